@@ -1,0 +1,3 @@
+module condor-balancer
+
+go 1.26.8
