@@ -1,0 +1,102 @@
+package classad
+
+// function gets its arguments unevaluated.
+type function func(s *scope, args []node) Value
+
+// eager is a function that needs only its arguments' values.
+type eager func(s *scope, args []Value) Value
+
+const unlimited = maxEvalSteps
+
+// taking checks the number of arguments and evaluates them.
+func taking(fewest, most int, f eager) function {
+	return func(s *scope, args []node) Value {
+		if len(args) < fewest || len(args) > most {
+			return errorValue
+		}
+		values := make([]Value, len(args))
+		for i, arg := range args {
+			values[i] = arg.eval(s)
+			if !s.run.spend(values[i].weight()) {
+				return errorValue
+			}
+		}
+		return f(s, values)
+	}
+}
+
+// ofOne adapts a function of one value without allocating.
+func ofOne(f func(Value) Value) function {
+	return func(s *scope, args []node) Value {
+		if len(args) != 1 {
+			return errorValue
+		}
+		v := args[0].eval(s)
+		s.run.spend(v.weight())
+		return f(v)
+	}
+}
+
+// strict makes f undefined or error when an argument is.
+func strict(f eager) eager {
+	return func(s *scope, args []Value) Value {
+		switch {
+		case anyIs(Error, args):
+			return errorValue
+		case anyIs(Undefined, args):
+			return undefinedValue
+		}
+		return f(s, args)
+	}
+}
+
+// lenient makes f undefined when an argument is, even beside an error.
+func lenient(f eager) eager {
+	return func(s *scope, args []Value) Value {
+		if anyIs(Undefined, args) {
+			return undefinedValue
+		}
+		return f(s, args)
+	}
+}
+
+// onStrings makes f an error unless every argument is a string.
+func onStrings(f func(s *scope, args []string) Value) eager {
+	return func(s *scope, args []Value) Value {
+		texts := make([]string, len(args))
+		for i, arg := range args {
+			if arg.kind != String {
+				return errorValue
+			}
+			texts[i] = arg.text()
+		}
+		return f(s, texts)
+	}
+}
+
+func anyIs(kind Kind, values []Value) bool {
+	for _, v := range values {
+		if v.kind == kind {
+			return true
+		}
+	}
+	return false
+}
+
+func optional(args []string, i int, fallback string) string {
+	if i < len(args) {
+		return args[i]
+	}
+	return fallback
+}
+
+func newCall(spelling string, args []node) *call {
+	return &call{spelling: spelling, function: functions[Fold(spelling)], args: args}
+}
+
+func (n *call) eval(s *scope) Value {
+	if n.function == nil || !s.run.spend(1+len(n.args)) {
+		return errorValue
+	}
+	return n.function(s, n.args)
+}

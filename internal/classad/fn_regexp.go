@@ -1,0 +1,93 @@
+package classad
+
+import "strings"
+
+func regexpMatch(s *scope, args []string) Value {
+	p := compilePattern(args[0], optional(args, 2, ""))
+	if p == nil {
+		return errorValue
+	}
+	return BoolValue(len(p.find(s.run, args[1], 1)) > 0)
+}
+
+func regexpMember(s *scope, args []Value) Value {
+	var options string
+	if len(args) == 3 {
+		if args[2].kind != String {
+			return errorValue
+		}
+		options = args[2].text()
+	}
+	if args[0].kind != String || args[1].kind != List {
+		return errorValue
+	}
+	return anyMatch(s, args[0].text(), options, args[1].Items())
+}
+
+func anyMatch(s *scope, pattern, options string, subjects []Value) Value {
+	result := BoolValue(false)
+	for _, subject := range subjects {
+		switch subject.kind {
+		case Undefined:
+			result = subject
+		case String:
+			if found := regexpMatch(s, []string{pattern, subject.text(), options}); found.kind == Error || found.IsTrue() {
+				return found
+			}
+		default:
+			return errorValue
+		}
+	}
+	return result
+}
+
+// substitute has two options of its own: f keeps the text around the matches, and g takes every match.
+func substitute(implied string) func(*scope, []string) Value {
+	return func(s *scope, args []string) Value {
+		subject, template, options := args[1], args[2], optional(args, 3, "")
+		p := compilePattern(args[0], options)
+		if p == nil {
+			return errorValue
+		}
+		if implied != "" {
+			options = implied
+		}
+		most := 1
+		if strings.Contains(options, "g") {
+			most = -1
+		}
+		var result strings.Builder
+		keep, done := strings.Contains(options, "f"), 0
+		for _, match := range p.find(s.run, subject, most) {
+			if keep {
+				result.WriteString(subject[done:match[0]])
+			}
+			if done = match[1]; !expand(s.run, &result, template, subject, match) {
+				return errorValue
+			}
+		}
+		if keep {
+			result.WriteString(subject[done:])
+		}
+		return StringValue(result.String())
+	}
+}
+
+// expand writes template with \0 to \9 replaced by what those groups matched.
+func expand(run *evaluation, out *strings.Builder, template, subject string, match []int) bool {
+	for i := 0; i < len(template); i++ {
+		if template[i] != '\\' || !isDigit(byteAt(template, i+1)) {
+			out.WriteByte(template[i])
+			continue
+		}
+		i++
+		group := 2 * int(template[i]-'0')
+		if group >= len(match) || !run.spend((match[group+1]-match[group])/bytesPerStep) {
+			return false
+		}
+		if match[group] >= 0 {
+			out.WriteString(subject[match[group]:match[group+1]])
+		}
+	}
+	return run.spend(1 + len(template)/bytesPerStep)
+}

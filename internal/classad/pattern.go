@@ -1,0 +1,169 @@
+package classad
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/dlclark/regexp2"
+)
+
+// pattern is a PCRE pattern. Go's linear-time engine runs it where it can.
+type pattern struct {
+	linear       *regexp.Regexp
+	backtracking *regexp2.Regexp
+	cost         int
+}
+
+type patternKey struct{ source, options string }
+
+const maxCachedPatterns = 1024
+
+var patternCache = struct {
+	sync.RWMutex
+	patterns map[patternKey]*pattern
+}{patterns: map[patternKey]*pattern{}}
+
+// compilePattern returns nil for a pattern that is not valid.
+func compilePattern(source, options string) *pattern {
+	if len(source) > maxPatternBytes {
+		return nil
+	}
+	key := patternKey{source, options}
+	patternCache.RLock()
+	p, known := patternCache.patterns[key]
+	patternCache.RUnlock()
+	if known {
+		return p
+	}
+	p = newPattern(source, options)
+	patternCache.Lock()
+	defer patternCache.Unlock()
+	if len(patternCache.patterns) >= maxCachedPatterns {
+		clear(patternCache.patterns)
+	}
+	patternCache.patterns[key] = p
+	return p
+}
+
+func newPattern(source, options string) *pattern {
+	p := &pattern{cost: 1 + len(source)/256}
+	source = widen(source)
+	for _, flag := range "imsx" {
+		if strings.ContainsRune(options, flag) {
+			source = "(?" + string(flag) + ")" + source
+		}
+	}
+	var err error
+	if p.linear, err = regexp.Compile(source); err == nil {
+		return p
+	}
+	if p.backtracking, err = regexp2.Compile(fromPCRE(source), regexp2.RE2); err != nil {
+		return nil
+	}
+	p.backtracking.MatchTimeout = maxBacktrackTime
+	return p
+}
+
+// widen makes each byte a rune, because HTCondor matches bytes and both engines match runes.
+func widen(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return s
+	}
+	runes := make([]rune, len(s))
+	for i := range len(s) {
+		runes[i] = rune(s[i])
+	}
+	return string(runes)
+}
+
+// find returns up to most matches (all if negative), each as pairs of offsets for its groups.
+func (p *pattern) find(run *evaluation, subject string, most int) [][]int {
+	if !run.spend(p.cost * (1 + len(subject)/bytesPerStep)) {
+		return nil
+	}
+	wide := widen(subject)
+	if p.linear == nil {
+		return p.backtrack(run, wide, most)
+	}
+	matches := p.linear.FindAllStringSubmatchIndex(wide, most)
+	if len(wide) == len(subject) {
+		return matches
+	}
+	narrow, n := make([]int, len(wide)+1), 0
+	for offset := range wide + "." {
+		narrow[offset] = n
+		n++
+	}
+	for _, match := range matches {
+		for i, offset := range match {
+			if offset > 0 {
+				match[i] = narrow[offset]
+			}
+		}
+	}
+	return matches
+}
+
+func (p *pattern) backtrack(run *evaluation, subject string, most int) (matches [][]int) {
+	started := time.Now()
+	m, err := p.backtracking.FindStringMatch(subject)
+	for ; m != nil && time.Since(started) < maxBacktrackTime; m, err = p.backtracking.FindNextMatch(m) {
+		if matches = append(matches, groupOffsets(m)); len(matches) == most {
+			break
+		}
+	}
+	if run.backtracked += time.Since(started); err != nil || run.backtracked >= maxBacktrackTime {
+		run.failed = true
+	}
+	return matches
+}
+
+func groupOffsets(m *regexp2.Match) (offsets []int) {
+	for _, group := range m.Groups() {
+		switch matched := len(group.Captures) > 0; {
+		case group.Name == resetGroup && matched:
+			offsets[0] = group.Index
+		case group.Name == resetGroup:
+		case matched:
+			offsets = append(offsets, group.Index, group.Index+group.Length)
+		default:
+			offsets = append(offsets, -1, -1)
+		}
+	}
+	return offsets
+}
+
+const resetGroup = "matchreset"
+
+// pcreToken matches a quantifier (with a possessive mark, if any), an escape, a class or one character.
+var pcreToken = regexp.MustCompile(`(?s)\(\?|((?:[*+?]|\{\d+,?\d*\})[+?]?)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|.`)
+
+// fromPCRE rewrites what regexp2 lacks: possessive quantifiers, \K and \h.
+func fromPCRE(source string) string {
+	var out string
+	var groups []int
+	atom := 0
+	for _, token := range pcreToken.FindAllStringSubmatch(source, -1) {
+		text, quantifier := token[0], token[1] != ""
+		switch {
+		case quantifier && len(text) > 1 && strings.HasSuffix(text, "+"):
+			out, text = out[:atom]+"(?>"+out[atom:], text[:len(text)-1]+")"
+		case quantifier:
+		case text[0] == '(':
+			groups = append(groups, len(out))
+		case text == ")" && len(groups) > 0:
+			atom, groups = groups[len(groups)-1], groups[:len(groups)-1]
+		case text == `\K`:
+			text = "(?<" + resetGroup + ">)"
+		case text == `\h`:
+			atom, text = len(out), `[ \t]`
+		default:
+			atom = len(out)
+		}
+		out += text
+	}
+	return out
+}

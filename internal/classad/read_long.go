@@ -1,0 +1,124 @@
+package classad
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// fewestDumpedAttributes tells a tool's ads from ones written by hand, which need not end in a blank line.
+const fewestDumpedAttributes = 40
+
+type longState struct {
+	first, previous *Ad
+	unfinishedLine  bool
+}
+
+func (r *Reader) readLine() ([]byte, error) {
+	line, err := r.input.ReadSlice('\n')
+	r.line++
+	if errors.Is(err, bufio.ErrBufferFull) {
+		r.buffer = append(r.buffer[:0], line...)
+		for errors.Is(err, bufio.ErrBufferFull) {
+			if len(r.buffer) > maxAdBytes {
+				return nil, r.fail(fmt.Sprintf("the line is longer than %d MiB", maxAdBytes>>20))
+			}
+			line, err = r.input.ReadSlice('\n')
+			r.buffer = append(r.buffer, line...)
+		}
+		line = r.buffer
+	}
+	switch {
+	case err == nil:
+		return line, nil
+	case !errors.Is(err, io.EOF):
+		return nil, r.failed(err)
+	case len(line) == 0:
+		r.line--
+		return nil, io.EOF
+	}
+	r.long.unfinishedLine = true
+	return line, nil
+}
+
+func trimBytes(b []byte) []byte {
+	for len(b) > 0 && isSpace(b[0]) {
+		b = b[1:]
+	}
+	for len(b) > 0 && isSpace(b[len(b)-1]) {
+		b = b[:len(b)-1]
+	}
+	return b
+}
+
+func (r *Reader) readLong() (*Ad, error) {
+	for {
+		line, err := r.readLine()
+		if err != nil {
+			if errors.Is(err, io.EOF) && !r.builder.empty() {
+				return r.finishLast()
+			}
+			return nil, err
+		}
+		line = trimBytes(line)
+		// Nearly every line starts with the name that came at this point in the ad before.
+		if c := r.builder.previous().next; c != nil && len(line) > len(c.spelling)+3 {
+			if n := len(c.spelling); string(line[:n]) == c.spelling && string(line[n:n+3]) == " = " {
+				r.builder.add(r.line, line[:n], line[n+3:], OldSyntax)
+				continue
+			}
+		}
+		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+		switch {
+		case len(line) > 0 && line[0] == '#':
+		case len(line) > 0 && !isBanner(line):
+			if err := r.addLine(line); err != nil {
+				return nil, err
+			}
+		case !r.builder.empty():
+			ad, err := r.finish()
+			if r.long.previous = ad; r.long.first == nil {
+				r.long.first = ad
+			}
+			return ad, err
+		}
+	}
+}
+
+func (r *Reader) addLine(line []byte) error {
+	name, value, found := bytes.Cut(line, []byte("="))
+	if name = trimBytes(name); found && IsIdentifier(string(name)) {
+		r.builder.add(r.line, name, trimBytes(value), OldSyntax)
+		return nil
+	}
+	if r.long.unfinishedLine && !r.builder.empty() {
+		return r.fail("the file is cut off in the middle of a line")
+	}
+	return r.fail(fmt.Sprintf("expected NAME = VALUE but found %.60q", line))
+}
+
+// finishLast ends an ad that no blank line follows, which is how a dump looks when it is cut off.
+func (r *Reader) finishLast() (*Ad, error) {
+	if fault := r.builder.fault; fault != nil && fault.Line == r.line && r.long.unfinishedLine {
+		return nil, r.fail("the file seems cut off: " + fault.Cause)
+	}
+	ad, err := r.finish()
+	previous := r.long.previous
+	if err != nil || previous == nil || !r.long.unfinishedLine && len(previous.exprs) < fewestDumpedAttributes {
+		return ad, err
+	}
+	for _, f := range slices.Backward(previous.layout.fields) {
+		if r.long.first.Lookup(f.name) == nil {
+			continue
+		}
+		if ad.Lookup(f.name) == nil {
+			return nil, r.fail("the file is cut off: its last ad stops before " + f.spelling +
+				" (if that ad is whole, end it with a blank line)")
+		}
+		break
+	}
+	return ad, nil
+}

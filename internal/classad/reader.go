@@ -1,0 +1,117 @@
+package classad
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// ReadError says where and why a file of ads is wrong.
+type ReadError struct {
+	File  string
+	Line  int
+	Cause string
+	// Ad is set if the fault is confined to one ad, so that reading can go on. It has that ad's good attributes.
+	Ad *Ad
+}
+
+func (e *ReadError) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause) }
+
+// Reader streams the ads of a -long, -long:new or -json dump, or of a history file.
+type Reader struct {
+	input   *bufio.Reader
+	file    string
+	line    int
+	builder builder
+	read    func() (*Ad, error)
+	buffer  []byte
+	long    longState
+	nested  nestedState
+}
+
+// NewReader reads from input, and names file in its errors.
+func NewReader(input io.Reader, file string) *Reader {
+	return &Reader{input: bufio.NewReaderSize(input, 256<<10), file: file, builder: newBuilder()}
+}
+
+// Next returns the next ad, or io.EOF.
+func (r *Reader) Next() (*Ad, error) {
+	if r.read == nil {
+		if err := r.detectFormat(); err != nil {
+			return nil, err
+		}
+	}
+	return r.read()
+}
+
+// ReadAll returns every ad of input, or the first error.
+func ReadAll(input io.Reader, file string) ([]*Ad, error) {
+	var ads []*Ad
+	for r := NewReader(input, file); ; {
+		ad, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return ads, nil
+		} else if err != nil {
+			return nil, err
+		}
+		ads = append(ads, ad)
+	}
+}
+
+func (r *Reader) fail(cause string) *ReadError {
+	return &ReadError{File: r.file, Line: max(r.line, 1), Cause: cause}
+}
+
+// failed reports an error of the input itself, such as a damaged archive.
+func (r *Reader) failed(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return r.fail("the file is cut off")
+	}
+	return fmt.Errorf("%s: %w", r.file, err)
+}
+
+const byteOrderMark = "\xef\xbb\xbf"
+
+func (r *Reader) detectFormat() error {
+	head, err := r.input.Peek(r.input.Size())
+	if err != nil && !errors.Is(err, io.EOF) {
+		return r.failed(err)
+	}
+	if bytes.IndexByte(head[:min(len(head), 64)], 0) >= 0 {
+		return r.fail("this is not a file of ClassAds in UTF-8 text")
+	}
+	r.read = r.readLong
+	for line := range bytes.Lines(head) {
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark)))
+		switch {
+		case len(line) == 0 || isBanner(line):
+			continue
+		case line[0] == '[' || line[0] == '{':
+			r.read, r.line = r.readNested, 1
+		case line[0] == '<':
+			return r.fail("XML is not read; use -long or -json")
+		}
+		break
+	}
+	return nil
+}
+
+// isBanner recognises the lines that HTCondor's tools, and people, put between ads.
+func isBanner(line []byte) bool {
+	if len(line) > 1 && line[0] == line[1] && bytes.IndexByte([]byte("-*=/"), line[0]) >= 0 {
+		return true
+	}
+	return line[0] == '#' || bytes.HasPrefix(line, []byte("All queues are empty")) || bytes.HasPrefix(line, []byte("Total for "))
+}
+
+// finish ends the ad in hand.
+func (r *Reader) finish() (*Ad, error) {
+	ad, fault := r.builder.finish()
+	if fault != nil {
+		fault.File, fault.Ad = r.file, ad
+		return nil, fault
+	}
+	return ad, nil
+}
