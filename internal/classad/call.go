@@ -32,7 +32,9 @@ func ofOne(f func(Value) Value) function {
 			return errorValue
 		}
 		v := args[0].eval(s)
-		s.run.spend(v.weight())
+		if !s.run.spend(v.weight()) {
+			return errorValue
+		}
 		return f(v)
 	}
 }

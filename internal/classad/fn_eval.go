@@ -111,7 +111,7 @@ func inEachContext(s *scope, args []node) (results []Value, contexts Value) {
 	if e, home, isReference := s.referent(test); e != nil {
 		test, around = e.tree().root, home
 	} else if isReference {
-		test = &literal{undefinedValue}
+		return nil, undefinedValue
 	}
 	contexts = args[1].eval(s)
 	for _, context := range contexts.Items() {

@@ -34,8 +34,10 @@ func toReal(v Value) Value {
 		return v
 	case Boolean, Integer, AbsTime:
 		return RealValue(float64(v.integer()))
-	case Real, RelTime:
-		return RealValue(v.real())
+	case Real:
+		return v
+	case RelTime:
+		return RealValue(math.Trunc(v.real()))
 	case String:
 		if f, ok := leadingNumber(v.text()); ok {
 			return RealValue(f)

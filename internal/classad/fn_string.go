@@ -11,20 +11,29 @@ func toString(v Value) Value {
 	case v.kind == RelTime:
 		return StringValue(formatRelTime(v.real()))
 	}
+	if v.ref != nil && v.ref.scope.run.failed {
+		return errorValue
+	}
 	text := v.String()
-	if v.ref != nil {
-		v.ref.scope.run.spend(len(text) / bytesPerStep)
+	if v.ref != nil && !v.ref.scope.run.spend(len(text)/bytesPerStep) {
+		return errorValue
 	}
 	return StringValue(text)
+}
+
+// textOf is empty for a value that has no text.
+func textOf(v Value) string {
+	text, _ := toString(v).Text()
+	return text
 }
 
 func strcat(_ *scope, args []Value) Value {
 	var joined strings.Builder
 	for _, arg := range args {
-		if arg.exceptional() {
+		if arg = toString(arg); arg.exceptional() {
 			return arg
 		}
-		joined.WriteString(toString(arg).text())
+		joined.WriteString(arg.text())
 	}
 	return StringValue(joined.String())
 }
@@ -39,7 +48,7 @@ func join(s *scope, args []Value) Value {
 	if separator.kind == Error || anyIs(Error, items) {
 		return errorValue
 	}
-	glue, _ := toString(separator).Text()
+	glue := textOf(separator)
 	var joined strings.Builder
 	defined := len(items) == 0 && args[0].kind != Undefined
 	for _, item := range items {
@@ -91,7 +100,7 @@ func Substring(s string, offset, length int64) string {
 
 func compareStrings(compare func(a, b string) int) eager {
 	return lenient(strict(func(_ *scope, args []Value) Value {
-		return IntValue(int64(compare(toString(args[0]).text(), toString(args[1]).text())))
+		return IntValue(int64(compare(textOf(args[0]), textOf(args[1]))))
 	}))
 }
 
@@ -161,6 +170,6 @@ func versionInRange(_ *scope, args []Value) Value {
 	if args[0].kind == Undefined || anyIs(Error, args) {
 		return errorValue
 	}
-	version, low, high := toString(args[0]).text(), toString(args[1]).text(), toString(args[2]).text()
+	version, low, high := textOf(args[0]), textOf(args[1]), textOf(args[2])
 	return BoolValue(CompareVersions(low, version) <= 0 && CompareVersions(version, high) <= 0)
 }

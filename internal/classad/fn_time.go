@@ -90,8 +90,12 @@ var relTimePattern = regexp.MustCompile(
 	`^(-?)(?:(\d+)[+dD])?(?:(\d+)[:hH])??(?:(\d+)[:mM])?(?:(\d+\.?\d*|\.\d+)[sS]?)?$`)
 
 func relTime(v Value) Value {
-	if v.kind == Boolean {
+	switch v.kind {
+	case Boolean:
 		return errorValue
+	case RelTime:
+		return v
+	default:
 	}
 	if v.kind != String {
 		if v = toReal(v); v.kind == Real {
@@ -133,9 +137,6 @@ func abs(n int64) int64 { return max(n, -n) }
 func formatRelTime(seconds float64) string {
 	if seconds < 0 {
 		return "-" + formatRelTime(-seconds)
-	}
-	if seconds == 0 {
-		return "0"
 	}
 	return formatInterval(truncate(seconds), 2)
 }

@@ -179,9 +179,9 @@ func timeArithmetic(op operator, a, b Value) Value {
 	case op == opSubtract && a.kind == AbsTime && b.kind == AbsTime:
 		return relTimeValue(float64(a.integer() - b.integer()))
 	case op == opMultiply && a.kind == RelTime && scalar:
-		return relTimeValue(math.Trunc(a.real() * b.float()))
+		return relTimeValue(a.real() * b.float())
 	case op == opDivide && a.kind == RelTime && scalar:
-		return relTimeValue(math.Trunc(a.real() / b.float()))
+		return relTimeValue(a.real() / b.float())
 	}
 	return errorValue
 }
