@@ -107,13 +107,12 @@ func inEachContext(s *scope, args []node) (results []Value, contexts Value) {
 		return nil, errorValue
 	}
 	// A named attribute stands for its expression, which still sees the rest of its own ad.
-	test, around := args[0], s
+	test, around, contexts := args[0], s, args[1].eval(s)
 	if e, home, isReference := s.referent(test); e != nil {
 		test, around = e.tree().root, home
-	} else if isReference {
+	} else if isReference && contexts.kind == List {
 		return nil, undefinedValue
 	}
-	contexts = args[1].eval(s)
 	for _, context := range contexts.Items() {
 		if context.kind != Record {
 			results = append(results, worstOrError(context))
