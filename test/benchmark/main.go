@@ -1,0 +1,53 @@
+// Benchmark runs condor-balancer and a peer on the same data, and prints the tables of docs/performance.md.
+//
+//	go run ./test/benchmark [-highs PROGRAM] [-limit DURATION] [-seeds N] [solver] [scale]
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"time"
+)
+
+type settings struct {
+	highs  string
+	limit  time.Duration
+	seeds  uint64
+	folder string
+}
+
+func main() {
+	var s settings
+	flag.StringVar(&s.highs, "highs", "highs", "the HiGHS program")
+	flag.DurationVar(&s.limit, "limit", 3*time.Minute, "the time that HiGHS gets for one problem")
+	flag.Uint64Var(&s.seeds, "seeds", 2, "how many problems of each size")
+	flag.Parse()
+	if err := run(context.Background(), s, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "benchmark:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, s settings, names []string) (err error) {
+	tables := map[string]func(context.Context, settings) error{"solver": solverTable, "scale": scaleTable}
+	if len(names) == 0 {
+		names = []string{"solver", "scale"}
+	}
+	if s.folder, err = os.MkdirTemp("", "benchmark-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(s.folder)
+	for _, name := range names {
+		table, ok := tables[name]
+		if !ok {
+			return fmt.Errorf("there is no table %q", name)
+		}
+		if err := table(ctx, s); err != nil {
+			return err
+		}
+		fmt.Println()
+	}
+	return nil
+}
