@@ -2,12 +2,14 @@ package groupcount
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 )
 
 // lowerBound holds what the start alone proves about every valid assignment.
 type lowerBound struct {
+	stuck   float64    // violation in pairs that too few objects can leave
 	floor   Score      // violation and goal that no move can remove
 	demand  [][]demand // by term, for constraints that are ceilings
 	cover   []int      // objects whose leaving would settle all those demands, cheaply
@@ -62,6 +64,7 @@ func newLowerBound(s *state) *lowerBound {
 }
 
 func (b *lowerBound) demandsOf(s *state, l *ledger) (demands []demand) {
+	stuckByGroup := map[int]float64{}
 	l.eachViolated(func(p Pair, violation float64) {
 		d := demand{term: l.term}
 		for _, object := range s.occupants(l, p) {
@@ -70,13 +73,31 @@ func (b *lowerBound) demandsOf(s *state, l *ledger) (demands []demand) {
 			}
 		}
 		stuck := l.penalty(above(violation, d.amount))
-		b.floor.Violation, b.floor.Goal = b.floor.Violation+stuck.Violation, b.floor.Goal+stuck.Goal
+		b.stuck, b.floor.Goal = b.stuck+stuck.Violation, b.floor.Goal+stuck.Goal
+		stuckByGroup[p.Group] += stuck.Violation
 		if d.amount = min(d.amount, violation); d.amount > 0 && !l.Goal {
 			slices.SortFunc(d.leavers, func(x, y int) int { return cmp.Or(cmp.Compare(d.price(s.Objects, x), d.price(s.Objects, y)), x-y) })
 			demands = append(demands, d)
 		}
 	})
+	for _, group := range slices.Sorted(maps.Keys(stuckByGroup)) {
+		b.floor.Violation += max(stuckByGroup[group], overflow(l.term, group))
+	}
 	return demands
+}
+
+// overflow is the amount by which a group is larger than its limits in all items together.
+func overflow(t *term, group int) float64 {
+	if t.Goal || t.Definition != After || t.startAmounts != nil || !t.covering {
+		return 0
+	}
+	var room float64
+	for item := 0; item < t.ItemCount && room < t.sizes[group]; item++ {
+		if len(t.containers[item]) > 0 {
+			room += t.limit(Pair{item, group})
+		}
+	}
+	return above(t.sizes[group], room)
 }
 
 func (d *demand) price(objects []Object, object int) float64 {
@@ -148,7 +169,7 @@ func (b *lowerBound) within(nest [][]demand, outer []demand) bool {
 
 // cost is a floor on the cost of any valid assignment with no more violation than score.
 func (b *lowerBound) cost(score Score) (floor float64) {
-	slack := above(score.Violation, b.floor.Violation)
+	slack := above(score.Violation, b.stuck)
 	for _, n := range b.nested {
 		floor = max(floor, n.cost(slack))
 	}

@@ -83,7 +83,7 @@ func (s *search) byPromise(objects []int, t trouble) []int {
 		ratings[i] = rated{object, max(leaving.worse, 0), (s.Objects[object].Cost + leaving.Cost) / gain, amount}
 	}
 	slices.SortFunc(ratings, func(a, b rated) int {
-		return cmp.Or(a.harm-b.harm, cmp.Compare(a.price, b.price), cmp.Compare(a.amount, b.amount), a.object-b.object)
+		return cmp.Or(a.harm-b.harm, cmp.Compare(a.price, b.price), cmp.Compare(b.amount, a.amount), a.object-b.object)
 	})
 	for i, r := range ratings {
 		objects[i] = r.object

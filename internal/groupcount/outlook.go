@@ -1,7 +1,5 @@
 package groupcount
 
-import "slices"
-
 // outlook says how well one term can still turn out while some objects are open: lifted and undecided.
 type outlook struct {
 	*ledger
@@ -14,7 +12,7 @@ type outlook struct {
 func newOutlook(l *ledger) *outlook {
 	return &outlook{
 		ledger: l, open: make([]float64, l.GroupCount), atStart: make([]float64, l.ItemCount*l.GroupCount),
-		closed: l.Definition == After && l.startAmounts == nil && !slices.Contains(l.Items, None),
+		closed: l.Definition == After && l.startAmounts == nil && l.covering,
 	}
 }
 

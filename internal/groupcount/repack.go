@@ -13,56 +13,65 @@ func (s *search) repack(cover []int) {
 	for _, object := range cover {
 		s.move(object, None)
 	}
-	s.allow(stepWork + stepWorkPerObject*int64(len(s.Objects)))
 	var homeless []int
-	full := map[int]bool{} // by class: room only shrinks here, so one failure speaks for all
-	for _, object := range s.hardestFirst(cover) {
-		if full[s.classes[object]] || !s.settle(object) {
-			homeless, full[s.classes[object]] = append(homeless, object), true
+	for _, b := range s.hardestFirst(cover) {
+		left := s.settleAll(b.objects)
+		if b.scarce {
+			// There will never be more room than now, and their own places are still free.
+			s.sendHome(s.squeezeAll(left, 1))
+		} else {
+			homeless = append(homeless, left...)
 		}
 	}
-	homeless = s.squeezeAll(homeless)
-	for len(homeless) > 0 {
-		homeless = s.sendHome(homeless[len(homeless)-1], homeless[:len(homeless)-1])
-	}
+	s.sendHome(s.squeezeAll(homeless, maxRisks-1))
 	if s.rescore(); s.tally.worse > 0 || !s.better(s.tally.Score, start) {
 		s.adopt(s.start())
 	}
 }
 
-// hardestFirst orders objects by size, then by how many of their class there are to spread.
-func (s *search) hardestFirst(objects []int) []int {
-	type rating struct {
-		size  float64
-		count int
-	}
-	ratings := map[int]rating{}
+// batch is the lifted objects of one class.
+type batch struct {
+	objects []int
+	size    float64
+	scarce  bool // they need a good part of all the places that they could take
+}
+
+// hardestFirst puts the batches that need room on most containers first, and then the widest.
+func (s *search) hardestFirst(objects []int) []*batch {
+	var batches []*batch
+	byClass := map[int]*batch{}
 	for _, object := range objects {
-		r := rating{count: ratings[s.classes[object]].count + 1}
+		b := byClass[s.classes[object]]
+		if b == nil {
+			b = &batch{}
+			batches, byClass[s.classes[object]] = append(batches, b), b
+		}
+		b.objects = append(b.objects, object)
+	}
+	for _, b := range batches {
 		for _, t := range s.terms {
 			if t.source == None && t.largest > 0 {
-				r.size += t.amount(object, false) / t.largest
+				b.size += t.amount(b.objects[0], false) / t.largest
 			}
 		}
-		ratings[s.classes[object]] = r
+		b.scarce = len(b.objects) > s.Containers/2
 	}
-	byClass := map[int][]int{}
-	var classes []int
-	for _, object := range objects {
-		class := s.classes[object]
-		if byClass[class] == nil {
-			classes = append(classes, class)
+	slices.SortStableFunc(batches, func(a, b *batch) int {
+		if a.scarce || b.scarce {
+			return len(b.objects) - len(a.objects)
 		}
-		byClass[class] = append(byClass[class], object)
-	}
-	slices.SortStableFunc(classes, func(a, b int) int {
-		return cmp.Or(cmp.Compare(ratings[b].size, ratings[a].size), ratings[b].count-ratings[a].count)
+		return cmp.Or(cmp.Compare(b.size, a.size), len(b.objects)-len(a.objects))
 	})
-	ordered := make([]int, 0, len(objects))
-	for _, class := range classes {
-		ordered = append(ordered, byClass[class]...)
+	return batches
+}
+
+// settleAll places alike objects until one finds no room, and returns the rest.
+func (s *search) settleAll(objects []int) []int {
+	s.allow(stepWork + stepWorkPerObject*int64(len(objects)))
+	for len(objects) > 0 && s.ctx.Err() == nil && s.settle(objects[0]) {
+		objects = objects[1:]
 	}
-	return ordered
+	return objects
 }
 
 // settle puts a lifted object where it adds no violation, if there is such a place.
@@ -81,15 +90,15 @@ func (s *search) settle(object int) bool {
 
 // squeezeAll makes room for lifted objects by moving others: first those that have moved anyway, then any.
 // It returns the objects that are still lifted.
-func (s *search) squeezeAll(homeless []int) []int {
-	for _, paid := range []bool{false, true} {
-		for risks := 1; risks < maxRisks; risks++ {
-			s.allow(chainWork + stepWorkPerObject*int64(len(s.Objects)))
-			hopeless := map[likeness]bool{}
+func (s *search) squeezeAll(homeless []int, mostRisks int) []int {
+	for risks := 1; risks <= mostRisks; risks++ {
+		for _, paid := range []bool{false, true} {
+			s.allow(chainWork + stepWorkPerObject*int64(len(homeless)))
+			hopeless := map[int]bool{}
 			homeless = slices.DeleteFunc(homeless, func(object int) bool {
-				alike := s.likeness(object)
-				hopeless[alike] = hopeless[alike] || s.ctx.Err() != nil || !s.squeeze(object, paid, risks)
-				return !hopeless[alike]
+				class := s.classes[object]
+				hopeless[class] = hopeless[class] || s.ctx.Err() != nil || !s.squeeze(object, paid, risks)
+				return !hopeless[class]
 			})
 		}
 	}
@@ -103,27 +112,58 @@ func (s *search) squeeze(object int, paid bool, risks int) bool {
 	} else {
 		bar.Cost += 4 * tolerance(bar.Cost, 0)
 	}
-	return s.attemptBelow(bar, trouble{}, func() bool { return s.gambleOn(trouble{}, option{object: object}, risks) })
+	return s.attemptBelow(bar, trouble{}, func() bool {
+		// A plain fit may have opened since. After that, a full container is easier to mend than a broken rule.
+		if s.settle(object) {
+			return true
+		}
+		for to := range s.destinations(option{object: object}) {
+			if s.spent() {
+				break
+			}
+			if (risks > 1 || to == s.Objects[object].Start && !paid || s.onlyFull(object, to)) && s.allows(object, to) {
+				if s.push(object, to); s.extend(risks - 1) {
+					s.cursor = to
+					return true
+				}
+				s.rollBack(0)
+			}
+		}
+		return false
+	})
 }
 
-// sendHome returns a lifted object to its start, and lifts the newcomers that this crowds out.
-func (s *search) sendHome(object int, homeless []int) []int {
-	if s.settle(object) {
-		return homeless
-	}
+// onlyFull reports whether no rule, but at most a capacity, keeps a lifted object out of a container.
+func (s *search) onlyFull(object, container int) bool {
 	start := s.Objects[object].Start
-	s.move(object, start)
-	for _, l := range s.ledgers {
-		p := Pair{l.Items[start], l.Groups[object]}
-		if p.Item == None || p.Group == None || !l.ceiling() || !l.worsened(p) {
+	return !slices.ContainsFunc(s.ledgers, func(l *ledger) bool {
+		s.work++
+		item := l.entry(start, container)
+		return l.source != None && item != None && l.effect(Pair{item, l.Groups[object]}, l.amount(object, false)).Violation > 0
+	})
+}
+
+// sendHome returns lifted objects to their starts. The newcomers that this crowds out must find another place.
+func (s *search) sendHome(homeless []int) {
+	s.allow(stepWork)
+	for given := len(homeless); len(homeless) > 0; given-- {
+		object := homeless[0]
+		if homeless = homeless[1:]; given <= 0 && s.settle(object) {
 			continue
 		}
-		for _, other := range s.occupants(l, p) {
-			if s.moved(other) && l.worsened(p) {
-				s.move(other, None)
-				homeless = append(homeless, other)
+		start := s.Objects[object].Start
+		s.move(object, start)
+		for _, l := range s.ledgers {
+			p := Pair{l.Items[start], l.Groups[object]}
+			if p.Item == None || p.Group == None || !l.ceiling() || !l.worsened(p) {
+				continue
+			}
+			for _, other := range s.occupants(l, p) {
+				if s.moved(other) && l.worsened(p) {
+					s.move(other, None)
+					homeless = append(homeless, other)
+				}
 			}
 		}
 	}
-	return homeless
 }

@@ -1,6 +1,9 @@
 package groupcount
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // term is a rule with one definition, or a capacity, which is a rule with one group and an item for each container.
 type term struct {
@@ -11,6 +14,7 @@ type term struct {
 	containers   [][]int   // by item
 	members      [][]int   // by group
 	unit         bool      // every amount is 1
+	covering     bool      // every container is in an item
 	largest      float64   // amount
 }
 
@@ -44,6 +48,7 @@ func newTerm(rule Rule, source int, startAmounts []float64) *term {
 	rule.ZeroAllowed = rule.ZeroAllowed && rule.Bound == Min
 	t := &term{
 		Rule: rule, source: source, startAmounts: startAmounts, sizes: make([]float64, rule.GroupCount), unit: true,
+		covering:   !slices.Contains(rule.Items, None),
 		containers: invert(rule.Items, rule.ItemCount), members: invert(rule.Groups, rule.GroupCount),
 	}
 	for object, group := range rule.Groups {
