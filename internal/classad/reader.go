@@ -115,3 +115,13 @@ func (r *Reader) finish() (*Ad, error) {
 	}
 	return ad, nil
 }
+
+// Subject names the ad that a fault is confined to, as far as its good attributes allow.
+func (e *ReadError) Subject() string {
+	for _, name := range []string{"GlobalJobId", "Name"} {
+		if text, ok := (Context{My: e.Ad}).Attr(NameOf(name)).Text(); ok {
+			return text
+		}
+	}
+	return fmt.Sprintf("%s:%d", e.File, e.Line)
+}

@@ -4,6 +4,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,6 +45,7 @@ type Macro struct {
 // Config is a loaded configuration.
 type Config struct {
 	Warnings []*Problem
+	Sources  []string // the files and folders that were read, or would have been if they existed
 	options  Options
 	macros   map[string]Macro // by upper-case name
 	builtIn  map[string]string
@@ -116,4 +118,15 @@ func Bool(value string) (truth, ok bool) {
 		return false, true
 	}
 	return false, false
+}
+
+// Loops fails if any macro cannot be expanded because it leads back to itself.
+func (c *Config) Loops() error {
+	for _, macro := range c.Macros() {
+		_, err := c.Get(macro.Name)
+		if problem, ok := errors.AsType[*Problem](err); ok && problem.Loop {
+			return err
+		}
+	}
+	return nil
 }

@@ -138,6 +138,7 @@ func (l *loader) localFolder(path string, at Position) error {
 	if err != nil {
 		return problem(l.lookup(knob).Position, knob+": "+err.Error())
 	}
+	l.Sources = append(l.Sources, path)
 	entries, err := os.ReadDir(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return problem(at, err.Error())
@@ -168,6 +169,7 @@ func readFile(path string) (string, error) {
 }
 
 func (l *loader) file(path string, at Position, optional bool) error {
+	l.Sources = append(l.Sources, path)
 	text, err := readFile(path)
 	switch {
 	case err == nil:

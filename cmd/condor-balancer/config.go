@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"condor-balancer/internal/condorconf"
+	"condor-balancer/internal/report"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	command := &cobra.Command{Use: "config", Short: "Read and check the config, and write HTCondor's", Args: cobra.NoArgs, RunE: needsCommand}
+	command.AddCommand(a.configGetCommand(), a.configCheckCommand(), a.configCondorCommand())
+	return command
+}
+
+func (a *app) configGetCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "get NAME", Short: "Print one expanded value, as condor_config_val does", Args: cobra.ExactArgs(1),
+		RunE: does(func(ctx context.Context, arguments []string) error {
+			c, err := a.source.Config(ctx)
+			if err != nil {
+				return err
+			}
+			for _, warning := range c.Warnings {
+				warn(warning.Error())
+			}
+			value, err := c.Get(arguments[0])
+			if err != nil {
+				return err
+			} else if value == "" {
+				return fmt.Errorf("%s is not defined", arguments[0])
+			}
+			return a.print(report.Setting{Name: arguments[0], Value: value})
+		}),
+	}
+}
+
+func (a *app) configCheckCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "check", Short: "Validate the config, and say how each rule is kept", Args: cobra.NoArgs,
+		RunE: does(func(ctx context.Context, _ []string) error {
+			settings, err := a.load(ctx, false)
+			if err != nil {
+				return err
+			}
+			if err := settings.Config.Loops(); err != nil {
+				return err
+			}
+			return a.print(report.NewCheck(a.source.Path(), settings.Policy, settings.Warnings))
+		}),
+	}
+}
+
+func (a *app) configCondorCommand() *cobra.Command {
+	var role string
+	command := &cobra.Command{
+		Use: "condor --role manager|schedd|execute", Short: "Print the HTCondor config that the policy needs", Args: cobra.NoArgs,
+		PreRunE: func(*cobra.Command, []string) error {
+			if !slices.Contains(condorconf.Roles, condorconf.Role(role)) {
+				return fmt.Errorf("--role is %q; use manager, schedd or execute", role)
+			}
+			return nil
+		},
+		RunE: does(func(ctx context.Context, _ []string) error {
+			settings, err := a.load(ctx, true)
+			if err != nil {
+				return err
+			}
+			return a.print(report.CondorConfig(settings.Generate(condorconf.Role(role))))
+		}),
+	}
+	command.Flags().StringVar(&role, "role", "", "the kind of host: manager, schedd or execute")
+	return command
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/control"
+	"condor-balancer/internal/daemon"
+	"condor-balancer/internal/report"
+)
+
+// command gives an order to the running daemon. If there is none, it opens the journal and carries the order out itself.
+func (a *app) command(ctx context.Context, remote func(control.Client) error, local func(*daemon.Daemon) error) error {
+	folder, err := a.source.StateDir(ctx)
+	if err != nil {
+		return err
+	}
+	if err := remote(control.Client{Folder: folder}); !errors.Is(err, control.ErrNoDaemon) {
+		return err
+	}
+	settings, err := a.load(ctx, true)
+	if err != nil {
+		return err
+	}
+	b, err := openBalancer(settings)
+	if err != nil {
+		return err
+	}
+	return errors.Join(local(b.Daemon), b.journal.Close())
+}
+
+func (a *app) pauseCommand() *cobra.Command {
+	var reason string
+	command := &cobra.Command{
+		Use: "pause", Short: "Stop acting at once, until resume", Args: cobra.NoArgs,
+		RunE: does(func(ctx context.Context, _ []string) error {
+			err := a.command(ctx, func(c control.Client) error { return c.Pause(ctx, reason) }, func(d *daemon.Daemon) error { return d.Pause(reason) })
+			if err != nil {
+				return err
+			}
+			return a.print(report.Switched{Paused: true})
+		}),
+	}
+	command.Flags().StringVar(&reason, "reason", "", "a note for whoever finds the balancer paused")
+	return command
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	var fresh bool
+	command := &cobra.Command{
+		Use: "resume", Short: "Act again after a pause, an undo or an open breaker", Args: cobra.NoArgs,
+		RunE: does(func(ctx context.Context, _ []string) error {
+			err := a.command(ctx, func(c control.Client) error { return c.Resume(ctx, fresh) }, func(d *daemon.Daemon) error { return d.Resume(fresh) })
+			if err != nil {
+				return err
+			}
+			return a.print(report.Switched{})
+		}),
+	}
+	command.Flags().BoolVar(&fresh, "fresh-budgets", false, "stop assuming that the budgets are spent, as after a takeover")
+	return command
+}
+
+func (a *app) undoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "undo", Short: "Pause, and remove all that the balancer has put on the pool", Args: cobra.NoArgs,
+		RunE: does(func(ctx context.Context, _ []string) error {
+			var undone daemon.Undone
+			err := a.command(ctx, func(c control.Client) (err error) {
+				undone, err = c.Undo(ctx)
+				return err
+			}, func(d *daemon.Daemon) (err error) {
+				undone, err = d.Undo(ctx)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			if err := a.print(new(report.Undo(undone))); err != nil || len(undone.Failures) == 0 {
+				return err
+			}
+			return errReported
+		}),
+	}
+}
+
+func (a *app) historyCommand() *cobra.Command {
+	var job string
+	var limit uint
+	command := &cobra.Command{
+		Use: "history", Short: "List the moves that were begun, with their outcomes", Args: cobra.NoArgs,
+		RunE: does(func(ctx context.Context, _ []string) error {
+			settings, err := a.load(ctx, false)
+			if err != nil {
+				return err
+			}
+			g, err := readGate(ctx, settings.Policy)
+			if err != nil {
+				return err
+			}
+			records := slices.DeleteFunc(slices.Clone(g.History.Records), func(r action.Record) bool { return job != "" && !r.Job.Named(job) })
+			if count := uint(len(records)); limit > 0 && count > limit {
+				records = records[count-limit:]
+			}
+			return a.print(report.NewHistory(records, g.Switches, g.Stopped()))
+		}),
+	}
+	command.Flags().StringVar(&job, "job", "", "only the moves of the job with this `ID`")
+	command.Flags().UintVar(&limit, "limit", 0, "only the last `N` moves")
+	return command
+}
+
+func (a *app) whyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "why JOB [SNAPSHOT]", Short: "Say why a job was moved, spared or kept waiting", Args: cobra.RangeArgs(1, 2),
+		RunE: does(func(ctx context.Context, arguments []string) error {
+			e, err := a.explain(ctx, arguments[0], arguments[1:])
+			if err != nil {
+				return err
+			}
+			return a.print(report.NewWhy(e))
+		}),
+	}
+}
+
+func (a *app) explain(ctx context.Context, job string, snapshot []string) (daemon.Explanation, error) {
+	if folder, err := a.source.StateDir(ctx); err == nil && len(snapshot) == 0 {
+		if e, err := (control.Client{Folder: folder}).Why(ctx, job); !errors.Is(err, control.ErrNoDaemon) {
+			return e, err
+		}
+	}
+	v, err := a.look(ctx, snapshot)
+	if err != nil {
+		return daemon.Explanation{}, err
+	}
+	made, g, err := v.plan(ctx)
+	if err != nil {
+		return daemon.Explanation{}, err
+	}
+	return daemon.Explain(job, v.state, made, g.Decide(made).Refused, g.History)
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/doctor"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/report"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "status [SNAPSHOT]", Short: "Show how full and how fragmented the pool is", Args: cobra.MaximumNArgs(1),
+		RunE: does(func(ctx context.Context, arguments []string) error {
+			v, err := a.look(ctx, arguments)
+			if err != nil {
+				return err
+			}
+			return a.print(report.NewStatus(v.state))
+		}),
+	}
+}
+
+const allUsage = "list every row, however many"
+
+func (a *app) planCommand() *cobra.Command {
+	var all bool
+	command := &cobra.Command{
+		Use: "plan [SNAPSHOT]", Short: "Show what is wrong, what would be done and why; change nothing", Args: cobra.MaximumNArgs(1),
+		RunE: does(func(ctx context.Context, arguments []string) error {
+			v, err := a.look(ctx, arguments)
+			if err != nil {
+				return err
+			}
+			made, g, err := v.plan(ctx)
+			if err != nil {
+				return err
+			}
+			r := report.NewPlan(made, v.Policy, g.Decide(made).Refused)
+			r.All = all
+			return a.print(r)
+		}),
+	}
+	command.Flags().BoolVar(&all, "all", false, allUsage)
+	return command
+}
+
+func (a *app) rankCommand() *cobra.Command {
+	var id string
+	var all bool
+	command := &cobra.Command{
+		Use: "rank [SNAPSHOT]", Short: "List slots in the order in which the negotiator would fill them", Args: cobra.MaximumNArgs(1),
+		RunE: does(func(ctx context.Context, arguments []string) error {
+			v, err := a.look(ctx, arguments)
+			if err != nil {
+				return err
+			}
+			var ad *classad.Ad
+			if id != "" {
+				job, err := v.state.Find(id)
+				if err != nil {
+					return err
+				}
+				if ad, id = job.Ad, job.ID; job.Status == pool.Running {
+					ad = job.Evicted(v.state.Now)
+				}
+			}
+			r := report.NewRank(v.Ranks, v.Ranks.Order(v.state, ad), id)
+			r.All = all
+			return a.print(r)
+		}),
+	}
+	command.Flags().StringVar(&id, "job", "", "rank for the job with this `ID`: CLUSTER.PROC or a GlobalJobId")
+	command.Flags().BoolVar(&all, "all", false, allUsage)
+	return command
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Check that the pool is set up for the policy, and say how to fix it", Args: cobra.NoArgs,
+		RunE: does(func(ctx context.Context, _ []string) error {
+			settings, err := a.load(ctx, true)
+			if err != nil {
+				return err
+			}
+			g, err := readGate(ctx, settings.Policy)
+			findings := doctor.Pool(ctx, connect(settings), settings, g)
+			if err != nil {
+				findings.Fail("journal", err.Error(), "Run doctor as root or as the daemon's user.")
+			}
+			if err := a.print(report.NewDoctor(findings)); err != nil || !findings.Failed() {
+				return err
+			}
+			return errReported
+		}),
+	}
+}

@@ -1,0 +1,90 @@
+// Command condor-balancer keeps an HTCondor pool packed, and its groups of jobs within their limits.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"condor-balancer/internal/report"
+)
+
+// version is set when a package is built.
+var version string
+
+func main() { os.Exit(run()) }
+
+// failure is an error from a command that was called correctly.
+type failure struct{ error }
+
+// errReported ends a command whose output has already said what is wrong.
+var errReported = errors.New("reported")
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the program at once.
+	context.AfterFunc(ctx, stop)
+	command, err := newRoot().ExecuteContextC(ctx)
+	failed, ok := errors.AsType[failure](err)
+	switch {
+	case err == nil:
+		return 0
+	case !ok:
+		fmt.Fprintf(stderr, "condor-balancer: %v\nSee `%s --help`.\n", err, command.CommandPath())
+		return 2
+	case !errors.Is(failed.error, errReported):
+		fmt.Fprintln(stderr, "condor-balancer:", err)
+	}
+	return 1
+}
+
+var stderr = report.PlainWriter{Writer: os.Stderr}
+
+// does marks the errors of a command's work, to tell them from a wrong call.
+func does(work func(ctx context.Context, arguments []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, arguments []string) error {
+		if err := work(command.Context(), arguments); err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+}
+
+func needsCommand(*cobra.Command, []string) error { return errors.New("name a command") }
+
+func newRoot() *cobra.Command {
+	a := &app{}
+	root := &cobra.Command{
+		Use:   "condor-balancer",
+		Short: "Keep an HTCondor pool packed, and groups of jobs within their limits",
+		Long: "condor-balancer is a companion to HTCondor's negotiator. It packs busy nodes first, and keeps groups of jobs\n" +
+			"within limits for each host or rack with the least lost work. It changes nothing until BALANCER_MODE is act.",
+		Version: release(), RunE: needsCommand, SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.source.File, "config", "", "the config `FILE` (default $CONDOR_BALANCER_CONFIG, then /etc/condor/balancer.conf)")
+	flags.BoolVar(&a.source.AllowCommands, "allow-config-commands", false, "run the commands that a config names")
+	flags.BoolVar(&a.json, "json", false, "print JSON")
+	root.AddCommand(
+		a.snapshotCommand(), a.statusCommand(), a.planCommand(), a.rankCommand(), a.runCommand(), a.doctorCommand(),
+		a.historyCommand(), a.whyCommand(), a.pauseCommand(), a.resumeCommand(), a.undoCommand(),
+		a.configCommand(), a.evalCommand(), a.solveCommand(), manCommand(),
+	)
+	return root
+}
+
+func release() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "" {
+		return info.Main.Version
+	} else if version == "" {
+		return "unknown"
+	}
+	return version
+}

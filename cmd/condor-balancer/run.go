@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/condor"
+	"condor-balancer/internal/control"
+	"condor-balancer/internal/daemon"
+	"condor-balancer/internal/journal"
+	"condor-balancer/internal/report"
+	"condor-balancer/internal/service"
+	"condor-balancer/internal/site"
+)
+
+// balancer is a daemon on the live pool, with the journal that it holds.
+type balancer struct {
+	*daemon.Daemon
+	journal *journal.Journal
+	client  *condor.Client
+	log     hclog.Logger
+}
+
+func openBalancer(settings *site.Settings) (*balancer, error) {
+	j, err := journal.Open(settings.Policy.Service.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname() // only a label
+	b := &balancer{journal: j, client: connect(settings), log: newLogger(settings.Policy.Service)}
+	b.Daemon = daemon.New(b.client, j, settings, daemon.SystemClock{}, b.log, host)
+	return b, nil
+}
+
+func (b *balancer) apply(settings *site.Settings) {
+	b.client.SetTimeout(settings.Policy.Service.ToolTimeout)
+	b.log.SetLevel(hclog.LevelFromString(settings.Policy.Service.LogLevel))
+	b.Configure(settings)
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var once bool
+	command := &cobra.Command{
+		Use: "run", Short: "Balance the pool, cycle after cycle", Args: cobra.NoArgs,
+		RunE: does(func(ctx context.Context, _ []string) error {
+			settings, err := a.load(ctx, true)
+			if err != nil {
+				return err
+			}
+			b, err := openBalancer(settings)
+			if err != nil {
+				return err
+			}
+			defer b.journal.Close()
+			stop, err := control.Serve(settings.Policy.Service.StateDir, b.Daemon)
+			if err != nil {
+				return err
+			}
+			defer stop()
+			if once {
+				return a.runOnce(ctx, b)
+			}
+			return (&service.Service{Daemon: b.Daemon, Source: a.source, Log: b.log, Progress: b.client.LastReturn, Apply: b.apply}).Run(ctx)
+		}),
+	}
+	command.Flags().BoolVar(&once, "once", false, "run one cycle, and wait for its moves to end")
+	return command
+}
+
+func (a *app) runOnce(ctx context.Context, b *balancer) error {
+	var last uint64
+	if earlier := b.journal.History().Records; len(earlier) > 0 {
+		last = earlier[len(earlier)-1].Number
+	}
+	err := b.Once(ctx)
+	status := b.Status()
+	if status.Plan == nil {
+		return err
+	}
+	begun := slices.DeleteFunc(b.journal.History().Records, func(r action.Record) bool { return r.Number <= last })
+	err = errors.Join(err, a.print(report.NewRun(report.NewPlan(status.Plan, b.Settings().Policy, status.Decision.Refused), begun)))
+	for i := range begun {
+		if r := &begun[i]; r.Outcome.Failed() {
+			err = errors.Join(err, fmt.Errorf("move %d of %s: %s: %s", r.Number, report.Plain(r.Job.ID), r.Outcome, r.Detail))
+		}
+	}
+	return err
+}

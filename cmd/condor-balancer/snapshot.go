@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/anonymize"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/report"
+	"condor-balancer/internal/site"
+	"condor-balancer/internal/snapshot"
+)
+
+func (a *app) snapshotCommand() *cobra.Command {
+	var from string
+	var anonymous bool
+	command := &cobra.Command{
+		Use: "snapshot OUT", Short: "Record the pool in a folder, or a .tar, .tar.gz or .tar.zst", Args: cobra.ExactArgs(1),
+		RunE: does(func(ctx context.Context, arguments []string) error {
+			if err := snapshot.CheckTarget(arguments[0]); err != nil {
+				return err
+			}
+			settings, err := a.load(ctx, from == "")
+			if err != nil {
+				return err
+			}
+			var ads *pool.Ads
+			if from == "" {
+				ads, err = connect(settings).Read(ctx, nil, true)
+			} else {
+				ads, err = snapshot.Read(from)
+			}
+			if err != nil {
+				return err
+			}
+			return a.record(ctx, arguments[0], ads, settings, anonymous)
+		}),
+	}
+	command.Flags().StringVar(&from, "from", "", "copy this `SNAPSHOT` instead of the live pool")
+	command.Flags().BoolVar(&anonymous, "anonymize", false, "keep only what the plan depends on, under pseudonyms")
+	return command
+}
+
+func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *site.Settings, anonymous bool) error {
+	config := ""
+	if anonymous {
+		result := anonymize.Pool(ads, settings.Needs(), settings.Expanded())
+		if same, err := samePlan(ctx, ads, settings, result); err != nil {
+			return err
+		} else if !same {
+			warn("the anonymized pool gives another plan; most likely an expression matches part of a name")
+		}
+		ads, config = result.Ads, "# The config that goes with this snapshot's pseudonyms.\n"+result.Config
+	}
+	if err := snapshot.Write(path, ads, config); err != nil {
+		return err
+	}
+	r := &report.Recorded{Path: path, SlotAds: len(ads.Slots), JobAds: len(ads.Jobs), SilentSchedds: []string{}, Anonymized: anonymous}
+	for _, s := range ads.Silent {
+		r.SilentSchedds = append(r.SilentSchedds, s.Schedd)
+	}
+	return a.print(r)
+}
+
+func samePlan(ctx context.Context, ads *pool.Ads, settings *site.Settings, result anonymize.Result) (bool, error) {
+	folder, err := os.MkdirTemp("", "condor-balancer-")
+	if err != nil {
+		return false, err
+	}
+	defer os.RemoveAll(folder)
+	file := filepath.Join(folder, snapshot.ConfigFile)
+	if err := os.WriteFile(file, []byte(result.Config), 0o600); err != nil {
+		return false, err
+	}
+	renamed, err := site.Source{File: file}.Load(ctx)
+	if err != nil {
+		return false, err
+	}
+	before, err := settings.Plan(ctx, pool.NewState(ads), nil)
+	if err != nil {
+		return false, err
+	}
+	after, err := renamed.Plan(ctx, pool.NewState(result.Ads), nil)
+	if err != nil {
+		return false, err
+	}
+	sameMove := func(a, b action.Move) bool {
+		return result.Rename(a.Job.ID) == b.Job.ID && result.Rename(a.To.Slot) == b.To.Slot
+	}
+	return len(before.Violations) == len(after.Violations) && slices.EqualFunc(before.Moves, after.Moves, sameMove), nil
+}

@@ -1,0 +1,90 @@
+package condorconf
+
+import (
+	"slices"
+	"strconv"
+
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/rank"
+	"condor-balancer/internal/steer"
+)
+
+// Before this version a schedd fills leftovers and reuses claims without regard to limits that depend on the slot.
+const ifOldSchedd = "if version < 24.7.3"
+
+func (w *writer) manager(p *policy.Policy, ranks rank.Ranks) {
+	w.change(ranks.Notes...)
+	if ranks.Pre.Generated {
+		w.set(rank.PreKnob, Escape(ranks.Pre.String()))
+	}
+	if ranks.Post.Generated {
+		w.set(rank.PostKnob, Escape(ranks.Post.String()))
+	}
+	limited := preventedBy(p, policy.PreventByLimits)
+	if len(limited) == 0 {
+		w.change("Replaces NEGOTIATOR_DEPTH_FIRST: without it, each node gets one job a cycle, whatever the rank.")
+		w.set("NEGOTIATOR_DEPTH_FIRST", "true")
+		return
+	}
+	w.change("Replaces NEGOTIATOR_DEPTH_FIRST: the negotiator must count each match for a limit to hold, so a node starts one job a cycle.")
+	w.set("NEGOTIATOR_DEPTH_FIRST", "false")
+	for _, rule := range limited {
+		w.section("Rule " + rule.Name + ": one concurrency limit for each item and group.")
+		for i, limit := range limitsOf(rule) {
+			w.set("CONCURRENCY_LIMIT_DEFAULT_"+limitFamily(rule)+strconv.Itoa(i), limit.String())
+		}
+	}
+}
+
+func (w *writer) schedd(p *policy.Policy) {
+	limited := preventedBy(p, policy.PreventByLimits)
+	protected := []string{steer.MoveAttr, steer.TargetAttr, steer.UntilAttr}
+	w.change("Adds to the site's transforms: each job submitted from now on can be steered to a host until a deadline.")
+	w.extend("JOB_TRANSFORM_NAMES", "Balancer")
+	w.line("JOB_TRANSFORM_Balancer @=end")
+	for _, a := range (steer.Steering{}).Attributes() {
+		w.line("  SET " + a.Name + " " + text(a.Expr))
+	}
+	w.line("  SET Requirements ($(MY.Requirements)) && (" + steer.JobClause + ")")
+	if len(limited) > 0 {
+		w.line("  DELETE " + ownLimitsAttr)
+		w.line("  COPY ConcurrencyLimits " + ownLimitsAttr)
+		w.line("  SET ConcurrencyLimits " + text(concurrencyLimits(limited)))
+		protected = append(protected, "ConcurrencyLimits")
+	}
+	w.line("@end")
+	// A job that could change its group while it runs could step out of a count.
+	for _, rule := range p.Rules {
+		for _, r := range rule.Partition.References() {
+			if rule.Prevented() && !slices.Contains(protected, r.Spelling) && !slices.Contains([]string{"owner", "user"}, r.Name.String()) {
+				protected = append(protected, r.Spelling)
+			}
+		}
+	}
+	w.change("Adds to PROTECTED_JOB_ATTRS: only a queue superuser may edit these after submission.")
+	w.extend("PROTECTED_JOB_ATTRS", protected...)
+	if len(limited) > 0 {
+		w.change("Replaces CLAIM_PARTITIONABLE_LEFTOVERS before 24.7.3, where leftovers escape the limits.")
+		w.line(ifOldSchedd)
+		w.set("  CLAIM_PARTITIONABLE_LEFTOVERS", "false")
+		w.line("endif")
+	}
+}
+
+func (w *writer) execute(p *policy.Policy) {
+	w.change("Adds to the site's START: the balancer can hold a slot for a job, or keep a group out, until a deadline.")
+	w.set("START", "($(START)) && ("+steer.StartClause+")")
+	w.section("The time of a job's last checkpoint reaches only the startd.")
+	w.extend("STARTD_JOB_ATTRS", "JobLastCheckpointTime")
+	if counted := preventedBy(p, policy.PreventByStart); len(counted) > 0 {
+		w.section("A partitionable slot refuses a job whose owner is at the limit there.")
+		w.set(steer.LimitsAttr, text(startLimits(counted)))
+		w.extend("STARTD_ATTRS", steer.LimitsAttr)
+	}
+	if len(preventedBy(p, policy.PreventByLimits)) > 0 {
+		w.change("Replaces CLAIM_WORKLIFE before 24.7.3, where a job that takes over a claim escapes the limits.")
+		w.line(ifOldSchedd)
+		w.set("  CLAIM_WORKLIFE", "0")
+		w.line("endif")
+	}
+}

@@ -1,0 +1,180 @@
+package daemon
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/plan"
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/steer"
+)
+
+// guards tracks what each startd has been told. What it should be told always comes from the journal.
+type guards struct {
+	startds map[string]*guarded
+	closed  map[pool.Startd]time.Time
+}
+
+type guarded struct {
+	startd pool.Startd
+	has    string // the text of its guard; empty if unknown
+	sent   time.Time
+	failed string // a guard that is not sent again in this cycle
+}
+
+func newGuards() *guards {
+	return &guards{startds: map[string]*guarded{}, closed: map[pool.Startd]time.Time{}}
+}
+
+func (g *guards) of(startd pool.Startd) *guarded {
+	if g.startds[startd.Name] == nil {
+		g.startds[startd.Name] = &guarded{startd: startd}
+	}
+	return g.startds[startd.Name]
+}
+
+// suspect notes the startds that a move of an earlier run may have left a guard on.
+func (g *guards) suspect(r *action.Record) {
+	g.of(r.From.Startd)
+	g.of(r.To.Startd)
+	for _, f := range r.Fences {
+		for _, startd := range f.Startds {
+			g.of(startd)
+		}
+	}
+}
+
+var (
+	guardAttr = classad.NameOf(steer.GuardAttr)
+	noGuard   = new(steer.Guard).Expr().String()
+)
+
+// observe corrects our idea of the guards from the collector's, since a startd that restarts forgets its own.
+func (g *guards) observe(state *pool.State, self string) {
+	for _, known := range g.startds {
+		known.failed = ""
+	}
+	for _, place := range state.Places {
+		has := noGuard
+		if e := place.Ad.Lookup(guardAttr); e != nil {
+			has = e.String()
+		}
+		if g.startds[place.Startd.Name] == nil && (has == noGuard || steer.Text(place.Ad, steer.GuardByAttr) != self) {
+			continue
+		}
+		// The collector may hear of a guard a moment after it was set.
+		if known := g.of(place.Startd); place.Heard.After(known.sent.Add(PollEvery)) || known.startd != place.Startd {
+			known.startd, known.has = place.Startd, has
+		}
+	}
+}
+
+// wanted returns the guard that each startd should have.
+func (d *Daemon) wanted() map[string]*steer.Guard {
+	wanted := map[string]*steer.Guard{}
+	on := func(startd pool.Startd) *steer.Guard {
+		if d.guards.of(startd); wanted[startd.Name] == nil {
+			wanted[startd.Name] = &steer.Guard{}
+		}
+		return wanted[startd.Name]
+	}
+	fence := func(f action.Fence, until time.Time) {
+		member, err := classad.Parse(f.Member, classad.OldSyntax)
+		for i := 0; err == nil && i < len(f.Startds); i++ {
+			on(f.Startds[i]).AddFence(steer.Fence{Member: member, Until: until})
+		}
+	}
+	for _, r := range d.journal.Unfinished() {
+		if !r.InFlight() {
+			continue
+		}
+		destination := on(r.To.Startd)
+		destination.Holds = append(destination.Holds, steer.Hold{SlotID: r.To.SlotID, Token: r.Token, Until: r.Until})
+		for _, f := range r.Fences {
+			fence(f, r.Until)
+		}
+	}
+	for _, f := range d.journal.Switches().Fences {
+		fence(f, f.Until)
+	}
+	for startd, until := range d.guards.closed {
+		on(startd).ClosedUntil = until
+	}
+	return wanted
+}
+
+const startdsAtOnce = 8
+
+// reconcile sends each startd its guard, where that has changed. A move checks the guards that it relies on itself.
+func (d *Daemon) reconcile(ctx context.Context) {
+	if d.standby != "" {
+		return
+	}
+	wanted, now := d.wanted(), d.clock.Now()
+	var group errgroup.Group
+	group.SetLimit(startdsAtOnce)
+	for _, name := range slices.Sorted(maps.Keys(d.guards.startds)) {
+		known, guard := d.guards.startds[name], wanted[name].Expr()
+		text := guard.String()
+		if text == known.has || text == known.failed {
+			// What we could not clear expires by itself, and what we did clear needs watching only until the collector agrees.
+			if text == noGuard && now.Sub(known.sent) > time.Minute {
+				delete(d.guards.startds, name)
+			}
+			continue
+		}
+		group.Go(func() error {
+			known.has, known.sent, known.failed = text, now, ""
+			if err := d.pool.Guard(ctx, known.startd, guard, d.name); err != nil {
+				known.has, known.failed = "", text
+				d.log.Warn("cannot set a guard", "startd", name, "error", err)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // no task fails
+}
+
+// raiseFences lets a move's lasting fences stand by themselves.
+func (d *Daemon) raiseFences(r *action.Record) error {
+	p := d.Settings().Policy
+	if p.FenceTime == 0 || !slices.ContainsFunc(r.Fences, func(f action.Fence) bool { return f.Lasting }) {
+		return nil
+	}
+	return d.journal.Switch(func(s *action.Switches) {
+		for _, f := range r.Fences {
+			if f.Until = d.clock.Now().Add(p.FenceTime); f.Lasting {
+				s.Fences = append(slices.DeleteFunc(s.Fences, func(old action.Fence) bool { return old.Pair == f.Pair }), f)
+			}
+		}
+	})
+}
+
+// tendFences renews a fence while its group is at the limit. Where prevention keeps the limit, it lifts one as soon as
+// there is room. Elsewhere a burst could overshoot again, so the fence runs its course.
+func (d *Daemon) tendFences(made *plan.Plan) error {
+	p, now, before := d.current.Policy, d.clock.Now(), d.journal.Switches().Fences
+	var after []action.Fence
+	for _, f := range before {
+		rule, full := p.Rule(f.Rule), made.Full(f.Pair)
+		if rule == nil || rule.Mode != policy.Act || !now.Before(f.Until) || rule.Prevented() && !full {
+			d.log.Info("fence lifted", "rule", f.Rule, "item", f.Item, "group", f.Group)
+			continue
+		}
+		if full && f.Until.Sub(now) < p.FenceTime/2 && d.shut() == "" {
+			f.Until = now.Add(p.FenceTime)
+		}
+		after = append(after, f)
+	}
+	if slices.EqualFunc(before, after, func(a, b action.Fence) bool { return a.Until.Equal(b.Until) }) {
+		return nil
+	}
+	return d.journal.Switch(func(s *action.Switches) { s.Fences = after })
+}

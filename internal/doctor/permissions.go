@@ -1,0 +1,56 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"condor-balancer/internal/condor"
+	"condor-balancer/internal/config"
+	"condor-balancer/internal/policy"
+)
+
+// sampledNodes bounds how many startds are asked, since nodes usually share their security config.
+const sampledNodes = 10
+
+// permissions asks each kind of daemon whether it would take our commands. In observe mode a refusal is only a warning.
+func (e *examination) permissions(ctx context.Context) {
+	p, before, refuse := e.settings.Policy, len(e.Findings), e.Fail
+	if p.Mode != policy.Act {
+		refuse = e.Warn
+	}
+	need := func(kind string, d condor.Daemon, level, purpose string) (identity string) {
+		identity, err := e.client.Authorized(ctx, d.Address, level)
+		if err != nil {
+			refuse("permissions", kind+" "+d.Name+" does not grant "+level+", which is needed "+purpose,
+				"Add the balancer's identity to "+strings.ToUpper(kind)+".ALLOW_"+level+" there.")
+		}
+		return identity
+	}
+	for _, collector := range e.daemons["collector"] {
+		need("collector", collector, "DAEMON", "for the lease")
+	}
+	for _, schedd := range e.daemons["schedd"] {
+		if identity := need("schedd", schedd, "WRITE", "to steer jobs"); identity != "" && !e.superuser(ctx, schedd, identity) {
+			refuse("permissions", identity+" is not a queue superuser of "+schedd.Name, "Add it to QUEUE_SUPER_USERS there.")
+		}
+	}
+	for i, step := 0, 1+len(e.state.Places)/sampledNodes; i < len(e.state.Places); i += step {
+		if place := e.state.Places[i]; !place.Offline {
+			startd := condor.Daemon{Name: place.Startd.Name, Address: place.Startd.Address}
+			need("startd", startd, "WRITE", "to hold a slot")
+			if p.Vacate == policy.VacateSlot || p.Vacate == policy.VacateAuto && condor.FindsSlots(e.state.Ads.CollectorVersion) {
+				need("startd", startd, "ADMINISTRATOR", "for condor_vacate, unless BALANCER_VACATE is job")
+			}
+		}
+	}
+	if len(e.Findings) == before {
+		e.Pass("permissions", "the collector, each schedd and a sample of the nodes take our commands")
+	}
+}
+
+func (e *examination) superuser(ctx context.Context, schedd condor.Daemon, identity string) bool {
+	users, err := e.client.Setting(ctx, schedd.Address, "QUEUE_SUPER_USERS")
+	name, _, _ := strings.Cut(identity, "@")
+	return err == nil && slices.ContainsFunc(config.List(users), func(user string) bool { return user == identity || user == name })
+}

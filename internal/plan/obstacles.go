@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/steer"
+)
+
+// obstacles is what keeps jobs where they are, and keeps them from some places.
+type obstacles struct {
+	doubts     []doubt         // by rule
+	busy       map[string]bool // hosts at either end of a move in flight
+	distrusted map[string]bool
+	contested  map[string]bool // concurrency limits that idle jobs wait for
+	// A pool without any of our config is planned as if it had it.
+	assumeSteering, assumeGuards bool
+	steerable                    map[*classad.Expr]bool
+	guardable                    []bool          // by container
+	reachable                    map[string]bool // startds that a guard would work on
+	shared                       map[string]bool // hosts with several places
+}
+
+var requirements = classad.NameOf("Requirements")
+
+func (p *planner) survey() *obstacles {
+	o := &obstacles{
+		busy: map[string]bool{}, distrusted: p.History.Distrusted(p.Policy.Budget.CoolDown, p.now),
+		contested: map[string]bool{}, steerable: map[*classad.Expr]bool{}, reachable: map[string]bool{}, shared: map[string]bool{},
+	}
+	for _, rule := range p.rules {
+		o.doubts = append(o.doubts, p.doubtOf(rule))
+	}
+	for _, r := range p.History.InFlight() {
+		o.busy[classad.Fold(r.From.Machine)], o.busy[classad.Fold(r.To.Machine)] = true, true
+	}
+	for _, j := range p.State.Jobs {
+		if j.Status == pool.Idle {
+			for _, limit := range j.ConcurrencyLimits(p.now) {
+				o.contested[limit] = !strings.HasPrefix(limit, steer.LimitPrefix)
+			}
+		}
+	}
+	for container, place := range p.places {
+		o.guardable = append(o.guardable, steer.Guardable(place.Ad))
+		if o.guardable[container] && !p.stale(place) {
+			o.reachable[place.Startd.Name] = true
+		}
+		if container > 0 && p.places[container-1].Machine == place.Machine {
+			o.shared[place.Machine] = true
+		}
+	}
+	o.assumeSteering, o.assumeGuards = !slices.ContainsFunc(p.jobs, o.canSteer), !slices.Contains(o.guardable, true)
+	return o
+}
+
+func (o *obstacles) canSteer(j *pool.Job) bool {
+	e := j.Ad.Lookup(requirements)
+	steerable, known := o.steerable[e]
+	if !known {
+		steerable = steer.Steerable(j.Ad)
+		o.steerable[e] = steerable
+	}
+	return steerable
+}
+
+func (o *obstacles) prerequisites() (missing []string) {
+	if o.assumeSteering {
+		missing = append(missing, "No running job can be steered. Install `condor-balancer config condor --role schedd` on each schedd; "+
+			"it covers jobs submitted from then on.")
+	}
+	if o.assumeGuards {
+		missing = append(missing, "No node can be held for a job. Install `condor-balancer config condor --role execute` on each execute node.")
+	}
+	return missing
+}
+
+const (
+	aboutToEnd   = "about to end, and worth waiting for (BALANCER_WAIT_TIME)"
+	notSteerable = "not steerable, without the Requirements clause that `config condor --role schedd` adds at submission"
+)
+
+// spare says why an object must stay where it is, as the end of "the job is", or returns "".
+func (p *planner) spare(object int) string {
+	j, container := p.jobs[object], p.problem.Objects[object].Start
+	switch {
+	case j.StandIn:
+		return "known only from a slot ad, without a job ad"
+	case container == p.nowhere():
+		return "on a node that has no slot ad"
+	case p.ending(j):
+		return aboutToEnd
+	case !j.Eval(p.Policy.Movable, p.now).IsTrue():
+		return "not opted in (BALANCER_MOVABLE)"
+	}
+	if why := p.History.Spares(j.ID, p.now.Sub(j.Started), &p.Policy.Budget, p.now); why != "" {
+		return why
+	}
+	if why := j.Fragile(p.now); why != "" {
+		return why
+	}
+	switch {
+	case !p.Policy.WaiveRetirement && j.RetirementLeft(p.now) > 0:
+		return "inside the retirement time that the slot promised (see BALANCER_WAIVE_RETIREMENT)"
+	case !p.assumeSteering && !p.canSteer(j):
+		return notSteerable
+	case slices.ContainsFunc(j.ConcurrencyLimits(p.now), func(limit string) bool { return p.contested[limit] }):
+		return "under a concurrency limit that an idle job could take over"
+	}
+	if why := p.unusable(container); why != "" {
+		return "on a node that is " + why
+	}
+	return p.spareForRules(object, container)
+}
+
+func (p *planner) spareForRules(object, container int) string {
+	for i, rule := range p.rules {
+		pair, _ := rule.at(object, container)
+		if p.doubts[i].covers(pair) {
+			return "in a count of rule " + rule.Name + " that is unknown, since some of its ads are stale or missing"
+		}
+		if pair.Group != groupcount.None && rule.capped() && rule.member(pair.Group) == "" {
+			return "in a group of rule " + rule.Name + " whose name cannot be written into a START expression"
+		}
+	}
+	return ""
+}
+
+func (p *planner) ending(j *pool.Job) bool {
+	return p.State.EndsWithin(j, p.Policy.RunTime, p.Policy.WaitTime)
+}
+
+// unusable says why a place can be neither end of a move, or returns "".
+func (p *planner) unusable(container int) string {
+	switch place := p.places[container]; {
+	case p.stale(place):
+		return "silent for too long (BALANCER_STALE_AFTER)"
+	case place.Draining:
+		return "draining"
+	case p.busy[classad.Fold(place.Machine)]:
+		return "at one end of a move in flight"
+	case !p.assumeGuards && !p.guardable[container]:
+		return "without the START clause of `config condor --role execute`"
+	}
+	return ""
+}
+
+// closed says why no job may be moved to a place, or returns "".
+func (p *planner) closed(container int) string {
+	place := p.places[container]
+	if why := place.Closed(); why != "" {
+		return why
+	}
+	if p.distrusted[classad.Fold(place.Machine)] {
+		return "avoided after a failed move (BALANCER_COOL_DOWN)"
+	}
+	return p.unusable(container)
+}

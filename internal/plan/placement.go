@@ -1,0 +1,152 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/rank"
+	"condor-balancer/internal/steer"
+)
+
+// placement tells the solver where jobs may go. It evaluates ads only when asked, and once for jobs that are alike.
+type placement struct {
+	*planner
+	vacancies []*pool.Vacancy // by container, as they are now; nil where no job may go
+	emptied   []*pool.Vacancy // the same without their movable jobs
+	open      []int
+
+	matchClass []int // by object
+	rankClass  []int
+	kinds      map[string]int
+	refusals   map[classAt]string
+	candidates map[int][]int
+}
+
+type classAt struct{ class, container int }
+
+var matchAttributes = []string{"Requirements", "RequestCpus", "RequestMemory", "RequestDisk", "RequestGPUs", "RequireGPUs", "MachineResources"}
+
+func (p *planner) newPlacement() *placement {
+	pl := &placement{
+		planner: p, vacancies: make([]*pool.Vacancy, p.problem.Containers), emptied: make([]*pool.Vacancy, p.problem.Containers),
+		matchClass: make([]int, len(p.jobs)), rankClass: make([]int, len(p.jobs)),
+		kinds: map[string]int{}, refusals: map[classAt]string{}, candidates: map[int][]int{},
+	}
+	var slots, jobs []*classad.Ad
+	for container, place := range p.places {
+		if p.closed(container) == "" {
+			pl.vacancies[container] = p.vacancy(container)
+			pl.open, slots = append(pl.open, container), append(slots, steer.Unguarded.Over(place.Ad))
+		}
+	}
+	for object, j := range p.jobs {
+		if p.spared[object] == "" {
+			jobs = append(jobs, j.Ad)
+		}
+	}
+	matching := newClassifier(matchAttributes, nil, slots, jobs)
+	ranking := newClassifier([]string{"Rank"}, []*classad.Expr{p.Ranks.Pre.Expr, p.Ranks.Post.Expr}, slots, jobs)
+	for object, j := range p.jobs {
+		if p.spared[object] == "" {
+			pl.matchClass[object], pl.rankClass[object] = matching.classOf(j), ranking.classOf(j)
+		}
+	}
+	return pl
+}
+
+func (p *planner) vacancy(container int) *pool.Vacancy {
+	place := p.places[container]
+	v := pool.NewVacancy(place, steer.Unguarded, p.now)
+	for _, object := range p.residents[container] {
+		if j := p.jobs[object]; j.Slot == nil && (place.Kind == pool.Static || !place.Heard.IsZero() && !j.Started.Before(place.Heard)) {
+			v.Reserve(j.Size(p.now))
+		}
+	}
+	return v
+}
+
+// kind is equal for objects that get the same answers.
+func (pl *placement) kind(object int) int {
+	key := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(pl.matchClass[object])), uint64(pl.rankClass[object]))
+	for _, rule := range pl.rules {
+		key = binary.AppendVarint(key, int64(rule.solver.Groups[object]))
+	}
+	// Steering names a host, so it cannot move a job between the slots of one.
+	if place := pl.places[pl.problem.Objects[object].Start]; pl.shared[place.Machine] {
+		key = append(key, place.Machine...)
+	}
+	kind, known := pl.kinds[string(key)]
+	if !known {
+		kind = len(pl.kinds)
+		pl.kinds[string(key)] = kind
+	}
+	return kind
+}
+
+// evicted returns the ad with which an object will be matched.
+func (p *planner) evicted(object int) *classad.Ad {
+	return steer.Unsteered.Over(p.jobs[object].Evicted(p.now))
+}
+
+// Candidates lists the open places as the negotiator would prefer them, and the full ones last.
+func (pl *placement) Candidates(object int) []int {
+	class := pl.rankClass[object]
+	if list, known := pl.candidates[class]; known {
+		return list
+	}
+	job, scores := pl.evicted(object), make([]rank.Score, len(pl.places))
+	for _, container := range pl.open {
+		scores[container] = pl.Ranks.Score(pl.places[container].Ad, job, pl.now)
+	}
+	hasCores := func(container int) pool.Cores { return min(pl.vacancies[container].Free().Cpus, 1) }
+	list := append([]int{}, pl.open...)
+	slices.SortStableFunc(list, func(a, b int) int { return cmp.Or(cmp.Compare(hasCores(b), hasCores(a)), scores[a].Compare(scores[b])) })
+	pl.candidates[class] = list
+	return list
+}
+
+// Allows leaves room to the solver's capacities, and so asks as if every movable job there had gone.
+func (pl *placement) Allows(object, container int) bool { return pl.refusal(object, container) == "" }
+
+func (pl *placement) refusal(object, container int) string {
+	if container == pl.nowhere() {
+		return "unknown"
+	}
+	if pl.vacancies[container] == nil {
+		return pl.closed(container)
+	}
+	if start := pl.problem.Objects[object].Start; container != start && pl.places[container].Machine == pl.places[start].Machine {
+		return "on the same host"
+	}
+	for i, rule := range pl.rules {
+		if pair, _ := rule.at(object, container); pl.doubts[i].bars(pair) {
+			return "in a count of rule " + rule.Name + " that is unknown"
+		}
+	}
+	at := classAt{pl.matchClass[object], container}
+	why, known := pl.refusals[at]
+	if !known {
+		why = pl.empty(container).Refusal(pl.evicted(object))
+		pl.refusals[at] = why
+	}
+	return why
+}
+
+func (pl *placement) empty(container int) *pool.Vacancy {
+	if pl.emptied[container] == nil {
+		v, freed := *pl.vacancies[container], pool.Resources{}
+		for _, object := range pl.residents[container] {
+			if pl.spared[object] == "" {
+				freed = freed.Plus(pl.jobs[object].Size(pl.now))
+			}
+		}
+		if freed.Cpus > 0 {
+			v.Release(freed)
+		}
+		pl.emptied[container] = &v
+	}
+	return pl.emptied[container]
+}

@@ -1,0 +1,170 @@
+// Package plan decides what to do about a pool. It does no I/O and reads no clock: equal inputs give an equal plan.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/rank"
+)
+
+// Input is all that a plan depends on.
+type Input struct {
+	Policy   *policy.Policy
+	Ranks    rank.Ranks
+	State    *pool.State
+	History  *action.History
+	Finisher groupcount.Finisher // may be nil
+}
+
+// Plan is what is wrong with a pool, and the whole repair.
+type Plan struct {
+	Now        time.Time
+	Violations []Violation
+	Moves      []action.Move // each fits once those before it are made
+	Unfixed    []Unfixed
+	// Prerequisites must be installed before any of the moves can be made.
+	Prerequisites []string
+	// Gaps are the parts of the pool that are unknown.
+	Gaps []string
+
+	planner *planner
+}
+
+// Violation is a pair whose count is on the wrong side of its limit.
+type Violation struct {
+	action.Pair
+	Count, Limit float64
+	Bound        groupcount.Bound
+	Kind         policy.Kind
+	Mode         policy.Mode
+}
+
+func (v Violation) String() string {
+	wanted := [...]string{"at most", "at least", "exactly", "a multiple of"}[v.Bound]
+	return fmt.Sprintf("%s has %.6g in %s, and rule %s wants %s %.6g", v.Group, v.Count, v.Item, v.Rule, wanted, v.Limit)
+}
+
+// Unfixed is a violation that remains after the moves.
+type Unfixed struct {
+	Violation
+	Reason string
+}
+
+// planner numbers the pool for the solver: places are its containers, and the jobs on them its objects.
+type planner struct {
+	Input
+	now        time.Time
+	places     []*pool.Slot
+	containers map[*pool.Slot]int
+	jobs       []*pool.Job
+	objects    map[string]int
+	residents  [][]int // by container
+	rules      []*indexedRule
+	problem    *groupcount.Problem
+	breaches   []groupcount.Breach
+	start      *groupcount.Replay // with nothing moved
+
+	*obstacles
+	spared    []string // by object; empty for one that may move
+	endings   []int
+	placement *placement
+}
+
+// Make plans. It fails only if ctx ends or the Finisher fails.
+func Make(ctx context.Context, in Input) (*Plan, error) {
+	p := newPlanner(in)
+	plan := &Plan{Now: p.now, Gaps: p.gaps(), planner: p}
+	for _, b := range p.breaches {
+		plan.Violations = append(plan.Violations, p.violation(b))
+	}
+	if len(p.breaches) == 0 {
+		return plan, nil
+	}
+	p.prepare()
+	rehearsal, err := p.solve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan.Moves, plan.Unfixed = p.describe(rehearsal.made), p.explain(rehearsal)
+	if len(plan.Moves) > 0 {
+		plan.Prerequisites = p.prerequisites()
+	}
+	return plan, nil
+}
+
+func newPlanner(in Input) *planner {
+	p := &planner{Input: in, now: in.State.Now, places: in.State.Places, containers: map[*pool.Slot]int{}, objects: map[string]int{}}
+	for container, place := range p.places {
+		p.containers[place] = container
+	}
+	p.problem = &groupcount.Problem{Containers: len(p.places) + 1}
+	p.residents = make([][]int, p.problem.Containers)
+	// A job in flight counts where it is going.
+	arrivals := map[string]*pool.Slot{}
+	for _, r := range in.History.InFlight() {
+		arrivals[r.Job.ID] = in.State.Slot(r.To.Slot)
+	}
+	for _, j := range in.State.Jobs {
+		place, moving := arrivals[j.ID]
+		if !moving {
+			place = j.Place
+		}
+		if moving || j.StandIn || j.OnSlot() && !j.Flocked {
+			p.add(j, place)
+		}
+	}
+	for i := range in.Policy.Rules {
+		rule := p.index(&in.Policy.Rules[i])
+		p.rules, p.problem.Rules = append(p.rules, rule), append(p.problem.Rules, rule.solver)
+	}
+	p.start = groupcount.NewReplay(p.problem, p.options())
+	p.breaches = p.start.Breaches()
+	p.obstacles = p.survey()
+	return p
+}
+
+// nowhere is the container of jobs whose node is unknown. They still count in the size of their group.
+func (p *planner) nowhere() int { return len(p.places) }
+
+func (p *planner) add(j *pool.Job, place *pool.Slot) {
+	container, known := p.containers[place]
+	if !known {
+		container = p.nowhere()
+	}
+	if _, twice := p.objects[j.ID]; !twice {
+		p.objects[j.ID] = len(p.jobs)
+	}
+	p.residents[container] = append(p.residents[container], len(p.jobs))
+	p.jobs = append(p.jobs, j)
+	p.problem.Objects = append(p.problem.Objects, groupcount.Object{Start: container, Pinned: true})
+}
+
+func (p *planner) options() groupcount.Options {
+	s := p.Policy.Solver
+	return groupcount.Options{Effort: s.Effort, GoalPrice: s.GoalPrice * time.Hour.Seconds(), Ordered: true, Finisher: p.Finisher}
+}
+
+func (p *planner) violation(b groupcount.Breach) Violation {
+	rule := p.rules[b.Rule]
+	return Violation{rule.pair(b.Pair), b.Count, b.Limit, rule.Bound, rule.Kind, rule.Mode}
+}
+
+// Full reports whether one more job would put a pair over its limit.
+func (plan *Plan) Full(pair action.Pair) bool {
+	p := plan.planner
+	for i, rule := range p.rules {
+		item, hasItem := rule.items.index[pair.Item]
+		group, hasGroup := rule.groups.index[pair.Group]
+		if rule.Name == pair.Rule && hasItem && hasGroup {
+			count, limit, _ := p.start.Standing(i, groupcount.Pair{Item: item, Group: group})
+			return count+1 > limit
+		}
+	}
+	return false
+}

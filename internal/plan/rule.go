@@ -1,0 +1,149 @@
+package plan
+
+import (
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/steer"
+)
+
+// indexedRule is a rule with its items and groups numbered.
+type indexedRule struct {
+	*policy.Rule
+	solver        groupcount.Rule
+	items, groups labels
+	startds       [][]pool.Startd // by item
+	members       map[int]string  // by group
+}
+
+// labels numbers the values of an expression in the order in which they appear.
+type labels struct {
+	names  []string
+	values []classad.Value
+	index  map[string]int
+}
+
+func label(v classad.Value) (name string, ok bool) {
+	if text, isText := v.Text(); isText {
+		return text, true
+	}
+	return v.String(), v.Kind() != classad.Undefined && v.Kind() != classad.Error
+}
+
+func (l *labels) number(v classad.Value) int {
+	name, ok := label(v)
+	if !ok {
+		return groupcount.None
+	}
+	number, known := l.index[name]
+	if !known {
+		number = len(l.names)
+		l.index[name], l.names, l.values = number, append(l.names, name), append(l.values, v)
+	}
+	return number
+}
+
+// like returns the numbers of the labels that differ from name only in case.
+func (l *labels) like(name string) (numbers []int) {
+	for number, label := range l.names {
+		if len(label) == len(name) && classad.Fold(label) == classad.Fold(name) {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
+
+func (p *planner) index(rule *policy.Rule) *indexedRule {
+	r := &indexedRule{Rule: rule, items: labels{index: map[string]int{}}, groups: labels{index: map[string]int{}}, members: map[int]string{}}
+	s := groupcount.Rule{
+		Bound: rule.Bound, ZeroAllowed: rule.ZeroAllowed, Definition: rule.Definition,
+		Goal: rule.Kind == policy.Goal, Weight: rule.Weight, Squares: rule.Squares,
+	}
+	for _, place := range p.places {
+		s.Items = append(s.Items, r.itemOf(place, classad.Context{My: place.Ad, Now: p.now}.Eval(rule.Scope)))
+	}
+	s.Items = append(s.Items, groupcount.None)
+	for _, j := range p.jobs {
+		s.Groups = append(s.Groups, r.groups.number(j.Eval(rule.Partition, p.now)))
+		if rule.Dimension != nil {
+			s.Amounts = append(s.Amounts, pool.Amount(j.Eval(rule.Dimension, p.now)))
+		}
+	}
+	s.ItemCount, s.GroupCount, s.Limit = len(r.items.names), len(r.groups.names), r.limit()
+	r.solver = s
+	return r
+}
+
+func (r *indexedRule) itemOf(place *pool.Slot, scope classad.Value) int {
+	if r.PerHost() {
+		scope = classad.StringValue(place.Machine)
+	}
+	if name, ok := label(scope); !ok || place.Offline || !r.Scores(name) {
+		return groupcount.None
+	}
+	item := r.items.number(scope)
+	if item == len(r.startds) {
+		r.startds = append(r.startds, nil)
+	}
+	if known := r.startds[item]; len(known) == 0 || known[len(known)-1].Name != place.Startd.Name {
+		r.startds[item] = append(known, place.Startd)
+	}
+	return item
+}
+
+func (r *indexedRule) limit() groupcount.Limit {
+	l := groupcount.Limit{
+		Base: r.Base(), Global: r.Limit.Number,
+		ByItem: map[int]float64{}, ByGroup: map[int]float64{}, ByPair: map[groupcount.Pair]float64{},
+	}
+	for _, o := range r.Overrides {
+		items, groups := r.items.like(o.Item), r.groups.like(o.Group)
+		switch {
+		case o.Group == "":
+			for _, item := range items {
+				l.ByItem[item] = o.Number
+			}
+		case o.Item == "":
+			for _, group := range groups {
+				l.ByGroup[group] = o.Number
+			}
+		default:
+			for _, item := range items {
+				for _, group := range groups {
+					l.ByPair[groupcount.Pair{Item: item, Group: group}] = o.Number
+				}
+			}
+		}
+	}
+	return l
+}
+
+// at returns the pair that an object counts in when it is in a container.
+func (r *indexedRule) at(object, container int) (pair groupcount.Pair, counts bool) {
+	pair = groupcount.Pair{Item: r.solver.Items[container], Group: r.solver.Groups[object]}
+	return pair, pair.Item != groupcount.None && pair.Group != groupcount.None
+}
+
+func (r *indexedRule) pair(p groupcount.Pair) action.Pair {
+	return action.Pair{Rule: r.Name, Item: r.items.names[p.Item], Group: r.groups.names[p.Group]}
+}
+
+// capped reports whether one more job can break the rule.
+func (r *indexedRule) capped() bool { return r.Bound != groupcount.Min }
+
+// member returns the text of a fence around a group, or "" if the group's name cannot be written in one.
+func (r *indexedRule) member(group int) string {
+	text, known := r.members[group]
+	if !known {
+		if written, ok := steer.Member(r.Partition, r.groups.values[group]).OldSyntax(); ok && len(written) <= maxMemberBytes {
+			text = written
+		}
+		r.members[group] = text
+	}
+	return text
+}
+
+// maxMemberBytes keeps a user's choice of group name from bloating every slot ad of a node.
+const maxMemberBytes = 4096

@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/pool"
+)
+
+// Why says what the plan means for one job.
+func (plan *Plan) Why(j *pool.Job) []string {
+	p := plan.planner
+	object, running := p.objects[j.ID]
+	if !running {
+		return p.whyWaiting(j)
+	}
+	var lines []string
+	for i := range plan.Moves {
+		if m := &plan.Moves[i]; m.Job.ID == j.ID {
+			lines = append(lines, fmt.Sprintf("The plan moves it from %s to %s: %s.", m.From.Machine, m.To.Machine, m.Reason))
+		}
+	}
+	moved, violating := len(lines) > 0, false
+	for _, b := range p.breaches {
+		if pair, _ := p.rules[b.Rule].at(object, p.problem.Objects[object].Start); pair == b.Pair && !moved {
+			violating, lines = true, append(lines, "It is part of a violation: "+p.violation(b).String()+".")
+			if i := slices.IndexFunc(plan.Unfixed, func(u Unfixed) bool { return u.Pair == p.violation(b).Pair }); i >= 0 {
+				lines = append(lines, "The plan does not end that violation: "+plan.Unfixed[i].Reason+".")
+			} else {
+				lines = append(lines, "The plan ends that violation by moving other jobs.")
+			}
+		}
+	}
+	if !moved && !violating {
+		lines = append(lines, "It runs on "+j.Machine()+" and breaks no rule.")
+	}
+	if why := p.spare(object); why != "" {
+		lines = append(lines, "It is spared: it is "+why+".")
+	}
+	return lines
+}
+
+func (p *planner) whyWaiting(j *pool.Job) []string {
+	lines := []string{"It is " + j.Status.String() + ", on no slot of this pool."}
+	for i, rule := range p.rules {
+		name, _ := label(j.Eval(rule.Partition, p.now))
+		group, known := rule.groups.index[name]
+		if j.Status != pool.Idle || !known || !rule.Prevented() {
+			continue
+		}
+		amount, full := 1.0, 0
+		if rule.Dimension != nil {
+			amount = pool.Amount(j.Eval(rule.Dimension, p.now))
+		}
+		for item := range rule.items.names {
+			if count, limit, _ := p.start.Standing(i, groupcount.Pair{Item: item, Group: group}); count+amount > limit {
+				full++
+			}
+		}
+		if full > 0 {
+			lines = append(lines, fmt.Sprintf("Rule %s keeps it out of %d of %d items, where %s is at its limit.", rule.Name, full, len(rule.items.names), name))
+		}
+	}
+	return lines
+}
+
+// Movable counts the running jobs that could be moved, and says why the others cannot.
+func (plan *Plan) Movable() (movable, running int, reasons []string) {
+	p, spared := plan.planner, tally{}
+	for object, j := range p.jobs {
+		if why := p.spare(object); why != "" {
+			spared[why]++
+		} else if !p.canSteer(j) {
+			spared[notSteerable]++
+		} else {
+			movable++
+		}
+	}
+	return movable, len(p.jobs), spared.sentences("job")
+}

@@ -1,0 +1,159 @@
+// Package policy turns the BALANCER_* knobs of a config into checked, typed values.
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/config"
+)
+
+// Mode says whether the pool may be changed.
+type Mode string
+
+// The modes.
+const (
+	Observe Mode = "observe"
+	Act     Mode = "act"
+)
+
+// Vacate chooses the tool that evicts a job.
+type Vacate string
+
+// The choices.
+const (
+	VacateAuto Vacate = "auto"
+	VacateSlot Vacate = "slot"
+	VacateJob  Vacate = "job"
+)
+
+// Policy is all that the administrator has decided.
+type Policy struct {
+	Mode  Mode
+	Rank  Rank
+	Rules []Rule
+
+	Movable         *classad.Expr
+	WaiveRetirement bool
+	RunTime         *classad.Expr
+	WaitTime        time.Duration
+	StaleAfter      time.Duration
+
+	Solver  Solver
+	Budget  Budget
+	Service Service
+
+	Vacate      Vacate
+	MoveTimeout time.Duration
+	FenceTime   time.Duration
+
+	Warnings []*config.Problem
+}
+
+// Rank is the order in which slots are filled.
+type Rank struct {
+	Name        string        // RankPack, RankAtlas, or empty for an expression
+	Expr        *classad.Expr // if Name is empty
+	ReplaceSite bool
+}
+
+// The built-in ranks.
+const (
+	RankPack  = "pack"
+	RankAtlas = "atlas"
+)
+
+// Solver tunes the search for moves.
+type Solver struct {
+	GoalPrice    float64 // in core-hours
+	Effort       float64
+	MIP          string
+	MIPTimeLimit time.Duration
+}
+
+// Budget bounds what the gate lets through.
+type Budget struct {
+	PerCycle, PerHour, PerHost, PerGroup, InFlight, PerJob int
+
+	LostCoreHours       float64
+	MinJobAge, CoolDown time.Duration
+	Windows             Windows
+	BreakerFailures     int
+	BreakerTime         time.Duration
+}
+
+// Service is how the daemon runs.
+type Service struct {
+	Interval, ToolTimeout, LeaseTime time.Duration
+
+	StateDir         string
+	JournalMoves     int
+	NegotiatorConfig string
+	Listen           string
+	LogFormat        string
+	LogLevel         string
+}
+
+// Default returns the policy of an empty config.
+func Default() *Policy {
+	p := &Policy{}
+	for _, section := range p.sections() {
+		setDefaults(section.Knobs)
+	}
+	return p
+}
+
+// Read checks every BALANCER_* knob of c, and reports all that are wrong.
+func Read(c *config.Config) (*Policy, error) {
+	p, r := Default(), &reader{config: c, known: map[string]bool{}}
+	for _, section := range p.sections() {
+		r.read(prefix, section.Knobs)
+	}
+	r.known[rulesKnob] = true
+	for i := range p.Rules {
+		r.readRule(&p.Rules[i], p.Mode)
+	}
+	p.Warnings = r.checkNames(p.Rules)
+	if p.Service.LeaseTime < 2*p.Service.Interval {
+		r.fail(r.firstDefined(prefix+"LEASE_TIME", prefix+"INTERVAL"), "BALANCER_LEASE_TIME must be at least twice BALANCER_INTERVAL")
+	}
+	return p, errors.Join(r.problems...)
+}
+
+// Rule returns the rule of that name, or nil.
+func (p *Policy) Rule(name string) *Rule {
+	for i := range p.Rules {
+		if strings.EqualFold(p.Rules[i].Name, name) {
+			return &p.Rules[i]
+		}
+	}
+	return nil
+}
+
+// Expressions returns every expression that the policy evaluates in an ad.
+func (p *Policy) Expressions() []*classad.Expr {
+	all := []*classad.Expr{p.Movable, p.RunTime}
+	if p.Rank.Expr != nil {
+		all = append(all, p.Rank.Expr)
+	}
+	for _, rule := range p.Rules {
+		if all = append(all, rule.Scope, rule.Partition); rule.Dimension != nil {
+			all = append(all, rule.Dimension)
+		}
+	}
+	return all
+}
+
+func setDefaults(knobs []Knob) {
+	for _, k := range knobs {
+		if k.Default == "" {
+			continue
+		}
+		if err := k.set(k.Default); err != nil {
+			panic(fmt.Sprintf("the default of %s: %v", k.Name, err))
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package policy
+
+import "condor-balancer/internal/groupcount"
+
+// Prevention is a way to keep a rule at match time. docs/prevention.md weighs them.
+type Prevention string
+
+// The ways.
+const (
+	PreventAuto     Prevention = "auto"
+	PreventByStart  Prevention = "start"  // a partitionable slot counts its children's owners
+	PreventByLimits Prevention = "limits" // the negotiator counts a concurrency limit for each pair
+	PreventNone     Prevention = "none"
+)
+
+// Prevention returns the way in which the rule is prevented. If that is PreventNone, it says why.
+func (r *Rule) Prevention() (way Prevention, why string) {
+	switch why = r.cannotPrevent(PreventByLimits); {
+	case why != "":
+		return PreventNone, why
+	case r.Prevent == PreventNone:
+		return PreventNone, "its PREVENT knob is none"
+	case r.Mode == Observe:
+		return PreventNone, "it is only observed"
+	case r.Prevent != PreventByLimits && r.cannotPrevent(PreventByStart) == "":
+		return PreventByStart, ""
+	}
+	return PreventByLimits, ""
+}
+
+// Prevented reports whether the generated config keeps the rule at match time.
+func (r *Rule) Prevented() bool {
+	way, _ := r.Prevention()
+	return way != PreventNone
+}
+
+// ByOwner reports whether the rule's groups are owners, whatever their domain.
+func (r *Rule) ByOwner() bool { return isAttribute(r.Partition, "Owner") }
+
+func (r *Rule) cannotPrevent(way Prevention) string {
+	switch {
+	case way == PreventNone:
+		return ""
+	case r.Kind == Goal:
+		return "a goal is never a reason to keep a job waiting"
+	case r.Bound != groupcount.Max:
+		return "only a MAX can be kept by refusing a match"
+	case r.Limit.Relative:
+		return "a share changes as jobs start, so no match can be judged by it"
+	case way == PreventByStart && (!r.PerHost() || r.Dimension != nil || !r.ByOwner() && !isAttribute(r.Partition, "User")):
+		return "START can only count jobs by Machine, and by Owner or User"
+	}
+	return ""
+}
+
+// Enforcement says in words whether the rule is prevented, or only repaired.
+func (r *Rule) Enforcement() string {
+	acting := *r
+	acting.Mode = Act
+	way, why := acting.Prevention()
+	text := "only repaired: " + why
+	if way != PreventNone {
+		text = "prevented by " + map[Prevention]string{PreventByStart: "START", PreventByLimits: "concurrency limits"}[way] + ", and repaired"
+	}
+	if r.Mode == Observe {
+		return "observed; in act mode it would be " + text
+	}
+	return text
+}

@@ -1,0 +1,151 @@
+package pool
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"condor-balancer/internal/classad"
+)
+
+var spellings []string
+
+// Attributes lists every attribute that this package reads by name. A query must ask for them.
+func Attributes() []string { return spellings }
+
+func attribute(spelling string) classad.Name {
+	spellings = append(spellings, spelling)
+	return classad.NameOf(spelling)
+}
+
+// Of both kinds of ad.
+var (
+	attrMyType        = attribute("MyType")
+	attrGlobalJobID   = attribute("GlobalJobId")
+	attrRequirements  = attribute("Requirements")
+	attrRank          = attribute("Rank")
+	attrRetirement    = attribute("MaxJobRetirementTime")
+	attrCheckpoint    = attribute("JobLastCheckpointTime")
+	attrAccounting    = attribute("AccountingGroup")
+	attrCondorVersion = attribute("CondorVersion")
+	attrLimits        = attribute("ConcurrencyLimits")
+)
+
+// Of slots.
+var (
+	attrName             = attribute("Name")
+	attrMachine          = attribute("Machine")
+	attrAddress          = attribute("MyAddress")
+	attrSlotID           = attribute("SlotID")
+	attrSlotType         = attribute("SlotType")
+	attrPartitionable    = attribute("PartitionableSlot")
+	attrDynamic          = attribute("DynamicSlot")
+	attrBackfill         = attribute("BackfillSlot")
+	attrOffline          = attribute("Offline")
+	attrAbsent           = attribute("Absent")
+	attrDraining         = attribute("Draining")
+	attrState            = attribute("State")
+	attrActivity         = attribute("Activity")
+	attrHeard            = attribute("LastHeardFrom")
+	attrSlotTime         = attribute("MyCurrentTime")
+	attrCpus             = attribute("Cpus")
+	attrMemory           = attribute("Memory")
+	attrDisk             = attribute("Disk")
+	attrGPUs             = attribute("GPUs")
+	attrTotalCpus        = attribute("TotalSlotCpus")
+	attrResources        = attribute("MachineResources")
+	attrRemoteOwner      = attribute("RemoteOwner")
+	attrRemoteUser       = attribute("RemoteUser")
+	attrJobStart         = attribute("JobStart")
+	attrCurrentRank      = attribute("CurrentRank")
+	attrRetirementLeft   = attribute("RetirementTimeRemaining")
+	attrMachineVacate    = attribute("MachineMaxVacateTime")
+	attrAvailableGPUList = attribute("AvailableGPUs")
+)
+
+// Of jobs.
+var (
+	attrCluster        = attribute("ClusterId")
+	attrProc           = attribute("ProcId")
+	attrOwner          = attribute("Owner")
+	attrStatus         = attribute("JobStatus")
+	attrUniverse       = attribute("JobUniverse")
+	attrRemoteHost     = attribute("RemoteHost")
+	attrRemotePool     = attribute("RemotePool")
+	attrServerTime     = attribute("ServerTime")
+	attrShadowStarts   = attribute("NumShadowStarts")
+	attrJobStarts      = attribute("NumJobStarts")
+	attrRunCount       = attribute("JobRunCount")
+	attrStartDate      = attribute("JobCurrentStartDate")
+	attrShadowBirth    = attribute("ShadowBday")
+	attrEnteredStatus  = attribute("EnteredCurrentStatus")
+	attrCompletion     = attribute("CompletionDate")
+	attrBatch          = attribute("JobBatchName")
+	attrOldCheckpoint  = attribute("LastCkptTime")
+	attrCommitted      = attribute("CommittedTime")
+	attrRequestCpus    = attribute("RequestCpus")
+	attrRequestMemory  = attribute("RequestMemory")
+	attrRequestDisk    = attribute("RequestDisk")
+	attrRequestGPUs    = attribute("RequestGPUs")
+	attrRequireGPUs    = attribute("RequireGPUs")
+	attrJobVacate      = attribute("JobMaxVacateTime")
+	attrParallel       = attribute("WantParallelScheduling")
+	attrInteractive    = attribute("InteractiveJob")
+	attrSendingOutput  = attribute("TransferringOutput")
+	attrPeriodicRemove = attribute("PeriodicRemove")
+	attrPeriodicHold   = attribute("PeriodicHold")
+)
+
+// view reads the attributes of one ad as Go values. What is missing, or of another type, is zero.
+type view struct{ classad.Context }
+
+func viewOf(ad *classad.Ad, now time.Time) view { return view{classad.Context{My: ad, Now: now}} }
+
+func (v view) text(name classad.Name) string {
+	s, _ := v.Attr(name).Text()
+	return s
+}
+
+func (v view) is(name classad.Name) bool { return v.Attr(name).IsTrue() }
+
+// maxAmount keeps sums and conversions of hostile numbers in range.
+const maxAmount = 1e15
+
+// Amount returns a value as a quantity: a number that is finite and not negative, or else 0.
+func Amount(v classad.Value) float64 {
+	if f, ok := v.Float(); ok && f > 0 {
+		return math.Min(f, maxAmount)
+	}
+	return 0
+}
+
+// Seconds returns a value as a length of time, of at most a century.
+func Seconds(v classad.Value) time.Duration {
+	return time.Duration(math.Min(Amount(v), 100*365*24*3600)) * time.Second
+}
+
+func (v view) amount(name classad.Name) float64 { return Amount(v.Attr(name)) }
+
+func (v view) count(name classad.Name) int { return int(v.amount(name)) }
+
+// moment returns the first of the attributes that is set.
+func (v view) moment(names ...classad.Name) time.Time {
+	for _, name := range names {
+		if seconds := v.amount(name); seconds > 0 {
+			return time.Unix(int64(math.Min(seconds, 1e11)), 0)
+		}
+	}
+	return time.Time{}
+}
+
+// Set returns an attribute with a fixed value.
+func Set(name string, v classad.Value) classad.Attribute {
+	return classad.Attribute{Name: name, Expr: classad.Literal(v)}
+}
+
+func beforeDomain(user string) string {
+	if at := strings.LastIndexByte(user, '@'); at >= 0 {
+		return user[:at]
+	}
+	return user
+}

@@ -1,0 +1,182 @@
+package pool
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"condor-balancer/internal/classad"
+)
+
+// Status is a job's JobStatus.
+type Status int
+
+// The statuses.
+const (
+	Idle Status = iota + 1
+	Running
+	Removed
+	Completed
+	Held
+	TransferringOutput
+	Suspended
+)
+
+func (s Status) String() string {
+	if s < Idle || s > Suspended {
+		return "in an unknown state"
+	}
+	return [...]string{"idle", "running", "removed", "completed", "held", "transferring output", "suspended"}[s-Idle]
+}
+
+// Run names one start of one job.
+type Run struct {
+	ID      string `json:"id"` // the GlobalJobId
+	Schedd  string `json:"schedd"`
+	Cluster int    `json:"cluster"`
+	Proc    int    `json:"proc"`
+	Starts  int    `json:"starts"` // NumShadowStarts, which unlike NumJobStarts is prompt
+}
+
+// Number returns the job's id within its schedd.
+func (r Run) Number() string { return fmt.Sprintf("%d.%d", r.Cluster, r.Proc) }
+
+// Named reports whether a person's id for a job, a GlobalJobId, SCHEDD#CLUSTER.PROC or CLUSTER.PROC, means this one.
+func (r Run) Named(id string) bool {
+	return id == r.ID || id == r.Number() || id == r.Schedd+"#"+r.Number()
+}
+
+// Job is a job ad, joined with the slot that runs it.
+type Job struct {
+	Run
+	Ad         *classad.Ad
+	Owner      string
+	Status     Status
+	RemoteHost string
+	Started    time.Time // of this run; zero if unknown
+
+	Slot  *Slot // nil if no slot ad shows the job
+	Place *Slot // nil if it runs on no known node
+	// StandIn is true if only the slot tells of the job.
+	StandIn bool
+	// Unconfirmed is true of a stand-in that its schedd's other ads leave out: it has ended, or the dump is not whole.
+	Unconfirmed bool
+	// Flocked is true if it runs in another pool.
+	Flocked bool
+}
+
+// NewJob reads a job ad.
+func NewJob(ad *classad.Ad, now time.Time) *Job {
+	v := viewOf(ad, now)
+	j := &Job{
+		Run: Run{ID: v.text(attrGlobalJobID), Cluster: v.count(attrCluster), Proc: v.count(attrProc), Starts: v.count(attrShadowStarts)},
+		Ad:  ad, Owner: v.text(attrOwner), Status: Status(v.count(attrStatus)), RemoteHost: v.text(attrRemoteHost),
+		Started: v.moment(attrStartDate, attrShadowBirth), Flocked: v.text(attrRemotePool) != "",
+	}
+	if j.Started.IsZero() && j.Status == Running {
+		j.Started = v.moment(attrEnteredStatus)
+	}
+	j.Schedd, _, _ = strings.Cut(j.ID, "#")
+	if j.ID == "" {
+		j.ID = j.Number()
+	}
+	return j
+}
+
+// OnSlot reports whether the schedd says that the job occupies a slot.
+func (j *Job) OnSlot() bool {
+	return j.RemoteHost != "" && (j.Status == Running || j.Status == TransferringOutput || j.Status == Suspended)
+}
+
+// Machine returns the host in the name of the job's slot.
+func (j *Job) Machine() string { return j.RemoteHost[strings.LastIndexByte(j.RemoteHost, '@')+1:] }
+
+// On reports whether the job occupies a slot of that startd.
+func (j *Job) On(startd Startd) bool {
+	return j.OnSlot() && strings.EqualFold(startdOf(j.RemoteHost), startd.Name)
+}
+
+// OnHost reports whether the job is on a startd, or on another of its host.
+func (j *Job) OnHost(machine string, startd Startd) bool {
+	return j.On(startd) || j.OnSlot() && strings.EqualFold(j.Machine(), machine)
+}
+
+// Eval evaluates an expression over the job alone.
+func (j *Job) Eval(e *classad.Expr, now time.Time) classad.Value {
+	return classad.Context{My: j.Ad, Now: now}.Eval(e)
+}
+
+// host returns the ad that holds the policy under which the job runs.
+func (j *Job) host() *classad.Ad {
+	if slot := cmp.Or(j.Slot, j.Place); slot != nil {
+		return slot.Ad
+	}
+	return nil
+}
+
+// Size returns what the job takes now, which is what its end frees.
+func (j *Job) Size(now time.Time) Resources {
+	if j.Slot != nil {
+		return j.Slot.Size
+	}
+	return j.Request(now).Rounded()
+}
+
+// Request returns what the job would ask of a slot like its present one.
+func (j *Job) Request(now time.Time) Resources {
+	return Request(classad.Context{My: j.Ad, Target: j.host(), Now: now})
+}
+
+// Clock returns the time at which the schedd sent the ad, by its own clock.
+func (j *Job) Clock() time.Time { return viewOf(j.Ad, j.Started).moment(attrServerTime) }
+
+// LostWork returns the core-seconds that an eviction would throw away: those since the start or the last checkpoint.
+func (j *Job) LostWork(now time.Time) float64 {
+	job, saved := viewOf(j.Ad, now), j.Started
+	checkpoints := []time.Time{job.moment(attrCheckpoint), job.moment(attrOldCheckpoint)}
+	if j.Slot != nil {
+		checkpoints = append(checkpoints, viewOf(j.Slot.Ad, now).moment(attrCheckpoint))
+	}
+	// CommittedTime adds up over runs, so it dates a checkpoint only in the first.
+	if j.Starts == 1 {
+		checkpoints = append(checkpoints, j.Started.Add(Seconds(job.Attr(attrCommitted))))
+	}
+	for _, checkpoint := range checkpoints {
+		if checkpoint.After(saved) && !checkpoint.After(now) {
+			saved = checkpoint
+		}
+	}
+	return float64(j.Size(now).Cpus) * float64(max(now.Unix()-saved.Unix(), 0))
+}
+
+// RetirementLeft returns how much longer the job's slot has promised to let it run.
+func (j *Job) RetirementLeft(now time.Time) time.Duration {
+	slot := classad.Context{My: j.host(), Target: j.Ad, Now: now}
+	promised := Seconds(slot.Attr(attrRetirement))
+	// A job may ask for less.
+	if own := slot.Swapped().Attr(attrRetirement); isNumber(own) {
+		promised = min(promised, Seconds(own))
+	}
+	left := promised - now.Sub(j.Started)
+	if j.Slot != nil {
+		age := now.Sub(cmp.Or(j.Slot.Heard, now))
+		left = max(left, Seconds(slot.Attr(attrRetirementLeft))-max(age, 0))
+	}
+	return max(left, 0)
+}
+
+// VacateTime returns how long the job may take to exit once it is asked to.
+func (j *Job) VacateTime(now time.Time) time.Duration {
+	slot := classad.Context{My: j.host(), Target: j.Ad, Now: now}
+	allowed := 10 * time.Minute // HTCondor's default
+	if machine := slot.Attr(attrMachineVacate); isNumber(machine) {
+		allowed = Seconds(machine)
+	}
+	if own := slot.Swapped().Attr(attrJobVacate); isNumber(own) {
+		allowed = min(allowed, Seconds(own))
+	}
+	return allowed
+}
+
+func isNumber(v classad.Value) bool { return v.Kind() == classad.Integer || v.Kind() == classad.Real }

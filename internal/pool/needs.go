@@ -1,0 +1,93 @@
+package pool
+
+import (
+	"maps"
+	"slices"
+
+	"condor-balancer/internal/classad"
+)
+
+// Needs is a set of attributes that is closed under reference: it has all that their expressions name, in either ad.
+type Needs struct {
+	spellings map[classad.Name]string
+	order     []classad.Name
+	// Open is true if an expression computes the name of an attribute, so that no set is known to be enough.
+	Open bool
+}
+
+// NewNeeds starts from some attributes and from all that some expressions name.
+func NewNeeds(attributes []string, expressions ...*classad.Expr) *Needs {
+	n := &Needs{spellings: map[classad.Name]string{}}
+	for _, spelling := range attributes {
+		n.add(classad.NameOf(spelling), spelling)
+	}
+	for _, e := range expressions {
+		n.follow(e)
+	}
+	return n
+}
+
+func (n *Needs) add(name classad.Name, spelling string) {
+	if !n.Has(name) {
+		n.spellings[name], n.order = spelling, append(n.order, name)
+		for _, source := range RestartAttributes[name] {
+			n.add(source, source.String())
+		}
+	}
+}
+
+func (n *Needs) follow(e *classad.Expr) {
+	n.Open = n.Open || e.Dynamic()
+	for _, r := range e.References() {
+		n.add(r.Name, r.Spelling)
+	}
+}
+
+// maxNeeds stops one ad that names thousands of attributes from slowing every lookup.
+const maxNeeds = 2000
+
+// Extend adds what the ads' expressions lead to, and reports whether that was anything.
+func (n *Needs) Extend(lists ...[]*classad.Ad) bool {
+	before, seen := len(n.order), map[*classad.Expr]bool{}
+	for i := 0; i < len(n.order) && !n.Overflowed(); i++ {
+		name := n.order[i]
+		var last *classad.Expr
+		for _, ads := range lists {
+			for _, ad := range ads {
+				e := ad.Lookup(name)
+				if e == nil || e == last {
+					continue
+				}
+				last = e
+				if _, constant := e.Constant(); constant && name != attrResources || seen[e] {
+					continue
+				}
+				seen[e] = true
+				n.follow(e)
+				if name == attrResources {
+					for _, tag := range CustomResources(ad) {
+						n.add(classad.NameOf(tag), tag)
+						n.add(classad.NameOf("Request"+tag), "Request"+tag)
+					}
+				}
+			}
+		}
+	}
+	n.Open = n.Open || n.Overflowed()
+	return len(n.order) > before
+}
+
+// Overflowed reports whether Extend gave up.
+func (n *Needs) Overflowed() bool { return len(n.order) > maxNeeds }
+
+// Has reports whether an attribute is needed.
+func (n *Needs) Has(name classad.Name) bool {
+	_, has := n.spellings[name]
+	return has
+}
+
+// Names returns the attributes in the order in which they were found.
+func (n *Needs) Names() []classad.Name { return n.order }
+
+// Spellings returns the attributes in alphabetical order.
+func (n *Needs) Spellings() []string { return slices.Sorted(maps.Values(n.spellings)) }

@@ -1,0 +1,80 @@
+package pool
+
+import (
+	"math"
+
+	"condor-balancer/internal/classad"
+)
+
+// The units of HTCondor's ads.
+type (
+	// Cores counts processor cores.
+	Cores float64
+	// MiB measures memory.
+	MiB float64
+	// KiB measures disk.
+	KiB float64
+	// GPUs counts devices.
+	GPUs float64
+)
+
+// Resources is what a slot has or a job asks for.
+type Resources struct {
+	Cpus   Cores
+	Memory MiB
+	Disk   KiB
+	GPUs   GPUs
+}
+
+// ResourceNames names the elements of Resources.List.
+var ResourceNames = [...]string{"cores", "memory", "disk", "GPUs"}
+
+// List returns the amounts in the order of ResourceNames.
+func (r Resources) List() [len(ResourceNames)]float64 {
+	return [...]float64{float64(r.Cpus), float64(r.Memory), float64(r.Disk), float64(r.GPUs)}
+}
+
+// Plus returns the sum.
+func (r Resources) Plus(o Resources) Resources {
+	return Resources{r.Cpus + o.Cpus, r.Memory + o.Memory, r.Disk + o.Disk, r.GPUs + o.GPUs}
+}
+
+// Minus returns what is left, which is never below zero.
+func (r Resources) Minus(o Resources) Resources {
+	return Resources{max(r.Cpus-o.Cpus, 0), max(r.Memory-o.Memory, 0), max(r.Disk-o.Disk, 0), max(r.GPUs-o.GPUs, 0)}
+}
+
+// Rounded rounds up as a startd does by default when it carves a slot.
+func (r Resources) Rounded() Resources {
+	return Resources{roundUp(r.Cpus, 1), roundUp(r.Memory, 128), roundUp(r.Disk, 1024), roundUp(r.GPUs, 1)}
+}
+
+func roundUp[T ~float64](amount, step T) T { return T(math.Ceil(float64(amount/step))) * step }
+
+// lacks names the first resource of which r has less than wanted, or returns "".
+func (r Resources) lacks(wanted Resources) string {
+	for i, amount := range wanted.List() {
+		if amount > r.List()[i] {
+			return ResourceNames[i]
+		}
+	}
+	return ""
+}
+
+func (v view) resources(cpus, memory, disk, gpus classad.Name) Resources {
+	return Resources{Cores(v.amount(cpus)), MiB(v.amount(memory)), KiB(v.amount(disk)), GPUs(v.amount(gpus))}
+}
+
+// Request returns what the job c.My asks of the slot c.Target.
+func Request(c classad.Context) Resources {
+	r := view{c}.resources(attrRequestCpus, attrRequestMemory, attrRequestDisk, attrRequestGPUs)
+	r.Cpus = max(r.Cpus, 1)
+	return r
+}
+
+func (r Resources) attributes() []classad.Attribute {
+	whole := func(name string, amount float64) classad.Attribute { return Set(name, classad.IntValue(int64(amount))) }
+	return []classad.Attribute{
+		whole("Cpus", float64(r.Cpus)), whole("Memory", float64(r.Memory)), whole("Disk", float64(r.Disk)), whole("GPUs", float64(r.GPUs)),
+	}
+}

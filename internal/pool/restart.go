@@ -1,0 +1,85 @@
+package pool
+
+import (
+	"strings"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/config"
+)
+
+// The universes whose nodes die together.
+const mpiUniverse, parallelUniverse = 8, 11
+
+// Evicted returns the job's ad as it will be while it waits to start again.
+func (j *Job) Evicted(now time.Time) *classad.Ad { return j.later(Idle, 0, now) }
+
+// RestartAttributes are those that Evicted derives others from.
+var RestartAttributes = map[classad.Name][]classad.Name{
+	classad.NameOf("LastRemoteHost"): {attrRemoteHost},
+	attrJobStarts:                    {attrShadowStarts},
+}
+
+func (j *Job) later(status Status, starts int, now time.Time) *classad.Ad {
+	v := viewOf(j.Ad, now)
+	number := func(name string, n int) classad.Attribute { return Set(name, classad.IntValue(int64(n))) }
+	return j.Ad.With(
+		number("JobStatus", int(status)),
+		number("EnteredCurrentStatus", int(now.Unix())),
+		number("NumJobStarts", max(v.count(attrJobStarts), j.Starts, 1)+starts),
+		number("NumShadowStarts", j.Starts+starts),
+		number("JobRunCount", v.count(attrRunCount)+starts),
+		Set("LastRemoteHost", classad.StringValue(j.RemoteHost)),
+		Set("RemoteHost", classad.Value{}),
+	)
+}
+
+// Fragile says why evicting the job would do more harm than restart it, as the end of "the job is", or returns "".
+func (j *Job) Fragile(now time.Time) string {
+	v := viewOf(j.Ad, now)
+	switch {
+	case j.parallel(now):
+		return "part of a parallel job"
+	case v.is(attrInteractive):
+		return "interactive"
+	case j.Status == TransferringOutput || v.is(attrSendingOutput):
+		return "transferring output"
+	case j.Status != Running:
+		return j.Status.String()
+	case j.Slot != nil && j.Slot.Activity != "" && !j.Slot.In("Busy"):
+		return "on a slot that is " + strings.ToLower(j.Slot.Activity)
+	case j.Started.IsZero():
+		return "without a start time"
+	case j.endsIfRestarted(attrPeriodicRemove, now):
+		return "set to be removed on a restart, by periodic_remove"
+	case j.endsIfRestarted(attrPeriodicHold, now):
+		return "set to be held on a restart, by periodic_hold"
+	}
+	return ""
+}
+
+func (j *Job) parallel(now time.Time) bool {
+	v := viewOf(j.Ad, now)
+	universe := v.count(attrUniverse)
+	return universe == parallelUniverse || universe == mpiUniverse || v.is(attrParallel)
+}
+
+func (j *Job) endsIfRestarted(policy classad.Name, now time.Time) bool {
+	e := j.Ad.Lookup(policy)
+	if e == nil {
+		return false
+	}
+	if value, constant := e.Constant(); constant {
+		return value.IsTrue()
+	}
+	return viewOf(j.Evicted(now), now).is(policy) || viewOf(j.later(Running, 1, now), now).is(policy)
+}
+
+// ConcurrencyLimits returns the names of the limits that the job draws on wherever it runs, in lower case.
+func (j *Job) ConcurrencyLimits(now time.Time) []string {
+	limits := config.List(classad.Fold(view{classad.Context{My: j.Ad, Target: j.host(), Now: now}}.text(attrLimits)))
+	for i, limit := range limits {
+		limits[i], _, _ = strings.Cut(limit, ":")
+	}
+	return limits
+}

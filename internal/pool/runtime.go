@@ -1,0 +1,59 @@
+package pool
+
+import (
+	"slices"
+	"time"
+
+	"condor-balancer/internal/classad"
+)
+
+// batch is a set of jobs that can be expected to take about as long as each other.
+type batch struct {
+	schedd, owner, name string
+	cluster             int
+}
+
+func (j *Job) batch(now time.Time) batch {
+	if name := viewOf(j.Ad, now).text(attrBatch); name != "" {
+		return batch{schedd: j.Schedd, owner: j.Owner, name: name}
+	}
+	return batch{schedd: j.Schedd, cluster: j.Cluster}
+}
+
+// HistoryAttributes are all that is read of a finished job.
+var HistoryAttributes = []string{"GlobalJobId", "ClusterId", "ProcId", "Owner", "JobBatchName", "JobStatus", "JobCurrentStartDate", "CompletionDate"}
+
+// fewestSamples is how many finished jobs make a run time typical.
+const fewestSamples = 3
+
+// typicalRunTimes returns the median run time of each batch.
+func typicalRunTimes(finished []*classad.Ad, now time.Time) map[batch]time.Duration {
+	samples := map[batch][]time.Duration{}
+	for _, ad := range finished {
+		j := NewJob(ad, now)
+		if end := viewOf(ad, now).moment(attrCompletion); j.Status == Completed && !j.Started.IsZero() && end.After(j.Started) {
+			samples[j.batch(now)] = append(samples[j.batch(now)], end.Sub(j.Started))
+		}
+	}
+	typical := map[batch]time.Duration{}
+	for b, times := range samples {
+		if len(times) >= fewestSamples {
+			slices.Sort(times)
+			typical[b] = times[len(times)/2]
+		}
+	}
+	return typical
+}
+
+// EndsWithin reports whether a running job's declared run time, or else its typical one, is over within horizon.
+// An estimate that the job has outlived by more than horizon is taken to be wrong.
+func (s *State) EndsWithin(j *Job, declared *classad.Expr, horizon time.Duration) bool {
+	if j.StandIn || j.Started.IsZero() || horizon == 0 {
+		return false
+	}
+	expected := Seconds(j.Eval(declared, s.Now))
+	if expected == 0 && len(s.typical) > 0 {
+		expected = s.typical[j.batch(s.Now)]
+	}
+	return expected > 0 && j.Started.Add(expected).Sub(s.Now).Abs() <= horizon
+}

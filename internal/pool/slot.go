@@ -1,0 +1,165 @@
+package pool
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"condor-balancer/internal/classad"
+)
+
+// SlotKind is how a slot came to be.
+type SlotKind string
+
+// The kinds of slot.
+const (
+	Static        SlotKind = "static"
+	Partitionable SlotKind = "partitionable"
+	Dynamic       SlotKind = "dynamic"
+)
+
+// Startd is one execute daemon. A host may run several.
+type Startd struct {
+	Name    string `json:"name"`
+	Address string `json:"address"`
+}
+
+// Slot is a slot ad.
+type Slot struct {
+	Ad              *classad.Ad
+	Name, Machine   string
+	Startd          Startd
+	ID              int // a dynamic slot has its parent's
+	Kind            SlotKind
+	State, Activity string
+	Size            Resources // of a partitionable slot, what is left
+	Heard           time.Time // by the collector; zero if the ad came from the startd
+
+	Backfill, Offline, Draining bool
+
+	// Place is where the slot's resources go back to: a dynamic slot's parent, if that is known, or else itself.
+	Place *Slot
+	JobID string // the GlobalJobId of what it runs
+}
+
+// NewSlot reads a slot ad.
+func NewSlot(ad *classad.Ad, now time.Time) *Slot {
+	v := viewOf(ad, now)
+	s := &Slot{
+		Ad: ad, Name: v.text(attrName), ID: v.count(attrSlotID), Kind: Static, State: v.text(attrState), Activity: v.text(attrActivity),
+		Size: v.resources(attrCpus, attrMemory, attrDisk, attrGPUs), Heard: v.moment(attrHeard), JobID: v.text(attrGlobalJobID),
+		Backfill: v.is(attrBackfill), Offline: v.is(attrOffline) || v.is(attrAbsent),
+	}
+	s.Draining = v.is(attrDraining) || s.In("Drained")
+	s.Place, s.Startd = s, Startd{startdOf(s.Name), v.text(attrAddress)}
+	s.Machine = cmp.Or(v.text(attrMachine), s.Name[strings.LastIndexByte(s.Name, '@')+1:])
+	switch slotType := classad.Fold(v.text(attrSlotType)); {
+	case v.is(attrDynamic) || slotType == "dynamic":
+		s.Kind = Dynamic
+	case v.is(attrPartitionable) || slotType == "partitionable":
+		s.Kind = Partitionable
+	}
+	return s
+}
+
+func startdOf(slotName string) string {
+	if _, startd, found := strings.Cut(slotName, "@"); found {
+		return startd
+	}
+	return slotName
+}
+
+// parentName turns slot1_3@host into slot1@host.
+func parentName(name string) string {
+	slot, startd, _ := strings.Cut(name, "@")
+	if cut := strings.LastIndexByte(slot, '_'); cut >= 0 {
+		return slot[:cut] + "@" + startd
+	}
+	return name
+}
+
+// In reports whether the slot is in that state or activity.
+func (s *Slot) In(stateOrActivity string) bool {
+	return strings.EqualFold(s.State, stateOrActivity) || strings.EqualFold(s.Activity, stateOrActivity)
+}
+
+// Claimed reports whether a user holds the slot, with or without a job on it.
+func (s *Slot) Claimed() bool {
+	return s.Kind != Partitionable && (s.In("Claimed") || s.In("Matched") || s.In("Preempting"))
+}
+
+// Running reports whether the slot has a job that is not on its way out.
+func (s *Slot) Running() bool { return s.Claimed() && s.In("Claimed") && !s.In("Idle") }
+
+// Closed says why the slot offers no capacity, as the end of "the slot is", or returns "".
+func (s *Slot) Closed() string {
+	switch {
+	case s.Offline:
+		return "offline"
+	case s.Draining:
+		return "draining"
+	case s.Backfill:
+		return "for backfill only"
+	case s.In("Owner"):
+		return "kept by the machine's owner"
+	case s.Kind == Dynamic:
+		return "dynamic"
+	}
+	return ""
+}
+
+// Free returns what the slot can give to new jobs.
+func (s *Slot) Free() Resources {
+	if s.Closed() != "" || s.Claimed() {
+		return Resources{}
+	}
+	return s.Size
+}
+
+// Stale reports whether the collector has not heard of the slot for longer than limit.
+func (s *Slot) Stale(now time.Time, limit time.Duration) bool {
+	return !s.Heard.IsZero() && now.Sub(s.Heard) > limit
+}
+
+// Clock returns the time at which the startd wrote the ad, by its own clock.
+func (s *Slot) Clock() time.Time { return viewOf(s.Ad, s.Heard).moment(attrSlotTime) }
+
+// JobStart returns when the slot's job began.
+func (s *Slot) JobStart() time.Time { return viewOf(s.Ad, s.Heard).moment(attrJobStart) }
+
+// Prefers reports whether the slot's own Rank would let a job preempt the one that it has.
+func (s *Slot) Prefers(job *classad.Ad, now time.Time) bool {
+	c := classad.Context{My: s.Ad, Target: job, Now: now}
+	wanted, _ := c.Attr(attrRank).Float()
+	current, _ := c.Attr(attrCurrentRank).Float()
+	return wanted > current
+}
+
+// Version returns the HTCondor version of a daemon's ad, such as 25.0.9.
+func Version(ad *classad.Ad) string {
+	if fields := strings.Fields(viewOf(ad, time.Time{}).text(attrCondorVersion)); len(fields) > 1 {
+		return fields[1]
+	}
+	return ""
+}
+
+// standIn makes, from what a slot tells of its job, the ad that the schedd did not give.
+func (s *Slot) standIn(now time.Time) *classad.Ad {
+	v := viewOf(s.Ad, now)
+	var attributes []classad.Attribute
+	add := func(name, text string) {
+		if text != "" {
+			attributes = append(attributes, Set(name, classad.StringValue(text)))
+		}
+	}
+	user, group := cmp.Or(v.text(attrRemoteOwner), v.text(attrRemoteUser)), beforeDomain(v.text(attrAccounting))
+	add("User", user)
+	add("Owner", beforeDomain(user))
+	add("AccountingGroup", group)
+	add("AcctGroup", group[:max(strings.LastIndexByte(group, '.'), 0)])
+	for _, size := range s.Size.attributes() {
+		attributes = append(attributes, classad.Attribute{Name: "Request" + size.Name, Expr: size.Expr})
+	}
+	// The slot may have more of the job's attributes, through STARTD_JOB_ATTRS.
+	return s.Ad.With(attributes...)
+}

@@ -1,0 +1,109 @@
+package pool
+
+import (
+	"slices"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/config"
+)
+
+// Vacancy is a partitionable or static slot as it will be once some jobs have come and gone.
+type Vacancy struct {
+	slot      *Slot
+	ad        *classad.Ad
+	now       time.Time
+	free      Resources
+	gpusTaken GPUs
+}
+
+// NewVacancy starts from the slot as it is, with the attributes of assume, which may be nil, put over it.
+func NewVacancy(slot *Slot, assume *classad.Ad, now time.Time) *Vacancy {
+	return &Vacancy{slot: slot, ad: assume.Over(slot.Ad), now: now, free: slot.Free()}
+}
+
+var unclaimed = classad.NewAd(
+	Set("State", classad.StringValue("Unclaimed")), Set("Activity", classad.StringValue("Idle")),
+	Set("RemoteOwner", classad.Value{}), Set("RemoteUser", classad.Value{}),
+)
+
+// Release gives back what a job held.
+func (v *Vacancy) Release(size Resources) {
+	if v.slot.Kind != Partitionable {
+		v.free, v.ad = v.slot.Size, unclaimed.Over(v.ad)
+		return
+	}
+	v.setFree(v.free.Plus(size))
+}
+
+// Reserve sets resources aside for a job that the slot's ad does not show yet.
+func (v *Vacancy) Reserve(size Resources) {
+	if v.slot.Kind != Partitionable {
+		v.free = Resources{}
+		return
+	}
+	v.gpusTaken += size.GPUs
+	v.setFree(v.free.Minus(size))
+}
+
+// Free returns what is left.
+func (v *Vacancy) Free() Resources { return v.free }
+
+func (v *Vacancy) setFree(free Resources) {
+	v.free = free
+	v.ad = v.ad.With(slices.DeleteFunc(free.attributes(), func(a classad.Attribute) bool {
+		return v.slot.Ad.Lookup(classad.NameOf(a.Name)) == nil
+	})...)
+}
+
+// Take starts a job there. A startd tests the plain request but carves the rounded one.
+func (v *Vacancy) Take(job *classad.Ad) {
+	c := classad.Context{My: job, Target: v.ad, Now: v.now}
+	v.Reserve(Request(c).Rounded())
+	for _, tag := range CustomResources(v.slot.Ad) {
+		if wanted := Amount(c.Attr(classad.NameOf("Request" + tag))); wanted > 0 {
+			v.ad = v.ad.With(Set(tag, classad.RealValue(Amount(c.Swapped().Attr(classad.NameOf(tag)))-wanted)))
+		}
+	}
+}
+
+// CustomResources names the resources that a site has added to a slot.
+func CustomResources(slot *classad.Ad) []string {
+	return slices.DeleteFunc(config.List(viewOf(slot, time.Time{}).text(attrResources)), func(tag string) bool {
+		return slices.Contains([]string{"cpus", "memory", "disk", "swap", "gpus"}, classad.Fold(tag))
+	})
+}
+
+var suitableGPUs = classad.MustParse("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs)")
+
+// Refusal says why a job could not start there, as the end of "the slot is", or returns "".
+func (v *Vacancy) Refusal(job *classad.Ad) string {
+	c := classad.Context{My: job, Target: v.ad, Now: v.now}
+	request := Request(c)
+	if closed := v.slot.Closed(); closed != "" {
+		return closed
+	}
+	if v.slot.Kind == Static && v.free == (Resources{}) {
+		return InUse
+	}
+	if lacking := v.free.lacks(request); lacking != "" {
+		return Lacks(lacking)
+	}
+	// Which devices the earlier arrivals get is not known, so assume that they get the ones that this job needs.
+	choosy := v.gpusTaken > 0 && request.GPUs > 0 && job.Lookup(attrRequireGPUs) != nil && v.ad.Lookup(attrAvailableGPUList) != nil
+	switch {
+	case choosy && GPUs(Amount(c.Eval(suitableGPUs))) < request.GPUs+v.gpusTaken:
+		return Lacks("GPUs of the kind required")
+	case !c.Attr(attrRequirements).IsTrue():
+		return "ruled out by the job's Requirements"
+	case !c.Swapped().Accepts():
+		return "closed to the job by START or Requirements"
+	}
+	return ""
+}
+
+// InUse is the Refusal of a static slot that has a job.
+const InUse = "in use"
+
+// Lacks words a shortage as a Refusal does.
+func Lacks(resource string) string { return "short of " + resource }

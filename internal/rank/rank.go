@@ -1,0 +1,152 @@
+// Package rank writes the negotiator's ranks for a policy, and orders slots as the negotiator would.
+package rank
+
+import (
+	"fmt"
+	"strings"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/config"
+	"condor-balancer/internal/policy"
+)
+
+// The negotiator's knobs.
+const (
+	PreKnob  = "NEGOTIATOR_PRE_JOB_RANK"
+	PostKnob = "NEGOTIATOR_POST_JOB_RANK"
+)
+
+// Term is one addend of a rank.
+type Term struct {
+	Name string
+	Text string
+	expr *classad.Expr
+}
+
+func term(name, text string) Term { return Term{name, text, classad.MustParse(text)} }
+
+// Formula is a sum of terms.
+type Formula struct {
+	Terms []Term
+	Expr  *classad.Expr
+	// Generated is false for a rank that the site or HTCondor sets, and that the generated config leaves alone.
+	Generated bool
+}
+
+func sum(terms ...Term) Formula {
+	f := Formula{Terms: terms, Generated: true}
+	f.Expr = classad.MustParse(f.String())
+	return f
+}
+
+func kept(name string, e *classad.Expr) Formula {
+	text, _ := e.OldSyntax()
+	return Formula{Terms: []Term{{name, text, e}}, Expr: e}
+}
+
+// String returns the formula in the syntax of a config file.
+func (f Formula) String() string {
+	if len(f.Terms) == 1 {
+		return f.Terms[0].Text
+	}
+	texts := make([]string, len(f.Terms))
+	for i, t := range f.Terms {
+		texts[i] = "(" + t.Text + ")"
+	}
+	return strings.Join(texts, " + ")
+}
+
+// The negotiator casts a rank to a 32-bit float, which holds each integer from -2^24 to 2^24 and no finer.
+// So pack is a number in mixed radix: 3 states, 2 GPU cases, 1025 core counts and 4097 buckets of 2 GiB before the
+// job's own rank, and the 2048 MiB of a bucket and 16384 speeds after it.
+var (
+	packCoarse = sum(
+		term("unclaimed", `8398850 * ifThenElse(MY.RemoteOwner =!= undefined, -1, ifThenElse(MY.Offline =?= true, 0, 1))`),
+		term("gpus", `4199425 * ifThenElse((MY.TotalGPUs ?: MY.TotalSlotGPUs ?: MY.GPUs ?: 0) > 0 && (TARGET.RequestGPUs ?: 0) <= 0, 0, 1)`),
+		term("cores", `-4097 * min({int(MY.Cpus), 1024})`),
+		term("memory", `-min({int(MY.Memory) / 2048, 4096})`),
+	)
+	// HTCondor's Mips varies between equal machines, so it only stands in, roughly scaled, where bogomips are missing.
+	packFine = sum(
+		term("memoryRest", `16384 * (1023 - int(MY.Memory) % 2048)`),
+		term("speed", `min({int(MY.cpuinfo_bogomips ?: (MY.Mips / 8) ?: 0), 16383})`),
+	)
+	// The formula that the Atlas cluster published in 2015.
+	atlas = sum(
+		term("unclaimed", `1.0e10 * ifThenElse(isUndefined(RemoteOwner), 1.0, 0.0)`),
+		term("cores", `-1.0e9 * Cpus`),
+		term("memory", `-Memory`),
+		term("speed", `1.0e5 * ifThenElse(isUndefined(cpuinfo_bogomips), 1.0, real(cpuinfo_bogomips))`),
+	)
+	stockPost = kept("stock", classad.MustParse(
+		`(RemoteOwner =?= UNDEFINED) * (ifThenElse(isUndefined(KFlops), 1000, KFlops) - SlotID - 1.0e10 * (Offline =?= true))`))
+)
+
+// Site holds the ranks that a site has set itself. A nil one is HTCondor's default.
+type Site struct{ Pre, Post *classad.Expr }
+
+// ReadSite takes each rank from the first config that sets it.
+func ReadSite(configs ...*config.Config) (site Site, err error) {
+	if site.Pre, err = siteRank(PreKnob, configs); err == nil {
+		site.Post, err = siteRank(PostKnob, configs)
+	}
+	return site, err
+}
+
+func siteRank(knob string, configs []*config.Config) (*classad.Expr, error) {
+	for _, c := range configs {
+		text, err := c.Get(knob)
+		if err != nil {
+			return nil, err
+		} else if text == "" {
+			continue
+		}
+		e, err := classad.Parse(text, classad.OldSyntax)
+		if err != nil {
+			macro, _ := c.Definition(knob)
+			return nil, &config.Problem{Position: macro.Position, Cause: fmt.Sprintf("%s is not a ClassAd expression: %v", knob, err)}
+		}
+		return e, nil
+	}
+	return nil, nil //nolint:nilnil // nil is the default
+}
+
+// Ranks are what the negotiator applies before and after a job's own rank.
+type Ranks struct {
+	Pre, Post Formula
+	Notes     []string // what is kept and what is replaced
+}
+
+// For returns the ranks that a policy leads to at a site.
+func For(choice policy.Rank, site Site) Ranks {
+	r := Ranks{Pre: packCoarse, Post: packFine}
+	pack := choice.Name == policy.RankPack
+	if choice.Name == policy.RankAtlas {
+		r.Pre, r.Post = atlas, stockPost
+	} else if !pack {
+		r.Pre, r.Post = kept("expression", choice.Expr), stockPost
+		r.Pre.Generated = true
+	}
+	keeps := !pack || !choice.ReplaceSite
+	switch {
+	case pack && keeps && site.Pre != nil:
+		r.Pre, r.Post = kept("site", site.Pre), packCoarse
+		r.Notes = append(r.Notes, "The site's "+PreKnob+" is kept, so packing only breaks its ties. BALANCER_RANK_REPLACES_SITE changes that.")
+	case keeps && site.Post != nil:
+		r.Post = kept("site", site.Post)
+		r.Notes = append(r.Notes, "The site's "+PostKnob+" is kept, and breaks ties.")
+	}
+	r.Notes = append(r.Notes, replaced(PreKnob, r.Pre, site.Pre)...)
+	r.Notes = append(r.Notes, replaced(PostKnob, r.Post, site.Post)...)
+	return r
+}
+
+func replaced(knob string, f Formula, site *classad.Expr) []string {
+	switch {
+	case !f.Generated:
+		return nil
+	case site != nil:
+		return []string{"Replaces the site's " + knob + ": " + site.String()}
+	}
+	return []string{"Replaces HTCondor's default " + knob + "."}
+}

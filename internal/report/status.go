@@ -1,0 +1,58 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"condor-balancer/internal/pool"
+)
+
+// Status is the output of status.
+type Status struct {
+	Time time.Time `json:"time"`
+	pool.Usage
+	SilentSchedds []pool.Silence `json:"silentSchedds"`
+
+	hasJobs bool
+}
+
+// NewStatus reports a pool's use and fragmentation.
+func NewStatus(state *pool.State) *Status {
+	return &Status{state.Now.UTC(), state.Usage(), list(state.Ads.Silent), state.Ads.HasJobs}
+}
+
+func (r *Status) text(p *page) {
+	p.line("Pool at ", moment(r.Time), ": ", count(r.SlotAds, "slot ad"), ", ", count(r.JobAds, "job ad"))
+	p.heading(fmt.Sprintf("%s: %d empty, %d partly used, %d full, %d closed", count(r.Nodes, "node"), r.EmptyNodes, r.PartialNodes, r.FullNodes, r.ClosedNodes))
+	if r.hasJobs {
+		p.line(fmt.Sprintf("Jobs: %d running, %d idle, %d held", r.RunningJobs, r.IdleJobs, r.HeldJobs))
+	} else {
+		p.line(fmt.Sprintf("Jobs: %d running, going by the slots", r.RunningJobs))
+	}
+	p.line()
+	p.row("", "TOTAL", "FREE", "USED")
+	resource := func(name string, total, free float64) {
+		if total > 0 {
+			p.row(name, number(total), number(free), fmt.Sprintf("%.0f%%", 100*(total-free)/total))
+		}
+	}
+	resource("Cores", float64(r.TotalCpus), float64(r.FreeCpus))
+	resource("Memory (MiB)", float64(r.TotalMemory), float64(r.FreeMemory))
+	resource("GPUs", float64(r.TotalGPUs), float64(r.FreeGPUs))
+	p.heading("Fragmentation: ", number(r.ScatteredCpus), " of the ", number(r.FreeCpus), " free cores are on partly used nodes")
+	if len(r.Room) > 0 {
+		p.row("CORES A JOB", "JOBS THAT FIT")
+	}
+	for _, room := range r.Room {
+		p.row(number(room.Cpus), strconv.Itoa(room.Jobs))
+	}
+	if r.StrandedGPUs > 0 {
+		p.line("Free GPUs with no core or memory to go with them: ", number(r.StrandedGPUs))
+	}
+	var silent []string
+	for _, s := range r.SilentSchedds {
+		silent = append(silent, s.Schedd+": "+s.Cause)
+	}
+	p.list("Schedds that did not answer", silent)
+}

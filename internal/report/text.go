@@ -1,0 +1,120 @@
+// Package report words results, for people as text and for scripts as JSON. Each type here is one command's output.
+package report
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Report is a result whose JSON is its fields.
+type Report interface{ text(*page) }
+
+// Write prints a report.
+func Write(w io.Writer, r Report, asJSON bool) error {
+	if asJSON {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(r)
+	}
+	output := bufio.NewWriter(w)
+	p := &page{output, tabwriter.NewWriter(output, 0, 0, 2, ' ', 0)}
+	r.text(p)
+	return errors.Join(p.table.Flush(), output.Flush())
+}
+
+// page is the only way to print text, so that nothing from an ad can move the cursor or forge a line.
+type page struct {
+	output io.Writer
+	table  *tabwriter.Writer
+}
+
+// verbatim is for a report that is all one text, and none of it from an ad.
+func (p *page) verbatim(text string) { fmt.Fprint(p.output, text) }
+
+// line prints one line. An error of the output comes back from Flush.
+func (p *page) line(parts ...string) { fmt.Fprintln(p.table, Plain(strings.Join(parts, ""))) }
+
+// row prints an indented line of a table.
+func (p *page) row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = Plain(cell)
+	}
+	fmt.Fprintln(p.table, strings.TrimRight("  "+strings.Join(cells, "\t"), "\t"))
+}
+
+func (p *page) heading(parts ...string) {
+	p.line()
+	p.line(parts...)
+}
+
+func (p *page) list(title string, items []string) {
+	if len(items) > 0 {
+		p.heading(title)
+	}
+	for _, item := range items {
+		p.line("  - ", item)
+	}
+}
+
+// Plain writes as an escape each character that a terminal would obey, or not show.
+func Plain(s string) string {
+	var plain strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) && r != utf8.RuneError {
+			plain.WriteRune(r)
+		} else {
+			plain.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return plain.String()
+}
+
+// PlainWriter passes each line that is written to it through Plain.
+type PlainWriter struct{ io.Writer }
+
+func (w PlainWriter) Write(text []byte) (int, error) {
+	lines := strings.Split(string(text), "\n")
+	for i, line := range lines {
+		lines[i] = Plain(line)
+	}
+	_, err := io.WriteString(w.Writer, strings.Join(lines, "\n"))
+	return len(text), err
+}
+
+func number[T ~float64](f T) string {
+	if f > 1e15 || f < -1e15 {
+		return strconv.FormatFloat(float64(f), 'g', 6, 64)
+	}
+	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(float64(f), 'f', 3, 64), "0"), ".")
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+func work(coreSeconds float64) string {
+	switch {
+	case coreSeconds < 120:
+		return fmt.Sprintf("%.0f core-seconds", coreSeconds)
+	case coreSeconds < 3600:
+		return fmt.Sprintf("%.0f core-minutes", coreSeconds/60)
+	}
+	return fmt.Sprintf("%.1f core-hours", coreSeconds/3600)
+}
+
+func moment(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
+
+// list makes JSON print [] for nothing.
+func list[T any](items []T) []T { return append([]T{}, items...) }

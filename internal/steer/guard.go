@@ -1,0 +1,90 @@
+package steer
+
+import (
+	"slices"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+)
+
+// Guard is whom one startd turns away.
+type Guard struct {
+	Holds  []Hold
+	Fences []Fence
+	// ClosedUntil keeps every new job out, so that no slot name is reused between a check and condor_vacate.
+	ClosedUntil time.Time
+}
+
+// Hold keeps a partitionable or static slot for the jobs that are being moved to its startd.
+type Hold struct {
+	SlotID int
+	Token  string
+	Until  time.Time
+}
+
+// Fence keeps a group out, apart from the jobs that the startd is held for.
+type Fence struct {
+	Member *classad.Expr // as Member returns it
+	Until  time.Time
+}
+
+var (
+	memberTemplate = classad.MustParse(`Partition =?= Group`)
+	busy           = classad.MustParse(`MY.State =?= "Claimed" && MY.Activity =!= "Idle"`)
+	tokenTemplate  = classad.MustParse(`TARGET.BalancerMove =?= Token`)
+	closedTemplate = classad.MustParse(`time() >= Until`)
+	holdTemplate   = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || MY.DynamicSlot =?= true`)
+	fenceTemplate  = classad.MustParse(`time() >= Until || !Member`)
+)
+
+// Member returns the test, as a slot must write it, of whether a job is in a group.
+func Member(partition *classad.Expr, group classad.Value) *classad.Expr {
+	return memberTemplate.Fill(classad.Attribute{Name: "Partition", Expr: partition.FromOtherSide()}, pool.Set("Group", group))
+}
+
+// AddFence adds a fence, or makes the same one last longer.
+func (g *Guard) AddFence(f Fence) {
+	i := slices.IndexFunc(g.Fences, func(old Fence) bool { return old.Member.String() == f.Member.String() })
+	if i < 0 {
+		g.Fences = append(g.Fences, f)
+	} else if f.Until.After(g.Fences[i].Until) {
+		g.Fences[i] = f
+	}
+}
+
+// Expr returns the value of GuardAttr. A nil Guard lets everyone in. Any guard is true on a busy slot,
+// so that a site's policy never evicts because of it.
+func (g *Guard) Expr() *classad.Expr {
+	if g == nil {
+		return classad.All()
+	}
+	until := func(t time.Time) classad.Attribute { return pool.Set("Until", classad.IntValue(t.Unix())) }
+	var expected, others, terms []*classad.Expr
+	for _, h := range g.Holds {
+		expected = append(expected, tokenTemplate.Fill(pool.Set("Token", classad.StringValue(h.Token))))
+		others = append(others, holdTemplate.Fill(until(h.Until), pool.Set("Slot", classad.IntValue(int64(h.SlotID)))))
+	}
+	for _, f := range g.Fences {
+		others = append(others, fenceTemplate.Fill(until(f.Until), classad.Attribute{Name: "Member", Expr: f.Member}))
+	}
+	if len(others) > 0 {
+		terms = append(terms, classad.Any(append(expected, classad.All(others...))...))
+	}
+	if !g.ClosedUntil.IsZero() {
+		terms = append(terms, closedTemplate.Fill(until(g.ClosedUntil)))
+	}
+	if len(terms) == 0 {
+		return classad.All()
+	}
+	return classad.Any(busy, classad.All(terms...))
+}
+
+// Guarded reports whether a slot has exactly this guard. A slot that never had one has the empty one.
+func Guarded(slot *classad.Ad, guard *classad.Expr) bool {
+	has := slot.Lookup(classad.NameOf(GuardAttr))
+	if has == nil {
+		has = classad.All()
+	}
+	return has.String() == guard.String()
+}

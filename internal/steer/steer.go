@@ -1,0 +1,89 @@
+// Package steer defines what the balancer puts on jobs and nodes to make a move land. All of it expires by itself.
+package steer
+
+import (
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+)
+
+// The attributes of a job. A schedd overwrites them at submission and protects them afterwards.
+const (
+	MoveAttr   = "BalancerMove"   // the move's token, or ""
+	TargetAttr = "BalancerTarget" // the only Machine on which the job may start
+	UntilAttr  = "BalancerUntil"  // when the steering ends
+)
+
+// The attributes of a slot.
+const (
+	GuardAttr   = "BalancerGuard"
+	GuardByAttr = "BalancerGuardBy" // the balancer that set the guard
+	LimitsAttr  = "BalancerLimits"  // false for a job that would break a rule
+)
+
+// ConfigAttr is the fingerprint of the generated config, in the ad of each daemon that has loaded it.
+const ConfigAttr = "BalancerConfig"
+
+// LimitPrefix starts the name of each concurrency limit that keeps a rule.
+const LimitPrefix = "balancer_"
+
+// JobClause is what a schedd adds to each job's Requirements. By naming MoveAttr it also puts each steered job in an
+// autocluster of its own, without which the negotiator would match it as one of its siblings.
+const JobClause = `time() >= MY.BalancerUntil || MY.BalancerMove == "" || TARGET.Machine == MY.BalancerTarget`
+
+// StartClause is what a startd adds to START. It is true with no job in sight, or the slot would go to the Owner state.
+const StartClause = `TARGET.Owner =?= undefined || MY.BalancerGuard =!= false && MY.BalancerLimits =!= false`
+
+// Attributes lists what this package reads from ads.
+var Attributes = []string{MoveAttr, TargetAttr, UntilAttr, GuardAttr, GuardByAttr, LimitsAttr, ConfigAttr, "Start", "Requirements"}
+
+var (
+	jobClause, startClause = classad.MustParse(JobClause), classad.MustParse(StartClause)
+
+	requirements, start = classad.NameOf("Requirements"), classad.NameOf("Start")
+	startReference      = classad.MustParse("START")
+)
+
+// Steerable reports whether a job's Requirements obey steering.
+func Steerable(job *classad.Ad) bool { return requires(job, requirements, jobClause) }
+
+// Guardable reports whether a slot obeys a guard.
+func Guardable(slot *classad.Ad) bool {
+	return requires(slot, start, startClause) && requires(slot, requirements, startReference)
+}
+
+func requires(ad *classad.Ad, name classad.Name, clause *classad.Expr) bool {
+	e := ad.Lookup(name)
+	return e != nil && e.Requires(clause)
+}
+
+// Steering sends a job to one host until a deadline. The zero Steering frees it.
+type Steering struct {
+	Token, Target string
+	Until         time.Time
+}
+
+// Attributes returns the edits that put the steering on a job.
+func (s Steering) Attributes() []classad.Attribute {
+	return []classad.Attribute{
+		pool.Set(MoveAttr, classad.StringValue(s.Token)),
+		pool.Set(TargetAttr, classad.StringValue(s.Target)),
+		pool.Set(UntilAttr, classad.IntValue(max(s.Until.Unix(), 0))),
+	}
+}
+
+// Token returns the token of the move that steers a job, or "".
+func Token(job *classad.Ad) string { return Text(job, MoveAttr) }
+
+// Text returns a string attribute of an ad, or "".
+func Text(ad *classad.Ad, attribute string) string {
+	text, _ := classad.Context{My: ad}.Attr(classad.NameOf(attribute)).Text()
+	return text
+}
+
+// Unsteered and Unguarded, put over an ad, show it without what the balancer has added.
+var (
+	Unsteered = classad.NewAd(Steering{}.Attributes()...)
+	Unguarded = classad.NewAd(pool.Set(GuardAttr, classad.BoolValue(true)), pool.Set(LimitsAttr, classad.BoolValue(true)))
+)
