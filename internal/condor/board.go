@@ -63,7 +63,7 @@ func (c *Client) Post(ctx context.Context, claim lease.Claim) error {
 // Claims returns the claims that any collector has.
 func (c *Client) Claims(ctx context.Context) (claims []lease.Claim, err error) {
 	err = c.eachCollector(ctx, func(options ...string) error {
-		ads, err := whole(c.query(ctx, "condor_status", nil, append(options, "-generic", "-constraint", `MyType == "`+claimType+`"`)...))
+		ads, err := whole(c.query(ctx, "condor_status", nil, append(options, "-subsystem", claimType)...))
 		for _, ad := range ads {
 			number := func(name string) int64 {
 				n, _ := classad.Context{My: ad}.Attr(classad.NameOf(name)).Int()

@@ -1,0 +1,44 @@
+package test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"testing"
+)
+
+// program is the built condor-balancer, in a folder that a test pool's user can read.
+var program string
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	// Pool tests mostly wait, so more of them fit than there are cores.
+	if parallel := flag.Lookup("test.parallel"); parallel.Value.String() == strconv.Itoa(runtime.GOMAXPROCS(0)) {
+		_ = parallel.Value.Set(strconv.Itoa(max(5, runtime.GOMAXPROCS(0))))
+	}
+	if err := buildAndRun(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func buildAndRun(m *testing.M) error {
+	folder, err := os.MkdirTemp("", "condor-balancer-bin-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	program = filepath.Join(folder, "condor-balancer")
+	if output, err := exec.Command("go", "build", "-o", program, "../cmd/condor-balancer").CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	if err := os.Chmod(folder, 0o755); err != nil {
+		return err
+	}
+	m.Run()
+	return nil
+}
