@@ -95,11 +95,17 @@ func startPool(t *testing.T, spec poolSpec) *livePool {
 	if owner, ok := must(os.Stat(p.dir)).Sys().(*syscall.Stat_t); ok && os.Geteuid() == 0 {
 		p.user = &syscall.Credential{Uid: owner.Uid, Gid: owner.Gid}
 	}
+	// A schedd takes a superuser's word only once it has a record of that user, which 23 makes only on a submission.
+	if spec.series == "23" {
+		p.admin("condor_rm", p.submit("balancer", 1, "hold = true"))
+	} else {
+		p.admin("condor_qusers", "-add", "balancer@test")
+	}
 	return p
 }
 
 func (p *livePool) stop() {
-	if p.t.Failed() && p.user != nil || p.t.Failed() && len(p.environs) > 0 {
+	if p.t.Failed() && len(p.environs) > 0 {
 		output, _ := p.command("", "condor_q", "-global", "-allusers", "-af:jh", "Owner", "JobStatus", "RemoteHost", "NumShadowStarts", "BalancerTarget").Output()
 		p.t.Logf("the queue at the end:\n%s", output)
 	}

@@ -137,12 +137,12 @@ func TestRankAgreesWithTheNegotiator(t *testing.T) {
 				}})
 				for i, request := range []string{"request_memory = 2048", "request_cpus = 4", "request_cpus = 2", "request_memory = 9000", "request_cpus = 3"} {
 					id := p.submit("alice", 1, request, "hold = true") + ".0"
-					first := ask[report.Rank](p, "rank", "--job", id).Slots[0]
+					order := ask[report.Rank](p, "rank", "--job", id).Slots
 					p.admin("condor_release", id)
 					p.settle(i + 1)
 					for _, j := range p.jobs() {
-						if j.number() == id && j.host() != first.Machine {
-							t.Fatalf("with %s the negotiator picked %s, and rank %s", request, j.host(), first.Machine)
+						if j.number() == id && j.host() != order[0].Machine {
+							t.Fatalf("with %s the negotiator picked %s, and rank gave %+v", request, j.host(), order)
 						}
 					}
 				}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"condor-balancer/internal/classad"
@@ -105,6 +106,15 @@ func (c *Client) Authorized(ctx context.Context, address, level string) (identit
 		return identity, nil
 	}
 	return "", errors.Join(fmt.Errorf("%s is refused", level), err)
+}
+
+// KnowsUser reports whether a schedd has a record of a user. Without one it takes no command from a superuser either.
+func (c *Client) KnowsUser(ctx context.Context, schedd, identity string) (bool, error) {
+	if err := checked(safeName, schedd); err != nil {
+		return false, err
+	}
+	users, err := c.text(ctx, "condor_qusers", "-name", schedd, "-af", "User")
+	return slices.Contains(strings.Fields(users), identity), err
 }
 
 // Setting returns the value of a knob in the daemon at an address.

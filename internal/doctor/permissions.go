@@ -31,8 +31,13 @@ func (e *examination) permissions(ctx context.Context) {
 		need("collector", collector, "DAEMON", "for the lease")
 	}
 	for _, schedd := range e.daemons["schedd"] {
-		if identity := need("schedd", schedd, "WRITE", "to steer jobs"); identity != "" && !e.superuser(ctx, schedd, identity) {
+		if identity := need("schedd", schedd, "WRITE", "to steer jobs"); identity == "" {
+			continue
+		} else if !e.superuser(ctx, schedd, identity) {
 			refuse("permissions", identity+" is not a queue superuser of "+schedd.Name, "Add it to QUEUE_SUPER_USERS there.")
+		} else if known, err := e.client.KnowsUser(ctx, schedd.Name, identity); err == nil && !known {
+			e.Warn("permissions", schedd.Name+" has no record of "+identity+", and refuses the edits of most superusers without one",
+				"Run `condor_qusers -add "+identity+"` there. On 23.x, submit a held job as that user instead, and remove it.")
 		}
 	}
 	for i, step := 0, 1+len(e.state.Places)/sampledNodes; i < len(e.state.Places); i += step {
