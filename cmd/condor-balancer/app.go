@@ -94,7 +94,7 @@ func (v view) plan(ctx context.Context) (*plan.Plan, *gate.Gate, error) {
 			g = known
 		}
 	}
-	made, err := v.Plan(ctx, v.state, g.History)
+	made, err := v.Plan(ctx, v.state, g.History, g.Switches.Holdings)
 	return made, g, err
 }
 
@@ -102,7 +102,8 @@ func (v view) plan(ctx context.Context) (*plan.Plan, *gate.Gate, error) {
 func readGate(ctx context.Context, p *policy.Policy) (*gate.Gate, error) {
 	g := &gate.Gate{Policy: p, Now: time.Now()}
 	ledger, err := control.Client{Folder: p.Service.StateDir}.Ledger(ctx)
-	if g.History, g.Switches = action.NewHistory(ledger.Moves), ledger.Switches; !errors.Is(err, control.ErrNoDaemon) {
+	g.History, g.Switches = action.NewHistory(ledger.Moves), ledger.Switches
+	if g.History.Events = ledger.Events; !errors.Is(err, control.ErrNoDaemon) {
 		return g, err
 	}
 	j, err := journal.Inspect(p.Service.StateDir)

@@ -92,7 +92,7 @@ func (a *app) historyCommand() *cobra.Command {
 	var job string
 	var limit uint
 	command := &cobra.Command{
-		Use: "history", Short: "List the moves that were begun, with their outcomes", Args: cobra.NoArgs,
+		Use: "history", Short: "List what was done, with its outcomes", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
 			settings, err := a.load(ctx, false)
 			if err != nil {
@@ -103,15 +103,23 @@ func (a *app) historyCommand() *cobra.Command {
 				return err
 			}
 			records := slices.DeleteFunc(slices.Clone(g.History.Records), func(r action.Record) bool { return job != "" && !r.Job.Named(job) })
-			if count := uint(len(records)); limit > 0 && count > limit {
-				records = records[count-limit:]
+			events := g.History.Events
+			if job != "" {
+				events = nil
 			}
-			return a.print(report.NewHistory(records, g.Switches, g.Stopped()))
+			return a.print(report.NewHistory(last(records, limit), last(events, limit), g.Switches, g.Stopped()))
 		}),
 	}
 	command.Flags().StringVar(&job, "job", "", "only the moves of the job with this `ID`")
-	command.Flags().UintVar(&limit, "limit", 0, "only the last `N` moves")
+	command.Flags().UintVar(&limit, "limit", 0, "only the last `N` moves, and as many other actions")
 	return command
+}
+
+func last[T any](items []T, limit uint) []T {
+	if count := uint(len(items)); limit > 0 && count > limit {
+		return items[count-limit:]
+	}
+	return items
 }
 
 func (a *app) whyCommand() *cobra.Command {

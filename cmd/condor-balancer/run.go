@@ -75,16 +75,16 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) runOnce(ctx context.Context, b *balancer) error {
-	var last uint64
+	var newest uint64
 	if earlier := b.journal.History().Records; len(earlier) > 0 {
-		last = earlier[len(earlier)-1].Number
+		newest = earlier[len(earlier)-1].Number
 	}
 	err := b.Once(ctx)
 	status := b.Status()
 	if status.Plan == nil {
 		return err
 	}
-	begun := slices.DeleteFunc(b.journal.History().Records, func(r action.Record) bool { return r.Number <= last })
+	begun := slices.DeleteFunc(b.journal.History().Records, func(r action.Record) bool { return r.Number <= newest })
 	err = errors.Join(err, a.print(report.NewRun(report.NewPlan(status.Plan, b.Settings().Policy, status.Decision.Refused), begun)))
 	for i := range begun {
 		if r := &begun[i]; r.Outcome.Failed() {

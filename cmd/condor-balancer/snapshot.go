@@ -81,11 +81,11 @@ func samePlan(ctx context.Context, ads *pool.Ads, settings *site.Settings, resul
 	if err != nil {
 		return false, err
 	}
-	before, err := settings.Plan(ctx, pool.NewState(ads), nil)
+	before, err := settings.Plan(ctx, pool.NewState(ads), nil, action.Holdings{})
 	if err != nil {
 		return false, err
 	}
-	after, err := renamed.Plan(ctx, pool.NewState(result.Ads), nil)
+	after, err := renamed.Plan(ctx, pool.NewState(result.Ads), nil, action.Holdings{})
 	if err != nil {
 		return false, err
 	}

@@ -11,6 +11,7 @@ import (
 // History is the moves begun so far, the oldest first. A nil History is empty.
 type History struct {
 	Records []Record
+	Events  []Event
 	byJob   map[string][]*Record
 }
 
@@ -21,6 +22,14 @@ func NewHistory(records []Record) *History {
 		h.byJob[records[i].Job.ID] = append(h.byJob[records[i].Job.ID], &records[i])
 	}
 	return h
+}
+
+// All returns every record.
+func (h *History) All() []Record {
+	if h == nil {
+		return nil
+	}
+	return h.Records
 }
 
 // InFlight returns the moves whose outcome is open.

@@ -26,13 +26,24 @@ type Pair struct {
 	Group string `json:"group"`
 }
 
-// Move restarts one job on another host.
+// Purpose is why a job is moved.
+type Purpose string
+
+// The purposes. For the last two, a move's Pair has the purpose, the host and whom it is cleared for.
+const (
+	ForRule  Purpose = "rule"
+	ForQuota Purpose = "quota"
+	ForWide  Purpose = "wide"
+)
+
+// Move restarts one job on another host. Only one for a quota may have nowhere to go.
 type Move struct {
 	Job   pool.Run `json:"job"`
 	Owner string   `json:"owner"`
 	From  Site     `json:"from"`
 	To    Site     `json:"to"`
 
+	Purpose         Purpose `json:"purpose"`
 	For             Pair    `json:"for"`
 	Reason          string  `json:"reason"`
 	LostCoreSeconds float64 `json:"lostCoreSeconds"`
@@ -56,6 +67,9 @@ type Preparation struct {
 	// Leaves and Enters are the pairs whose counts the move lowers and raises. One with only an Item is a whole host.
 	Leaves, Enters []Pair
 }
+
+// Evicts reports whether the job goes back to the queue, with no destination.
+func (m *Move) Evicts() bool { return m.To.Slot == "" }
 
 // WaitsFor reports whether an earlier move makes room for this one.
 func (m *Move) WaitsFor(earlier *Move) bool {

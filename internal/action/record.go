@@ -20,6 +20,7 @@ type Outcome string
 // The outcomes.
 const (
 	Landed    Outcome = "landed"    // it runs on the planned host
+	Evicted   Outcome = "evicted"   // it has left, and had no destination
 	Ended     Outcome = "ended"     // it finished, or its owner removed or held it
 	Withdrawn Outcome = "withdrawn" // it was not vacated, since the pool had changed or we were told to stop
 	Aborted   Outcome = "aborted"   // it was not vacated, since a tool failed
@@ -31,10 +32,13 @@ const (
 )
 
 // Outcomes lists them all.
-var Outcomes = []Outcome{Landed, Ended, Withdrawn, Aborted, Stayed, Returned, Elsewhere, Stuck, Unknown}
+var Outcomes = []Outcome{Landed, Evicted, Ended, Withdrawn, Aborted, Stayed, Returned, Elsewhere, Stuck, Unknown}
+
+// Succeeded reports whether the move did what it was for.
+func (o Outcome) Succeeded() bool { return o == Landed || o == Evicted }
 
 // Failed reports whether the outcome counts toward the breaker.
-func (o Outcome) Failed() bool { return o != "" && o != Landed && o != Ended && o != Withdrawn }
+func (o Outcome) Failed() bool { return o != "" && !o.Succeeded() && o != Ended && o != Withdrawn }
 
 // Record is a move that was begun.
 type Record struct {
@@ -72,6 +76,7 @@ type Switches struct {
 	Rival time.Time `json:"rival,omitzero"`
 
 	Fences []Fence `json:"fences,omitempty"`
+	Holdings
 	// Reconfigure is true while the negotiator has yet to be told of a new config.
 	Reconfigure bool `json:"reconfigure,omitempty"`
 }

@@ -98,7 +98,8 @@ func (r rewriter) ads(ads []*classad.Ad) []*classad.Ad {
 }
 
 var (
-	listKnob  = regexp.MustCompile(`(?i)_(ONLY|EXCEPT|LIMITS|GROUPS)$`)
+	listKnob  = regexp.MustCompile(`(?i)_(ONLY|EXCEPT|LIMITS|USERS|QUOTAS)$`)
+	groupKnob = regexp.MustCompile(`(?i)^(BALANCER_QUOTA_)(.+)(_MIN_[A-Z]+|_USERS)$`)
 	localKnob = regexp.MustCompile(`(?i)^BALANCER_(STATE_DIR|LISTEN|NEGOTIATOR_CONFIG|MIP_SOLVER)$`)
 )
 
@@ -114,6 +115,9 @@ func (r rewriter) config(settings []config.Macro) string {
 			value = r.name(value)
 		case err == nil && strings.Contains(value, `"`):
 			value, _ = e.MapStrings(r.literal).OldSyntax()
+		}
+		if parts := groupKnob.FindStringSubmatch(s.Name); parts != nil {
+			s.Name = parts[1] + r.name(parts[2]) + parts[3]
 		}
 		fmt.Fprintf(&text, "%s = %s\n", s.Name, condorconf.Escape(value))
 	}

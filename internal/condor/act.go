@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"condor-balancer/internal/action"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/steer"
@@ -62,6 +63,32 @@ func (c *Client) Steer(ctx context.Context, run pool.Run, s steer.Steering) erro
 // Release takes one move's steering off a job.
 func (c *Client) Release(ctx context.Context, run pool.Run, token string) error {
 	return c.onJobs(ctx, "condor_qedit", run.Schedd, about(steeredBy, run, token), steer.Steering{}.Attributes()...)
+}
+
+// jobsPerEdit keeps a constraint well within what a command line and a ClassAd parser take.
+const jobsPerEdit = 1500
+
+// Edit puts an admission verdict on jobs that are not running, in one transaction for each batch.
+func (c *Client) Edit(ctx context.Context, edit action.Edit) error {
+	for batch := range slices.Chunk(edit.Jobs, jobsPerEdit) {
+		var ranges []string
+		for first, end := 0, 1; first < len(batch); first, end = end, end+1 {
+			for end < len(batch) && batch[end].Cluster == batch[first].Cluster && batch[end].Proc == batch[end-1].Proc+1 {
+				end++
+			}
+			ranges = append(ranges, fmt.Sprintf("ClusterId==%d&&ProcId>=%d&&ProcId<=%d", batch[first].Cluster, batch[first].Proc, batch[end-1].Proc))
+		}
+		// Short runs of || keep the schedd's recursion shallow.
+		var groups []string
+		for some := range slices.Chunk(ranges, 50) {
+			groups = append(groups, "("+strings.Join(some, "||")+")")
+		}
+		constraint := classad.MustParse("JobStatus != 2 && (" + strings.Join(groups, "||") + ")")
+		if err := c.onJobs(ctx, "condor_qedit", edit.Schedd, constraint, edit.Verdict.Attributes()...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // VacateJob evicts a job through its schedd, if it is still in the same run and still steered.

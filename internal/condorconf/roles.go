@@ -20,6 +20,7 @@ func (w *writer) manager(p *policy.Policy, ranks rank.Ranks) {
 	if ranks.Post.Generated {
 		w.set(rank.PostKnob, Escape(ranks.Post.String()))
 	}
+	w.groupQuotas(p)
 	limited := preventedBy(p, policy.PreventByLimits)
 	if len(limited) == 0 {
 		w.change("Replaces NEGOTIATOR_DEPTH_FIRST: without it, each node gets one job a cycle, whatever the rank.")
@@ -28,6 +29,8 @@ func (w *writer) manager(p *policy.Policy, ranks rank.Ranks) {
 	}
 	w.change("Replaces NEGOTIATOR_DEPTH_FIRST: the negotiator must count each match for a limit to hold, so a node starts one job a cycle.")
 	w.set("NEGOTIATOR_DEPTH_FIRST", "false")
+	w.change("Raises NEGOTIATOR_CYCLE_DELAY to at least 5 s: counts come from slot ads, which reach the collector a few seconds after a match.")
+	w.set("NEGOTIATOR_CYCLE_DELAY", "max({$(NEGOTIATOR_CYCLE_DELAY), 5})")
 	for _, rule := range limited {
 		w.section("Rule " + rule.Name + ": one concurrency limit for each item and group.")
 		for i, limit := range limitsOf(rule) {
@@ -52,7 +55,9 @@ func (w *writer) schedd(p *policy.Policy) {
 		w.line("  SET ConcurrencyLimits " + text(concurrencyLimits(limited)))
 		protected = append(protected, "ConcurrencyLimits")
 	}
+	protected = append(protected, w.transformForCapacity(p)...)
 	w.line("@end")
+	w.groupMembership(p)
 	// A job that could change its group while it runs could step out of a count.
 	for _, rule := range p.Rules {
 		for _, r := range rule.Partition.References() {
@@ -74,6 +79,10 @@ func (w *writer) schedd(p *policy.Policy) {
 func (w *writer) execute(p *policy.Policy) {
 	w.change("Adds to the site's START: the balancer can hold a slot for a job, or keep a group out, until a deadline.")
 	w.set("START", "($(START)) && ("+steer.StartClause+")")
+	if admits(p) {
+		w.change("Adds to START: a job that waits for admission does not start, whatever its own Requirements say.")
+		w.set("START", "($(START)) && ("+steer.WaitStartClause+")")
+	}
 	w.section("The time of a job's last checkpoint reaches only the startd.")
 	w.extend("STARTD_JOB_ATTRS", "JobLastCheckpointTime")
 	if counted := preventedBy(p, policy.PreventByStart); len(counted) > 0 {

@@ -25,6 +25,7 @@ const SocketName = "control.sock"
 // Ledger is the contents of a journal.
 type Ledger struct {
 	Moves    []action.Record `json:"moves"`
+	Events   []action.Event  `json:"events"`
 	Switches action.Switches `json:"switches"`
 }
 
@@ -118,7 +119,7 @@ func routes(d *daemon.Daemon) http.Handler {
 	mux.Handle("POST /undo", restricted(func(r *http.Request) (daemon.Undone, error) { return d.Undo(context.WithoutCancel(r.Context())) }))
 	mux.Handle("POST /ledger", restricted(func(*http.Request) (Ledger, error) {
 		g := d.Gate()
-		return Ledger{g.History.Records, g.Switches}, nil
+		return Ledger{g.History.Records, g.History.Events, g.Switches}, nil
 	}))
 	mux.Handle("POST /why", handle(func(r *http.Request) (daemon.Explanation, error) {
 		e, err := d.Why(r.FormValue("job"))

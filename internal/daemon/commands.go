@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/action"
+	"condor-balancer/internal/admit"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/steer"
 )
@@ -55,7 +56,7 @@ func (d *Daemon) Undo(ctx context.Context) (Undone, error) {
 	if err != nil {
 		return undone, err
 	}
-	err = d.journal.Switch(func(s *action.Switches) { s.Fences = nil })
+	err = d.journal.Switch(func(s *action.Switches) { s.Fences, s.Reservations = nil, nil })
 	for _, r := range d.journal.Unfinished() {
 		if r.InFlight() {
 			undone.Moves++
@@ -79,6 +80,12 @@ func (d *Daemon) Undo(ctx context.Context) (Undone, error) {
 	for _, j := range state.Jobs {
 		if token := steer.Token(j.Ad); token != "" && !j.StandIn {
 			count(&undone.Jobs, "job "+j.ID, d.pool.Release(ctx, j.Run, token))
+		}
+	}
+	for _, edit := range admit.Everyone(state) {
+		err := d.pool.Edit(ctx, edit)
+		if count(nil, "schedd "+edit.Schedd, err); err == nil {
+			undone.Jobs += len(edit.Jobs)
 		}
 	}
 	cleared := map[string]bool{}

@@ -121,6 +121,9 @@ func (d *Daemon) look(ctx context.Context, site action.Site) (*pool.Slot, []*poo
 var guardPassed = classad.NewAd(pool.Set(steer.GuardAttr, classad.BoolValue(true)))
 
 func (d *Daemon) checkDestination(ctx context.Context, r *action.Record, job *pool.Job) error {
+	if r.Evicts() {
+		return nil
+	}
 	place, slots, err := d.look(ctx, r.To)
 	if err != nil {
 		return err

@@ -65,7 +65,7 @@ func (d *Daemon) cycle(ctx context.Context, status *Status) error {
 	}
 	state := pool.NewState(ads)
 	d.collector = ads.CollectorVersion
-	made, err := d.current.Plan(ctx, state, d.journal.History())
+	made, err := d.current.Plan(ctx, state, d.journal.History(), d.journal.Switches().Holdings)
 	if err != nil {
 		return err
 	}
@@ -83,11 +83,14 @@ func (d *Daemon) cycle(ctx context.Context, status *Status) error {
 		return err
 	}
 	d.guards.observe(state, d.name)
-	if err := errors.Join(d.tendFences(made), d.begin(ctx, decision.Admitted)); err != nil {
+	if err := errors.Join(d.tendFences(made), d.reserve(made, decision.Capacity)); err != nil {
+		return err
+	}
+	if err := d.begin(ctx, decision.Admitted); err != nil {
 		return err
 	}
 	kept := d.clock.Now().Add(-max(24*time.Hour, p.Budget.CoolDown, p.Budget.BreakerTime))
-	return errors.Join(d.launch(ctx), d.keepNegotiatorConfig(ctx), d.journal.Prune(p.Service.JournalMoves, kept))
+	return errors.Join(d.launch(ctx), d.admit(ctx, made, decision.Capacity), d.keepNegotiatorConfig(ctx), d.journal.Prune(p.Service.JournalMoves, kept))
 }
 
 func (d *Daemon) report(status *Status, decision gate.Decision) {
@@ -217,5 +220,8 @@ func (d *Daemon) Stop(ctx context.Context) error {
 	defer d.work.Unlock()
 	clear(d.pending)
 	err := d.poll(ctx)
-	return errors.Join(err, d.lease.Release(ctx, d.spending()))
+	if err := d.lease.Release(ctx, d.spending()); err != nil {
+		d.log.Warn("cannot give up the lease; it expires by itself", "error", err)
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"condor-balancer/internal/action"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/gate"
 	"condor-balancer/internal/journal"
@@ -30,6 +31,7 @@ type Pool interface {
 	Release(ctx context.Context, run pool.Run, token string) error
 	VacateSlot(ctx context.Context, slot string) error
 	VacateJob(ctx context.Context, run pool.Run, token string) error
+	Edit(ctx context.Context, edit action.Edit) error
 	ReconfigureNegotiator(ctx context.Context) error
 }
 

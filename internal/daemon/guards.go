@@ -43,7 +43,9 @@ func (g *guards) of(startd pool.Startd) *guarded {
 // suspect notes the startds that a move of an earlier run may have left a guard on.
 func (g *guards) suspect(r *action.Record) {
 	g.of(r.From.Startd)
-	g.of(r.To.Startd)
+	if !r.Evicts() {
+		g.of(r.To.Startd)
+	}
 	for _, f := range r.Fences {
 		for _, startd := range f.Startds {
 			g.of(startd)
@@ -95,14 +97,24 @@ func (d *Daemon) wanted() map[string]*steer.Guard {
 		if !r.InFlight() {
 			continue
 		}
-		destination := on(r.To.Startd)
-		destination.Holds = append(destination.Holds, steer.Hold{SlotID: r.To.SlotID, Token: r.Token, Until: r.Until})
+		if !r.Evicts() {
+			destination := on(r.To.Startd)
+			destination.Holds = append(destination.Holds, steer.Hold{SlotID: r.To.SlotID, Token: r.Token, Until: r.Until})
+		}
 		for _, f := range r.Fences {
 			fence(f, r.Until)
 		}
 	}
-	for _, f := range d.journal.Switches().Fences {
+	switches := d.journal.Switches()
+	for _, f := range switches.Fences {
 		fence(f, f.Until)
+	}
+	for i := range switches.Reservations {
+		r := &switches.Reservations[i]
+		if member, err := classad.Parse(r.Member, classad.OldSyntax); err == nil {
+			guard := on(r.Site.Startd)
+			guard.Keeps = append(guard.Keeps, steer.Keep{SlotID: r.Site.SlotID, Member: member, Amount: r.Unused, Short: r.Idle != r.Unused, Until: r.Until})
+		}
 	}
 	for startd, until := range d.guards.closed {
 		on(startd).ClosedUntil = until

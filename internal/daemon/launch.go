@@ -67,7 +67,12 @@ func (d *Daemon) steer(ctx context.Context, number uint64) error {
 		return nil
 	}
 	d.moveLog(&r).Info("move begun", "why", r.Reason, "lostCoreSeconds", r.LostCoreSeconds)
-	err := d.pool.Steer(ctx, r.Job, steer.Steering{Token: r.Token, Target: r.To.Machine, Until: r.Until})
+	steering := steer.Steering{Token: r.Token, Target: r.To.Machine, Until: r.Until}
+	if r.Evicts() {
+		// It may start anywhere at once. The token only marks it as ours to vacate.
+		steering.Until = time.Time{}
+	}
+	err := d.pool.Steer(ctx, r.Job, steering)
 	if err == nil {
 		return nil
 	}
@@ -101,6 +106,8 @@ func (d *Daemon) ready(r *action.Record) (bool, error) {
 		return false, objection("the balancer was interrupted before the vacate")
 	case d.shut() != "":
 		return false, objection(d.shut())
+	case r.Purpose != action.ForRule && !d.reserved(r):
+		return false, objection("the node is no longer being cleared")
 	case r.Until.Sub(d.clock.Now()) < r.VacateTime+d.current.Policy.MoveTimeout/4:
 		return false, objection("too little time was left before its deadline")
 	}

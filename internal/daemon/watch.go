@@ -75,6 +75,8 @@ func (d *Daemon) judge(ctx context.Context, r *action.Record, job *pool.Job) (ac
 	switch {
 	case !job.OnSlot() && job.Status != pool.Idle && job.Status != pool.Running:
 		return action.Ended, "the job is " + job.Status.String()
+	case r.Evicts() && (job.Status == pool.Idle || restarted && !job.OnHost(r.From.Machine, r.From.Startd)):
+		return action.Evicted, ""
 	case restarted && job.OnHost(r.To.Machine, r.To.Startd):
 		// A schedd calls a job running before the startd has agreed to start it.
 		if late || !job.On(r.To.Startd) || d.busyWith(ctx, r.To.Startd, r.Job.ID) {

@@ -26,10 +26,12 @@ type Refusal struct {
 	Reason string
 }
 
-// Decision divides a plan's moves.
+// Decision divides a plan's actions.
 type Decision struct {
 	Admitted []action.Move
 	Refused  []Refusal
+	// Capacity is true if the plan's edits and reservations may be made. The plan has kept to their budgets.
+	Capacity bool
 }
 
 const day = 24 * time.Hour
@@ -65,18 +67,19 @@ func (g *Gate) Stopped() string {
 func (g *Gate) BreakerOpen() bool {
 	var verdicts []*action.Record
 	for i := range g.History.Records {
-		if r := &g.History.Records[i]; (r.Outcome.Failed() || r.Outcome == action.Landed) && r.Ended.After(g.Switches.Resumed) {
+		if r := &g.History.Records[i]; (r.Outcome.Failed() || r.Outcome.Succeeded()) && r.Ended.After(g.Switches.Resumed) {
 			verdicts = append(verdicts, r)
 		}
 	}
 	slices.SortStableFunc(verdicts, func(a, b *action.Record) int { return b.Ended.Compare(a.Ended) })
 	b := &g.Policy.Budget
 	return len(verdicts) >= b.BreakerFailures && g.Now.Sub(verdicts[0].Ended) < b.BreakerTime &&
-		!slices.ContainsFunc(verdicts[:b.BreakerFailures], func(r *action.Record) bool { return r.Outcome == action.Landed })
+		!slices.ContainsFunc(verdicts[:b.BreakerFailures], func(r *action.Record) bool { return r.Outcome.Succeeded() })
 }
 
 // Decide admits the plan's moves in order, in whole bundles, for as long as the budgets last.
 func (g *Gate) Decide(p *plan.Plan) (d Decision) {
+	d.Capacity = g.Shut() == "" && len(p.Prerequisites) == 0
 	if len(p.Moves) == 0 {
 		return d
 	}
@@ -113,7 +116,7 @@ func (g *Gate) refusal(bundle []action.Move, spent *Spending) string {
 	wanted := newSpending()
 	for i := range bundle {
 		m := &bundle[i]
-		if rule := g.Policy.Rule(m.For.Rule); rule != nil && rule.Mode != policy.Act {
+		if rule := g.Policy.Rule(m.For.Rule); m.Purpose == action.ForRule && rule != nil && rule.Mode != policy.Act {
 			return "rule " + rule.Name + " is only observed"
 		}
 		if why := g.History.Spares(m.Job.ID, m.Age, &g.Policy.Budget, g.Now); why != "" {

@@ -43,8 +43,18 @@ func (r *Replay) Keep() bool {
 	if !r.Valid() || !r.ranking.better(r.Score(), r.kept.Score) {
 		return false
 	}
-	r.kept, r.trial = r.state.tally, r.trial[:0]
+	r.Accept()
 	return true
+}
+
+// Accept ends the trial, whatever its moves do.
+func (r *Replay) Accept() { r.kept, r.trial = r.state.tally, r.trial[:0] }
+
+// Undo takes back the last move on trial.
+func (r *Replay) Undo() {
+	last := r.trial[len(r.trial)-1]
+	r.trial = r.trial[:len(r.trial)-1]
+	r.state.move(last.Object, last.From)
 }
 
 // Revert takes back the moves on trial.

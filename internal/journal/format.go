@@ -21,6 +21,7 @@ const Version = 1
 
 var (
 	metaBucket, movesBucket = []byte("meta"), []byte("moves")
+	eventsBucket            = []byte("events")
 	headerKey, switchesKey  = []byte("header"), []byte("switches")
 
 	errNewer = errors.New("a later release wrote this journal; upgrade condor-balancer")
@@ -32,7 +33,7 @@ type header struct {
 }
 
 type stored interface {
-	*header | *action.Switches | *action.Record
+	*header | *action.Switches | *action.Record | *action.Event
 }
 
 func key(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }
@@ -62,15 +63,16 @@ func initialize(tx *bbolt.Tx, id string) error {
 	if err != nil {
 		return err
 	}
-	_, err = tx.CreateBucket(movesBucket)
-	return errors.Join(err, put(meta, headerKey, &header{Version, id}), put(meta, switchesKey, &action.Switches{}))
+	_, movesErr := tx.CreateBucket(movesBucket)
+	_, eventsErr := tx.CreateBucket(eventsBucket)
+	return errors.Join(movesErr, eventsErr, put(meta, headerKey, &header{Version, id}), put(meta, switchesKey, &action.Switches{}))
 }
 
 func (j *Journal) load(tx *bbolt.Tx, fileSize int64) error {
 	if tx.Size() > fileSize {
 		return errors.New("it is cut off")
 	}
-	meta, moves := tx.Bucket(metaBucket), tx.Bucket(movesBucket)
+	meta, moves, events := tx.Bucket(metaBucket), tx.Bucket(movesBucket), tx.Bucket(eventsBucket)
 	if meta == nil {
 		return errors.New("it has no header")
 	}
@@ -79,8 +81,8 @@ func (j *Journal) load(tx *bbolt.Tx, fileSize int64) error {
 		return err
 	} else if h.Version > Version {
 		return errNewer
-	} else if moves == nil {
-		return errors.New("it has no list of moves")
+	} else if moves == nil || events == nil {
+		return errors.New("it has no list of moves or events")
 	}
 	j.id, j.next = h.ID, moves.Sequence()+1
 	err := moves.ForEach(func(_, data []byte) error {
@@ -92,7 +94,11 @@ func (j *Journal) load(tx *bbolt.Tx, fileSize int64) error {
 			err = fmt.Errorf("a move after number %d is missing", j.records[i].Number)
 		}
 	}
-	return errors.Join(err, decode(meta.Get(switchesKey), &j.switches))
+	eventsErr := events.ForEach(func(_, data []byte) error {
+		j.events = append(j.events, action.Event{})
+		return decode(data, &j.events[len(j.events)-1])
+	})
+	return errors.Join(err, eventsErr, decode(meta.Get(switchesKey), &j.switches))
 }
 
 // guarded turns into an error the panic or memory fault with which bbolt meets a damaged page.

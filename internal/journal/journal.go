@@ -33,6 +33,7 @@ type Journal struct {
 
 	mutex    sync.Mutex
 	records  []action.Record // their numbers have no gaps
+	events   []action.Event
 	next     uint64
 	switches action.Switches
 }
@@ -47,6 +48,9 @@ func Open(folder string) (*Journal, error) {
 	}
 	return open(path, false)
 }
+
+// InMemory returns a journal that is never stored, for a simulation.
+func InMemory() *Journal { return &Journal{id: "simulated", next: 1} }
 
 // Inspect opens a journal that exists, to read it.
 func Inspect(folder string) (*Journal, error) { return open(filepath.Join(folder, FileName), true) }
@@ -113,7 +117,9 @@ func (j *Journal) ID() string { return j.id }
 func (j *Journal) History() *action.History {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	return action.NewHistory(slices.Clone(j.records))
+	h := action.NewHistory(slices.Clone(j.records))
+	h.Events = slices.Clip(j.events)
+	return h
 }
 
 // Unfinished returns the records that are not done.
@@ -146,6 +152,9 @@ func (j *Journal) position(number uint64) int {
 }
 
 func (j *Journal) write(change func(*bbolt.Tx) error) error {
+	if j.db == nil {
+		return nil
+	}
 	if err := guarded(func() error { return j.db.Update(change) }); err != nil {
 		return fmt.Errorf("cannot write the journal %s: %w", j.db.Path(), err)
 	}

@@ -7,6 +7,7 @@ package lease
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -39,6 +40,8 @@ func New(board Board, name string, sleep func(context.Context, time.Duration) er
 	return &Lease{board: board, sleep: sleep, own: Claim{Name: name}}
 }
 
+var errRefused = errors.New("the collector did not take our claim, which needs DAEMON authorization")
+
 // Standing is the result of a bid.
 type Standing struct {
 	Holder string // another balancer with a live claim; empty if the lease is ours
@@ -57,7 +60,7 @@ func (l *Lease) Bid(ctx context.Context, term time.Duration, now time.Time) (Sta
 	}
 	l.own.Term, l.own.Serial = term, max(l.own.Serial+1, now.UnixMicro())
 	if err := l.board.Post(ctx, l.own); err != nil {
-		return Standing{}, err
+		return Standing{}, fmt.Errorf("%w: %w", errRefused, err)
 	}
 	standing, err := l.readBack(ctx)
 	switch {
@@ -89,7 +92,7 @@ func (l *Lease) readBack(ctx context.Context) (Standing, error) {
 			return Standing{}, err
 		}
 	}
-	return Standing{}, errors.New("the collector did not take our lease; the balancer needs DAEMON authorization there")
+	return Standing{}, errRefused
 }
 
 func (l *Lease) judge(claims []Claim, now time.Time) (s Standing) {

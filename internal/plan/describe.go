@@ -15,28 +15,32 @@ const slotReuseRisk = 15 * time.Minute
 
 // describe turns the steps of a rehearsal into moves that can be carried out.
 func (p *planner) describe(steps []step) []action.Move {
-	moving, waiting := map[int]bool{}, make([]map[string]bool, len(p.rules))
+	moving := map[int]bool{}
 	purposes := map[int]*groupcount.Breach{}
 	for _, s := range steps {
 		if moving[s.Object] = true; s.helps != nil {
 			purposes[s.bundle] = s.helps
 		}
 	}
-	for i, rule := range p.rules {
-		waiting[i] = p.idleGroups(rule)
-	}
 	moves := make([]action.Move, len(steps))
 	for i, s := range steps {
 		j := p.jobs[s.Object]
 		m := action.Move{
-			Job: j.Run, Owner: j.Owner, From: action.SiteOf(p.places[s.From]), To: action.SiteOf(p.places[s.To]), LostCoreSeconds: j.LostWork(p.now),
+			Job: j.Run, Owner: j.Owner, From: action.SiteOf(p.places[s.From]), Purpose: action.ForRule, LostCoreSeconds: j.LostWork(p.now),
 			Preparation: action.Preparation{
 				Bundle: s.bundle, Age: p.now.Sub(j.Started), VacateTime: j.VacateTime(p.now), InRetirement: j.RetirementLeft(p.now) > 0,
 				EndsSoon: p.State.EndsWithin(j, p.Policy.RunTime, slotReuseRisk),
 			},
 		}
-		p.motivate(&m, s, purposes[s.bundle], moving)
-		p.fence(&m, s, waiting)
+		if s.To != p.nowhere() {
+			m.To = action.SiteOf(p.places[s.To])
+		}
+		if r := s.clears; r != nil {
+			m.Purpose, m.For, m.Reason = r.Purpose, action.Pair{Rule: string(r.Purpose), Item: r.Site.Machine, Group: r.For}, r.Reason
+		} else {
+			p.motivate(&m, s, purposes[s.bundle], moving)
+		}
+		p.fence(&m, s)
 		moves[i] = m
 	}
 	return moves
@@ -66,7 +70,11 @@ func (p *planner) motivate(m *action.Move, s step, purpose *groupcount.Breach, m
 }
 
 func (p *planner) idleGroups(rule *indexedRule) map[string]bool {
+	if rule.idle != nil {
+		return rule.idle
+	}
 	groups := map[string]bool{}
+	rule.idle = groups
 	for _, j := range p.State.Jobs {
 		if j.Status == pool.Idle {
 			if name, ok := label(j.Eval(rule.Partition, p.now)); ok {
@@ -78,7 +86,7 @@ func (p *planner) idleGroups(rule *indexedRule) map[string]bool {
 }
 
 // fence says which counts a move changes, and guards those that the group's idle jobs could spoil.
-func (p *planner) fence(m *action.Move, s step, waiting []map[string]bool) {
+func (p *planner) fence(m *action.Move, s step) {
 	m.Leaves, m.Enters = []action.Pair{{Item: m.From.Machine}}, []action.Pair{{Item: m.To.Machine}}
 	for i, rule := range p.rules {
 		if rule.Mode == policy.Observe || !rule.capped() {
@@ -93,12 +101,12 @@ func (p *planner) fence(m *action.Move, s step, waiting []map[string]bool) {
 		to, enters := rule.at(s.Object, s.To)
 		if leaves && from != to {
 			m.Leaves = append(m.Leaves, rule.pair(from))
-			if count, limit, violation := p.start.Standing(i, from); violation > 0 || s.helps == nil && count+1 > limit {
+			if count, limit, violation := p.start.Standing(i, from); s.clears == nil && (violation > 0 || s.helps == nil && count+1 > limit) {
 				fence(from, violation > 0 && rule.Kind == policy.Constraint && rule.Bound != groupcount.Multiple)
 			}
 		}
 		if enters {
-			if m.Enters = append(m.Enters, rule.pair(to)); waiting[i][rule.groups.names[to.Group]] && !rule.PerHost() {
+			if m.Enters = append(m.Enters, rule.pair(to)); !rule.PerHost() && p.idleGroups(rule)[rule.groups.names[to.Group]] {
 				fence(to, false)
 			}
 		}

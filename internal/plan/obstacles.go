@@ -14,6 +14,7 @@ import (
 type obstacles struct {
 	doubts     []doubt         // by rule
 	busy       map[string]bool // hosts at either end of a move in flight
+	reserved   map[int]bool    // by container
 	distrusted map[string]bool
 	contested  map[string]bool // concurrency limits that idle jobs wait for
 	// A pool without any of our config is planned as if it had it.
@@ -29,13 +30,18 @@ var requirements = classad.NameOf("Requirements")
 func (p *planner) survey() *obstacles {
 	o := &obstacles{
 		busy: map[string]bool{}, distrusted: p.History.Distrusted(p.Policy.Budget.CoolDown, p.now),
-		contested: map[string]bool{}, steerable: map[*classad.Expr]bool{}, reachable: map[string]bool{}, shared: map[string]bool{},
+		contested: map[string]bool{}, steerable: map[*classad.Expr]bool{}, reachable: map[string]bool{}, shared: map[string]bool{}, reserved: map[int]bool{},
 	}
 	for _, rule := range p.rules {
 		o.doubts = append(o.doubts, p.doubtOf(rule))
 	}
 	for _, r := range p.History.InFlight() {
 		o.busy[classad.Fold(r.From.Machine)], o.busy[classad.Fold(r.To.Machine)] = true, true
+	}
+	for _, r := range p.Holdings.Reservations {
+		if container, known := p.containers[p.State.Slot(r.Site.Slot)]; known && r.Until.After(p.now) {
+			o.reserved[container] = true
+		}
 	}
 	for _, j := range p.State.Jobs {
 		if j.Status == pool.Idle {
@@ -67,12 +73,15 @@ func (o *obstacles) canSteer(j *pool.Job) bool {
 	return steerable
 }
 
-func (o *obstacles) prerequisites() (missing []string) {
-	if o.assumeSteering {
+func (o *obstacles) prerequisites(plan *Plan) (missing []string) {
+	if a := plan.Admission; a != nil && a.Assumed && len(a.Admitted)+len(a.Waiting) > 0 {
+		missing = append(missing, "No job waits for admission. Install `condor-balancer config condor --role schedd`, made in act mode, on each schedd.")
+	}
+	if o.assumeSteering && len(plan.Moves) > 0 {
 		missing = append(missing, "No running job can be steered. Install `condor-balancer config condor --role schedd` on each schedd; "+
 			"it covers jobs submitted from then on.")
 	}
-	if o.assumeGuards {
+	if o.assumeGuards && len(plan.Moves)+len(plan.Holdings.Reservations) > 0 {
 		missing = append(missing, "No node can be held for a job. Install `condor-balancer config condor --role execute` on each execute node.")
 	}
 	return missing
@@ -82,6 +91,14 @@ const (
 	aboutToEnd   = "about to end, and worth waiting for (BALANCER_WAIT_TIME)"
 	notSteerable = "not steerable, without the Requirements clause that `config condor --role schedd` adds at submission"
 )
+
+// reasonToSpare is spare, without working it out a second time.
+func (p *planner) reasonToSpare(object int) string {
+	if p.spared != nil {
+		return p.spared[object]
+	}
+	return p.spare(object)
+}
 
 // spare says why an object must stay where it is, as the end of "the job is", or returns "".
 func (p *planner) spare(object int) string {
@@ -153,6 +170,9 @@ func (p *planner) closed(container int) string {
 	place := p.places[container]
 	if why := place.Closed(); why != "" {
 		return why
+	}
+	if p.reserved[container] {
+		return "reserved"
 	}
 	if p.distrusted[classad.Fold(place.Machine)] {
 		return "avoided after a failed move (BALANCER_COOL_DOWN)"

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/match"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/rank"
 	"condor-balancer/internal/steer"
@@ -27,8 +28,6 @@ type placement struct {
 
 type classAt struct{ class, container int }
 
-var matchAttributes = []string{"Requirements", "RequestCpus", "RequestMemory", "RequestDisk", "RequestGPUs", "RequireGPUs", "MachineResources"}
-
 func (p *planner) newPlacement() *placement {
 	pl := &placement{
 		planner: p, vacancies: make([]*pool.Vacancy, p.problem.Containers), emptied: make([]*pool.Vacancy, p.problem.Containers),
@@ -47,11 +46,11 @@ func (p *planner) newPlacement() *placement {
 			jobs = append(jobs, j.Ad)
 		}
 	}
-	matching := newClassifier(matchAttributes, nil, slots, jobs)
-	ranking := newClassifier([]string{"Rank"}, []*classad.Expr{p.Ranks.Pre.Expr, p.Ranks.Post.Expr}, slots, jobs)
+	matching := match.NewClassifier(match.Attributes, nil, slots, jobs)
+	ranking := match.NewClassifier([]string{"Rank"}, []*classad.Expr{p.Ranks.Pre.Expr, p.Ranks.Post.Expr}, slots, jobs)
 	for object, j := range p.jobs {
 		if p.spared[object] == "" {
-			pl.matchClass[object], pl.rankClass[object] = matching.classOf(j), ranking.classOf(j)
+			pl.matchClass[object], pl.rankClass[object] = matching.ClassOf(j), ranking.ClassOf(j)
 		}
 	}
 	return pl

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"condor-balancer/internal/action"
+	"condor-balancer/internal/admit"
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/quota"
 	"condor-balancer/internal/rank"
 )
 
@@ -19,6 +21,7 @@ type Input struct {
 	Ranks    rank.Ranks
 	State    *pool.State
 	History  *action.History
+	Holdings action.Holdings
 	Finisher groupcount.Finisher // may be nil
 }
 
@@ -28,6 +31,13 @@ type Plan struct {
 	Violations []Violation
 	Moves      []action.Move // each fits once those before it are made
 	Unfixed    []Unfixed
+
+	Admission *admit.Result // nil while admission is off
+	Edits     []action.Edit
+	Quotas    []quota.Standing
+	Holdings  action.Holdings // as they should be after this cycle
+	Notes     []string
+
 	// Prerequisites must be installed before any of the moves can be made.
 	Prerequisites []string
 	// Gaps are the parts of the pool that are unknown.
@@ -64,6 +74,7 @@ type planner struct {
 	containers map[*pool.Slot]int
 	jobs       []*pool.Job
 	objects    map[string]int
+	inFlight   map[string]bool
 	residents  [][]int // by container
 	rules      []*indexedRule
 	problem    *groupcount.Problem
@@ -83,23 +94,33 @@ func Make(ctx context.Context, in Input) (*Plan, error) {
 	for _, b := range p.breaches {
 		plan.Violations = append(plan.Violations, p.violation(b))
 	}
-	if len(p.breaches) == 0 {
-		return plan, nil
+	var rehearsal *Rehearsal
+	if len(p.breaches) > 0 {
+		var err error
+		p.prepare()
+		if rehearsal, err = p.solve(ctx); err != nil {
+			return nil, err
+		}
+		plan.Moves, plan.Unfixed = p.describe(rehearsal.made), p.explain(rehearsal)
 	}
-	p.prepare()
-	rehearsal, err := p.solve(ctx)
-	if err != nil {
-		return nil, err
-	}
-	plan.Moves, plan.Unfixed = p.describe(rehearsal.made), p.explain(rehearsal)
-	if len(plan.Moves) > 0 {
-		plan.Prerequisites = p.prerequisites()
-	}
+	p.planCapacity(plan, rehearsal)
+	plan.Prerequisites = p.prerequisites(plan)
 	return plan, nil
 }
 
+// Violations counts the pairs that break a constraint, without planning anything.
+func Violations(p *policy.Policy, state *pool.State) (count int) {
+	planner := newPlanner(Input{Policy: p, State: state})
+	for _, b := range planner.breaches {
+		if planner.rules[b.Rule].Kind == policy.Constraint {
+			count++
+		}
+	}
+	return count
+}
+
 func newPlanner(in Input) *planner {
-	p := &planner{Input: in, now: in.State.Now, places: in.State.Places, containers: map[*pool.Slot]int{}, objects: map[string]int{}}
+	p := &planner{Input: in, now: in.State.Now, places: in.State.Places, containers: map[*pool.Slot]int{}, objects: make(map[string]int, len(in.State.Jobs)), inFlight: map[string]bool{}}
 	for container, place := range p.places {
 		p.containers[place] = container
 	}
@@ -108,7 +129,9 @@ func newPlanner(in Input) *planner {
 	// A job in flight counts where it is going.
 	arrivals := map[string]*pool.Slot{}
 	for _, r := range in.History.InFlight() {
-		arrivals[r.Job.ID] = in.State.Slot(r.To.Slot)
+		if p.inFlight[r.Job.ID] = true; !r.Evicts() {
+			arrivals[r.Job.ID] = in.State.Slot(r.To.Slot)
+		}
 	}
 	for _, j := range in.State.Jobs {
 		place, moving := arrivals[j.ID]

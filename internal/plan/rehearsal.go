@@ -26,7 +26,8 @@ type ruleItem struct{ rule, item int }
 // step is a move with what it achieves.
 type step struct {
 	groupcount.Move
-	helps  *groupcount.Breach // nil if it only pays together with others
+	helps  *groupcount.Breach  // nil if it only pays together with others
+	clears *action.Reservation // if that is what it is for
 	bundle int
 }
 
@@ -43,18 +44,55 @@ func (p *planner) rehearse(problem *groupcount.Problem) *Rehearsal {
 
 // Try makes a bundle of the plan's moves, if they fit and pay after the bundles made so far.
 func (r *Rehearsal) Try(bundle []action.Move) bool {
+	before := r.replay.Score()
 	for i := range bundle {
-		object := r.objects[bundle[i].Job.ID]
-		if !r.step(groupcount.Move{Object: object, From: r.problem.Objects[object].Start, To: r.containers[r.State.Slot(bundle[i].To.Slot)]}) {
+		m := groupcount.Move{Object: r.objects[bundle[i].Job.ID], To: r.nowhere()}
+		if m.From = r.problem.Objects[m.Object].Start; !bundle[i].Evicts() {
+			m.To = r.containers[r.State.Slot(bundle[i].To.Slot)]
+		}
+		if !r.step(m) {
 			r.revert()
 			return false
 		}
 	}
-	if !r.keep() {
-		r.revert()
-		return false
+	if bundle[0].Purpose != action.ForRule && r.harmless(before) {
+		r.accept()
+		return true
 	}
-	return true
+	kept := bundle[0].Purpose == action.ForRule && r.keep()
+	r.revert()
+	return kept
+}
+
+// harmless reports whether the rules fare no worse than they did. A goal that got worse would buy the move back.
+func (r *Rehearsal) harmless(before groupcount.Score) bool {
+	const slack = 1e-9
+	after := r.replay.Score()
+	return r.replay.Valid() && after.Violation <= before.Violation+slack && after.Goal <= before.Goal+slack
+}
+
+// makeWay puts on trial a move of an object to the best place that has room and that no rule minds.
+func (r *Rehearsal) makeWay(object int, evict bool) bool {
+	from, before := r.problem.Objects[object].Start, r.replay.Score()
+	request := r.jobs[object].Request(r.now)
+	try := func(to int) bool {
+		m := groupcount.Move{Object: object, From: from, To: to}
+		if !r.replay.Step(m) {
+			return false
+		}
+		harmless := r.harmless(before) && !r.prevented(m)
+		r.replay.Undo()
+		return harmless && r.step(m)
+	}
+	for _, to := range r.placement.Candidates(object) {
+		if r.placement.vacancies[to].Free().Cpus == 0 {
+			break
+		}
+		if !r.reserved[to] && to != from && r.vacancyAt(to).Free().Covers(request) && r.placement.Allows(object, to) && try(to) {
+			return true
+		}
+	}
+	return evict && try(r.nowhere())
 }
 
 // refusal is a move that did not fit, after some others to the same place that did.
@@ -105,7 +143,7 @@ func (r *Rehearsal) change(container int, edit func(*pool.Vacancy)) {
 // step puts a move on trial. If it returns false, the trial must be reverted.
 func (r *Rehearsal) step(m groupcount.Move) bool {
 	job := r.evicted(m.Object)
-	if r.vacancyAt(m.To).Refusal(job) != "" {
+	if m.To != r.nowhere() && r.vacancyAt(m.To).Refusal(job) != "" {
 		return false
 	}
 	touched := r.touched(m)
@@ -170,6 +208,13 @@ func (r *Rehearsal) keep() bool {
 	if !r.replay.Keep() {
 		return false
 	}
+	r.accept()
+	return true
+}
+
+// accept ends the trial, whether it pays or not.
+func (r *Rehearsal) accept() {
+	r.replay.Accept()
 	number := 1
 	if len(r.made) > 0 {
 		number += r.made[len(r.made)-1].bundle
@@ -180,7 +225,6 @@ func (r *Rehearsal) keep() bool {
 	}
 	maps.Copy(r.kept, r.trial)
 	r.revert()
-	return true
 }
 
 func (r *Rehearsal) revert() {

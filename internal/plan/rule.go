@@ -16,6 +16,7 @@ type indexedRule struct {
 	items, groups labels
 	startds       [][]pool.Startd // by item
 	members       map[int]string  // by group
+	idle          map[string]bool // the groups with idle jobs, once asked for
 }
 
 // labels numbers the values of an expression in the order in which they appear.

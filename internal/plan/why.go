@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/admit"
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/pool"
 )
@@ -13,12 +16,12 @@ func (plan *Plan) Why(j *pool.Job) []string {
 	p := plan.planner
 	object, running := p.objects[j.ID]
 	if !running {
-		return p.whyWaiting(j)
+		return append(p.whyWaiting(j), plan.whyQueued(j)...)
 	}
 	var lines []string
 	for i := range plan.Moves {
 		if m := &plan.Moves[i]; m.Job.ID == j.ID {
-			lines = append(lines, fmt.Sprintf("The plan moves it from %s to %s: %s.", m.From.Machine, m.To.Machine, m.Reason))
+			lines = append(lines, fmt.Sprintf("The plan moves it from %s to %s: %s.", m.From.Machine, cmp.Or(m.To.Machine, "the queue"), m.Reason))
 		}
 	}
 	moved, violating := len(lines) > 0, false
@@ -49,10 +52,7 @@ func (p *planner) whyWaiting(j *pool.Job) []string {
 		if j.Status != pool.Idle || !known || !rule.Prevented() {
 			continue
 		}
-		amount, full := 1.0, 0
-		if rule.Dimension != nil {
-			amount = pool.Amount(j.Eval(rule.Dimension, p.now))
-		}
+		amount, full := rule.amountOf(j, p), 0
 		for item := range rule.items.names {
 			if count, limit, _ := p.start.Standing(i, groupcount.Pair{Item: item, Group: group}); count+amount > limit {
 				full++
@@ -60,6 +60,24 @@ func (p *planner) whyWaiting(j *pool.Job) []string {
 		}
 		if full > 0 {
 			lines = append(lines, fmt.Sprintf("Rule %s keeps it out of %d of %d items, where %s is at its limit.", rule.Name, full, len(rule.items.names), name))
+		}
+	}
+	return lines
+}
+
+func (plan *Plan) whyQueued(j *pool.Job) (lines []string) {
+	if a := plan.Admission; a != nil {
+		if i := slices.IndexFunc(a.Waiting, func(w admit.Wait) bool { return w.Job == j }); i >= 0 {
+			lines = append(lines, "It waits for admission: "+a.Waiting[i].Reason+".")
+		} else if slices.Contains(a.Admitted, j) {
+			lines = append(lines, "It is admitted to matchmaking.")
+		}
+	}
+	quotas := &plan.planner.Policy.Quotas
+	group := quotas.Group(j.AccountingGroup(plan.Now))
+	for _, r := range plan.Holdings.Reservations {
+		if r.Job == j.ID || r.Purpose == action.ForQuota && group >= 0 && r.For == quotas.Groups[group].Name {
+			lines = append(lines, fmt.Sprintf("%s is reserved for it, and %g of %g cores there are free: %s.", r.Site.Machine, r.Idle.Cpus, r.Unused.Cpus, r.Reason))
 		}
 	}
 	return lines

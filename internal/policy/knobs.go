@@ -23,12 +23,16 @@ type Section struct {
 
 // Sections describes every knob.
 func Sections() []Section {
-	return append(new(Policy).sections(), Section{"Each rule", rulePrefix + "name_", new(Rule).knobs()})
+	return append(new(Policy).sections(), Section{"Each rule", rulePrefix + "name_", new(Rule).knobs()},
+		Section{"Each profile", profilePrefix + "name_", new(Profile).knobs()}, Section{"Each quota", quotaPrefix + "group_", new(Quota).knobs(nil)})
 }
 
 func (p *Policy) sections() []Section {
 	return []Section{
 		{"Policy", prefix, p.policyKnobs()},
+		{"Admission", prefix, p.Admission.knobs()},
+		{"Quotas", prefix, p.Quotas.knobs()},
+		{"Wide jobs", prefix, p.Wide.knobs()},
 		{"Solver", prefix, p.Solver.knobs()},
 		{"Budgets", prefix, p.Budget.knobs()},
 		{"Moves", prefix, p.moveKnobs()},

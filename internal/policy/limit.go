@@ -103,6 +103,17 @@ func (r *Rule) overrides(byItem, byGroup bool) func(string) error {
 	}
 }
 
+// LimitOf returns the number of a pair's limit.
+func (r *Rule) LimitOf(item, group string) float64 {
+	fits := func(wanted, name string) bool { return wanted == "" || classad.Fold(wanted) == classad.Fold(name) }
+	for _, o := range r.Overrides {
+		if fits(o.Item, item) && fits(o.Group, group) {
+			return o.Number
+		}
+	}
+	return r.Limit.Number
+}
+
 func (o *Override) sameNames(other Override) bool {
 	return classad.Fold(o.Item) == classad.Fold(other.Item) && classad.Fold(o.Group) == classad.Fold(other.Group)
 }

@@ -4,6 +4,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,6 +42,10 @@ type Policy struct {
 	RunTime         *classad.Expr
 	WaitTime        time.Duration
 	StaleAfter      time.Duration
+
+	Admission Admission
+	Quotas    Quotas
+	Wide      Wide
 
 	Solver  Solver
 	Budget  Budget
@@ -116,7 +121,8 @@ func Read(c *config.Config) (*Policy, error) {
 	for i := range p.Rules {
 		r.readRule(&p.Rules[i], p.Mode)
 	}
-	p.Warnings = r.checkNames(p.Rules)
+	r.readQuotas(&p.Quotas)
+	p.Warnings = append(r.checkNames(p.Rules), p.Admission.settle(c)...)
 	if p.Service.LeaseTime < 2*p.Service.Interval {
 		r.fail(r.firstDefined(prefix+"LEASE_TIME", prefix+"INTERVAL"), "BALANCER_LEASE_TIME must be at least twice BALANCER_INTERVAL")
 	}
@@ -135,16 +141,11 @@ func (p *Policy) Rule(name string) *Rule {
 
 // Expressions returns every expression that the policy evaluates in an ad.
 func (p *Policy) Expressions() []*classad.Expr {
-	all := []*classad.Expr{p.Movable, p.RunTime}
-	if p.Rank.Expr != nil {
-		all = append(all, p.Rank.Expr)
-	}
+	all := []*classad.Expr{p.Movable, p.RunTime, p.Rank.Expr, p.Admission.Unit, p.Quotas.Coordinator, p.Wide.Jobs}
 	for _, rule := range p.Rules {
-		if all = append(all, rule.Scope, rule.Partition); rule.Dimension != nil {
-			all = append(all, rule.Dimension)
-		}
+		all = append(all, rule.Scope, rule.Partition, rule.Dimension)
 	}
-	return all
+	return slices.DeleteFunc(all, func(e *classad.Expr) bool { return e == nil })
 }
 
 func setDefaults(knobs []Knob) {

@@ -1,7 +1,10 @@
 package pool
 
 import (
+	"cmp"
 	"math"
+	"strconv"
+	"strings"
 
 	"condor-balancer/internal/classad"
 )
@@ -20,10 +23,10 @@ type (
 
 // Resources is what a slot has or a job asks for.
 type Resources struct {
-	Cpus   Cores
-	Memory MiB
-	Disk   KiB
-	GPUs   GPUs
+	Cpus   Cores `json:"cpus"`
+	Memory MiB   `json:"memoryMiB"`
+	Disk   KiB   `json:"diskKiB"`
+	GPUs   GPUs  `json:"gpus"`
 }
 
 // ResourceNames names the elements of Resources.List.
@@ -44,6 +47,54 @@ func (r Resources) Minus(o Resources) Resources {
 	return Resources{max(r.Cpus-o.Cpus, 0), max(r.Memory-o.Memory, 0), max(r.Disk-o.Disk, 0), max(r.GPUs-o.GPUs, 0)}
 }
 
+// Times multiplies every amount.
+func (r Resources) Times(f float64) Resources {
+	return Resources{r.Cpus * Cores(f), r.Memory * MiB(f), r.Disk * KiB(f), r.GPUs * GPUs(f)}
+}
+
+// Min returns the lesser of each amount.
+func (r Resources) Min(o Resources) Resources {
+	return Resources{min(r.Cpus, o.Cpus), min(r.Memory, o.Memory), min(r.Disk, o.Disk), min(r.GPUs, o.GPUs)}
+}
+
+// Max returns the greater of each amount.
+func (r Resources) Max(o Resources) Resources {
+	return Resources{max(r.Cpus, o.Cpus), max(r.Memory, o.Memory), max(r.Disk, o.Disk), max(r.GPUs, o.GPUs)}
+}
+
+// Covers reports whether r has at least as much of everything.
+func (r Resources) Covers(o Resources) bool {
+	return r.Cpus >= o.Cpus && r.Memory >= o.Memory && r.Disk >= o.Disk && r.GPUs >= o.GPUs
+}
+
+// IsZero reports whether there is nothing.
+func (r Resources) IsZero() bool { return r == Resources{} }
+
+// ShareOf returns the largest part that r is of a resource which total has.
+func (r Resources) ShareOf(total Resources) (share float64) {
+	for i, whole := range total.List() {
+		if whole > 0 {
+			share = max(share, r.List()[i]/whole)
+		}
+	}
+	return share
+}
+
+// FromList is the inverse of List.
+func FromList(l [len(ResourceNames)]float64) Resources {
+	return Resources{Cores(l[0]), MiB(l[1]), KiB(l[2]), GPUs(l[3])}
+}
+
+func (r Resources) String() string {
+	var parts []string
+	for i, unit := range [...]string{"cores", "MiB", "KiB of disk", "GPUs"} {
+		if amount := r.List()[i]; amount > 0 {
+			parts = append(parts, strconv.FormatFloat(math.Round(10*amount)/10, 'f', -1, 64)+" "+unit)
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "nothing")
+}
+
 // Rounded rounds up as a startd does by default when it carves a slot.
 func (r Resources) Rounded() Resources {
 	return Resources{roundUp(r.Cpus, 1), roundUp(r.Memory, 128), roundUp(r.Disk, 1024), roundUp(r.GPUs, 1)}
@@ -51,8 +102,8 @@ func (r Resources) Rounded() Resources {
 
 func roundUp[T ~float64](amount, step T) T { return T(math.Ceil(float64(amount/step))) * step }
 
-// lacks names the first resource of which r has less than wanted, or returns "".
-func (r Resources) lacks(wanted Resources) string {
+// Lacking names the first resource of which r has less than wanted, or returns "".
+func (r Resources) Lacking(wanted Resources) string {
 	for i, amount := range wanted.List() {
 		if amount > r.List()[i] {
 			return ResourceNames[i]

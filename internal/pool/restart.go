@@ -38,7 +38,7 @@ func (j *Job) later(status Status, starts int, now time.Time) *classad.Ad {
 func (j *Job) Fragile(now time.Time) string {
 	v := viewOf(j.Ad, now)
 	switch {
-	case j.parallel(now):
+	case j.Parallel(now):
 		return "part of a parallel job"
 	case v.is(attrInteractive):
 		return "interactive"
@@ -58,7 +58,8 @@ func (j *Job) Fragile(now time.Time) string {
 	return ""
 }
 
-func (j *Job) parallel(now time.Time) bool {
+// Parallel reports whether the job's nodes live and die together.
+func (j *Job) Parallel(now time.Time) bool {
 	v := viewOf(j.Ad, now)
 	universe := v.count(attrUniverse)
 	return universe == parallelUniverse || universe == mpiUniverse || v.is(attrParallel)

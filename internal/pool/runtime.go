@@ -45,15 +45,26 @@ func typicalRunTimes(finished []*classad.Ad, now time.Time) map[batch]time.Durat
 	return typical
 }
 
-// EndsWithin reports whether a running job's declared run time, or else its typical one, is over within horizon.
-// An estimate that the job has outlived by more than horizon is taken to be wrong.
-func (s *State) EndsWithin(j *Job, declared *classad.Expr, horizon time.Duration) bool {
-	if j.StandIn || j.Started.IsZero() || horizon == 0 {
-		return false
+// ExpectedEnd returns when a running job's declared run time, or else its typical one, is over. It is zero if there is neither.
+func (s *State) ExpectedEnd(j *Job, declared *classad.Expr) time.Time {
+	if j.StandIn || j.Started.IsZero() {
+		return time.Time{}
 	}
 	expected := Seconds(j.Eval(declared, s.Now))
 	if expected == 0 && len(s.typical) > 0 {
 		expected = s.typical[j.batch(s.Now)]
 	}
-	return expected > 0 && j.Started.Add(expected).Sub(s.Now).Abs() <= horizon
+	if expected == 0 {
+		return time.Time{}
+	}
+	return j.Started.Add(expected)
+}
+
+// EndsWithin reports whether a job should be over within horizon. An estimate that it has outlived by more is taken to be wrong.
+func (s *State) EndsWithin(j *Job, declared *classad.Expr, horizon time.Duration) bool {
+	if horizon == 0 {
+		return false
+	}
+	end := s.ExpectedEnd(j, declared)
+	return !end.IsZero() && end.Sub(s.Now).Abs() <= horizon
 }

@@ -116,6 +116,14 @@ func (s *Slot) Free() Resources {
 	return s.Size
 }
 
+// Total returns the slot's size when it runs nothing.
+func (s *Slot) Total() Resources {
+	if s.Kind != Partitionable {
+		return s.Size
+	}
+	return viewOf(s.Ad, s.Heard).resources(attrTotalCpus, attrTotalMemory, attrTotalDisk, attrTotalGPUs).Max(s.Size)
+}
+
 // Stale reports whether the collector has not heard of the slot for longer than limit.
 func (s *Slot) Stale(now time.Time, limit time.Duration) bool {
 	return !s.Heard.IsZero() && now.Sub(s.Heard) > limit

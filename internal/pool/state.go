@@ -131,7 +131,7 @@ func (s *State) addStandIn(slot *Slot, answered map[string]bool) {
 	known := s.jobs[slot.JobID]
 	missing := known == nil && slot.JobID != "" && answered[schedd]
 	// A parallel job has one ad for all its slots.
-	if known != nil && !(known.OnSlot() && known.parallel(s.Now)) || missing && slices.Contains(s.Ads.Schedds, schedd) {
+	if known != nil && !(known.OnSlot() && known.Parallel(s.Now)) || missing && slices.Contains(s.Ads.Schedds, schedd) {
 		return
 	}
 	ad := slot.standIn(s.Now)

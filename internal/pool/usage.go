@@ -74,7 +74,7 @@ func (u *Usage) addNode(node *Node, room map[Cores]int) {
 		left := slot.Free()
 		total, free = total.Plus(slot.Size), free.Plus(left)
 		// A parent knows of its children even when their ads are missing.
-		carved := slot.Kind == Partitionable && Cores(viewOf(slot.Ad, slot.Heard).amount(attrTotalCpus)) > slot.Size.Cpus
+		carved := slot.Total().Cpus > slot.Size.Cpus
 		inUse = inUse || slot.Claimed() || carved
 		if left.Cpus == 0 || left.Memory == 0 {
 			u.StrandedGPUs += left.GPUs

@@ -36,6 +36,9 @@ func (v *Vacancy) Release(size Resources) {
 	v.setFree(v.free.Plus(size))
 }
 
+// Empty gives back everything.
+func (v *Vacancy) Empty() { v.Release(v.slot.Total().Minus(v.free)) }
+
 // Reserve sets resources aside for a job that the slot's ad does not show yet.
 func (v *Vacancy) Reserve(size Resources) {
 	if v.slot.Kind != Partitionable {
@@ -86,7 +89,7 @@ func (v *Vacancy) Refusal(job *classad.Ad) string {
 	if v.slot.Kind == Static && v.free == (Resources{}) {
 		return InUse
 	}
-	if lacking := v.free.lacks(request); lacking != "" {
+	if lacking := v.free.Lacking(request); lacking != "" {
 		return Lacks(lacking)
 	}
 	// Which devices the earlier arrivals get is not known, so assume that they get the ones that this job needs.

@@ -57,9 +57,11 @@ func (p *page) entries(all []Entry) {
 
 // History is the output of history.
 type History struct {
-	Moves  []Entry `json:"moves"`
-	Fences []Fence `json:"fences"`
-	Paused bool    `json:"paused"`
+	Moves        []Entry        `json:"moves"`
+	Events       []action.Event `json:"events"`
+	Reservations []Reservation  `json:"reservations"`
+	Fences       []Fence        `json:"fences"`
+	Paused       bool           `json:"paused"`
 	// Stopped is why no move would be made now.
 	Stopped string `json:"stopped"`
 }
@@ -71,8 +73,8 @@ type Fence struct {
 }
 
 // NewHistory reports some of a journal's moves, and its switches.
-func NewHistory(records []action.Record, switches action.Switches, stopped string) *History {
-	r := &History{Moves: entries(records), Fences: []Fence{}, Paused: switches.Paused, Stopped: stopped}
+func NewHistory(records []action.Record, events []action.Event, switches action.Switches, stopped string) *History {
+	r := &History{Moves: entries(records), Events: list(events), Reservations: reservations(switches.Reservations), Fences: []Fence{}, Paused: switches.Paused, Stopped: stopped}
 	for _, f := range switches.Fences {
 		r.Fences = append(r.Fences, Fence{f.Pair, f.Until.UTC()})
 	}
@@ -83,6 +85,13 @@ func (r *History) text(p *page) {
 	if p.line(count(len(r.Moves), "move")); len(r.Moves) > 0 {
 		p.entries(r.Moves)
 	}
+	if len(r.Events) > 0 {
+		p.heading(count(len(r.Events), "other action"))
+	}
+	for _, e := range r.Events {
+		p.row(moment(e.Time), e.Kind, e.Subject, e.Detail)
+	}
+	p.reservations(r.Reservations, true)
 	var fences []string
 	for _, f := range r.Fences {
 		fences = append(fences, fmt.Sprintf("%s: %s is kept out of %s until %s", f.Rule, f.Group, f.Item, moment(f.Until)))
@@ -105,7 +114,7 @@ func NewRun(plan *Plan, records []action.Record) *Run { return &Run{plan, entrie
 func (r *Run) text(p *page) {
 	r.Plan.text(p)
 	if len(r.Actions) == 0 {
-		p.heading("No job was touched.")
+		p.heading("No job was moved.")
 		return
 	}
 	p.heading("What happened")

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -20,6 +21,8 @@ type Plan struct {
 	LostCoreSeconds float64     `json:"lostCoreSeconds"`
 	Prerequisites   []string    `json:"prerequisites"`
 	Unknown         []string    `json:"unknown"`
+
+	Capacity
 
 	// All lists every row in the text, however many there are.
 	All   bool `json:"-"`
@@ -43,10 +46,11 @@ type Unfixed struct {
 
 // Move is a planned move.
 type Move struct {
-	Job   string `json:"job"`
-	Owner string `json:"owner"`
-	From  string `json:"from"`
-	To    string `json:"to"`
+	Job     string         `json:"job"`
+	Owner   string         `json:"owner"`
+	From    string         `json:"from"`
+	To      string         `json:"to"`
+	Purpose action.Purpose `json:"purpose"`
 	action.Pair
 	LostCoreSeconds float64 `json:"lostCoreSeconds"`
 	Reason          string  `json:"reason"`
@@ -61,7 +65,7 @@ func newViolation(v plan.Violation) Violation {
 
 func newMove(m *action.Move) Move {
 	return Move{
-		Job: m.Job.ID, Owner: m.Owner, From: m.From.Machine, To: m.To.Machine, Pair: m.For,
+		Job: m.Job.ID, Owner: m.Owner, From: m.From.Machine, To: m.To.Machine, Purpose: m.Purpose, Pair: m.For,
 		LostCoreSeconds: m.LostCoreSeconds, Reason: m.Reason, Bundle: m.Bundle,
 	}
 }
@@ -70,7 +74,7 @@ func newMove(m *action.Move) Move {
 func NewPlan(made *plan.Plan, p *policy.Policy, refused []gate.Refusal) *Plan {
 	r := &Plan{
 		Time: made.Now.UTC(), Mode: p.Mode, Violations: []Violation{}, Moves: []Move{}, Unfixed: []Unfixed{},
-		Prerequisites: list(made.Prerequisites), Unknown: list(made.Gaps), rules: len(p.Rules),
+		Prerequisites: list(made.Prerequisites), Unknown: list(made.Gaps), Capacity: newCapacity(made), rules: len(p.Rules),
 	}
 	waits := map[string]string{}
 	for _, refusal := range refused {
@@ -121,6 +125,8 @@ func (r *Plan) text(p *page) {
 		p.heading("Every rule holds.")
 	default:
 		r.violations(p)
+	}
+	if len(r.Violations)+len(r.Moves) > 0 {
 		r.moves(p)
 	}
 	if len(r.Unfixed) > 0 {
@@ -129,7 +135,8 @@ func (r *Plan) text(p *page) {
 	rows(p, r.All, r.Unfixed, func(_ int, u Unfixed) {
 		p.line("  - ", u.Rule, ": ", u.Group, " keeps ", number(u.Count), " in ", u.Item, ": ", u.Reason)
 	})
-	p.list("Before these moves can be made", r.Prerequisites)
+	r.sections(p, r.All)
+	p.list("Before this can be done", r.Prerequisites)
 }
 
 func (r *Plan) violations(p *page) {
@@ -145,16 +152,8 @@ func (r *Plan) moves(p *page) {
 	}
 	p.heading("Moves (", strconv.Itoa(len(r.Moves)), "), in order, losing ", work(r.LostCoreSeconds))
 	p.row("#", "JOB", "FROM", "TO", "LOSES", "WHY")
-	rows(p, r.All, r.Moves, func(i int, m Move) { p.row(strconv.Itoa(i+1), m.Job, m.From, m.To, work(m.LostCoreSeconds), m.Reason) })
-	var reasons []string
-	waiting := map[string]int{}
-	for _, m := range r.Moves {
-		if waiting[m.Waits]++; waiting[m.Waits] == 1 && m.Waits != "" {
-			reasons = append(reasons, m.Waits)
-		}
-	}
-	for i, reason := range reasons {
-		reasons[i] = count(waiting[reason], "move") + ": " + reason
-	}
-	p.list("Not made in this cycle", reasons)
+	rows(p, r.All, r.Moves, func(i int, m Move) {
+		p.row(strconv.Itoa(i+1), m.Job, m.From, cmp.Or(m.To, "(the queue)"), work(m.LostCoreSeconds), m.Reason)
+	})
+	p.list("Not made in this cycle", tallied(r.Moves, "move", func(m Move) string { return m.Waits }))
 }

@@ -126,15 +126,18 @@ func (s *Settings) findFinisher() error {
 }
 
 // Plan plans for a pool under these settings.
-func (s *Settings) Plan(ctx context.Context, state *pool.State, history *action.History) (*plan.Plan, error) {
-	return plan.Make(ctx, plan.Input{Policy: s.Policy, Ranks: s.Ranks, State: state, History: history, Finisher: s.Finisher})
+func (s *Settings) Plan(ctx context.Context, state *pool.State, history *action.History, holdings action.Holdings) (*plan.Plan, error) {
+	return plan.Make(ctx, plan.Input{Policy: s.Policy, Ranks: s.Ranks, State: state, History: history, Holdings: holdings, Finisher: s.Finisher})
 }
 
 // Needs returns the attributes that a plan starts from.
 func (s *Settings) Needs() *pool.Needs { return plan.Needs(s.Policy, s.Ranks) }
 
 // WantsHistory reports whether a plan has a use for finished jobs.
-func (s *Settings) WantsHistory() bool { return s.Policy.WaitTime > 0 && len(s.Policy.Rules) > 0 }
+func (s *Settings) WantsHistory() bool {
+	p := s.Policy
+	return p.WaitTime > 0 && len(p.Rules) > 0 || p.Wide.On || len(p.Quotas.Groups) > 0
+}
 
 // Generate writes the HTCondor config of one role.
 func (s *Settings) Generate(role condorconf.Role) condorconf.File {

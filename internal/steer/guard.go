@@ -12,6 +12,7 @@ import (
 type Guard struct {
 	Holds  []Hold
 	Fences []Fence
+	Keeps  []Keep
 	// ClosedUntil keeps every new job out, so that no slot name is reused between a check and condor_vacate.
 	ClosedUntil time.Time
 }
@@ -29,7 +30,30 @@ type Fence struct {
 	Until  time.Time
 }
 
+// Keep sets part of a slot aside for some jobs. Others may have only what is free beyond it.
+type Keep struct {
+	SlotID int
+	Member *classad.Expr
+	Amount pool.Resources
+	// Short is true while less than Amount is free. No other job may then take over a claim that ends.
+	Short bool
+	Until time.Time
+}
+
+func (k Keep) expr(until classad.Attribute) *classad.Expr {
+	var spare []*classad.Expr
+	for i, name := range []string{"Cpus", "Memory", "Disk", "GPUs"} {
+		if amount := k.Amount.List()[i]; amount > 0 {
+			template := classad.MustParse("(MY." + name + " - (TARGET.Request" + name + " ?: 0) >= Amount) =?= true")
+			spare = append(spare, template.Fill(pool.Set("Amount", classad.IntValue(int64(amount)))))
+		}
+	}
+	return keepTemplate.Fill(until, pool.Set("Slot", classad.IntValue(int64(k.SlotID))), pool.Set("Enough", classad.BoolValue(!k.Short)),
+		classad.Attribute{Name: "Member", Expr: k.Member}, classad.Attribute{Name: "Spare", Expr: classad.All(spare...)})
+}
+
 var (
+	keepTemplate   = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || Member =?= true || (MY.DynamicSlot =?= true ? Enough : Spare)`)
 	memberTemplate = classad.MustParse(`Partition =?= Group`)
 	busy           = classad.MustParse(`MY.State =?= "Claimed" && MY.Activity =!= "Idle"`)
 	tokenTemplate  = classad.MustParse(`TARGET.BalancerMove =?= Token`)
@@ -67,6 +91,9 @@ func (g *Guard) Expr() *classad.Expr {
 	}
 	for _, f := range g.Fences {
 		others = append(others, fenceTemplate.Fill(until(f.Until), classad.Attribute{Name: "Member", Expr: f.Member}))
+	}
+	for _, k := range g.Keeps {
+		others = append(others, k.expr(until(k.Until)))
 	}
 	if len(others) > 0 {
 		terms = append(terms, classad.Any(append(expected, classad.All(others...))...))

@@ -15,6 +15,19 @@ const (
 	UntilAttr  = "BalancerUntil"  // when the steering ends
 )
 
+// The attributes of a job that waits for admission.
+const (
+	WaitAttr     = "BalancerWaitUntil" // when it is let in anyway; 0 once it is admitted
+	ReasonAttr   = "BalancerWaitReason"
+	AdmittedAttr = "BalancerAdmittedAt"
+)
+
+// The clauses that keep a waiting job from starting. An owner can edit the first out of a job, but not the second out of a slot.
+const (
+	WaitJobClause   = `time() >= MY.BalancerWaitUntil`
+	WaitStartClause = `time() >= (TARGET.BalancerWaitUntil ?: 0)`
+)
+
 // The attributes of a slot.
 const (
 	GuardAttr   = "BalancerGuard"
@@ -36,7 +49,7 @@ const JobClause = `time() >= MY.BalancerUntil || MY.BalancerMove == "" || TARGET
 const StartClause = `TARGET.Owner =?= undefined || MY.BalancerGuard =!= false && MY.BalancerLimits =!= false`
 
 // Attributes lists what this package reads from ads.
-var Attributes = []string{MoveAttr, TargetAttr, UntilAttr, GuardAttr, GuardByAttr, LimitsAttr, ConfigAttr, "Start", "Requirements"}
+var Attributes = []string{WaitAttr, ReasonAttr, AdmittedAttr, MoveAttr, TargetAttr, UntilAttr, GuardAttr, GuardByAttr, LimitsAttr, ConfigAttr, "Start", "Requirements"}
 
 var (
 	jobClause, startClause = classad.MustParse(JobClause), classad.MustParse(StartClause)
@@ -82,8 +95,32 @@ func Text(ad *classad.Ad, attribute string) string {
 	return text
 }
 
+// Moment returns a time attribute of an ad. It is zero if the attribute is missing or 0.
+func Moment(ad *classad.Ad, name classad.Name) time.Time {
+	if seconds := pool.Amount(classad.Context{My: ad}.Attr(name)); seconds > 0 {
+		return time.Unix(int64(min(seconds, 1e11)), 0)
+	}
+	return time.Time{}
+}
+
+// Verdict admits jobs, or keeps them waiting until a deadline.
+type Verdict struct {
+	Admitted time.Time `json:"admitted,omitzero"`
+	Until    time.Time `json:"until,omitzero"`
+	Reason   string    `json:"reason,omitempty"`
+}
+
+// Attributes returns the edits that put the verdict on a job.
+func (v Verdict) Attributes() []classad.Attribute {
+	return []classad.Attribute{
+		pool.Set(WaitAttr, classad.IntValue(max(v.Until.Unix(), 0))),
+		pool.Set(AdmittedAttr, classad.IntValue(max(v.Admitted.Unix(), 0))),
+		pool.Set(ReasonAttr, classad.StringValue(v.Reason)),
+	}
+}
+
 // Unsteered and Unguarded, put over an ad, show it without what the balancer has added.
 var (
-	Unsteered = classad.NewAd(Steering{}.Attributes()...)
+	Unsteered = classad.NewAd(append(Steering{}.Attributes(), Verdict{}.Attributes()...)...)
 	Unguarded = classad.NewAd(pool.Set(GuardAttr, classad.BoolValue(true)), pool.Set(LimitsAttr, classad.BoolValue(true)))
 )

@@ -101,6 +101,16 @@ func (e emitter) plan(status *daemon.Status, p *policy.Policy) {
 	usage := status.State.Usage()
 	e.gauge("planned_moves", "Moves in the last plan.", float64(len(status.Plan.Moves)))
 	e.gauge("refused_moves", "Moves of the last plan that the gate kept waiting.", float64(len(status.Decision.Refused)))
+	e.gauge("reservations", "Nodes of which a part is kept for a group or a wide job.", float64(len(status.Plan.Holdings.Reservations)))
+	if a := status.Plan.Admission; a != nil {
+		e.gauge("admitted_jobs", "Idle jobs in matchmaking.", float64(len(a.Admitted)))
+		e.gauge("waiting_jobs", "Idle jobs that wait for admission.", float64(len(a.Waiting)))
+	}
+	for _, q := range status.Plan.Quotas {
+		e.gauge("quota_minimum_cores", "A group's minimum, as far as the pool can meet it.", float64(q.Effective.Cpus), "group", q.Group)
+		e.gauge("quota_used_cores", "The cores of a group's running jobs.", float64(q.Used.Cpus), "group", q.Group)
+		e.gauge("quota_demand_cores", "The cores that a group's idle jobs ask for.", float64(q.Demand.Cpus), "group", q.Group)
+	}
 	e.gauge("silent_schedds", "Schedds that did not answer.", float64(len(status.State.Ads.Silent)))
 	e.gauge("set_aside_ads", "Ads that could not be read.", float64(len(status.State.Ads.SetAside)))
 	e.gauge("nodes", "Hosts with slots.", float64(usage.Nodes))

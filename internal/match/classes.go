@@ -1,4 +1,5 @@
-package plan
+// Package match answers questions about many jobs and slots quickly, by asking once for jobs that are alike.
+package match
 
 import (
 	"encoding/binary"
@@ -7,8 +8,8 @@ import (
 	"condor-balancer/internal/pool"
 )
 
-// classifier gives one number to jobs that agree on every attribute that some expressions can reach.
-type classifier struct {
+// Classifier gives one number to jobs that agree on every attribute that some expressions can reach.
+type Classifier struct {
 	names   []classad.Name
 	exprs   map[*classad.Expr]uint64
 	texts   map[string]uint64
@@ -18,18 +19,20 @@ type classifier struct {
 	blind bool
 }
 
-func newClassifier(attributes []string, expressions []*classad.Expr, slots, jobs []*classad.Ad) *classifier {
+// NewClassifier starts from some attributes and expressions, and follows them through the ads.
+func NewClassifier(attributes []string, expressions []*classad.Expr, slots, jobs []*classad.Ad) *Classifier {
 	needs := pool.NewNeeds(attributes, expressions...)
 	needs.Extend(slots)
 	blind := needs.Open
 	needs.Extend(slots, jobs)
-	return &classifier{
+	return &Classifier{
 		names: needs.Names(), blind: blind || needs.Overflowed(),
 		exprs: map[*classad.Expr]uint64{}, texts: map[string]uint64{}, classes: map[string]int{},
 	}
 }
 
-func (c *classifier) classOf(j *pool.Job) int {
+// ClassOf returns a job's class. Classes count up from 0.
+func (c *Classifier) ClassOf(j *pool.Job) int {
 	c.key = c.key[:0]
 	unique := c.blind
 	for _, name := range c.names {
@@ -52,7 +55,7 @@ func (c *classifier) classOf(j *pool.Job) int {
 }
 
 // number goes by text, so that classes do not depend on which expressions a reader happened to share.
-func (c *classifier) number(e *classad.Expr) uint64 {
+func (c *Classifier) number(e *classad.Expr) uint64 {
 	if e == nil {
 		return 0
 	}
@@ -67,3 +70,6 @@ func (c *classifier) number(e *classad.Expr) uint64 {
 	}
 	return number
 }
+
+// Attributes are where a match starts from.
+var Attributes = []string{"Requirements", "RequestCpus", "RequestMemory", "RequestDisk", "RequestGPUs", "RequireGPUs", "MachineResources"}

@@ -1,0 +1,114 @@
+package admit
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/match"
+	"condor-balancer/internal/pool"
+)
+
+// unit is work that is admitted whole or not at all.
+type unit struct {
+	tenant   *tenant
+	jobs     []*pool.Job
+	size     pool.Resources
+	priority float64
+	since    time.Time
+
+	runnable, admitted, short bool
+}
+
+// unitKey has the owner and schedd in it, so that nobody can tie their job to another's.
+type unitKey struct {
+	schedd, owner, name string
+	cluster             int
+}
+
+// wider orders aged units: the larger first, since the smaller get in by themselves, and then the older.
+func (u *unit) wider(other *unit, total pool.Resources) bool {
+	return other == nil || cmp.Or(cmp.Compare(u.size.ShareOf(total), other.size.ShareOf(total)), other.since.Compare(u.since)) > 0
+}
+
+// tenant is a group with a quota, or else an owner. A user may name any other group, so those do not count.
+type tenant struct {
+	name          string
+	minimum, held pool.Resources
+	units         []*unit
+	share         float64
+}
+
+func (a *admission) tenantOf(j *pool.Job) *tenant {
+	name, minimum := j.Owner, pool.Resources{}
+	if quotas := &a.Policy.Quotas; len(quotas.Groups) > 0 {
+		if group := quotas.Group(j.AccountingGroup(a.now)); group >= 0 {
+			name, minimum = "group "+quotas.Groups[group].Name, quotas.Groups[group].Minimum
+		}
+	}
+	t := a.tenants[name]
+	if t == nil {
+		t = &tenant{name: name, minimum: minimum}
+		a.tenants[name], a.order = t, append(a.order, t)
+	}
+	return t
+}
+
+func (a *admission) enqueue(j *pool.Job, class *match.Class, size pool.Resources, units map[unitKey]*unit) {
+	var key unitKey
+	if j.Parallel(a.now) {
+		key = unitKey{schedd: j.Schedd, owner: j.Owner, cluster: j.Cluster}
+	} else if e := a.Policy.Admission.Unit; e != nil {
+		if name := j.Eval(e, a.now); name.Kind() != classad.Undefined && name.Kind() != classad.Error {
+			key = unitKey{schedd: j.Schedd, owner: j.Owner, name: name.String()}
+		}
+	}
+	var u *unit
+	if key != (unitKey{}) {
+		u = units[key]
+	}
+	if u == nil {
+		u = &unit{tenant: a.tenantOf(j), priority: j.Priority(a.now), since: j.IdleSince(a.now), runnable: true}
+		if u.tenant.units = append(u.tenant.units, u); key != (unitKey{}) {
+			units[key] = u
+		}
+	}
+	u.jobs, u.size, u.runnable = append(u.jobs, j), u.size.Plus(size), u.runnable && class.Runnable
+}
+
+func (t *tenant) sortUnits() {
+	slices.SortStableFunc(t.units, func(a, b *unit) int { return cmp.Or(cmp.Compare(b.priority, a.priority), a.since.Compare(b.since)) })
+}
+
+// shareOf is below 0 for a tenant under its minimum, and otherwise its largest share of any resource of the pool.
+func (a *admission) shareOf(t *tenant) float64 {
+	if met := t.held.ShareOf(t.minimum); !t.minimum.IsZero() && met < 1 {
+		return met - 1
+	}
+	return t.held.Minus(t.minimum).ShareOf(a.Queue.Total)
+}
+
+// owed returns what the tenant's minimum still covers, and as much as wanted of what the minimum does not name.
+func (t *tenant) owed(wanted pool.Resources) pool.Resources {
+	owed := t.minimum.Minus(t.held).List()
+	for i, minimum := range t.minimum.List() {
+		if minimum == 0 {
+			owed[i] = wanted.List()[i]
+		}
+	}
+	return pool.FromList(owed)
+}
+
+// inTurn orders tenants by whose turn it is.
+func inTurn(a, b *tenant) int {
+	return cmp.Or(cmp.Compare(a.share, b.share), cmp.Compare(a.name, b.name))
+}
+
+// requeue moves the first tenant back to its place after its share has grown.
+func requeue(order []*tenant) {
+	first := order[0]
+	place, _ := slices.BinarySearchFunc(order[1:], first, inTurn)
+	copy(order, order[1:place+1])
+	order[place] = first
+}

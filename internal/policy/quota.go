@@ -1,0 +1,136 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/config"
+	"condor-balancer/internal/pool"
+)
+
+const (
+	profilePrefix = prefix + "PROFILE_"
+	quotaPrefix   = prefix + "QUOTA_"
+)
+
+// Profile is a named size of node.
+type Profile struct {
+	Name string
+	Size pool.Resources
+}
+
+func resourceKnobs(name string, r *pool.Resources) []Knob {
+	return []Knob{
+		{name + "CPUS", "", "Cores.", number((*float64)(&r.Cpus), 0)},
+		{name + "MEMORY", "", "Memory in MiB.", number((*float64)(&r.Memory), 0)},
+		{name + "GPUS", "", "GPUs.", number((*float64)(&r.GPUs), 0)},
+	}
+}
+
+func (p *Profile) knobs() []Knob { return resourceKnobs("", &p.Size) }
+
+// Quota is what one accounting group gets whenever it asks.
+type Quota struct {
+	Name string
+	// Minimum is all that the group and those nested in it are promised.
+	Minimum pool.Resources
+	// Nodes, if not 0, promises the minimum as that many nodes of a profile or a larger one.
+	Nodes, Profile int
+	Users          []string
+}
+
+// Anyone in a quota's users leaves it to the site to say who may use the group.
+const Anyone = "*"
+
+func (q *Quota) knobs(profiles []Profile) []Knob {
+	return append(resourceKnobs("MIN_", &q.Minimum),
+		Knob{"MIN_NODES", "", "Instead: a number of nodes and their least profile, such as `2 large`.", func(value string) error {
+			count, profile, _ := strings.Cut(strings.Join(strings.Fields(value), " "), " ")
+			q.Profile = slices.IndexFunc(profiles, func(p Profile) bool { return strings.EqualFold(p.Name, profile) })
+			if integer(&q.Nodes, 1)(count) != nil || q.Profile < 0 {
+				return errors.New("use a number and a name from BALANCER_PROFILES")
+			}
+			return nil
+		}},
+		Knob{"USERS", "", "Required. The owners who may submit to the group, or `*` if the site checks that itself.", names(&q.Users)},
+	)
+}
+
+var groupName = regexp.MustCompile(`^\w+(\.\w+)*$`)
+
+func (q *Quotas) parseGroups(value string) error {
+	for _, name := range config.List(value) {
+		if !groupName.MatchString(name) || slices.ContainsFunc(q.Groups, func(g Quota) bool { return strings.EqualFold(g.Name, name) }) {
+			return errors.New("list each group once, with letters, digits, _ and dots")
+		}
+		q.Groups = append(q.Groups, Quota{Name: name})
+	}
+	// Parents come before their children.
+	slices.SortStableFunc(q.Groups, func(a, b Quota) int { return strings.Count(a.Name, ".") - strings.Count(b.Name, ".") })
+	return nil
+}
+
+func (q *Quotas) parseProfiles(value string) error {
+	for _, name := range config.List(value) {
+		if !ruleName.MatchString(name) || slices.ContainsFunc(q.Profiles, func(p Profile) bool { return strings.EqualFold(p.Name, name) }) {
+			return errors.New("list each profile once, with letters, digits and _")
+		}
+		q.Profiles = append(q.Profiles, Profile{Name: name})
+	}
+	return nil
+}
+
+func (r *reader) readQuotas(q *Quotas) {
+	for i := range q.Profiles {
+		p := &q.Profiles[i]
+		r.read(profilePrefix+p.Name+"_", p.knobs())
+		if p.Size.Cpus < 1 {
+			r.fail(prefix+"PROFILES", fmt.Sprintf("profile %s needs %s%[1]s_CPUS", p.Name, profilePrefix))
+		} else if i > 0 && (!p.Size.Covers(q.Profiles[i-1].Size) || p.Size == q.Profiles[i-1].Size) {
+			r.fail(prefix+"PROFILES", fmt.Sprintf("profile %s is not larger than %s; list profiles from the smallest up", p.Name, q.Profiles[i-1].Name))
+		}
+	}
+	for i := range q.Groups {
+		r.readQuota(q, i)
+	}
+	nested := make([]pool.Resources, len(q.Groups))
+	for i := len(q.Groups) - 1; i >= 0; i-- {
+		g := &q.Groups[i]
+		if g.Minimum = g.Minimum.Max(nested[i]); g.Minimum.IsZero() && len(r.problems) == 0 {
+			r.fail(prefix+"QUOTAS", fmt.Sprintf("group %s needs a minimum, such as %s%[1]s_MIN_CPUS", g.Name, quotaPrefix))
+		}
+		if parent := q.Parent(i); parent >= 0 {
+			nested[parent] = nested[parent].Plus(g.Minimum)
+		}
+	}
+	var mayMark []*classad.Expr
+	for _, user := range q.CoordinatorUsers {
+		mayMark = append(mayMark, classad.MustParse("MY.Owner =?= Name").Fill(pool.Set("Name", classad.StringValue(user))))
+	}
+	if q.Coordinator != nil {
+		q.Coordinator = q.Coordinator.Fill(classad.Attribute{Name: "MayMark", Expr: classad.Any(mayMark...)})
+	}
+}
+
+func (r *reader) readQuota(q *Quotas, i int) {
+	g := &q.Groups[i]
+	knob, before := quotaPrefix+g.Name+"_", len(r.problems)
+	if r.read(knob, g.knobs(q.Profiles)); len(r.problems) > before {
+		return
+	}
+	if cut := strings.LastIndexByte(g.Name, '.'); cut > 0 && (q.Parent(i) < 0 || len(q.Groups[q.Parent(i)].Name) != cut) {
+		r.fail(prefix+"QUOTAS", fmt.Sprintf("group %s needs its parent %s in BALANCER_QUOTAS, or the negotiator drops it", g.Name, g.Name[:cut]))
+	}
+	switch {
+	case g.Users == nil:
+		r.fail(prefix+"QUOTAS", fmt.Sprintf("group %s needs %sUSERS, or anyone could draw on its minimum", g.Name, knob))
+	case g.Nodes > 0 && !g.Minimum.IsZero():
+		r.fail(knob+"MIN_NODES", fmt.Sprintf("group %s has a minimum of nodes and one of resources; use one kind", g.Name))
+	case g.Nodes > 0:
+		g.Minimum = q.Profiles[g.Profile].Size.Times(float64(g.Nodes))
+	}
+}

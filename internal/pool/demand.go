@@ -1,0 +1,38 @@
+package pool
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// The universes whose jobs never take a slot.
+const schedulerUniverse, gridUniverse, localUniverse = 7, 9, 12
+
+// WantsSlot reports whether the job is of a kind that is matched to slots.
+func (j *Job) WantsSlot(now time.Time) bool {
+	return !slices.Contains([]int{schedulerUniverse, gridUniverse, localUniverse}, viewOf(j.Ad, now).count(attrUniverse))
+}
+
+// Hosts returns how many slots the job needs at once.
+func (j *Job) Hosts(now time.Time) int { return max(viewOf(j.Ad, now).count(attrMinHosts), 1) }
+
+// Submitted returns when the job was queued.
+func (j *Job) Submitted(now time.Time) time.Time { return viewOf(j.Ad, now).moment(attrSubmitted) }
+
+// IdleSince returns when the job took its present status.
+func (j *Job) IdleSince(now time.Time) time.Time {
+	return viewOf(j.Ad, now).moment(attrEnteredStatus, attrSubmitted)
+}
+
+// Priority returns the job's place among its owner's, the higher the sooner.
+func (j *Job) Priority(now time.Time) float64 {
+	priority, _ := viewOf(j.Ad, now).Attr(attrPriority).Float()
+	return priority
+}
+
+// AccountingGroup returns, in lower case, the group that the negotiator charges the job to, or "".
+func (j *Job) AccountingGroup(now time.Time) string {
+	submitter := strings.ToLower(viewOf(j.Ad, now).text(attrAccounting))
+	return submitter[:max(strings.LastIndexByte(submitter, '.'), 0)]
+}

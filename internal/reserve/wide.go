@@ -1,0 +1,195 @@
+package reserve
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/match"
+	"condor-balancer/internal/pool"
+)
+
+const day = 24 * time.Hour
+
+// wideJob is an idle job that may have a node cleared for it.
+type wideJob struct {
+	*pool.Job
+	class *match.Class
+	since time.Time
+}
+
+type clearing struct {
+	*Yard
+	now      time.Time
+	holdings *action.Holdings
+	spent    map[string]float64 // core-seconds in the last day, by owner
+	leavers  pool.Cores
+	free     map[*pool.Slot]pool.Resources // of the places that have a core, less what earlier wide jobs will take
+	open     []*pool.Slot
+}
+
+// ForWideJobs keeps and makes the reservations of wide jobs, and brings the charges in holdings up to date.
+func (y *Yard) ForWideJobs(holdings *action.Holdings, records []action.Record) {
+	c := &clearing{Yard: y, now: y.State.Now, holdings: holdings, spent: map[string]float64{}, free: map[*pool.Slot]pool.Resources{}}
+	c.charge(records)
+	waiting := c.waiting()
+	c.leavers = y.FreeElsewhere()
+	count := 0
+	for _, r := range holdings.Reservations {
+		if i := slices.IndexFunc(waiting, func(w wideJob) bool { return w.ID == r.Job }); r.Purpose == action.ForWide && i >= 0 && c.renew(r, waiting[i]) {
+			waiting, count = slices.Delete(waiting, i, i+1), count+1
+		}
+	}
+	for _, place := range y.Queue.Places {
+		if place.Free().Cpus > 0 && y.Open(place) {
+			c.free[place], c.open = place.Free(), append(c.open, place)
+		}
+	}
+	limit := y.Policy.Wide.Nodes.Number
+	if y.Policy.Wide.Nodes.Relative && limit > 0 {
+		limit = max(limit*float64(len(y.Queue.Places)), 1)
+	}
+	hopeless := map[*match.Class]map[string]bool{}
+	for _, w := range waiting {
+		if float64(count+1) > limit || !y.MayAdd() {
+			break
+		}
+		if _, declined := holdings.Declined[w.ID]; declined || hopeless[w.class][w.Owner] || c.fitsNow(w) {
+			continue
+		}
+		if c.reserve(w) {
+			count++
+		} else if hopeless[w.class] == nil {
+			hopeless[w.class] = map[string]bool{w.Owner: true}
+		} else {
+			hopeless[w.class][w.Owner] = true
+		}
+	}
+}
+
+// charge bills each owner for the cores that their reservations have kept idle since the last cycle.
+func (c *clearing) charge(records []action.Record) {
+	h := c.holdings
+	h.Charges = slices.DeleteFunc(slices.Clone(h.Charges), func(charge action.Charge) bool { return c.now.Sub(charge.Hour) > day })
+	h.Declined = maps.Clone(h.Declined)
+	maps.DeleteFunc(h.Declined, func(_ string, when time.Time) bool { return c.now.Sub(when) > c.Policy.Budget.CoolDown })
+	for _, r := range h.Reservations {
+		elapsed := min(c.now.Sub(h.Charged), r.Until.Sub(h.Charged))
+		if r.Purpose != action.ForWide || elapsed <= 0 || r.Idle.Cpus == 0 {
+			continue
+		}
+		hour := c.now.Truncate(time.Hour)
+		i := slices.IndexFunc(h.Charges, func(charge action.Charge) bool { return charge.Owner == r.For && charge.Hour.Equal(hour) })
+		if i < 0 {
+			i, h.Charges = len(h.Charges), append(h.Charges, action.Charge{Owner: r.For, Hour: hour})
+		}
+		h.Charges[i].CoreSeconds += float64(r.Idle.Cpus) * elapsed.Seconds()
+	}
+	for _, charge := range h.Charges {
+		c.spent[charge.Owner] += charge.CoreSeconds
+	}
+	for i := range records {
+		if r := &records[i]; r.Purpose == action.ForWide && r.Charged() && c.now.Sub(r.Began) < day {
+			c.spent[r.For.Group] += r.LostCoreSeconds
+		}
+	}
+}
+
+// waiting returns the wide jobs that have waited long enough, the longest first.
+func (c *clearing) waiting() (jobs []wideJob) {
+	for i, j := range c.Queue.Jobs {
+		class := c.Queue.Classes[i]
+		if !class.Runnable || !j.Eval(c.Policy.Wide.Jobs, c.now).IsTrue() || c.Gated(j) || j.Parallel(c.now) {
+			continue
+		}
+		if since := j.IdleSince(c.now); c.now.Sub(since) >= c.Policy.Wide.After {
+			jobs = append(jobs, wideJob{j, class, since})
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b wideJob) int { return a.since.Compare(b.since) })
+	return jobs
+}
+
+func (c *clearing) allowance(owner string) float64 {
+	return c.Policy.Wide.CoreHours*time.Hour.Seconds() - c.spent[owner]
+}
+
+func (c *clearing) need(w wideJob) Need { return Need{Size: w.class.Request, Leavers: c.leavers} }
+
+// fitsNow sets free room aside for a job, if there is some. It then waits for something other than room.
+func (c *clearing) fitsNow(w wideJob) bool {
+	for _, place := range c.open {
+		if c.free[place].Covers(w.class.Request) && c.Open(place) && w.class.Suits(place) && c.Permits(w.Job, place) {
+			c.free[place] = c.free[place].Minus(w.class.Request)
+			return true
+		}
+	}
+	return false
+}
+
+var sameKind = classad.MustParse(`TARGET.Owner =?= Who && TARGET.RequestCpus >= Cores && (TARGET.RequestGPUs ?: 0) >= Devices`)
+
+// member admits the owner's jobs that are as wide. Naming the job itself would give every job its own autocluster.
+func member(w wideJob) (string, bool) {
+	return sameKind.Fill(pool.Set("Who", classad.StringValue(w.Owner)), pool.Set("Cores", classad.IntValue(int64(w.class.Request.Cpus))),
+		pool.Set("Devices", classad.IntValue(int64(w.class.Request.GPUs)))).OldSyntax()
+}
+
+func (c *clearing) reserve(w wideJob) bool {
+	text, ok := member(w)
+	o, found := c.Cheapest(c.need(w), func(place *pool.Slot) bool { return w.class.Suits(place) && c.Permits(w.Job, place) })
+	if !ok || !found {
+		return false
+	}
+	if cost := cmp.Or(o.Lost, o.Waste); cost >= c.allowance(w.Owner) {
+		c.Notes = append(c.Notes, fmt.Sprintf("no node is cleared for the wide jobs of %s: it would exceed BALANCER_WIDE_CORE_HOURS_PER_DAY", w.Owner))
+		return false
+	}
+	c.keep(action.Reservation{
+		Purpose: action.ForWide, For: w.Owner, Job: w.ID, Size: w.class.Request, Member: text,
+		Reason: fmt.Sprintf("job %s of %s needs %g cores on one node, and none has room", w.ID, w.Owner, w.class.Request.Cpus),
+	}, o)
+	return true
+}
+
+func (c *clearing) keep(r action.Reservation, o Option) {
+	if o.Lost >= c.allowance(r.For) {
+		o.Leavers, o.Lost = nil, 0
+	}
+	for _, j := range o.Leavers {
+		c.leavers -= j.Size(c.now).Cpus
+	}
+	c.spent[r.For] += cmp.Or(o.Lost, o.Waste)
+	c.Keep(r, o, false)
+}
+
+// renew keeps a reservation whose job still waits, unless it has been served, or costs too much, or is not being taken up.
+func (c *clearing) renew(r action.Reservation, w wideJob) bool {
+	place := c.Standing(&r)
+	if place == nil || r.Size != w.class.Request || c.allowance(r.For) <= 0 || !c.Permits(w.Job, place) {
+		return false
+	}
+	// Another of the owner's jobs has taken the room, so this node may no longer be the cheapest.
+	if slices.ContainsFunc(c.Residents(place), func(j *pool.Job) bool {
+		return j.Owner == r.For && j.Started.After(r.Since) && j.Size(c.now).Cpus >= r.Size.Cpus
+	}) {
+		return false
+	}
+	o, ok := c.Assess(place, c.need(w))
+	if o.Waiting > 0 {
+		r.Ready = time.Time{}
+	} else if r.Ready = cmp.Or(r.Ready, c.now); c.now.Sub(r.Ready) > c.Policy.MoveTimeout {
+		if c.holdings.Declined == nil {
+			c.holdings.Declined = map[string]time.Time{}
+		}
+		c.holdings.Declined[w.ID], ok = c.now, false
+	}
+	if ok {
+		c.keep(r, o)
+	}
+	return ok
+}

@@ -1,0 +1,243 @@
+// Package reserve finds the cheapest node to clear, and keeps a node for a wide job. A node is cleared by keeping new
+// jobs out until enough have ended or been moved. It is never drained: a drain neither expires nor asks who opted in.
+package reserve
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/match"
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
+)
+
+// Planner is what the rest of a plan knows.
+type Planner interface {
+	// Reservable reports whether a place can be guarded, and is not about to receive a moved job.
+	Reservable(place *pool.Slot) bool
+	// Reserved keeps the plan's later moves away from a place.
+	Reserved(place *pool.Slot)
+	// Residents returns the jobs on a place that the plan does not move away.
+	Residents(place *pool.Slot) []*pool.Job
+	Movable(j *pool.Job) bool
+	// Permits reports whether the rules would let one more job like this start on a place.
+	Permits(j *pool.Job, place *pool.Slot) bool
+	// Clear plans to take all of some jobs off a reserved node, or none of them. Those with nowhere to go are evicted
+	// if evict is true.
+	Clear(r *action.Reservation, jobs []*pool.Job, evict bool) bool
+}
+
+// Yard is a pool's nodes, as places to make room in.
+type Yard struct {
+	Planner
+	Policy *policy.Policy
+	State  *pool.State
+	Queue  *match.Queue
+	// Gated is true for an idle job that admission keeps out.
+	Gated func(*pool.Job) bool
+
+	Reservations []action.Reservation
+	Notes        []string
+
+	taken map[*pool.Slot]bool
+	lots  map[*pool.Slot]*lot
+	fresh int
+}
+
+// lot is a place with its jobs.
+type lot struct {
+	coordinator bool
+	byEnd       []resident
+	byLoss      []resident // only those that may be moved; nil until it is needed
+}
+
+type resident struct {
+	job  *pool.Job
+	size pool.Resources
+	left float64 // seconds
+	lost float64 // core-seconds
+}
+
+// shortestGuess keeps a job that has only just begun from seeming about to end.
+const shortestGuess = 20 * time.Minute
+
+func (y *Yard) lot(place *pool.Slot) *lot {
+	if y.lots == nil {
+		y.lots = map[*pool.Slot]*lot{}
+	}
+	if l := y.lots[place]; l != nil {
+		return l
+	}
+	l, now := &lot{}, y.State.Now
+	for _, j := range y.Residents(place) {
+		// With nothing better to go by, a job has about as long to run as it has run.
+		left := y.State.ExpectedEnd(j, y.Policy.RunTime).Sub(now)
+		if left < -y.Policy.WaitTime {
+			left = now.Sub(cmp.Or(j.Started, now)) + shortestGuess
+		}
+		l.byEnd = append(l.byEnd, resident{job: j, size: j.Size(now), left: max(left, time.Minute).Seconds()})
+		l.coordinator = l.coordinator || j.Eval(y.Policy.Quotas.Coordinator, now).IsTrue()
+	}
+	slices.SortStableFunc(l.byEnd, func(a, b resident) int { return cmp.Compare(a.left, b.left) })
+	y.lots[place] = l
+	return l
+}
+
+func (y *Yard) movable(l *lot) []resident {
+	if l.byLoss == nil {
+		l.byLoss = []resident{}
+		for _, r := range l.byEnd {
+			if y.Movable(r.job) {
+				r.lost = r.job.LostWork(y.State.Now)
+				l.byLoss = append(l.byLoss, r)
+			}
+		}
+		slices.SortStableFunc(l.byLoss, func(a, b resident) int { return cmp.Compare(a.lost/float64(a.size.Cpus), b.lost/float64(b.size.Cpus)) })
+	}
+	return l.byLoss
+}
+
+// Need is room that someone wants on one node.
+type Need struct {
+	Size pool.Resources
+	// Ours is true for a job that counts toward Size where it is. It may be nil.
+	Ours func(*pool.Job) bool
+	// Expendable is true for a job that may be evicted with nowhere to go. It is nil where none may.
+	Expendable func(*pool.Job) bool
+	// Leavers is the most cores that could be moved, going by what is free elsewhere.
+	Leavers pool.Cores
+}
+
+// Option is what it takes to make room on one place.
+type Option struct {
+	Place *pool.Slot
+	// Unused is the part of the need that our jobs do not have there, and Idle the part of that which is free.
+	Unused, Idle pool.Resources
+	// Waiting is the core-seconds of the need that would go unmet until enough jobs end, and Waste those left idle meanwhile.
+	Waiting, Waste float64
+	// Leavers, if there are any, make the room at once, for the Lost core-seconds.
+	Leavers []*pool.Job
+	Lost    float64
+}
+
+// Cost is what the option takes, by the cheaper way.
+func (o *Option) Cost() float64 {
+	if o.Leavers != nil {
+		return o.Lost
+	}
+	return o.Waiting + o.Waste
+}
+
+// Assess works out what a need would take on a place. ok is false if the jobs that are known there cannot make the room.
+func (y *Yard) Assess(place *pool.Slot, need Need) (o Option, ok bool) {
+	l, free := y.lot(place), place.Free()
+	o = Option{Place: place, Unused: need.Size}
+	var held pool.Resources
+	for _, r := range l.byEnd {
+		if held = held.Plus(r.size); need.Ours != nil && need.Ours(r.job) {
+			o.Unused = o.Unused.Minus(r.size)
+		}
+	}
+	// The jobs know of a start before the collector does.
+	free = free.Min(y.Queue.Size(place).Minus(held))
+	o.Idle = o.Unused.Min(free)
+	short, elapsed := o.Unused.Minus(free), 0.0
+	for i := 0; i < len(l.byEnd) && !short.IsZero(); i++ {
+		if r := l.byEnd[i]; need.Ours == nil || !need.Ours(r.job) {
+			o.Waste += float64(o.Unused.Cpus-short.Cpus) * (r.left - elapsed)
+			short, elapsed = short.Minus(r.size), r.left
+		}
+	}
+	if o.Waiting = float64(o.Unused.Cpus) * elapsed; elapsed > 0 && !l.coordinator && (need.Leavers > 0 || need.Expendable != nil) {
+		y.chooseLeavers(&o, l, need, o.Unused.Minus(free))
+	}
+	return o, short.IsZero()
+}
+
+func (y *Yard) chooseLeavers(o *Option, l *lot, need Need, short pool.Resources) {
+	var leavers []*pool.Job
+	var lost float64
+	var cores pool.Cores
+	for _, r := range y.movable(l) {
+		helps := short.Minus(r.size) != short && (need.Ours == nil || !need.Ours(r.job))
+		if helps && (cores+r.size.Cpus <= need.Leavers || need.Expendable != nil && need.Expendable(r.job)) {
+			leavers, lost, cores, short = append(leavers, r.job), lost+r.lost, cores+r.size.Cpus, short.Minus(r.size)
+		}
+	}
+	// Moving only some would lose their work, and still leave the wait for the rest.
+	if short.IsZero() && (need.Expendable != nil || lost < o.Waste+o.Waiting) {
+		o.Leavers, o.Lost = leavers, lost
+	}
+}
+
+// Open reports whether a new reservation may be put on a place.
+func (y *Yard) Open(place *pool.Slot) bool { return !y.taken[place] && y.Reservable(place) }
+
+// Cheapest returns the option of least cost among the open places that suit. It skips any that runs a coordinator.
+func (y *Yard) Cheapest(need Need, suits func(*pool.Slot) bool) (best Option, found bool) {
+	for _, place := range y.Queue.Places {
+		if !y.Queue.Size(place).Covers(need.Size) || !y.Open(place) {
+			continue
+		}
+		o, ok := y.Assess(place, need)
+		if !ok || y.lot(place).coordinator && o.Waiting > 0 {
+			continue
+		}
+		// Where eviction is allowed, a minimum does not wait for a node if another can be had at once.
+		later := func(o *Option) bool { return need.Expendable != nil && o.Leavers == nil && o.Waiting > 0 }
+		if (!found || later(&best) && !later(&o) || later(&best) == later(&o) && o.Cost() < best.Cost()) && suits(place) {
+			best, found = o, true
+		}
+	}
+	return best, found
+}
+
+// MayAdd reports whether this cycle's budget has another new reservation in it.
+func (y *Yard) MayAdd() bool { return y.fresh < y.Policy.Quotas.NewPerCycle }
+
+// Take marks a place as reserved already.
+func (y *Yard) Take(place *pool.Slot) {
+	if y.taken == nil {
+		y.taken = map[*pool.Slot]bool{}
+	}
+	y.taken[place] = true
+	y.Reserved(place)
+}
+
+// Keep puts a new or a standing reservation in the plan, with the moves that clear it.
+func (y *Yard) Keep(r action.Reservation, o Option, evict bool) {
+	now, lasts := y.State.Now, y.Policy.Quotas.ReservationTime
+	if r.Since.IsZero() {
+		r.Since = now
+		y.fresh++
+	}
+	if r.Until.Sub(now) < lasts/2 {
+		r.Until = now.Add(lasts)
+	}
+	r.Site, r.Unused, r.Idle = action.SiteOf(o.Place), o.Unused, o.Idle
+	y.Take(o.Place)
+	if o.Leavers != nil {
+		y.Clear(&r, o.Leavers, evict)
+	}
+	y.Reservations = append(y.Reservations, r)
+}
+
+// Standing returns the place of an earlier reservation, or nil if that has expired, or its node is gone or draining.
+func (y *Yard) Standing(r *action.Reservation) *pool.Slot {
+	if place := y.State.Slot(r.Site.Slot); place != nil && !y.Queue.Size(place).IsZero() && r.Until.After(y.State.Now) {
+		return place
+	}
+	return nil
+}
+
+// FreeElsewhere returns the free cores of the open places.
+func (y *Yard) FreeElsewhere() (cores pool.Cores) {
+	for _, place := range y.Queue.Places {
+		if free := place.Free(); free.Cpus > 0 && free.Memory > 0 && y.Open(place) {
+			cores += free.Cpus
+		}
+	}
+	return cores
+}
