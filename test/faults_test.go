@@ -64,7 +64,7 @@ func TestKillAtEachStepOfAMove(t *testing.T) {
 			{"condor_qedit", "*BalancerUntil=0*", true},
 		} {
 			owner := "user" + strconv.Itoa(round)
-			p.submit(owner, 2, optIn)
+			p.submit(owner, 2, optIn, onHost(1)+" || NumShadowStarts > 0")
 			p.settle(2*round + 2)
 			p.crash(step.tool, step.pattern, step.afterwards)
 			ask[report.Run](p, "run", "--once")

@@ -27,6 +27,7 @@ func threeAHost(hosts map[string]int) bool {
 }
 
 func TestAHostLimitIsPrevented(t *testing.T) {
+	t.Parallel()
 	for _, way := range []string{"start", "limits"} {
 		t.Run(way, func(t *testing.T) {
 			onBothSeries(t, func(t *testing.T, series string) {

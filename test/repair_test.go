@@ -129,6 +129,7 @@ func TestRepairOnABusyPool(t *testing.T) {
 }
 
 func TestRankAgreesWithTheNegotiator(t *testing.T) {
+	t.Parallel()
 	for _, policy := range []string{"pack", "atlas"} {
 		t.Run(policy, func(t *testing.T) {
 			onBothSeries(t, func(t *testing.T, series string) {

@@ -86,8 +86,11 @@ func startLimits(rules []*policy.Rule) *classad.Expr {
 	return classad.Any(classad.MustParse(`MY.PartitionableSlot =!= true`), classad.All(terms...))
 }
 
-// ownLimitsAttr keeps the concurrency limits that a job was submitted with.
-const ownLimitsAttr = "BalancerOwnLimits"
+// The concurrency limits that a job was submitted with, and those with ours added.
+const ownLimitsAttr, allLimitsAttr = "BalancerOwnLimits", "BalancerAllLimits"
+
+// The negotiator evaluates limits for each slot only if they are no string without one, and it matches no job whose limits are "".
+const limitsBySlot = `ifThenElse(TARGET.Machine =?= undefined || MY.BalancerAllLimits == "", undefined, MY.BalancerAllLimits)`
 
 // A family of concurrency limits has one default, so a rule has a family for each of its different numbers.
 func limitFamily(rule *policy.Rule) string {

@@ -50,10 +50,10 @@ func (w *writer) schedd(p *policy.Policy) {
 	}
 	w.line("  SET Requirements ($(MY.Requirements)) && (" + steer.JobClause + ")")
 	if len(limited) > 0 {
-		w.line("  DELETE " + ownLimitsAttr)
-		w.line("  COPY ConcurrencyLimits " + ownLimitsAttr)
-		w.line("  SET ConcurrencyLimits " + text(concurrencyLimits(limited)))
-		protected = append(protected, "ConcurrencyLimits")
+		w.line("  SET " + ownLimitsAttr + " $(MY.ConcurrencyLimits:undefined)")
+		w.line("  SET " + allLimitsAttr + " " + text(concurrencyLimits(limited)))
+		w.line("  SET ConcurrencyLimits " + limitsBySlot)
+		protected = append(protected, "ConcurrencyLimits", ownLimitsAttr, allLimitsAttr)
 	}
 	protected = append(protected, w.transformForCapacity(p)...)
 	w.line("@end")

@@ -76,6 +76,7 @@ func Load(root string, options Options) (*Config, error) {
 func (l *loader) warn(at Position, cause string) { l.Warnings = append(l.Warnings, problem(at, cause)) }
 
 func (l *loader) root(path string) error {
+	l.Sources = append(l.Sources, path)
 	text, err := readFile(path)
 	if err != nil {
 		return fmt.Errorf("cannot read the config: %w", err)

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -76,9 +77,11 @@ func (j *Job) endsIfRestarted(policy classad.Name, now time.Time) bool {
 	return viewOf(j.Evicted(now), now).is(policy) || viewOf(j.later(Running, 1, now), now).is(policy)
 }
 
+var anySlot = classad.NewAd(Set("Machine", classad.StringValue("")))
+
 // ConcurrencyLimits returns the names of the limits that the job draws on wherever it runs, in lower case.
 func (j *Job) ConcurrencyLimits(now time.Time) []string {
-	limits := config.List(classad.Fold(view{classad.Context{My: j.Ad, Target: j.host(), Now: now}}.text(attrLimits)))
+	limits := config.List(classad.Fold(view{classad.Context{My: j.Ad, Target: cmp.Or(j.host(), anySlot), Now: now}}.text(attrLimits)))
 	for i, limit := range limits {
 		limits[i], _, _ = strings.Cut(limit, ":")
 	}
