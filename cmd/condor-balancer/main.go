@@ -75,7 +75,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		a.snapshotCommand(), a.statusCommand(), a.planCommand(), a.rankCommand(), a.runCommand(), a.doctorCommand(),
 		a.historyCommand(), a.whyCommand(), a.pauseCommand(), a.resumeCommand(), a.undoCommand(),
-		a.configCommand(), a.evalCommand(), a.solveCommand(), manCommand(),
+		a.configCommand(), a.evalCommand(), a.solveCommand(), a.simulateCommand(), manCommand(),
 	)
 	return root
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -55,7 +53,7 @@ func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *
 		} else if !same {
 			warn("the anonymized pool gives another plan; most likely an expression matches part of a name")
 		}
-		ads, config = result.Ads, "# The config that goes with this snapshot's pseudonyms.\n"+result.Config
+		ads, config = result.Ads, result.Config
 	}
 	if err := snapshot.Write(path, ads, config); err != nil {
 		return err
@@ -68,16 +66,7 @@ func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *
 }
 
 func samePlan(ctx context.Context, ads *pool.Ads, settings *site.Settings, result anonymize.Result) (bool, error) {
-	folder, err := os.MkdirTemp("", "condor-balancer-")
-	if err != nil {
-		return false, err
-	}
-	defer os.RemoveAll(folder)
-	file := filepath.Join(folder, snapshot.ConfigFile)
-	if err := os.WriteFile(file, []byte(result.Config), 0o600); err != nil {
-		return false, err
-	}
-	renamed, err := site.Source{File: file}.Load(ctx)
+	renamed, err := site.Source{File: snapshot.ConfigFile, Text: result.Config}.Load(ctx)
 	if err != nil {
 		return false, err
 	}

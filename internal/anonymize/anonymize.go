@@ -105,6 +105,7 @@ var (
 
 func (r rewriter) config(settings []config.Macro) string {
 	var text strings.Builder
+	text.WriteString("# The config that goes with this snapshot's pseudonyms.\n")
 	for _, s := range settings {
 		value := s.Raw
 		e, err := classad.Parse(value, classad.OldSyntax)

@@ -61,6 +61,14 @@ func NewAd(attributes ...Attribute) *Ad {
 	return &Ad{layout: newLayout(fields), exprs: exprs}
 }
 
+// Like returns an ad with a's own attributes and new values for them, in order. It is much cheaper than NewAd.
+func (a *Ad) Like(exprs ...*Expr) *Ad {
+	if len(exprs) != len(a.exprs) {
+		panic("classad: Like needs one value for each attribute")
+	}
+	return &Ad{layout: a.layout, exprs: exprs}
+}
+
 // With returns the ad with some attributes added or replaced, without copying it.
 func (a *Ad) With(attributes ...Attribute) *Ad { return NewAd(attributes...).Over(a) }
 

@@ -32,6 +32,8 @@ type Options struct {
 	Version       string   // of HTCondor; DefaultVersion if empty
 	Subsystem     string   // SUBSYSTEM.NAME overrides NAME; TOOL if empty
 	AllowCommands bool     // run the commands that the config names
+	// Text, if set, stands for the contents of the root file.
+	Text string
 	// SkipFrom and SkipTo are comment lines. What lies between them is not read.
 	SkipFrom, SkipTo string
 }
@@ -75,11 +77,13 @@ func Load(root string, options Options) (*Config, error) {
 
 func (l *loader) warn(at Position, cause string) { l.Warnings = append(l.Warnings, problem(at, cause)) }
 
-func (l *loader) root(path string) error {
-	l.Sources = append(l.Sources, path)
-	text, err := readFile(path)
-	if err != nil {
-		return fmt.Errorf("cannot read the config: %w", err)
+func (l *loader) root(path string) (err error) {
+	text := l.options.Text
+	if text == "" {
+		l.Sources = append(l.Sources, path)
+		if text, err = readFile(path); err != nil {
+			return fmt.Errorf("cannot read the config: %w", err)
+		}
 	}
 	if err := l.parse(path, text); err != nil {
 		return err

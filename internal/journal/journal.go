@@ -34,6 +34,7 @@ type Journal struct {
 	mutex    sync.Mutex
 	records  []action.Record // their numbers have no gaps
 	events   []action.Event
+	settled  int // this many at the start are done
 	next     uint64
 	switches action.Switches
 }
@@ -126,7 +127,10 @@ func (j *Journal) History() *action.History {
 func (j *Journal) Unfinished() (open []action.Record) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	for i := range j.records {
+	for j.settled < len(j.records) && j.records[j.settled].Stage == action.Done {
+		j.settled++
+	}
+	for i := j.settled; i < len(j.records); i++ {
 		if j.records[i].Stage != action.Done {
 			open = append(open, j.records[i])
 		}
@@ -243,7 +247,7 @@ func (j *Journal) Prune(keep int, before time.Time) error {
 		return nil
 	})
 	if err == nil {
-		j.records = slices.Delete(j.records, 0, count)
+		j.records, j.settled = slices.Delete(j.records, 0, count), 0
 	}
 	return err
 }

@@ -82,6 +82,12 @@ var (
 		`(RemoteOwner =?= UNDEFINED) * (ifThenElse(isUndefined(KFlops), 1000, KFlops) - SlotID - 1.0e10 * (Offline =?= true))`))
 )
 
+// Stock is HTCondor's default.
+var Stock = Ranks{
+	Pre:  kept("stock", classad.MustParse(`(10000000 * My.Rank) + (1000000 * (RemoteOwner =?= UNDEFINED)) - (100000 * Cpus) - Memory`)),
+	Post: stockPost,
+}
+
 // Site holds the ranks that a site has set itself. A nil one is HTCondor's default.
 type Site struct{ Pre, Post *classad.Expr }
 

@@ -32,6 +32,10 @@ type Source struct {
 	AllowCommands bool
 	// Live also reads this host's HTCondor config, for the site's own ranks. A snapshot's plan must not depend on it.
 	Live bool
+	// Text, if set, is the config itself, and File only its name.
+	Text string
+	// Simulated puts the policy in act mode, and keeps it from writing any file.
+	Simulated bool
 }
 
 // Settings is a loaded and checked config.
@@ -85,6 +89,12 @@ func (s Source) StateDir(ctx context.Context) (string, error) {
 func (s Source) Load(ctx context.Context) (*Settings, error) {
 	options := s.options(ctx)
 	options.SkipFrom, options.SkipTo = condorconf.Begin, condorconf.End
+	if s.Simulated {
+		options.Environ = append(options.Environ, "_CONDOR_BALANCER_MODE=act", "_CONDOR_BALANCER_NEGOTIATOR_CONFIG=")
+	}
+	if options.Text = s.Text; s.Text != "" {
+		s.File = cmp.Or(s.File, "the built-in config")
+	}
 	c, err := config.Load(s.Path(), options)
 	if err != nil {
 		return nil, err
@@ -98,7 +108,7 @@ func (s Source) Load(ctx context.Context) (*Settings, error) {
 	}
 	configs := []*config.Config{c}
 	if root := firstExisting(os.Getenv("CONDOR_CONFIG"), "/etc/condor/condor_config", "/usr/local/etc/condor_config"); s.Live && root != "" {
-		options.Subsystem = condorconf.Manager.Daemon()
+		options.Subsystem, options.Text = condorconf.Manager.Daemon(), ""
 		if own, err := config.Load(root, options); err != nil {
 			settings.Warnings = append(settings.Warnings, "the site's own ranks are unknown, since HTCondor's config does not load: "+err.Error())
 		} else {

@@ -1,0 +1,140 @@
+package sim
+
+import (
+	"cmp"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/steer"
+	"condor-balancer/internal/workload"
+)
+
+// layout returns an ad that is only there to be filled in with Like.
+func layout(names ...string) *classad.Ad {
+	attributes := make([]classad.Attribute, len(names))
+	for i, name := range names {
+		attributes[i].Name = name
+	}
+	return classad.NewAd(attributes...)
+}
+
+var (
+	slotLayout = layout("Name", "PartitionableSlot", "DynamicSlot", "State", "Activity", "Cpus", "Memory", "Disk", "GPUs",
+		"GlobalJobId", "RemoteOwner", "JobStart", steer.GuardAttr, steer.GuardByAttr)
+	jobLayout = layout("MyType", "GlobalJobId", "ClusterId", "ProcId", "JobStatus", "QDate", "EnteredCurrentStatus", "RemoteHost",
+		"NumShadowStarts", "JobCurrentStartDate", "ShadowBday", "ServerTime", "Requirements",
+		steer.MoveAttr, steer.TargetAttr, steer.UntilAttr, steer.WaitAttr, steer.AdmittedAttr, steer.ReasonAttr)
+	historyLayout = layout("GlobalJobId", "ClusterId", "Owner", "JobStatus", "JobCurrentStartDate", "CompletionDate")
+
+	undefined, yes, no = classad.Literal(classad.Value{}), classad.All(), classad.Any()
+	words              = map[string]*classad.Expr{}
+	smallNumbers       [1025]*classad.Expr
+
+	startAttr, requirementsAttr = classad.NameOf("Start"), classad.NameOf("Requirements")
+)
+
+func init() { //nolint:gochecknoinits // tables of constants, which save most of the allocation of an ad
+	for _, word := range []string{"", "Job", "Claimed", "Unclaimed", "Preempting", "Busy", "Idle", "Vacating"} {
+		words[word] = classad.Literal(classad.StringValue(word))
+	}
+	for i := range smallNumbers {
+		smallNumbers[i] = classad.Literal(classad.IntValue(int64(i)))
+	}
+}
+
+func integer[T ~int | ~int64 | ~float64](n T) *classad.Expr {
+	if n >= 0 && n < T(len(smallNumbers)) {
+		return smallNumbers[int(n)]
+	}
+	return classad.Literal(classad.IntValue(int64(n)))
+}
+
+func word(text string) *classad.Expr {
+	if e := words[text]; e != nil {
+		return e
+	}
+	return classad.Literal(classad.StringValue(text))
+}
+
+// slotBase is a node's own ad with our START clause, and without what was true only when it was recorded.
+func slotBase(n *node) *classad.Ad {
+	attributes := []classad.Attribute{
+		{Name: "Start", Expr: classad.All(cmp.Or(n.Ad.Lookup(startAttr), yes), classad.MustParse(steer.StartClause))},
+		{Name: "Requirements", Expr: classad.All(classad.MustParse("START"), cmp.Or(n.Ad.Lookup(requirementsAttr), no))},
+		{Name: "MyAddress", Expr: word("<" + n.slot.Startd.Name + ">")},
+	}
+	for _, name := range []string{"LastHeardFrom", "MyCurrentTime", "SlotType", "RetirementTimeRemaining"} {
+		attributes = append(attributes, classad.Attribute{Name: name, Expr: undefined})
+	}
+	var all []classad.Attribute
+	for _, a := range n.Ad.With(attributes...).Attributes() {
+		all = append(all, a)
+	}
+	return classad.NewAd(all...)
+}
+
+func placeAd(n *node, free pool.Resources, guard *classad.Expr) *classad.Ad {
+	return slotLayout.Like(word(n.slot.Name), classad.Literal(classad.BoolValue(!n.Static)), no, word("Unclaimed"), word("Idle"),
+		integer(free.Cpus), integer(free.Memory), integer(free.Disk), integer(free.GPUs),
+		undefined, undefined, undefined, cmp.Or(guard, yes), cmp.Or(n.guardBy, undefined)).Over(n.base)
+}
+
+func (p *Pool) slotAd(n *node) *classad.Ad {
+	if n.Static && len(n.claims) > 0 {
+		return p.claimAd(n.claims[0])
+	}
+	if n.ad == nil {
+		n.ad = placeAd(n, n.free, n.guard)
+	}
+	return n.ad
+}
+
+func (p *Pool) claimAd(c *claim) *classad.Ad {
+	if c.ad != nil {
+		return c.ad
+	}
+	state, activity, id, owner, started := "Claimed", "Idle", undefined, undefined, undefined
+	if j := c.job; j != nil {
+		activity, id, owner, started = "Busy", word(j.name()), word(j.Class.Owner+"@sim"), integer(j.started)
+		if j.leaving {
+			state, activity = "Preempting", "Vacating"
+		}
+	}
+	n := c.node
+	c.ad = slotLayout.Like(word(c.name), no, classad.Literal(classad.BoolValue(!n.Static)), word(state), word(activity),
+		integer(c.size.Cpus), integer(c.size.Memory), integer(c.size.Disk), integer(c.size.GPUs),
+		id, owner, started, cmp.Or(n.guard, yes), cmp.Or(n.guardBy, undefined)).Over(n.base)
+	return c.ad
+}
+
+// transformed returns a class's Requirements as the schedd's transform leaves them.
+func (p *Pool) transformed(class *workload.Class) *classad.Expr {
+	own := cmp.Or(class.Ad.Lookup(requirementsAttr), yes)
+	if class.Plain && p.nodesArePlain() {
+		own = yes
+	}
+	return classad.All(own, classad.MustParse(steer.JobClause))
+}
+
+func (p *Pool) nodesArePlain() bool { return len(p.scenario.Nodes) > 0 && p.scenario.Nodes[0].Plain }
+
+func (j *job) base() *classad.Ad { return cmp.Or(j.Task.Ad, j.Class.Ad) }
+
+func (p *Pool) jobAd(j *job) *classad.Ad {
+	if j.ad != nil {
+		return j.ad
+	}
+	host, started := undefined, undefined
+	if j.claim != nil {
+		host, started = word(j.claim.name), integer(j.started)
+	}
+	j.ad = jobLayout.Like(word("Job"), word(j.name()), integer(j.Cluster), integer(j.proc), integer(j.status),
+		integer(p.scenario.Start.Unix()+seconds(j.Submit)), integer(j.entered), host, integer(j.starts), started, started, undefined, j.queue.requirements,
+		word(j.steering.Token), word(j.steering.Target), integer(max(j.steering.Until.Unix(), 0)),
+		integer(max(j.verdict.Until.Unix(), 0)), integer(max(j.verdict.Admitted.Unix(), 0)), word(j.verdict.Reason)).Over(j.base())
+	return j.ad
+}
+
+func (p *Pool) historyAd(j *job) *classad.Ad {
+	return historyLayout.Like(word(j.name()), integer(j.Cluster), word(j.Class.Owner), integer(pool.Completed), integer(j.started), integer(p.now))
+}

@@ -1,0 +1,177 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/rank"
+	"condor-balancer/internal/workload"
+)
+
+// The built-in contenders.
+const (
+	Stock       = "stock"
+	DepthFirst  = "depth-first"
+	StockDefrag = "defrag"
+	TunedDefrag = "defrag-tuned"
+	Atlas       = "atlas"
+)
+
+// Peers lists them.
+var Peers = []string{Stock, DepthFirst, StockDefrag, TunedDefrag, Atlas}
+
+// Peer returns a built-in contender. TunedDefrag gets its settings from a comparison.
+func Peer(name string) Contender {
+	c := Contender{Name: name, Setup: Setup{Ranks: rank.Stock, DepthFirst: name == DepthFirst}}
+	switch name {
+	case StockDefrag:
+		// Its default rate is 0, at which it does nothing. All else is at its default.
+		c.Setup.Defrag = &Defrag{PerHour: 1}
+	case Atlas:
+		c.Setup.Ranks = rank.For(policy.Rank{Name: policy.RankAtlas}, rank.Site{})
+	}
+	return c
+}
+
+// Comparison runs contenders on the same scenarios.
+type Comparison struct {
+	Scenario   func(seed uint64) *workload.Scenario
+	Seeds      []uint64
+	Contenders []Contender
+	Yardstick  *policy.Policy
+	// Progress is told of each part of a run that is done, from several goroutines. Runs says how many there are.
+	Progress func(runs float64)
+}
+
+// Result is one contender's outcomes, by seed.
+type Result struct {
+	Name     string    `json:"name"`
+	Detail   string    `json:"detail,omitempty"`
+	Outcomes []Outcome `json:"outcomes"`
+}
+
+// Mean averages a figure over the seeds, and gives its standard deviation.
+func (r *Result) Mean(figure func(*Outcome) float64) (mean, deviation float64) {
+	for i := range r.Outcomes {
+		mean += figure(&r.Outcomes[i]) / float64(len(r.Outcomes))
+	}
+	for i := range r.Outcomes {
+		deviation += math.Pow(figure(&r.Outcomes[i])-mean, 2) / float64(max(len(r.Outcomes)-1, 1))
+	}
+	return mean, math.Sqrt(deviation)
+}
+
+// candidates are the settings that condor_defrag is tuned over: its rate, what counts as whole, and whether jobs finish.
+func candidates(nodes int) (all []Defrag) {
+	for _, share := range []float64{0.005, 0.01, 0.02, 0.04, 0.08, 0.16} {
+		rate := max(math.Round(share*float64(nodes)*10)/10, 0.1)
+		all = append(all, Defrag{PerHour: rate})
+		for _, whole := range []pool.Cores{0, 8, 16} {
+			all = append(all, Defrag{PerHour: rate, Concurrent: max(nodes/4, 1), Whole: whole, Retire: true})
+		}
+	}
+	return all
+}
+
+func (c *Comparison) expand(nodes int) (all []Contender) {
+	for _, contender := range c.Contenders {
+		if contender.Name != TunedDefrag {
+			all = append(all, contender)
+			continue
+		}
+		for _, d := range candidates(nodes) {
+			for _, depthFirst := range []bool{false, true} {
+				contender.Setup.Defrag, contender.Setup.DepthFirst = &d, depthFirst
+				all = append(all, contender)
+			}
+		}
+	}
+	return all
+}
+
+// Runs returns how many simulations the comparison takes.
+func (c *Comparison) Runs() int { return len(c.expand(1)) * len(c.Seeds) }
+
+// Run returns a result for each contender, in their order.
+func (c *Comparison) Run(ctx context.Context) ([]Result, error) {
+	var results []Result
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for s, seed := range c.Seeds {
+		scenario := c.Scenario(seed)
+		for i, contender := range c.expand(len(scenario.Nodes)) {
+			if s == 0 {
+				results = append(results, Result{Name: contender.Name, Detail: detailOf(contender.Setup), Outcomes: make([]Outcome, len(c.Seeds))})
+			}
+			outcome, yardstick := &results[i].Outcomes[s], c.Yardstick
+			group.Go(func() (err error) {
+				if *outcome, err = Run(ctx, scenario, contender, yardstick, c.Progress); s > 0 {
+					outcome.Timeline = nil
+				}
+				outcome.Seed = seed
+				return err
+			})
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return c.keepBestDefrag(results), nil
+}
+
+func detailOf(s Setup) string {
+	switch {
+	case s.Defrag == nil:
+		return ""
+	case s.DepthFirst:
+		return s.Defrag.String() + ", depth-first"
+	}
+	return s.Defrag.String()
+}
+
+// WideWait and Waste are what condor_defrag is tuned for.
+func WideWait(o *Outcome) float64 { return o.WideWait.P95 }
+
+// Waste is the core-hours that were lost, or left idle to make room.
+func Waste(o *Outcome) float64 { return o.LostCoreHours + o.IdleCoreHours }
+
+// keepBestDefrag keeps the settings that waste least among those whose wide jobs wait no longer than under the best
+// of our configs. If there are none, it keeps those with the shortest wait.
+func (c *Comparison) keepBestDefrag(results []Result) []Result {
+	mean := func(r *Result, figure func(*Outcome) float64) float64 {
+		m, _ := r.Mean(figure)
+		return m
+	}
+	target, best := math.Inf(1), -1
+	for i := range results {
+		if !slices.Contains(Peers, results[i].Name) {
+			target = min(target, mean(&results[i], WideWait))
+		}
+	}
+	if math.IsInf(target, 1) {
+		target = 0
+	}
+	for i := range results {
+		if results[i].Name != TunedDefrag {
+			continue
+		}
+		if r := &results[i]; best < 0 || cmp.Or(cmp.Compare(max(mean(r, WideWait), target), max(mean(&results[best], WideWait), target)),
+			cmp.Compare(mean(r, Waste), mean(&results[best], Waste))) < 0 {
+			best = i
+		}
+	}
+	var kept []Result
+	for i, r := range results {
+		if r.Name != TunedDefrag || i == best {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}

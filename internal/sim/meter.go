@@ -1,0 +1,145 @@
+package sim
+
+import (
+	"slices"
+
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/pool"
+)
+
+// Widths names the classes of jobs whose waits are reported. Every class but the first counts as wide.
+var Widths = [...]string{"1-3 cores", "4-15 cores", "16+ cores"}
+
+func widthOf(request pool.Resources) int {
+	switch {
+	case request.Cpus >= 16:
+		return 2
+	case request.Cpus >= 4:
+		return 1
+	}
+	return 0
+}
+
+// meter adds up what happens. Its sums are in seconds.
+type meter struct {
+	running             pool.Cores
+	finished, evictions int
+
+	ran, lost, heldIdle, emptyNodes, strandedGPUs float64
+
+	waits [len(Widths)][]int64
+	held  map[string]pool.Cores // by slot, as the balancer last reserved
+	// The last sample.
+	empty int
+}
+
+func (m *meter) wait(j *job, seconds int64) {
+	m.waits[widthOf(j.Class.Request)] = append(m.waits[widthOf(j.Class.Request)], seconds)
+}
+
+func (p *Pool) pass(until moment) {
+	p.meter.ran, p.now = p.meter.ran+float64(p.meter.running)*float64(until-p.now), until
+}
+
+// sample looks at the nodes right after a negotiation, when whatever is free has been turned down or kept back.
+func (p *Pool) sample() {
+	m, span := &p.meter, p.setup.Cycle.Seconds()
+	m.empty = 0
+	for _, n := range p.nodes {
+		if len(n.claims) == 0 {
+			m.empty++
+		}
+		if n.free.Cpus == 0 || n.free.Memory == 0 {
+			m.strandedGPUs += span * float64(n.free.GPUs)
+		} else if n.draining {
+			m.heldIdle += span * float64(n.free.Cpus)
+		} else if n.guard != nil {
+			m.heldIdle += span * float64(min(n.free.Cpus, m.held[n.slot.Name]))
+		}
+	}
+	m.emptyNodes += span * float64(m.empty)
+}
+
+func (m *meter) hold(reservations []action.Reservation) {
+	m.held = map[string]pool.Cores{}
+	for i := range reservations {
+		m.held[reservations[i].Site.Slot] = reservations[i].Unused.Cpus
+	}
+}
+
+// Wait is how long jobs waited for their first start, in seconds.
+type Wait struct {
+	Jobs   int     `json:"jobs"`
+	Median float64 `json:"median"`
+	P95    float64 `json:"p95"`
+}
+
+func waitOf(waits []int64) Wait {
+	if len(waits) == 0 {
+		return Wait{}
+	}
+	slices.Sort(waits)
+	return Wait{len(waits), float64(waits[len(waits)/2]), float64(waits[(len(waits)*95-1)/100])}
+}
+
+// Outcome is what one run measured.
+type Outcome struct {
+	Seed     uint64 `json:"seed"`
+	Finished int    `json:"finished"`
+	// Unrunnable jobs fit no node, and are in no wait.
+	Unrunnable int `json:"unrunnable"`
+	// Use is the share of core time that went into work which was kept.
+	Use           float64           `json:"use"`
+	Waits         [len(Widths)]Wait `json:"waits"`
+	WideWait      Wait              `json:"wideWait"`
+	EmptyNodes    float64           `json:"emptyNodes"`   // on average
+	StrandedGPUs  float64           `json:"strandedGpus"` // on average
+	InViolation   float64           `json:"inViolation"`  // the share of the time
+	Evictions     int               `json:"evictions"`
+	LostCoreHours float64           `json:"lostCoreHours"`
+	IdleCoreHours float64           `json:"idleCoreHours"` // on nodes that were draining or reserved
+	Timeline      []Point           `json:"timeline,omitempty"`
+}
+
+// Point is the pool at one moment.
+type Point struct {
+	Hours      float64 `json:"hours"`
+	Use        float64 `json:"use"`
+	Idle       int     `json:"idleJobs"`
+	WideIdle   int     `json:"idleWideJobs"`
+	EmptyNodes int     `json:"emptyNodes"`
+	Violations int     `json:"violations"`
+}
+
+func (p *Pool) point() Point {
+	point := Point{Hours: p.Uptime().Hours(), Use: float64(p.meter.running / max(p.scenario.Total().Cpus, 1)), EmptyNodes: p.meter.empty}
+	for _, j := range p.jobs {
+		if j.status == pool.Idle {
+			point.Idle, point.WideIdle = point.Idle+1, point.WideIdle+min(widthOf(j.Class.Request), 1)
+		}
+	}
+	return point
+}
+
+// outcome counts a job that is still waiting with the wait that it has had so far.
+func (p *Pool) outcome() Outcome {
+	m, length, o := p.meter, max(p.Uptime().Seconds(), 1), Outcome{}
+	runnable := map[*queue]bool{}
+	for _, q := range p.queues {
+		runnable[q] = slices.ContainsFunc(p.nodes, func(n *node) bool { return n.Size.Covers(q.class.Request) && p.suits(q, n) })
+	}
+	for _, j := range p.jobs {
+		if j.starts == 0 && runnable[j.queue] {
+			m.wait(j, seconds(p.Uptime()-j.Submit))
+		} else if j.starts == 0 {
+			o.Unrunnable++
+		}
+	}
+	o.Finished, o.Evictions, o.Use = m.finished, m.evictions, max(m.ran-m.lost, 0)/length/float64(max(p.scenario.Total().Cpus, 1))
+	o.EmptyNodes, o.StrandedGPUs, o.LostCoreHours, o.IdleCoreHours = m.emptyNodes/length, m.strandedGPUs/length, m.lost/3600, m.heldIdle/3600
+	o.WideWait = waitOf(slices.Concat(m.waits[1:]...))
+	for i, waits := range m.waits {
+		o.Waits[i] = waitOf(waits)
+	}
+	return o
+}

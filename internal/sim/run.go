@@ -1,0 +1,99 @@
+package sim
+
+import (
+	"context"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"condor-balancer/internal/daemon"
+	"condor-balancer/internal/journal"
+	"condor-balancer/internal/plan"
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/site"
+	"condor-balancer/internal/workload"
+)
+
+// Contender is one way to run a pool.
+type Contender struct {
+	Name     string
+	Setup    Setup
+	Settings *site.Settings // nil without the balancer
+}
+
+// Balanced returns the contender that runs the balancer, with the HTCondor config that it generates.
+func Balanced(name string, settings *site.Settings) Contender {
+	return Contender{name, Setup{Ranks: settings.Ranks, DepthFirst: true, Policy: settings.Policy}, settings}
+}
+
+// Driver runs the real daemon against a simulated pool.
+type Driver struct {
+	*Pool
+	Daemon  *daemon.Daemon // nil without the balancer
+	Journal *journal.Journal
+	due     time.Duration
+}
+
+// NewDriver builds the pool and its daemon.
+func NewDriver(scenario *workload.Scenario, c Contender, log hclog.Logger) *Driver {
+	d := &Driver{Pool: New(scenario, c.Setup), Journal: journal.InMemory()}
+	if c.Settings != nil {
+		d.Daemon = daemon.New(d.Pool, d.Journal, c.Settings, d.Pool, log, "sim")
+	}
+	return d
+}
+
+// pollEvery is longer than the real daemon's, which changes nothing while the negotiator runs once a minute.
+const pollEvery = 20 * time.Second
+
+// RunUntil runs the pool and the daemon up to a time since the start.
+func (d *Driver) RunUntil(ctx context.Context, end time.Duration) (err error) {
+	for err == nil && d.Uptime() < end {
+		next := end
+		switch {
+		case d.Daemon == nil:
+		case d.Uptime() >= d.due:
+			err = d.Daemon.Cycle(ctx)
+			d.due = d.Uptime() + d.Daemon.Settings().Policy.Service.Interval
+			d.meter.hold(d.Journal.Switches().Reservations)
+		default:
+			err = d.Daemon.Poll(ctx)
+		}
+		if d.Daemon != nil {
+			if next = min(end, d.due); len(d.Journal.Unfinished()) > 0 {
+				next = min(next, d.Uptime()+pollEvery)
+			}
+		}
+		if d.Advance(max(next-d.Uptime(), time.Second)); err == nil {
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+// timelinePoints is how often a run is looked at, for its chart and for violations.
+const timelinePoints = 200
+
+// Run simulates a whole scenario. yardstick has the rules by which every contender is judged, and progress is told of
+// each part of the run that is done.
+func Run(ctx context.Context, scenario *workload.Scenario, c Contender, yardstick *policy.Policy, progress func(share float64)) (Outcome, error) {
+	d := NewDriver(scenario, c, hclog.NewNullLogger())
+	var timeline []Point
+	broken := 0
+	for i := range time.Duration(timelinePoints) {
+		if err := d.RunUntil(ctx, (scenario.Length / timelinePoints * (i + 1)).Round(time.Second)); err != nil {
+			return Outcome{}, err
+		}
+		point := d.point()
+		if len(yardstick.Rules) > 0 {
+			ads, _ := d.Read(ctx, nil, false) // a simulated pool always answers
+			point.Violations = plan.Violations(yardstick, pool.NewState(ads))
+		}
+		timeline, broken = append(timeline, point), broken+min(point.Violations, 1)
+		progress(1.0 / timelinePoints)
+	}
+	o := d.outcome()
+	o.Timeline, o.InViolation = timeline, float64(broken)/timelinePoints
+	return o, nil
+}
