@@ -42,7 +42,13 @@ func (c Context) Eval(e *Expr) Value {
 	if e == nil {
 		return undefinedValue
 	}
-	t := e.tree()
+	if t := e.parsed.Load(); t != nil && t.constant {
+		return t.value
+	}
+	return c.run(e.tree())
+}
+
+func (c *Context) run(t *tree) Value {
 	if t.constant {
 		return t.value
 	}
@@ -56,6 +62,16 @@ func (c Context) Eval(e *Expr) Value {
 
 // Attr evaluates an attribute of c.My.
 func (c Context) Attr(name Name) Value { return c.Eval(c.My.Lookup(name)) }
+
+// Constant returns an attribute's value if that is a literal or missing, which is most of them. It is the fast part of Attr.
+func (a *Ad) Constant(name Name) (Value, bool) {
+	e := a.Lookup(name)
+	if e == nil {
+		return undefinedValue, true
+	}
+	t := e.tree()
+	return t.value, t.constant
+}
 
 // Swapped returns the context as the target sees it.
 func (c Context) Swapped() Context { return Context{My: c.Target, Target: c.My, Now: c.Now} }

@@ -56,7 +56,16 @@ func MustParse(text string) *Expr {
 }
 
 // Literal returns an expression with a fixed value.
-func Literal(v Value) *Expr { return exprOf(&literal{v}) }
+func Literal(v Value) *Expr {
+	all := &struct {
+		Expr
+		tree    tree
+		literal literal
+	}{literal: literal{v}}
+	all.tree.root, all.tree.constant, all.tree.value = &all.literal, true, v
+	all.parsed.Store(&all.tree)
+	return &all.Expr
+}
 
 func exprOf(root node) *Expr {
 	e := &Expr{}

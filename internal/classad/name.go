@@ -24,7 +24,14 @@ func NameOf(spelling string) Name {
 func (n Name) String() string { return n.folded.Value() }
 
 // Fold lowers ASCII letters and nothing else, which is how ClassAds ignore case.
-func Fold(s string) string { return mapBytes(s, lowerByte) }
+func Fold(s string) string {
+	for i := range len(s) {
+		if s[i]-'A' <= 'Z'-'A' {
+			return mapBytes(s, lowerByte)
+		}
+	}
+	return s
+}
 
 func mapBytes(s string, change func(byte) byte) string {
 	for i := range len(s) {

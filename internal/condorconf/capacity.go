@@ -39,6 +39,7 @@ func (w *writer) transformForCapacity(p *policy.Policy) (protected []string) {
 }
 
 // groupMembership refuses a job for a group unless its owner is listed for the innermost group that it draws on.
+// In a submit requirement, TARGET is the job.
 func (w *writer) groupMembership(p *policy.Policy) {
 	if !hasQuotas(p) {
 		return
@@ -47,12 +48,12 @@ func (w *writer) groupMembership(p *policy.Policy) {
 	for _, g := range p.Quotas.Groups {
 		var users []*classad.Expr
 		for _, user := range g.Users {
-			users = append(users, fill(`MY.Owner =?= Name`, bindText("Name", user)))
+			users = append(users, fill(`TARGET.Owner =?= Name`, bindText("Name", user)))
 		}
 		if slices.Contains(g.Users, policy.Anyone) {
 			users = []*classad.Expr{classad.All()}
 		}
-		allowed = fill(`ifThenElse(regexp(Pattern, strcat(MY.AccountingGroup ?: "", "."), "i"), Listed, Other)`,
+		allowed = fill(`ifThenElse(regexp(Pattern, strcat(TARGET.AccountingGroup ?: "", "."), "i"), Listed, Other)`,
 			bindText("Pattern", quota.Pattern(g.Name)), bind("Listed", classad.Any(users...)), bind("Other", allowed))
 	}
 	w.change("Adds to the site's submit requirements: only a group's listed users may submit to it.")

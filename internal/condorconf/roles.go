@@ -31,6 +31,10 @@ func (w *writer) manager(p *policy.Policy, ranks rank.Ranks) {
 	w.set("NEGOTIATOR_DEPTH_FIRST", "false")
 	w.change("Raises NEGOTIATOR_CYCLE_DELAY to at least 5 s: counts come from slot ads, which reach the collector a few seconds after a match.")
 	w.set("NEGOTIATOR_CYCLE_DELAY", "max({$(NEGOTIATOR_CYCLE_DELAY), 5})")
+	w.change("Replaces USE_RESOURCE_REQUEST_COUNTS before 24.7.3, where a schedd takes only the first match for such a request.")
+	w.line(ifOldSchedd)
+	w.set("  USE_RESOURCE_REQUEST_COUNTS", "false")
+	w.line("endif")
 	for _, rule := range limited {
 		w.section("Rule " + rule.Name + ": one concurrency limit for each item and group.")
 		for i, limit := range limitsOf(rule) {

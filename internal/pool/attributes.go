@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"math"
 	"strings"
 	"time"
 
@@ -105,14 +104,21 @@ var (
 // view reads the attributes of one ad as Go values. What is missing, or of another type, is zero.
 type view struct{ classad.Context }
 
-func viewOf(ad *classad.Ad, now time.Time) view { return view{classad.Context{My: ad, Now: now}} }
+func viewOf(ad *classad.Ad, now time.Time) *view { return &view{classad.Context{My: ad, Now: now}} }
 
-func (v view) text(name classad.Name) string {
+func (v *view) Attr(name classad.Name) classad.Value {
+	if value, constant := v.My.Constant(name); constant {
+		return value
+	}
+	return v.Context.Attr(name)
+}
+
+func (v *view) text(name classad.Name) string {
 	s, _ := v.Attr(name).Text()
 	return s
 }
 
-func (v view) is(name classad.Name) bool { return v.Attr(name).IsTrue() }
+func (v *view) is(name classad.Name) bool { return v.Attr(name).IsTrue() }
 
 // maxAmount keeps sums and conversions of hostile numbers in range.
 const maxAmount = 1e15
@@ -120,25 +126,25 @@ const maxAmount = 1e15
 // Amount returns a value as a quantity: a number that is finite and not negative, or else 0.
 func Amount(v classad.Value) float64 {
 	if f, ok := v.Float(); ok && f > 0 {
-		return math.Min(f, maxAmount)
+		return min(f, maxAmount)
 	}
 	return 0
 }
 
 // Seconds returns a value as a length of time, of at most a century.
 func Seconds(v classad.Value) time.Duration {
-	return time.Duration(math.Min(Amount(v), 100*365*24*3600)) * time.Second
+	return time.Duration(min(Amount(v), 100*365*24*3600)) * time.Second
 }
 
-func (v view) amount(name classad.Name) float64 { return Amount(v.Attr(name)) }
+func (v *view) amount(name classad.Name) float64 { return Amount(v.Attr(name)) }
 
-func (v view) count(name classad.Name) int { return int(v.amount(name)) }
+func (v *view) count(name classad.Name) int { return int(v.amount(name)) }
 
 // moment returns the first of the attributes that is set.
-func (v view) moment(names ...classad.Name) time.Time {
+func (v *view) moment(names ...classad.Name) time.Time {
 	for _, name := range names {
 		if seconds := v.amount(name); seconds > 0 {
-			return time.Unix(int64(math.Min(seconds, 1e11)), 0)
+			return time.Unix(int64(min(seconds, 1e11)), 0)
 		}
 	}
 	return time.Time{}

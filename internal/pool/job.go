@@ -68,8 +68,14 @@ type Job struct {
 
 // NewJob reads a job ad.
 func NewJob(ad *classad.Ad, now time.Time) *Job {
+	j := &Job{}
+	j.read(ad, now)
+	return j
+}
+
+func (j *Job) read(ad *classad.Ad, now time.Time) {
 	v := viewOf(ad, now)
-	j := &Job{
+	*j = Job{
 		Run: Run{ID: v.text(attrGlobalJobID), Cluster: v.count(attrCluster), Proc: v.count(attrProc), Starts: v.count(attrShadowStarts)},
 		Ad:  ad, Owner: v.text(attrOwner), Status: Status(v.count(attrStatus)), RemoteHost: v.text(attrRemoteHost),
 		Started: v.moment(attrStartDate, attrShadowBirth), Flocked: v.text(attrRemotePool) != "",
@@ -81,7 +87,6 @@ func NewJob(ad *classad.Ad, now time.Time) *Job {
 	if j.ID == "" {
 		j.ID = j.Number()
 	}
-	return j
 }
 
 // OnSlot reports whether the schedd says that the job occupies a slot.

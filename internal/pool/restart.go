@@ -81,7 +81,7 @@ var anySlot = classad.NewAd(Set("Machine", classad.StringValue("")))
 
 // ConcurrencyLimits returns the names of the limits that the job draws on wherever it runs, in lower case.
 func (j *Job) ConcurrencyLimits(now time.Time) []string {
-	limits := config.List(classad.Fold(view{classad.Context{My: j.Ad, Target: cmp.Or(j.host(), anySlot), Now: now}}.text(attrLimits)))
+	limits := config.List(classad.Fold((&view{classad.Context{My: j.Ad, Target: cmp.Or(j.host(), anySlot), Now: now}}).text(attrLimits)))
 	for i, limit := range limits {
 		limits[i], _, _ = strings.Cut(limit, ":")
 	}

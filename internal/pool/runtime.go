@@ -51,8 +51,8 @@ func (s *State) ExpectedEnd(j *Job, declared *classad.Expr) time.Time {
 		return time.Time{}
 	}
 	expected := Seconds(j.Eval(declared, s.Now))
-	if expected == 0 && len(s.typical) > 0 {
-		expected = s.typical[j.batch(s.Now)]
+	if expected == 0 && len(s.Ads.History) > 0 {
+		expected = s.typical()[j.batch(s.Now)]
 	}
 	if expected == 0 {
 		return time.Time{}

@@ -40,26 +40,35 @@ type Slot struct {
 	// Place is where the slot's resources go back to: a dynamic slot's parent, if that is known, or else itself.
 	Place *Slot
 	JobID string // the GlobalJobId of what it runs
+
+	key   string // the name in lower case
+	taken bool   // by a job ad
 }
 
 // NewSlot reads a slot ad.
 func NewSlot(ad *classad.Ad, now time.Time) *Slot {
+	s := &Slot{}
+	s.read(ad, now)
+	return s
+}
+
+func (s *Slot) read(ad *classad.Ad, now time.Time) {
 	v := viewOf(ad, now)
-	s := &Slot{
+	*s = Slot{
 		Ad: ad, Name: v.text(attrName), ID: v.count(attrSlotID), Kind: Static, State: v.text(attrState), Activity: v.text(attrActivity),
 		Size: v.resources(attrCpus, attrMemory, attrDisk, attrGPUs), Heard: v.moment(attrHeard), JobID: v.text(attrGlobalJobID),
 		Backfill: v.is(attrBackfill), Offline: v.is(attrOffline) || v.is(attrAbsent),
 	}
+	s.key = classad.Fold(s.Name)
 	s.Draining = v.is(attrDraining) || s.In("Drained")
 	s.Place, s.Startd = s, Startd{startdOf(s.Name), v.text(attrAddress)}
 	s.Machine = cmp.Or(v.text(attrMachine), s.Name[strings.LastIndexByte(s.Name, '@')+1:])
-	switch slotType := classad.Fold(v.text(attrSlotType)); {
-	case v.is(attrDynamic) || slotType == "dynamic":
+	switch {
+	case v.is(attrDynamic) || strings.EqualFold(v.text(attrSlotType), "Dynamic"):
 		s.Kind = Dynamic
-	case v.is(attrPartitionable) || slotType == "partitionable":
+	case v.is(attrPartitionable) || strings.EqualFold(v.text(attrSlotType), "Partitionable"):
 		s.Kind = Partitionable
 	}
-	return s
 }
 
 func startdOf(slotName string) string {
@@ -69,13 +78,16 @@ func startdOf(slotName string) string {
 	return slotName
 }
 
-// parentName turns slot1_3@host into slot1@host.
-func parentName(name string) string {
-	slot, startd, _ := strings.Cut(name, "@")
-	if cut := strings.LastIndexByte(slot, '_'); cut >= 0 {
-		return slot[:cut] + "@" + startd
+// parentOf returns the partitionable slot, such as slot1@host, that a slot such as slot1_3@host is carved from.
+func (n *Node) parentOf(key string) *Slot {
+	slot, _, _ := strings.Cut(key, "@")
+	cut := strings.LastIndexByte(slot, '_')
+	for i := 0; cut >= 0 && i < len(n.partitionable); i++ {
+		if parent := n.partitionable[i].key; len(parent) > cut && parent[:cut] == key[:cut] && parent[cut:] == key[len(slot):] {
+			return n.partitionable[i]
+		}
 	}
-	return name
+	return nil
 }
 
 // In reports whether the slot is in that state or activity.

@@ -4,8 +4,10 @@ package pool
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"condor-balancer/internal/classad"
@@ -22,22 +24,38 @@ type State struct {
 
 	slots   map[string]*Slot
 	jobs    map[string]*Job
-	typical map[batch]time.Duration
+	typical func() map[batch]time.Duration
 }
 
 // Node is one host.
 type Node struct {
 	Name  string
 	Slots []*Slot
+
+	partitionable []*Slot
 }
 
 // NewState joins slots to their parents and jobs to their slots.
 func NewState(ads *Ads) *State {
-	s := &State{Ads: ads, Now: ads.Now(), slots: map[string]*Slot{}, jobs: map[string]*Job{}}
-	s.addSlots()
-	s.addJobs()
-	s.typical = typicalRunTimes(ads.History, s.Now)
+	s := &State{Ads: ads, Now: ads.Now()}
+	s.typical = sync.OnceValue(func() map[batch]time.Duration { return typicalRunTimes(ads.History, s.Now) })
+	var both sync.WaitGroup
+	both.Go(s.readSlots)
+	s.readJobs()
+	both.Wait()
+	s.join()
 	return s
+}
+
+// InParallel calls work on the parts of a range, one for each core, if the range is long enough for that to pay.
+func InParallel(count int, work func(from, to int)) {
+	parts := min(runtime.GOMAXPROCS(0), 1+count/4096)
+	var all sync.WaitGroup
+	for part := 1; part < parts; part++ {
+		all.Go(func() { work(count*part/parts, count*(part+1)/parts) })
+	}
+	work(0, count/parts)
+	all.Wait()
 }
 
 // Slot returns the slot of that name, or nil.
@@ -63,26 +81,51 @@ func (s *State) Find(id string) (*Job, error) {
 	return nil, fmt.Errorf("several schedds have a job %s; give one of %q", id, found)
 }
 
-func (s *State) addSlots() {
-	for _, ad := range s.Ads.Slots {
-		slot := NewSlot(ad, s.Now)
-		if known := s.Slot(slot.Name); known == nil || !slot.Heard.Before(known.Heard) {
-			s.slots[classad.Fold(slot.Name)] = slot
+func (s *State) readSlots() {
+	slots := make([]Slot, len(s.Ads.Slots))
+	InParallel(len(slots), func(from, to int) {
+		for i := from; i < to; i++ {
+			slots[i].read(s.Ads.Slots[i], s.Now)
 		}
-	}
-	for _, slot := range s.slots {
-		s.Slots = append(s.Slots, slot)
-	}
-	slices.SortFunc(s.Slots, func(a, b *Slot) int {
-		return cmp.Or(strings.Compare(classad.Fold(a.Machine), classad.Fold(b.Machine)), strings.Compare(classad.Fold(a.Name), classad.Fold(b.Name)))
 	})
-	for i, slot := range s.Slots {
-		if i == 0 || !strings.EqualFold(slot.Machine, s.Slots[i-1].Machine) {
-			s.Nodes = append(s.Nodes, &Node{Name: slot.Machine})
+	s.slots, s.Slots = make(map[string]*Slot, len(slots)), make([]*Slot, 0, len(slots))
+	nodes := map[string]*Node{}
+	var node *Node
+	for i := range slots {
+		slot := &slots[i]
+		if known := s.slots[slot.key]; known != nil {
+			// Of two ads for one slot, the later counts.
+			if !slot.Heard.Before(known.Heard) {
+				*known = *slot
+			}
+			continue
 		}
-		node := s.Nodes[len(s.Nodes)-1]
-		node.Slots, slot.Machine = append(node.Slots, slot), node.Name
-		if parent := s.parentOf(slot.Name); slot.Kind == Dynamic && parent != nil {
+		if key := classad.Fold(slot.Machine); node == nil || node.Name != slot.Machine {
+			if node = nodes[key]; node == nil {
+				node = &Node{Name: slot.Machine}
+				nodes[key], s.Nodes = node, append(s.Nodes, node)
+			}
+		}
+		s.slots[slot.key], node.Slots = slot, append(node.Slots, slot)
+	}
+	slices.SortFunc(s.Nodes, func(a, b *Node) int { return strings.Compare(classad.Fold(a.Name), classad.Fold(b.Name)) })
+	for _, node := range s.Nodes {
+		s.arrange(node)
+	}
+}
+
+// arrange orders a node's slots, and gives each dynamic one its parent.
+func (s *State) arrange(node *Node) {
+	slices.SortFunc(node.Slots, func(a, b *Slot) int { return cmp.Or(len(a.key)-len(b.key), strings.Compare(a.key, b.key)) })
+	node.Name, s.Slots = node.Slots[0].Machine, append(s.Slots, node.Slots...)
+	for _, slot := range node.Slots {
+		if slot.Kind == Partitionable {
+			node.partitionable = append(node.partitionable, slot)
+		}
+	}
+	for _, slot := range node.Slots {
+		slot.Machine, slot.Place = node.Name, slot
+		if parent := node.parentOf(slot.key); slot.Kind == Dynamic && parent != nil {
 			slot.Place = parent
 		} else {
 			s.Places = append(s.Places, slot)
@@ -90,39 +133,58 @@ func (s *State) addSlots() {
 	}
 }
 
-func (s *State) parentOf(name string) *Slot {
-	if parent := s.Slot(parentName(name)); parent != nil && parent.Kind == Partitionable {
-		return parent
+func (s *State) readJobs() {
+	jobs := make([]Job, len(s.Ads.Jobs))
+	InParallel(len(jobs), func(from, to int) {
+		for i := from; i < to; i++ {
+			jobs[i].read(s.Ads.Jobs[i], s.Now)
+		}
+	})
+	s.jobs, s.Jobs = make(map[string]*Job, len(jobs)), make([]*Job, 0, len(jobs))
+	for i := range jobs {
+		if known := s.jobs[jobs[i].ID]; known != nil {
+			*known = jobs[i]
+		} else {
+			s.jobs[jobs[i].ID], s.Jobs = &jobs[i], append(s.Jobs, &jobs[i])
+		}
 	}
-	return nil
+	slices.SortFunc(s.Jobs, func(a, b *Job) int {
+		if a.Schedd != b.Schedd {
+			return strings.Compare(a.Schedd, b.Schedd)
+		} else if order := cmp.Or(a.Cluster-b.Cluster, a.Proc-b.Proc); order != 0 {
+			return order
+		}
+		return strings.Compare(a.ID, b.ID)
+	})
 }
 
-func (s *State) addJobs() {
+func (s *State) join() {
 	answered := map[string]bool{}
 	for _, schedd := range s.Ads.Schedds {
 		answered[schedd] = true
 	}
-	for _, ad := range s.Ads.Jobs {
-		j := NewJob(ad, s.Now)
-		s.jobs[j.ID], answered[j.Schedd] = j, true
-	}
-	for _, j := range s.jobs {
-		s.Jobs = append(s.Jobs, j)
-	}
-	slices.SortFunc(s.Jobs, func(a, b *Job) int {
-		return cmp.Or(strings.Compare(a.Schedd, b.Schedd), a.Cluster-b.Cluster, a.Proc-b.Proc, strings.Compare(a.ID, b.ID))
-	})
-	taken := map[*Slot]bool{}
-	for _, j := range s.Jobs {
+	for i, j := range s.Jobs {
+		if i == 0 || j.Schedd != s.Jobs[i-1].Schedd {
+			answered[j.Schedd] = true
+		}
 		if j.OnSlot() {
-			s.place(j, taken)
+			s.place(j)
 		}
 	}
 	for _, slot := range s.Slots {
-		if slot.Running() && !taken[slot] {
+		if !slot.taken && slot.Running() {
 			s.addStandIn(slot, answered)
 		}
 	}
+}
+
+// parentOf finds the parent of a slot that has no ad, by its name.
+func (s *State) parentOf(name string) *Slot {
+	slot, startd, _ := strings.Cut(name, "@")
+	if parent := s.Slot(slot[:max(strings.LastIndexByte(slot, '_'), 0)] + "@" + startd); parent != nil && parent.Kind == Partitionable {
+		return parent
+	}
+	return nil
 }
 
 // addStandIn accounts for a busy slot that no job ad claims. A schedd knows first when a job has left a slot.
@@ -142,14 +204,14 @@ func (s *State) addStandIn(slot *Slot, answered map[string]bool) {
 }
 
 // place finds a running job's slot. Slot names are reused, so the slot must not name another job.
-func (s *State) place(j *Job, taken map[*Slot]bool) {
+func (s *State) place(j *Job) {
 	slot := s.Slot(j.RemoteHost)
 	if slot == nil || slot.Kind == Partitionable {
 		j.Place = cmp.Or(slot, s.parentOf(j.RemoteHost))
 		return
 	}
 	j.Place = slot.Place
-	if !taken[slot] && (slot.JobID == j.ID || slot.JobID == "" && slot.Claimed()) {
-		j.Slot, taken[slot] = slot, true
+	if !slot.taken && (slot.JobID == j.ID || slot.JobID == "" && slot.Claimed()) {
+		j.Slot, slot.taken = slot, true
 	}
 }
