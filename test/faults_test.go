@@ -136,6 +136,7 @@ func TestFaultsOfThePoolCauseNoMove(t *testing.T) {
 	expect("a hung tool", "condor_status did not answer within 4s", p.shim("condor_status", "exec sleep 60"))
 	expect("no tools", "condor_status is not on PATH", "PATH=/nonexistent")
 	expect("no collector", "cannot reach the collector", "_CONDOR_COLLECTOR_HOST=127.0.0.1:"+closedPort())
+	expect("a full disk", "cannot write the journal", "prlimit", "--fsize=0")
 	expect("no rights", "DAEMON authorization", "_CONDOR_SEC_TOKEN_DIRECTORY="+p.path("tokens", "alice"))
 
 	p.signal("manager", "SchedLog", syscall.SIGSTOP)

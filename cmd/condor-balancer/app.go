@@ -94,7 +94,7 @@ func (v view) plan(ctx context.Context) (*plan.Plan, *gate.Gate, error) {
 			g = known
 		}
 	}
-	made, err := v.Plan(ctx, v.state, g.History, g.Switches.Holdings)
+	made, err := v.Plan(ctx, v.state, g.History, g.Switches)
 	return made, g, err
 }
 

@@ -70,11 +70,11 @@ func samePlan(ctx context.Context, ads *pool.Ads, settings *site.Settings, resul
 	if err != nil {
 		return false, err
 	}
-	before, err := settings.Plan(ctx, pool.NewState(ads), nil, action.Holdings{})
+	before, err := settings.Plan(ctx, pool.NewState(ads), nil, action.Switches{})
 	if err != nil {
 		return false, err
 	}
-	after, err := renamed.Plan(ctx, pool.NewState(result.Ads), nil, action.Holdings{})
+	after, err := renamed.Plan(ctx, pool.NewState(result.Ads), nil, action.Switches{})
 	if err != nil {
 		return false, err
 	}

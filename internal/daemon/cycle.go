@@ -65,7 +65,7 @@ func (d *Daemon) cycle(ctx context.Context, status *Status) error {
 	}
 	state := pool.NewState(ads)
 	d.collector = ads.CollectorVersion
-	made, err := d.current.Plan(ctx, state, d.journal.History(), d.journal.Switches().Holdings)
+	made, err := d.current.Plan(ctx, state, d.journal.History(), d.journal.Switches())
 	if err != nil {
 		return err
 	}

@@ -156,7 +156,7 @@ func some(names []string) string {
 }
 
 func (e *examination) jobs(ctx context.Context, g *gate.Gate) {
-	made, err := e.settings.Plan(ctx, e.state, g.History, g.Switches.Holdings)
+	made, err := e.settings.Plan(ctx, e.state, g.History, g.Switches)
 	if err != nil {
 		e.Fail("jobs", err.Error(), "Check BALANCER_MIP_SOLVER.")
 		return

@@ -38,7 +38,9 @@ func (s *search) exhaust() bool {
 		return false
 	}
 	e.prepare()
-	s.allow(exactWork)
+	if s.allow(exactWork); s.options.Ordered {
+		s.allow(orderedExactWork)
+	}
 	complete := e.decide(0, 0)
 	s.adopt(e.best)
 	return complete

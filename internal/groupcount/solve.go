@@ -36,6 +36,8 @@ const (
 	stepWorkPerObject = 200
 	chainWork         = 10_000_000
 	exactWork         = 60_000_000
+	// A pool is planned again every cycle, and has little use for a proof.
+	orderedExactWork = exactWork / 20
 )
 
 // search improves a valid state.

@@ -170,13 +170,15 @@ func (j *Journal) Append(records []action.Record) error {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	next := j.next
+	for i := range records {
+		records[i].Number, records[i].Token = next, fmt.Sprintf("%s-%d", j.id, next)
+		next++
+	}
 	err := j.write(func(tx *bbolt.Tx) error {
 		for i := range records {
-			records[i].Number, records[i].Token = next, fmt.Sprintf("%s-%d", j.id, next)
 			if err := putRecord(tx, &records[i]); err != nil {
 				return err
 			}
-			next++
 		}
 		return tx.Bucket(movesBucket).SetSequence(next - 1)
 	})

@@ -101,14 +101,20 @@ func (c *capacity) Permits(j *pool.Job, place *pool.Slot) bool {
 	for i, rule := range c.rules {
 		item := rule.solver.Items[c.containers[place]]
 		name, governed := label(j.Eval(rule.Partition, c.now))
-		if !rule.enforced() || !governed || item == groupcount.None {
+		if !governed || item == groupcount.None {
+			continue
+		}
+		pair := action.Pair{Rule: rule.Name, Item: rule.items.names[item], Group: name}
+		if slices.ContainsFunc(c.Fences, func(f action.Fence) bool { return f.Pair == pair && f.Until.After(c.now) }) {
+			return false
+		} else if !rule.enforced() {
 			continue
 		}
 		count := 0.0
 		if group, known := rule.groups.index[name]; known {
 			count, _, _ = replay.Standing(i, groupcount.Pair{Item: item, Group: group})
 		}
-		if count+rule.amountOf(j, c.planner) > rule.LimitOf(rule.items.names[item], name) {
+		if count+rule.amountOf(j, c.planner) > rule.LimitOf(pair.Item, name) {
 			return false
 		}
 	}

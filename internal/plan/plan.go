@@ -22,6 +22,7 @@ type Input struct {
 	State    *pool.State
 	History  *action.History
 	Holdings action.Holdings
+	Fences   []action.Fence
 	Finisher groupcount.Finisher // may be nil
 }
 

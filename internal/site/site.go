@@ -136,8 +136,8 @@ func (s *Settings) findFinisher() error {
 }
 
 // Plan plans for a pool under these settings.
-func (s *Settings) Plan(ctx context.Context, state *pool.State, history *action.History, holdings action.Holdings) (*plan.Plan, error) {
-	return plan.Make(ctx, plan.Input{Policy: s.Policy, Ranks: s.Ranks, State: state, History: history, Holdings: holdings, Finisher: s.Finisher})
+func (s *Settings) Plan(ctx context.Context, state *pool.State, history *action.History, switches action.Switches) (*plan.Plan, error) {
+	return plan.Make(ctx, plan.Input{Policy: s.Policy, Ranks: s.Ranks, State: state, History: history, Holdings: switches.Holdings, Fences: switches.Fences, Finisher: s.Finisher})
 }
 
 // Needs returns the attributes that a plan starts from.

@@ -1,0 +1,192 @@
+package daemon_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/workload"
+)
+
+var seeds = flag.Uint64("seeds", 150, "how many random pools to bring to rest")
+
+// everything turns all features on, with no cool-down or cap that could hide two of them fighting over a job.
+func everything(random *rand.Rand) string {
+	return fmt.Sprintf(`BALANCER_MODE = act
+BALANCER_RULES = host rack
+BALANCER_RULE_host_SCOPE = Machine
+BALANCER_RULE_host_PARTITION = Owner
+BALANCER_RULE_host_LIMIT = %d
+BALANCER_RULE_host_PREVENT = %s
+BALANCER_RULE_rack_SCOPE = Rack
+BALANCER_RULE_rack_PARTITION = Owner
+BALANCER_RULE_rack_LIMIT = %s
+BALANCER_ADMISSION = %t
+BALANCER_CLEAR_FOR_WIDE_JOBS = true
+BALANCER_WIDE_MAX_NODES = 2
+BALANCER_WIDE_CORE_HOURS_PER_DAY = 1e6
+BALANCER_QUOTA_EVICTION = %t
+BALANCER_PROFILES = small large
+BALANCER_PROFILE_small_CPUS = 4
+BALANCER_PROFILE_large_CPUS = 8
+BALANCER_QUOTAS = g0 g1
+BALANCER_QUOTA_g0_USERS = *
+BALANCER_QUOTA_g0_MIN_CPUS = %d
+BALANCER_QUOTA_g1_USERS = *
+BALANCER_QUOTA_g1_MIN_NODES = %d large
+BALANCER_SOLVER_EFFORT = 0.005
+BALANCER_COOL_DOWN = 0
+BALANCER_MAX_MOVES_PER_JOB = 99
+BALANCER_MAX_MOVES_PER_HOST = 999
+BALANCER_MAX_MOVES_PER_GROUP = 999
+BALANCER_MAX_MOVES_PER_HOUR = 999
+BALANCER_MAX_LOST_CORE_HOURS_PER_DAY = 1e6
+`, 2+random.IntN(4), []string{"auto", "none"}[random.IntN(2)], []string{"8", "80%"}[random.IntN(2)], random.IntN(2) == 0, random.IntN(2) == 0,
+		1+random.IntN(16), 1+random.IntN(2))
+}
+
+// randomClasses has owners 0 and 1 in groups with a minimum. Owner 3 never opts in.
+func randomClasses() (classes []*workload.Class) {
+	for owner := range 4 {
+		name := fmt.Sprint("user", owner)
+		attributes := []classad.Attribute{pool.Set("AllowPreemption", classad.BoolValue(owner != 3))}
+		if owner < 2 {
+			attributes = append(attributes, pool.Set("AccountingGroup", classad.StringValue(fmt.Sprintf("g%d.%s", owner, name))))
+		}
+		for _, cores := range []pool.Cores{1, 1, 2, 8} {
+			classes = append(classes, workload.NewClass(name, size(cores), attributes...))
+		}
+	}
+	return classes
+}
+
+func (r *rig) turn(t *testing.T) error {
+	t.Helper()
+	err := errors.Join(r.daemon.Cycle(t.Context()), r.daemon.Settle(t.Context(), r.Uptime()+time.Minute))
+	r.Advance(time.Minute)
+	for _, j := range r.Queue() {
+		if j.Owner == "user3" && j.Evictions > 0 {
+			t.Fatalf("%+v had not opted in\n%s", j, &r.log)
+		}
+	}
+	return err
+}
+
+func TestASteadyPoolComesToRest(t *testing.T) {
+	t.Parallel()
+	purposes := map[action.Purpose]int{}
+	for seed := range *seeds {
+		random, classes, s := workload.Random(seed), randomClasses(), poolOf(8, 8, 8, 8, 8, 8)
+		for node := range s.Nodes {
+			for free := pool.Cores(random.IntN(9)); free > 1; {
+				class := classes[4*random.IntN(4)+random.IntN(3)]
+				count := 1 + random.IntN(int(free/class.Request.Cpus))
+				s.Place(class, count, node, time.Duration(1+random.IntN(120))*time.Minute, forever)
+				free -= pool.Cores(count) * class.Request.Cpus
+			}
+		}
+		for range random.IntN(5) {
+			s.Add(classes[random.IntN(len(classes))], 1+random.IntN(6), 0, forever)
+		}
+		r := newRig(t, s, everything(random), "")
+		for range 40 {
+			check(t, r.turn(t))
+		}
+		before := r.journal.History()
+		for range 25 {
+			check(t, r.turn(t))
+		}
+		after, trips := r.journal.History(), map[string]bool{}
+		for _, e := range after.Events[len(before.Events):] {
+			if e.Kind != "kept waiting" {
+				t.Fatalf("seed %d: still %+v", seed, e)
+			}
+		}
+		for _, m := range after.Records {
+			// A job that is sent back to where it was moved from shows one feature undoing another.
+			if purposes[m.Purpose]++; m.Outcome.Failed() || trips[m.Job.ID+m.To.Machine] || m.Number > uint64(len(before.Records)) {
+				t.Fatalf("seed %d: %+v\n%s", seed, m, &r.log)
+			}
+			trips[m.Job.ID+m.From.Machine] = m.Outcome.Succeeded()
+		}
+		if left := r.daemon.Status().Plan.Moves; len(left) > 0 {
+			t.Fatalf("seed %d: the plan still has %+v", seed, left)
+		}
+	}
+	if t.Log(purposes); len(purposes) != 3 {
+		t.Error("not every feature made a move")
+	}
+}
+
+func liveMemory() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
+// Not parallel, since it measures the whole process.
+func TestTenThousandCyclesWithFaults(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short leaves out the long run")
+	}
+	const cycles = 10_000
+	random, classes, s := workload.Random(1), randomClasses(), poolOf(8, 8, 8, 8, 8, 8)
+	for at := time.Duration(0); at < 2*cycles*time.Minute; at += 17 * time.Minute {
+		s.Add(classes[random.IntN(len(classes))], 1+random.IntN(6), at, time.Duration(10+random.IntN(120))*time.Minute)
+	}
+	r := newRig(t, s, everything(random)+"BALANCER_RULE_host_PREVENT = none\nBALANCER_JOURNAL_MOVES = 100\nBALANCER_MAX_MOVES_PER_HOUR = 6\nBALANCER_BREAKER_TIME = 20m", "")
+	faults := workload.Random(2)
+	r.hook = func(string, bool) error {
+		if faults.IntN(100) == 0 {
+			return errors.New("a fault")
+		}
+		return nil
+	}
+	var memory uint64
+	goroutines, vacated := runtime.NumGoroutine(), map[pool.Run]bool{}
+	for cycle := range cycles {
+		_ = r.turn(t) // faults fail some cycles
+		if r.log = (strings.Builder{}); cycle == cycles/2 {
+			memory = liveMemory()
+		}
+		if spent := r.daemon.Gate().Spending(); spent.Hour > 6 {
+			t.Fatalf("%d moves in an hour", spent.Hour)
+		}
+		r.audit(t, vacated)
+	}
+	grown := int64(liveMemory()) - int64(memory)
+	t.Logf("%d runs vacated; the second half grew the heap of %d KiB by %d KiB", len(vacated), memory>>10, grown>>10)
+	// The journal's events have yet to reach their bound.
+	if grown > 3<<20 || runtime.NumGoroutine() > goroutines+2 || len(vacated) < 100 {
+		t.Errorf("there are %d goroutines, from %d", runtime.NumGoroutine(), goroutines)
+	}
+}
+
+// audit checks that each eviction was recorded first, and that no job is steered without an open move.
+func (r *rig) audit(t *testing.T, vacated map[pool.Run]bool) {
+	t.Helper()
+	open := map[string]bool{}
+	for _, m := range r.journal.History().Records {
+		if open[m.Token] = m.Stage != action.Done || r.Now().After(m.Until); !m.Vacated.IsZero() {
+			vacated[m.Job] = true
+		}
+	}
+	counts := map[string]int{}
+	for run := range vacated {
+		counts[run.ID]++
+	}
+	for _, j := range r.Queue() {
+		if j.Evictions > counts[j.ID] || j.Token != "" && !open[j.Token] {
+			t.Fatalf("%+v", j)
+		}
+	}
+}

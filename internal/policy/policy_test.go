@@ -1,0 +1,92 @@
+package policy_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"condor-balancer/internal/config"
+	"condor-balancer/internal/policy"
+)
+
+const rule = "BALANCER_RULES = spread\nBALANCER_RULE_spread_SCOPE = Machine\nBALANCER_RULE_spread_PARTITION = Owner\nBALANCER_RULE_spread_LIMIT = 3\n"
+
+func read(text string) (*policy.Policy, error) {
+	c, err := config.Load("pool.conf", config.Options{Text: text})
+	if err != nil {
+		return nil, err
+	}
+	return policy.Read(c)
+}
+
+func TestErrorsNameTheLineAndTheFix(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]string{
+		"BALANCER_RULE_spread_BOUND = MXA":           `:5: BALANCER_RULE_spread_BOUND is "MXA"; use MAX, MIN, EXACT or MULTIPLE`,
+		"BALANCER_MOOD = act":                        ":5: BALANCER_MOOD is not a knob; did you mean BALANCER_MODE?",
+		"BALANCER_RULE_sprad_EXCEPT = a":             "did you mean BALANCER_RULE_spread_EXCEPT?",
+		"BALANCER_MODE = act # now":                  "a comment needs a line of its own",
+		"BALANCER_RANK = pakc":                       "use pack",
+		"BALANCER_MOVABLE = a +":                     ":5: BALANCER_MOVABLE is \"a +\"; that is not a ClassAd expression",
+		"BALANCER_MOVABLE = $(NOTHING)":              "expands to nothing",
+		"BALANCER_RULE_spread_LIMIT = -1":            "not below 0",
+		"BALANCER_RULE_spread_LIMIT = NaN":           "use a number",
+		"BALANCER_RULE_spread_LIMIT =":               ":1: rule spread needs BALANCER_RULE_spread_LIMIT",
+		"BALANCER_RULE_spread_ITEM_LIMITS = a=50%":   "mixes numbers and shares",
+		"BALANCER_RULE_spread_ITEM_LIMITS = a=1 A=2": "one limit",
+		"BALANCER_RULE_spread_PAIR_LIMITS = a=1":     "ITEM/GROUP=LIMIT",
+		"BALANCER_COOL_DOWN = soon":                  "such as 90s",
+		"BALANCER_WINDOWS = Mon 25:00-26:00":         "list days, hours or both",
+		"BALANCER_INTERVAL = 1h":                     ":5: BALANCER_LEASE_TIME must be",
+		"BALANCER_QUOTAS = a":                        "needs BALANCER_QUOTA_a_USERS",
+		"BALANCER_QUOTAS = a.b":                      "needs its parent a",
+		"BALANCER_PROFILES = big":                    "needs BALANCER_PROFILE_big_CPUS",
+
+		"BALANCER_RULE_spread_BOUND = MIN\nBALANCER_RULE_spread_PREVENT = limits": "only a MAX",
+	} {
+		if _, err := read(rule + line); err == nil || !strings.Contains(err.Error(), "pool.conf:") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
+func TestValues(t *testing.T) {
+	t.Parallel()
+	p, err := read(strings.ToLower(rule) + "balancer_mode = ACT\nBALANCER_COOL_DOWN = 2 * $(HOUR)\nBALANCER_FENCE_TIME = 1.5d\nBALANCER_OVERCOMMIT_FACTOR = 0\n" +
+		`BALANCER_RULE_SPREAD_GROUP_LIMITS = "a b"=7, c = 1` + "\nBALANCER_RULE_spread_ITEM_LIMITS = n1=5\nBALANCER_RULE_old_SCOPE = Rack")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := p.Rule("Spread")
+	got := fmt.Sprint(r.Mode, p.Budget.CoolDown, p.FenceTime, r.LimitOf("n2", "A B"), r.LimitOf("n1", "c"), r.LimitOf("n2", "d"), p.Admission.Factors[0], len(p.Warnings))
+	if want := "act2h0m0s 36h0m0s 7 5 3 1.2 2"; got != want {
+		t.Errorf("got %s, not %s", got, want)
+	}
+}
+
+var update = flag.Bool("update", false, "rewrite the tables of docs/knobs.md")
+
+func TestTheKnobReferenceIsCurrent(t *testing.T) {
+	t.Parallel()
+	const path, marker = "../../docs/knobs.md", "<!-- `go test ./internal/policy -update` writes what follows. -->\n"
+	var tables strings.Builder
+	for _, section := range policy.Sections() {
+		fmt.Fprintf(&tables, "\n## %s\n\n| Knob | Default | Meaning |\n|---|---|---|\n", section.Title)
+		for _, k := range section.Knobs {
+			if k.Default != "" {
+				k.Default = "`" + strings.ReplaceAll(k.Default, "|", `\|`) + "`"
+			}
+			fmt.Fprintf(&tables, "| `%s%s` | %s | %s |\n", section.Prefix, k.Name, k.Default, k.Help)
+		}
+	}
+	page, err := os.ReadFile(path)
+	head, has, _ := strings.Cut(string(page), marker)
+	if *update && err == nil {
+		has, err = tables.String(), os.WriteFile(path, []byte(head+marker+tables.String()), 0o644)
+	}
+	if err != nil || has != tables.String() {
+		t.Errorf("docs/knobs.md differs from the code (%v); run go test ./internal/policy -update", err)
+	}
+}

@@ -1,0 +1,158 @@
+// Package pooltest builds the ads of small pools, as HTCondor would write them, for tests.
+package pooltest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/site"
+	"condor-balancer/internal/steer"
+)
+
+// Now is the time of every pool.
+var Now = time.Unix(1_800_000_000, 0)
+
+// Pool is a pool with the generated config installed. Lines are more attributes in -long form, and win over the usual ones.
+type Pool struct {
+	Nodes []*Node
+	Jobs  []*Job
+}
+
+// Node has one partitionable slot, with 1 GiB for each core.
+type Node struct {
+	Name  string
+	Cores int
+	Lines []string
+}
+
+// Job is idle if it has no Host. Its id is schedd#N.0#1, counting from 1.
+type Job struct {
+	ID, Owner, Host string
+	Cores           int
+	Age             time.Duration
+	Lines           []string
+	SlotLines       []string
+	// Hidden leaves the job's own ad out.
+	Hidden bool
+}
+
+// Node adds a node.
+func (p *Pool) Node(name string, cores int, lines ...string) *Pool {
+	p.Nodes = append(p.Nodes, &Node{name, cores, lines})
+	return p
+}
+
+// Run adds one-core jobs that have opted in and have run, or waited, for an hour.
+func (p *Pool) Run(count int, owner, host string, lines ...string) *Pool {
+	for range count {
+		p.Jobs = append(p.Jobs, &Job{ID: fmt.Sprintf("schedd#%d.0#1", len(p.Jobs)+1), Owner: owner, Host: host, Cores: 1, Age: time.Hour, Lines: lines})
+	}
+	return p
+}
+
+// Last changes the jobs that were added last.
+func (p *Pool) Last(count int, change func(*Job)) *Pool {
+	for _, j := range p.Jobs[len(p.Jobs)-count:] {
+		change(j)
+	}
+	return p
+}
+
+func ad(lines ...string) string { return strings.Join(lines, "\n") + "\n\n" }
+
+func slot(n *Node, name string, cores int, lines ...string) string {
+	common := fmt.Sprintf(`MyType = "Machine"
+Name = "%s@%s"
+Machine = %[2]q
+MyAddress = "<%[2]s>"
+SlotID = 1
+LastHeardFrom = %d
+Cpus = %d
+Memory = %d
+Disk = Memory * 100
+TotalSlotDisk = TotalSlotMemory * 100
+TotalSlotCpus = %d
+TotalSlotMemory = %d
+Start = true && (%s)
+Requirements = START && TARGET.RequestCpus <= MY.Cpus && TARGET.RequestMemory <= MY.Memory`,
+		name, n.Name, Now.Unix(), cores, 1024*cores, n.Cores, 1024*n.Cores, steer.StartClause)
+	return ad(append(append([]string{common}, n.Lines...), lines...)...)
+}
+
+// Text returns the dumps of slots and of jobs.
+func (p *Pool) Text() (slots, jobs string) {
+	var slotText, jobText strings.Builder
+	used := map[string]int{}
+	for i, j := range p.Jobs {
+		since := Now.Add(-j.Age).Unix()
+		lines := []string{fmt.Sprintf(`MyType = "Job"
+GlobalJobId = %q
+ClusterId = %d
+ProcId = 0
+Owner = %q
+JobUniverse = 5
+JobStatus = 1
+QDate = %d
+AllowPreemption = true
+RequestCpus = %d
+RequestMemory = %d
+BalancerMove = ""
+BalancerUntil = 0
+Requirements = true && (%s)`, j.ID, i+1, j.Owner, since, j.Cores, 1024*j.Cores, steer.JobClause)}
+		for _, n := range p.Nodes {
+			if n.Name == j.Host {
+				used[n.Name] += j.Cores
+				own := fmt.Sprintf("DynamicSlot = true\nState = \"Claimed\"\nActivity = \"Busy\"\nGlobalJobId = %q\nRemoteOwner = \"%s@site\"", j.ID, j.Owner)
+				slotText.WriteString(slot(n, fmt.Sprintf("slot1_%d", i+1), j.Cores, append([]string{own}, j.SlotLines...)...))
+			}
+		}
+		if j.Host != "" {
+			lines = append(lines, fmt.Sprintf("JobStatus = 2\nRemoteHost = \"slot1_%d@%s\"\nNumShadowStarts = 1\nJobCurrentStartDate = %d", i+1, j.Host, since))
+		}
+		if !j.Hidden {
+			jobText.WriteString(ad(append(lines, j.Lines...)...))
+		}
+	}
+	for _, n := range p.Nodes {
+		slotText.WriteString(slot(n, "slot1", n.Cores-used[n.Name], "PartitionableSlot = true\nState = \"Unclaimed\"\nActivity = \"Idle\""))
+	}
+	return slotText.String(), jobText.String()
+}
+
+// Ads returns the pool as a reader would.
+func (p *Pool) Ads(t testing.TB) *pool.Ads {
+	t.Helper()
+	slots, jobs := p.Text()
+	all, err := classad.ReadAll(strings.NewReader(slots+jobs), "pool")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ads := &pool.Ads{Time: Now, HasJobs: true}
+	for _, ad := range all {
+		ads.Add(ad)
+	}
+	return ads
+}
+
+// Spread is a config that acts, and repairs a limit of three for each host and owner.
+const Spread = `BALANCER_MODE = act
+BALANCER_RULES = spread
+BALANCER_RULE_spread_SCOPE = Machine
+BALANCER_RULE_spread_PARTITION = Owner
+BALANCER_RULE_spread_LIMIT = 3
+BALANCER_RULE_spread_PREVENT = none
+`
+
+// Settings loads a config.
+func Settings(t testing.TB, config string) *site.Settings {
+	t.Helper()
+	settings, err := site.Source{Text: config + "\n"}.Load(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return settings
+}

@@ -1,0 +1,102 @@
+package snapshot_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/pooltest"
+	"condor-balancer/internal/snapshot"
+)
+
+func sample() *pooltest.Pool {
+	return new(pooltest.Pool).Node("a", 8, `ClaimId = "hunter2"`, `GPUs_1 = [ Capability = 8.0 ]`).Node("b", 8).
+		Run(4, "alice", "a", `Environment = "KEY=hunter2"`, `Arguments = "hunter2"`, `MyPassword = "hunter2"`, `_condor_privX = "hunter2"`)
+}
+
+func dump(ads *pool.Ads) string {
+	var text bytes.Buffer
+	_ = classad.WriteJSON(&text, append(append(ads.Slots, ads.Jobs...), ads.History...))
+	return text.String()
+}
+
+func TestEveryFormHoldsThePoolAndNoSecret(t *testing.T) {
+	t.Parallel()
+	ads := sample().Ads(t)
+	for _, name := range []string{"folder", "a.tar", "a.tgz", "a.tar.zst"} {
+		path := filepath.Join(t.TempDir(), name)
+		if err := snapshot.Write(path, ads, ""); err != nil {
+			t.Fatal(err)
+		}
+		back, err := snapshot.Read(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if text := dump(back); strings.Contains(text, "hunter2") || !strings.Contains(text, "Capability") || !reflect.DeepEqual(pool.NewState(back).Usage(), pool.NewState(ads).Usage()) {
+			t.Errorf("%s holds\n%s", name, text)
+		}
+		if snapshot.Write(path, ads, "") == nil {
+			t.Errorf("%s was overwritten", name)
+		}
+		if data, err := os.ReadFile(path); err == nil {
+			_ = os.WriteFile(path, data[:len(data)/2], 0o600)
+			if _, err := snapshot.Read(path); err == nil || !strings.Contains(err.Error(), name) {
+				t.Errorf("half of %s gave %v", name, err)
+			}
+		}
+	}
+}
+
+// testdata/format-1.tar.zst is frozen.
+func TestFormat1StillOpensWhole(t *testing.T) {
+	t.Parallel()
+	ads, err := snapshot.Read("testdata/format-1.tar.zst")
+	if err != nil {
+		t.Fatal(err)
+	}
+	made, _ := pooltest.Settings(t, pooltest.Spread).Plan(t.Context(), pool.NewState(ads), nil, action.Switches{})
+	if len(ads.Slots) != 6 || len(ads.Jobs) != 4 || len(ads.History) != 1 || len(made.Moves) != 1 {
+		t.Errorf("%+v", made)
+	}
+	ads.Slots, ads.Jobs, ads.History = nil, nil, nil
+	want := &pool.Ads{
+		Time: pooltest.Now.UTC(), HasJobs: true, CollectorVersion: "25.14.1", Schedds: []string{"schedd"},
+		Silent: []pool.Silence{{Schedd: "other", Cause: "timeout"}}, SetAside: []string{"too deep"},
+	}
+	if !reflect.DeepEqual(ads, want) {
+		t.Errorf("%+v", ads)
+	}
+}
+
+func FuzzSnapshot(f *testing.F) {
+	slots, jobs := sample().Text()
+	frozen, _ := os.ReadFile("testdata/format-1.tar.zst")
+	for _, seed := range []string{slots, slots + jobs, string(frozen), "PK\x03\x04", "\x1f\x8b"} {
+		f.Add([]byte(seed))
+	}
+	settings := pooltest.Settings(f, pooltest.Spread+"BALANCER_ADMISSION = true\nBALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_SOLVER_EFFORT = 0.001\n"+
+		"BALANCER_QUOTAS = g\nBALANCER_QUOTA_g_MIN_CPUS = 2\nBALANCER_QUOTA_g_USERS = *")
+	path := filepath.Join(f.TempDir(), "snapshot")
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		ads, err := snapshot.Read(path)
+		if err != nil {
+			if !strings.Contains(err.Error(), path) {
+				t.Fatalf("the error does not name the file: %v", err)
+			}
+			return
+		}
+		state := pool.NewState(ads)
+		if _, err := settings.Plan(t.Context(), state, nil, action.Switches{}); err != nil || state.Usage().FreeCpus > state.Usage().TotalCpus {
+			t.Fatal(err, state.Usage())
+		}
+	})
+}
