@@ -30,9 +30,7 @@ func (w *writer) transformForCapacity(p *policy.Policy) (protected []string) {
 	}
 	if hasQuotas(p) {
 		// An expression could name one group at submission and another later.
-		w.line("  if defined MY.AccountingGroup")
-		w.line(`    EVALSET AccountingGroup isString(AccountingGroup) ? AccountingGroup : Owner`)
-		w.line("  endif")
+		w.onlyIf("BalancerHasGroup", `size(unparse(AccountingGroup) ?: "") > 0`, "EVALSET AccountingGroup isString(AccountingGroup) ? AccountingGroup : Owner")
 		protected = append(protected, "AccountingGroup")
 	}
 	return protected

@@ -52,9 +52,14 @@ func (w *writer) schedd(p *policy.Policy) {
 	for _, a := range (steer.Steering{}).Attributes() {
 		w.line("  SET " + a.Name + " " + text(a.Expr))
 	}
+	// A schedd expands macros in the text that it puts in, so a job that names itself there would hang it for good.
+	w.onlyIf("BalancerHasMacro", `regexp("[$]", unparse(Requirements)) =?= true`,
+		"COPY Requirements BalancerOwnRequirements", "SET Requirements MY.BalancerOwnRequirements")
 	w.line("  SET Requirements ($(MY.Requirements)) && (" + steer.JobClause + ")")
 	if len(limited) > 0 {
-		w.line("  SET " + ownLimitsAttr + " $(MY.ConcurrencyLimits:undefined)")
+		// A job that is materialized late passes the transform twice.
+		w.onlyIf("BalancerHasLimits", `regexp("[$]|`+allLimitsAttr+`", unparse(ConcurrencyLimits), "i") =!= true`,
+			"SET "+ownLimitsAttr+" $(MY.ConcurrencyLimits:undefined)")
 		w.line("  SET " + allLimitsAttr + " " + text(concurrencyLimits(limited)))
 		w.line("  SET ConcurrencyLimits " + limitsBySlot)
 		protected = append(protected, "ConcurrencyLimits", ownLimitsAttr, allLimitsAttr)
@@ -78,6 +83,16 @@ func (w *writer) schedd(p *policy.Policy) {
 		w.set("  CLAIM_PARTITIONABLE_LEFTOVERS", "false")
 		w.line("endif")
 	}
+}
+
+// onlyIf writes steps of the transform that depend on the job.
+func (w *writer) onlyIf(macro, condition string, steps ...string) {
+	w.line("  EVALMACRO " + macro + " " + condition)
+	w.line("  if $(" + macro + ")")
+	for _, step := range steps {
+		w.line("    " + step)
+	}
+	w.line("  endif")
 }
 
 func (w *writer) execute(p *policy.Policy) {

@@ -32,8 +32,11 @@ func TestAnInstalledSolverFinishesTheSearch(t *testing.T) {
 				finished++
 				best, _ := gc.Solve(t.Context(), p, gc.Options{})
 				result, err := gc.Solve(t.Context(), p, gc.Options{Effort: 1e-9, Finisher: solver})
-				if score, valid := oracle.NewJudge(p).Score(result.Assignment); err != nil || !valid || !result.Optimal || oracle.Compare(score, best.Score) != 0 {
-					t.Errorf("seed %d: %+v, and the best is %+v (%v)", seed, result, best.Score, err)
+				if err != nil {
+					t.Fatalf("seed %d: %v", seed, err)
+				}
+				if score, valid := oracle.NewJudge(p).Score(result.Assignment); !valid || !result.Optimal || oracle.Compare(score, best.Score) != 0 {
+					t.Errorf("seed %d: %+v, and the best is %+v", seed, result, best.Score)
 				}
 			}
 			if finished < 50 {
