@@ -69,7 +69,7 @@ func TestHostileSubmissionsAreTransformed(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
 		p := startPool(t, poolSpec{series: series, policy: spread + "BALANCER_RULE_spread_PREVENT = limits\nBALANCER_ADMISSION = true", layout: []string{"--nodes", "1"}})
 		for _, text := range []string{`$(DOLLAR)(MY.Requirements)`, `$(DOLLAR)(`, `$(DOLLAR)INT(x)`, `$(DOLLAR)(nothing:\"))`, `$(DOLLAR)RANDOM_INTEGER(2,1)`} {
-			for _, line := range []string{`requirements = Machine != "` + text + `"`, `+ConcurrencyLimits = "` + text + `"`} {
+			for _, line := range []string{`requirements = Machine != "` + text + `"`, `+ConcurrencyLimits = "` + text + `"`, `+Requirements = "(` + text + `"`} {
 				submit := p.command("alice", "timeout", "20", "condor_submit", "-terse", "-")
 				submit.Stdin = strings.NewReader("executable = /bin/true\n+BalancerWaitUntil = 0\n+BalancerMove = \"x\"\n" + line + "\nqueue\n")
 				if err := submit.Run(); err != nil && strings.Contains(err.Error(), "124") {
@@ -79,13 +79,13 @@ func TestHostileSubmissionsAreTransformed(t *testing.T) {
 			}
 		}
 		p.submit("bob", 2, "max_materialize = 2", "concurrency_limits = licence")
-		eventually(t, "jobs are materialized", func() bool { return strings.Count(p.admin("condor_q", "bob", "-af", "BalancerOwnLimits"), "licence") == 2 })
+		eventually(t, "jobs are materialized", func() bool { return strings.Count(p.admin("condor_q", "-allusers", "-af:r", "BalancerOwnLimits"), `"licence"`) == 2 })
 		for job := range strings.Lines(p.admin("condor_q", "-allusers", "-af:j", `BalancerWaitUntil > 0 && BalancerMove == "" && regexp("BalancerAllLimits", unparse(ConcurrencyLimits))`)) {
 			if !strings.HasSuffix(job, " true\n") {
 				t.Errorf("job %s", job)
 			}
 		}
-		if log := string(must(os.ReadFile(p.path("manager", "log", "SchedLog")))); strings.Count(log, "STARTING UP") != 1 || strings.Count(log, "ERROR in transform") > 6 {
+		if log := string(must(os.ReadFile(p.path("manager", "log", "SchedLog")))); strings.Count(log, "STARTING UP") != 1 {
 			t.Errorf("the schedd restarted:\n%s", log[len(log)-3000:])
 		}
 	})

@@ -53,13 +53,14 @@ func (w *writer) schedd(p *policy.Policy) {
 		w.line("  SET " + a.Name + " " + text(a.Expr))
 	}
 	// A schedd expands macros in the text that it puts in, so a job that names itself there would hang it for good.
-	w.onlyIf("BalancerHasMacro", `regexp("[$]", unparse(Requirements)) =?= true`,
+	// It also puts a string in without its quotes.
+	w.onlyIf("BalancerHasMacro", `regexp("[$]", unparse(Requirements)) =?= true || isString(Requirements)`,
 		"COPY Requirements BalancerOwnRequirements", "SET Requirements MY.BalancerOwnRequirements")
 	w.line("  SET Requirements ($(MY.Requirements)) && (" + steer.JobClause + ")")
 	if len(limited) > 0 {
 		// A job that is materialized late passes the transform twice.
-		w.onlyIf("BalancerHasLimits", `regexp("[$]|`+allLimitsAttr+`", unparse(ConcurrencyLimits), "i") =!= true`,
-			"SET "+ownLimitsAttr+" $(MY.ConcurrencyLimits:undefined)")
+		w.onlyIf("BalancerHasLimits", `regexp("^(?!.*`+allLimitsAttr+`).", unparse(ConcurrencyLimits), "i") =?= true`,
+			"COPY ConcurrencyLimits "+ownLimitsAttr)
 		w.line("  SET " + allLimitsAttr + " " + text(concurrencyLimits(limited)))
 		w.line("  SET ConcurrencyLimits " + limitsBySlot)
 		protected = append(protected, "ConcurrencyLimits", ownLimitsAttr, allLimitsAttr)

@@ -57,7 +57,8 @@ func (s *Solver) Solve(ctx context.Context, write func(io.Writer) error) (groupc
 // SolveFile is Solve for a file that exists. The program writes beside it.
 func (s *Solver) SolveFile(ctx context.Context, model string) (groupcount.Solution, error) {
 	seconds, answer := fmt.Sprint(s.limit.Seconds()), model+".solution"
-	arguments := []string{model, "seconds", seconds, "ratioGap", "0", "solve", "solution", answer}
+	// CBC 2.10 aborts in its presolve on some of our programs.
+	arguments := []string{model, "seconds", seconds, "ratioGap", "0", "presolve", "off", "solve", "solution", answer}
 	if !s.cbc {
 		if err := os.WriteFile(model+".options", []byte("threads = 1\nmip_rel_gap = 0\n"), 0o600); err != nil {
 			return groupcount.Solution{}, err

@@ -1,0 +1,75 @@
+version: "2"
+linters:
+  enable:
+    - bodyclose
+    - containedctx
+    - copyloopvar
+    - depguard
+    - dupword
+    - errorlint
+    - gochecknoinits
+    - gocognit
+    - gocritic
+    - gosec
+    - intrange
+    - misspell
+    - nilnil
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+  settings:
+    gocognit:
+      min-complexity: 35
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    gosec:
+      # Reading the files and running the tools that an administrator names is what the program is for.
+      excludes: [G115, G204, G304, G702, G703]
+    # Imports point from the loop toward the languages, never back.
+    depguard:
+      rules:
+        languages-and-solver:
+          files: ["**/internal/classad/*.go", "**/internal/config/*.go", "**/internal/groupcount/*.go", "!$test"]
+          list-mode: lax
+          allow: [condor-balancer/internal/classad]
+          deny:
+            - {pkg: condor-balancer, desc: these know nothing of a pool}
+        pool:
+          files: ["**/internal/pool/*.go", "!$test"]
+          list-mode: lax
+          allow: [condor-balancer/internal/classad, condor-balancer/internal/config]
+          deny:
+            - {pkg: condor-balancer, desc: a pool knows no policy}
+        deciding:
+          files:
+            - "**/internal/action/*.go"
+            - "**/internal/admit/*.go"
+            - "**/internal/gate/*.go"
+            - "**/internal/match/*.go"
+            - "**/internal/plan/*.go"
+            - "**/internal/policy/*.go"
+            - "**/internal/quota/*.go"
+            - "**/internal/rank/*.go"
+            - "**/internal/reserve/*.go"
+            - "**/internal/steer/*.go"
+            - "!$test"
+          deny:
+            - {pkg: os, desc: deciding does no I/O}
+            - {pkg: condor-balancer/internal/condor, desc: deciding does no I/O}
+            - {pkg: condor-balancer/internal/journal, desc: deciding does no I/O}
+            - {pkg: condor-balancer/internal/daemon, desc: the loop calls the planner}
+            - {pkg: condor-balancer/internal/report, desc: output comes after deciding}
+        tools:
+          files: ["**/internal/**", "**/cmd/**", "!**/internal/condor/*.go", "!**/internal/mip/*.go", "!**/internal/config/*.go", "!$test"]
+          deny:
+            - {pkg: os/exec, desc: package condor runs HTCondor's tools}
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Tests make files for other users, draw seeded numbers, and read best with the fixture's names in scope.
+      - {path: '_test\.go|^test/|/oracle/', linters: [gosec]}
+      - {path: '_test\.go', text: 'dot.imports|dot imports'}
+formatters:
+  enable: [gofmt]
