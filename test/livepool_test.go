@@ -35,7 +35,7 @@ type poolSpec struct {
 }
 
 type livePool struct {
-	t      *testing.T
+	t      testing.TB
 	series string
 	dir    string
 	user   *syscall.Credential // nil unless the tests run as root
@@ -63,14 +63,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func write(t *testing.T, path, text string) {
+func write(t testing.TB, path, text string) {
 	t.Helper()
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func startPool(t *testing.T, spec poolSpec) *livePool {
+func startPool(t testing.TB, spec poolSpec) *livePool {
 	t.Helper()
 	htcondor(t, spec.series)
 	p := &livePool{t: t, series: spec.series, dir: must(os.MkdirTemp("", "pool-")), environs: map[string][]string{}}
@@ -119,7 +119,9 @@ func (p *livePool) stop() {
 	os.RemoveAll(p.dir)
 }
 
-func (p *livePool) path(parts ...string) string { return filepath.Join(append([]string{p.dir}, parts...)...) }
+func (p *livePool) path(parts ...string) string {
+	return filepath.Join(append([]string{p.dir}, parts...)...)
+}
 
 // configure replaces the balancer's config, as an editor that renames would.
 func (p *livePool) configure(policy string) {
@@ -237,7 +239,7 @@ func total(counts map[string]int) (sum int) {
 	return sum
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(150 * time.Second); !holds(); time.Sleep(500 * time.Millisecond) {
 		if time.Now().After(deadline) {

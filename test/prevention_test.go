@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // watch waits until an owner runs that many jobs, and fails if on the way a count ever passes its limit.
@@ -57,6 +58,22 @@ func TestAHostLimitIsPrevented(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// BenchmarkPrevention times how fast four empty nodes fill, under a limit that is never reached.
+func BenchmarkPrevention(b *testing.B) {
+	for _, series := range []string{"23", "25"} {
+		for _, way := range []string{"none", "start", "limits"} {
+			b.Run(series+"/"+way, func(b *testing.B) {
+				p := startPool(b, poolSpec{series: series, policy: spread + "BALANCER_RULE_spread_LIMIT = 8\nBALANCER_RULE_spread_PREVENT = " + way})
+				p.submit("alice", 32)
+				eventually(b, "a job runs", func() bool { return len(p.running("")) > 0 })
+				began := time.Now()
+				eventually(b, "all jobs run", func() bool { return total(p.running("")) == 32 })
+				b.ReportMetric(32/max(time.Since(began), time.Second).Minutes(), "starts/min")
+			})
+		}
 	}
 }
 

@@ -22,7 +22,7 @@ import (
 // process is a program that runs beside a test.
 type process struct {
 	*exec.Cmd
-	t     *testing.T
+	t     testing.TB
 	mutex sync.Mutex
 	log   bytes.Buffer
 }
@@ -64,7 +64,7 @@ func (d *process) get(route string) (status int, body string) {
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }
 
-func background(t *testing.T, command *exec.Cmd) *process {
+func background(t testing.TB, command *exec.Cmd) *process {
 	t.Helper()
 	d := &process{Cmd: command, t: t}
 	command.Stderr, command.WaitDelay = d, time.Second

@@ -79,7 +79,9 @@ func TestHostileSubmissionsAreTransformed(t *testing.T) {
 			}
 		}
 		p.submit("bob", 2, "max_materialize = 2", "concurrency_limits = licence")
-		eventually(t, "jobs are materialized", func() bool { return strings.Count(p.admin("condor_q", "-allusers", "-af:r", "BalancerOwnLimits"), `"licence"`) == 2 })
+		eventually(t, "jobs are materialized", func() bool {
+			return strings.Count(p.admin("condor_q", "-allusers", "-af:r", "BalancerOwnLimits"), `"licence"`) == 2
+		})
 		for job := range strings.Lines(p.admin("condor_q", "-allusers", "-af:j", `BalancerWaitUntil > 0 && BalancerMove == "" && regexp("BalancerAllLimits", unparse(ConcurrencyLimits))`)) {
 			if !strings.HasSuffix(job, " true\n") {
 				t.Errorf("job %s", job)

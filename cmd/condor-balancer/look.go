@@ -7,8 +7,10 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/doctor"
+	"condor-balancer/internal/node"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/report"
+	"condor-balancer/internal/site"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -79,22 +81,33 @@ func (a *app) rankCommand() *cobra.Command {
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var onNode bool
+	command := &cobra.Command{
 		Use: "doctor", Short: "Check that the pool is set up for the policy, and say how to fix it", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
 			settings, err := a.load(ctx, true)
 			if err != nil {
 				return err
 			}
-			g, err := readGate(ctx, settings.Policy)
-			findings := doctor.Pool(ctx, connect(settings), settings, g)
-			if err != nil {
-				findings.Fail("journal", err.Error(), "Run doctor as root or as the daemon's user.")
-			}
+			findings := examine(ctx, settings, onNode)
 			if err := a.print(report.NewDoctor(findings)); err != nil || !findings.Failed() {
 				return err
 			}
 			return errReported
 		}),
 	}
+	command.Flags().BoolVar(&onNode, "node", false, "check this execute node instead: swap, cgroups, memory rules and GPUs")
+	return command
+}
+
+func examine(ctx context.Context, settings *site.Settings, onNode bool) doctor.Findings {
+	if onNode {
+		return doctor.Node(ctx, doctor.Host{Root: "/", Policy: settings.Policy, Startd: connect(settings), GPUs: node.Inventory(&settings.Policy.Node)})
+	}
+	g, err := readGate(ctx, settings.Policy)
+	findings := doctor.Pool(ctx, connect(settings), settings, g)
+	if err != nil {
+		findings.Fail("journal", err.Error(), "Run doctor as root or as the daemon's user.")
+	}
+	return findings
 }

@@ -74,6 +74,7 @@ func newRoot() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(
 		a.snapshotCommand(), a.statusCommand(), a.planCommand(), a.rankCommand(), a.runCommand(), a.doctorCommand(),
+		a.nodeCommand(), a.gpusCommand(),
 		a.historyCommand(), a.whyCommand(), a.pauseCommand(), a.resumeCommand(), a.undoCommand(),
 		a.configCommand(), a.evalCommand(), a.solveCommand(), a.simulateCommand(), manCommand(),
 	)

@@ -100,7 +100,7 @@ func (r rewriter) ads(ads []*classad.Ad) []*classad.Ad {
 var (
 	listKnob  = regexp.MustCompile(`(?i)_(ONLY|EXCEPT|LIMITS|USERS|QUOTAS)$`)
 	groupKnob = regexp.MustCompile(`(?i)^(BALANCER_QUOTA_)(.+)(_MIN_[A-Z]+|_USERS)$`)
-	localKnob = regexp.MustCompile(`(?i)^BALANCER_(STATE_DIR|LISTEN|NEGOTIATOR_CONFIG|MIP_SOLVER)$`)
+	localKnob = regexp.MustCompile(`(?i)^BALANCER_(STATE_DIR|LISTEN|NEGOTIATOR_CONFIG|MIP_SOLVER|CGROUP|NODE_DIR|PROGRAM|GPUS_OFF)$`)
 )
 
 func (r rewriter) config(settings []config.Macro) string {

@@ -98,15 +98,26 @@ func (a *Ad) Follow(e *Expr, visit func(r Reference, own *Expr)) {
 // Requires reports whether e can only be true if clause is: clause is one of the terms of its outermost &&.
 func (e *Expr) Requires(clause *Expr) bool {
 	wanted := Fold(unparse(bare(clause.tree().root), NewSyntax))
-	var within func(n node) bool
-	within = func(n node) bool {
-		n = bare(n)
-		if and, ok := n.(*logical); ok && and.op == opAnd {
-			return slices.ContainsFunc(and.operands, within)
-		}
-		return Fold(unparse(n, NewSyntax)) == wanted
+	return slices.ContainsFunc(conjuncts(nil, e.tree().root), func(n node) bool { return Fold(unparse(n, NewSyntax)) == wanted })
+}
+
+// Conjuncts returns the terms of e's outermost &&.
+func (e *Expr) Conjuncts() (terms []*Expr) {
+	for _, n := range conjuncts(nil, e.tree().root) {
+		terms = append(terms, exprOf(n))
 	}
-	return within(e.tree().root)
+	return terms
+}
+
+func conjuncts(terms []node, n node) []node {
+	and, ok := bare(n).(*logical)
+	if !ok || and.op != opAnd {
+		return append(terms, bare(n))
+	}
+	for _, operand := range and.operands {
+		terms = conjuncts(terms, operand)
+	}
+	return terms
 }
 
 func bare(n node) node {

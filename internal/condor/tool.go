@@ -19,8 +19,9 @@ import (
 
 // Client talks to the pool that the tools are configured for.
 type Client struct {
-	timeout  atomic.Int64
-	returned atomic.Pointer[time.Time]
+	timeout     atomic.Int64
+	addressFile atomic.Pointer[string] // of this host's startd
+	returned    atomic.Pointer[time.Time]
 }
 
 // New returns a client whose calls may each take that long.

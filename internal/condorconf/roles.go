@@ -21,6 +21,7 @@ func (w *writer) manager(p *policy.Policy, ranks rank.Ranks) {
 		w.set(rank.PostKnob, Escape(ranks.Post.String()))
 	}
 	w.groupQuotas(p)
+	w.fairSharePreemption(p)
 	limited := preventedBy(p, policy.PreventByLimits)
 	if len(limited) == 0 {
 		w.change("Replaces NEGOTIATOR_DEPTH_FIRST: without it, each node gets one job a cycle, whatever the rank.")
@@ -68,6 +69,7 @@ func (w *writer) schedd(p *policy.Policy) {
 	protected = append(protected, w.transformForCapacity(p)...)
 	w.line("@end")
 	w.groupMembership(p)
+	w.defaultRequests(p)
 	// A job that could change its group while it runs could step out of a count.
 	for _, rule := range p.Rules {
 		for _, r := range rule.Partition.References() {
@@ -103,6 +105,8 @@ func (w *writer) execute(p *policy.Policy) {
 		w.change("Adds to START: a job that waits for admission does not start, whatever its own Requirements say.")
 		w.set("START", "($(START)) && ("+steer.WaitStartClause+")")
 	}
+	w.preemptibleNodes(p)
+	w.nodeAgent(p)
 	w.section("The time of a job's last checkpoint reaches only the startd.")
 	w.extend("STARTD_JOB_ATTRS", "JobLastCheckpointTime")
 	if counted := preventedBy(p, policy.PreventByStart); len(counted) > 0 {

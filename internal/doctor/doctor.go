@@ -27,26 +27,27 @@ const (
 
 // Finding is the result of one check.
 type Finding struct {
-	Check   string `json:"check"`
-	Level   Level  `json:"level"`
-	Message string `json:"message"`
-	Fix     string `json:"fix,omitempty"`
+	Check   string   `json:"check"`
+	Level   Level    `json:"level"`
+	Message string   `json:"message"`
+	Fix     string   `json:"fix,omitempty"`
+	Jobs    []string `json:"jobs,omitempty"` // all of them, where the message names a few
 }
 
 // Findings is a report in the making.
 type Findings []Finding
 
 // Pass notes that a check found nothing wrong.
-func (f *Findings) Pass(check, message string) { *f = append(*f, Finding{check, OK, message, ""}) }
+func (f *Findings) Pass(check, message string) { *f = append(*f, Finding{check, OK, message, "", nil}) }
 
 // Warn notes something that limits what the balancer can do.
 func (f *Findings) Warn(check, message, fix string) {
-	*f = append(*f, Finding{check, Warning, message, fix})
+	*f = append(*f, Finding{check, Warning, message, fix, nil})
 }
 
 // Fail notes something that keeps the balancer from doing what its policy says.
 func (f *Findings) Fail(check, message, fix string) {
-	*f = append(*f, Finding{check, Failure, message, fix})
+	*f = append(*f, Finding{check, Failure, message, fix, nil})
 }
 
 // Failed reports whether any check has.
@@ -73,6 +74,7 @@ func Pool(ctx context.Context, client *condor.Client, settings *site.Settings, g
 	e.generatedConfig(ctx)
 	e.rules()
 	e.jobs(ctx, g)
+	e.Findings = append(e.Findings, Memory(e.state)...)
 	if why := g.Stopped(); why != "" {
 		e.Warn("gate", "no job is moved now: "+why, "")
 	} else {
@@ -95,7 +97,7 @@ func (e *examination) tools(ctx context.Context) bool {
 }
 
 func (e *examination) read(ctx context.Context) bool {
-	ads, err := e.client.Read(ctx, e.settings.Needs(), false)
+	ads, err := e.client.Read(ctx, pool.NewNeeds(append(e.settings.Needs().Spellings(), MemoryAttributes...)), false)
 	for _, kind := range []string{"collector", "negotiator", "schedd"} {
 		if err == nil {
 			e.daemons[kind], err = e.client.Daemons(ctx, kind)

@@ -4,11 +4,13 @@ package mip
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -57,19 +59,27 @@ func (s *Solver) Solve(ctx context.Context, write func(io.Writer) error) (groupc
 // SolveFile is Solve for a file that exists. The program writes beside it.
 func (s *Solver) SolveFile(ctx context.Context, model string) (groupcount.Solution, error) {
 	seconds, answer := fmt.Sprint(s.limit.Seconds()), model+".solution"
-	// CBC 2.10 aborts in its presolve on some of our programs.
-	arguments := []string{model, "seconds", seconds, "ratioGap", "0", "presolve", "off", "solve", "solution", answer}
+	arguments := []string{model, "seconds", seconds, "ratioGap", "0", "solve", "solution", answer}
 	if !s.cbc {
 		if err := os.WriteFile(model+".options", []byte("threads = 1\nmip_rel_gap = 0\n"), 0o600); err != nil {
 			return groupcount.Solution{}, err
 		}
 		arguments = []string{"--model_file", model, "--options_file", model + ".options", "--time_limit", seconds, "--solution_file", answer}
 	}
+	solution, err := s.run(ctx, arguments, answer)
+	// Debian's CBC 2.10 fails an assertion on about one program in a hundred, and on others without its presolve.
+	if crash, ok := errors.AsType[*exec.ExitError](err); ok && s.cbc && !crash.Exited() {
+		return s.run(ctx, slices.Insert(arguments, 1, "presolve", "off"), answer)
+	}
+	return solution, err
+}
+
+func (s *Solver) run(ctx context.Context, arguments []string, answer string) (groupcount.Solution, error) {
 	// Both look at their own clock only now and then.
 	ctx, cancel := context.WithTimeout(ctx, 2*s.limit+time.Minute)
 	defer cancel()
 	command := exec.CommandContext(ctx, s.path, arguments...)
-	command.Dir = filepath.Dir(model)
+	command.Dir = filepath.Dir(answer)
 	// HiGHS exits with 1 at its time limit, so only a missing answer is a failure.
 	output, runErr := command.CombinedOutput()
 	text, err := os.ReadFile(answer)

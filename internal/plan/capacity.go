@@ -67,7 +67,7 @@ func (c *capacity) note(steps []step) {
 }
 
 func (c *capacity) Reservable(place *pool.Slot) bool {
-	return !c.arriving[place] && c.unusable(c.containers[place]) == ""
+	return !c.arriving[place] && c.unusable(c.containers[place]) == "" && c.trouble(place) == ""
 }
 
 func (c *capacity) Residents(place *pool.Slot) (jobs []*pool.Job) {

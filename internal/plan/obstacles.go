@@ -165,11 +165,21 @@ func (p *planner) unusable(container int) string {
 	return ""
 }
 
+var troubleAttr = classad.NameOf(steer.TroubleAttr)
+
+func (p *planner) trouble(place *pool.Slot) string {
+	trouble, _ := classad.Context{My: place.Ad, Now: p.now}.Attr(troubleAttr).Text()
+	return trouble
+}
+
 // closed says why no job may be moved to a place, or returns "".
 func (p *planner) closed(container int) string {
 	place := p.places[container]
 	if why := place.Closed(); why != "" {
 		return why
+	}
+	if trouble := p.trouble(place); trouble != "" {
+		return "in trouble (" + trouble + ")"
 	}
 	if p.reserved[container] {
 		return "reserved"

@@ -91,6 +91,7 @@ func TestScenarios(t *testing.T) {
 		"draining":                  {pool: oneTooMany([]string{"Draining = true"}), reason: "draining"},
 		"backfill":                  {pool: oneTooMany([]string{"BackfillSlot = true"}), reason: "backfill"},
 		"stale":                     {pool: oneTooMany([]string{"LastHeardFrom = " + long}), reason: "silent for too long"},
+		"in trouble":                {pool: oneTooMany([]string{`BalancerTrouble = "deep in swap"`}), reason: "in trouble (deep in swap)"},
 		"unguardable":               {pool: oneTooMany([]string{"Start = true"}), reason: "without the START clause"},
 		"unsteerable":               {pool: oneTooMany(nil, "Requirements = true"), reason: "not steerable"},
 		"a clause that is optional": {pool: oneTooMany(nil, "Requirements = true || ("+clause+")"), reason: "not steerable"},

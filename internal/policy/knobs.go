@@ -33,6 +33,7 @@ func (p *Policy) sections() []Section {
 		{"Admission", prefix, p.Admission.knobs()},
 		{"Quotas", prefix, p.Quotas.knobs()},
 		{"Wide jobs", prefix, p.Wide.knobs()},
+		{"Execute nodes", prefix, p.Node.knobs()},
 		{"Solver", prefix, p.Solver.knobs()},
 		{"Budgets", prefix, p.Budget.knobs()},
 		{"Moves", prefix, p.moveKnobs()},

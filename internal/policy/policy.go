@@ -45,6 +45,7 @@ type Policy struct {
 
 	Admission Admission
 	Quotas    Quotas
+	Node      Node
 	Wide      Wide
 
 	Solver  Solver

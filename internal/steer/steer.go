@@ -35,6 +35,14 @@ const (
 	LimitsAttr  = "BalancerLimits"  // false for a job that would break a rule
 )
 
+// The attributes that a node's agent publishes.
+const (
+	VerdictAttr    = "BalancerHoldReason" // a string on the slot whose job must be held
+	LendsUntilAttr = "BalancerLendsUntil" // until when new jobs need no hard memory limit
+	CeilingAttr    = "BalancerMemoryCeiling"
+	TroubleAttr    = "BalancerTrouble" // "" on a node that is well
+)
+
 // ConfigAttr is the fingerprint of the generated config, in the ad of each daemon that has loaded it.
 const ConfigAttr = "BalancerConfig"
 
@@ -49,7 +57,7 @@ const JobClause = `time() >= MY.BalancerUntil || MY.BalancerMove == "" || TARGET
 const StartClause = `TARGET.Owner =?= undefined || MY.BalancerGuard =!= false && MY.BalancerLimits =!= false`
 
 // Attributes lists what this package reads from ads.
-var Attributes = []string{WaitAttr, ReasonAttr, AdmittedAttr, MoveAttr, TargetAttr, UntilAttr, GuardAttr, GuardByAttr, LimitsAttr, ConfigAttr, "Start", "Requirements"}
+var Attributes = []string{TroubleAttr, WaitAttr, ReasonAttr, AdmittedAttr, MoveAttr, TargetAttr, UntilAttr, GuardAttr, GuardByAttr, LimitsAttr, ConfigAttr, "Start", "Requirements"}
 
 var (
 	jobClause, startClause = classad.MustParse(JobClause), classad.MustParse(StartClause)

@@ -1,0 +1,153 @@
+package cgroup
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/containerd/cgroups/v3/cgroup1"
+	v1stats "github.com/containerd/cgroups/v3/cgroup1/stats"
+	"github.com/containerd/cgroups/v3/cgroup2"
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+)
+
+type v2 struct{ mount string }
+
+func (c v2) load(group string) (*cgroup2.Manager, error) {
+	return cgroup2.Load(group, cgroup2.WithMountpoint(c.mount))
+}
+
+func (c v2) held(group string) (Bytes, error) {
+	manager, err := c.load(group)
+	if err != nil {
+		return 0, err
+	}
+	stats, err := manager.StatFiltered(cgroup2.StatMemory)
+	if err != nil {
+		return 0, err
+	}
+	m := stats.GetMemory()
+	return Bytes(m.GetAnon() + m.GetShmem() + m.GetKernelStack() + m.GetSlabUnreclaimable() + m.GetSock()), nil
+}
+
+func (c v2) update(group string, memory cgroup2.Memory) error {
+	manager, err := c.load(group)
+	if err != nil {
+		return err
+	}
+	return manager.Update(&cgroup2.Resources{Memory: &memory})
+}
+
+func (c v2) protect(group string, amount Bytes) error {
+	return c.update(group, cgroup2.Memory{Low: new(int64(amount))})
+}
+
+func (c v2) limit(group string, amount Bytes) error {
+	return c.update(group, cgroup2.Memory{Max: new(int64(amount))})
+}
+
+func (c v2) forbidSwap(group string) error {
+	return c.update(group, cgroup2.Memory{Swap: new(int64(0))})
+}
+
+func (c v2) processes(group string) (pids []int, err error) {
+	manager, err := c.load(group)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := manager.Procs(true)
+	for _, id := range ids {
+		pids = append(pids, int(id))
+	}
+	return pids, err
+}
+
+// pressure waits for the group to reach its ceiling, or for a job to lose protected memory.
+func (c v2) pressure(group string) (fd int, events int16, err error) {
+	fd, err = unix.Open(filepath.Join(c.mount, group, "memory.events"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return fd, unix.POLLPRI, err
+}
+
+type v1 struct{ mount string }
+
+func (c v1) load(group string) (cgroup1.Cgroup, error) {
+	return cgroup1.Load(cgroup1.StaticPath(group), cgroup1.WithHierarchy(func() ([]cgroup1.Subsystem, error) {
+		return []cgroup1.Subsystem{cgroup1.NewMemory(c.mount)}, nil
+	}))
+}
+
+func (c v1) held(group string) (Bytes, error) {
+	stats := &v1stats.Metrics{}
+	if err := cgroup1.NewMemory(c.mount, cgroup1.IgnoreModules("memsw", "kmem", "kmem.tcp")).Stat(group, stats); err != nil {
+		return 0, err
+	}
+	// Shared memory is on the lists of anonymous pages, though not in the RSS.
+	m := stats.GetMemory()
+	return Bytes(max(m.GetTotalRSS(), m.GetTotalActiveAnon()+m.GetTotalInactiveAnon()+m.GetTotalUnevictable())), nil
+}
+
+func (c v1) update(group string, memory specs.LinuxMemory) error {
+	return cgroup1.NewMemory(c.mount).Update(group, &specs.LinuxResources{Memory: &memory})
+}
+
+func (c v1) protect(group string, amount Bytes) error {
+	return c.update(group, specs.LinuxMemory{Reservation: new(int64(amount))})
+}
+
+func (c v1) limit(group string, amount Bytes) error {
+	return c.update(group, specs.LinuxMemory{Limit: new(int64(amount))})
+}
+
+// forbidSwap reaches the jobs that start later, which inherit it.
+func (c v1) forbidSwap(group string) error {
+	return os.WriteFile(filepath.Join(c.mount, "memory", group, "memory.swappiness"), []byte("0"), 0)
+}
+
+func (c v1) processes(group string) (pids []int, err error) {
+	cgroup, err := c.load(group)
+	if err != nil {
+		return nil, err
+	}
+	processes, err := cgroup.Processes(cgroup1.Memory, true)
+	for _, process := range processes {
+		pids = append(pids, process.Pid)
+	}
+	return pids, err
+}
+
+func (c v1) pressure(group string) (fd int, events int16, err error) {
+	cgroup, err := c.load(group)
+	if err != nil {
+		return 0, 0, err
+	}
+	event, err := cgroup.RegisterMemoryEvent(cgroup1.MemoryPressureEvent(cgroup1.LowPressure, cgroup1.HierarchyMode))
+	return int(event), unix.POLLIN, err
+}
+
+// Pressure tells of a shortage of memory under the base.
+type Pressure struct {
+	fd     int
+	events int16
+}
+
+// WatchPressure must be closed.
+func (b *Base) WatchPressure() (*Pressure, error) {
+	fd, events, err := b.pressure(b.Group)
+	return &Pressure{fd, events}, err
+}
+
+// Wait reports whether there was an event within that many milliseconds.
+func (p *Pressure) Wait(milliseconds int) bool {
+	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(p.fd), Events: p.events}}, milliseconds)
+	if ready <= 0 || errors.Is(err, unix.EINTR) {
+		return false
+	}
+	// Reading takes the event. Only v2's file can be rewound, and what either says is of no use.
+	_, _ = unix.Seek(p.fd, 0, 0)
+	_, _ = unix.Read(p.fd, make([]byte, 256))
+	return true
+}
+
+// Close releases the file.
+func (p *Pressure) Close() error { return unix.Close(p.fd) }

@@ -1,0 +1,115 @@
+package node
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"syscall"
+	"time"
+
+	"condor-balancer/internal/cgroup"
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/durable"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/steer"
+)
+
+// AdFile is what the agent leaves for the startd.
+const AdFile = "node.ad"
+
+// verdictLasts is how long the startd believes a verdict that is not renewed.
+const verdictLasts = 10 * time.Minute
+
+// A verdict names one run of one job, so it cannot hit the slot's next job, or the same job after its release.
+var (
+	verdictTemplate = classad.MustParse(`ifThenElse(time() < Until && MY.Name =?= Slot && MY.GlobalJobId =?= Job && MY.JobStart =?= Start, Reason, Other)`)
+	troubleTemplate = classad.MustParse(`ifThenElse(time() < Until, Trouble, "")`)
+)
+
+func whole[T ~int | ~int64 | ~uint64](name string, n T) classad.Attribute {
+	return pool.Set(name, classad.IntValue(int64(n)))
+}
+
+func words(name, text string) classad.Attribute { return pool.Set(name, classad.StringValue(text)) }
+
+func (a *Agent) publish(now time.Time) error {
+	h, until := &a.health, now.Add(3*heartbeat).Unix()
+	verdicts, lends, ceiling := classad.Literal(classad.Value{}), int64(0), cgroup.Bytes(0)
+	if a.memory != nil && a.Policy.EnforcesMemory() {
+		lends, ceiling = until, a.memory.ceiling
+		for _, t := range a.memory.tenants {
+			verdict := verdictTemplate.Fill(whole("Until", now.Add(verdictLasts).Unix()), words("Slot", t.slot.Name), words("Job", t.slot.JobID),
+				whole("Start", t.slot.JobStart().Unix()), words("Reason", t.verdict), classad.Attribute{Name: "Other", Expr: verdicts})
+			if _, ok := verdict.OldSyntax(); ok && t.verdict != "" {
+				verdicts = verdict
+			}
+		}
+	}
+	attributes := []classad.Attribute{
+		{Name: steer.VerdictAttr, Expr: verdicts}, whole(steer.LendsUntilAttr, lends), whole(steer.CeilingAttr, ceiling/cgroup.MiB),
+		{Name: steer.TroubleAttr, Expr: troubleTemplate.Fill(whole("Until", now.Add(verdictLasts).Unix()), words("Trouble", h.Trouble))},
+		pool.Set("BalancerMemoryPressure", classad.RealValue(h.MemoryPressure)), whole("BalancerSwapMiB", h.SwapMiB), whole("BalancerSwapUsedMiB", h.SwapUsedMiB),
+		words("BalancerGPUState", string(h.GPUs.State)), whole("BalancerGPUsFailed", len(h.GPUs.Faulty())),
+	}
+	if h.Bogomips > 0 {
+		attributes = append(attributes, pool.Set("cpuinfo_bogomips", classad.RealValue(h.Bogomips)))
+	}
+	var ad bytes.Buffer
+	for _, attribute := range attributes {
+		text, _ := attribute.Expr.OldSyntax()
+		fmt.Fprintf(&ad, "%s = %s\n", attribute.Name, text)
+	}
+	return writeAd(a.Policy.Node.RunDir, ad.Bytes())
+}
+
+func writeAd(folder string, ad []byte) error {
+	return durable.Write(filepath.Join(folder, AdFile), 0o644, durable.Bytes(ad))
+}
+
+var lendingLine = regexp.MustCompile(`(?m)^` + steer.LendsUntilAttr + ` = .*$`)
+
+func stopLending(folder string) error {
+	ad, err := os.ReadFile(filepath.Join(folder, AdFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return writeAd(folder, lendingLine.ReplaceAll(ad, []byte(steer.LendsUntilAttr+" = 0")))
+}
+
+func ownerOf(info fs.FileInfo) int {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		return int(stat.Uid)
+	}
+	return -1
+}
+
+// Publish is the startd's cron job. It prints the agent's ad whenever that changes, and until there is one, no verdict.
+func Publish(ctx context.Context, folder string, startd io.Writer) error {
+	var last []byte
+	for parent := os.Getppid(); os.Getppid() == parent; {
+		ad, err := os.ReadFile(filepath.Join(folder, AdFile))
+		if err != nil {
+			ad = []byte(steer.VerdictAttr + " = undefined\n")
+		}
+		if !bytes.Equal(ad, last) {
+			if _, err := fmt.Fprintf(startd, "%s-\n", ad); err != nil {
+				return err
+			}
+		}
+		last = ad
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+	return nil
+}

@@ -1,0 +1,3 @@
+section: admin
+depends: [libc6 (>= 2.34)]
+recommends: [condor]

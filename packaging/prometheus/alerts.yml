@@ -1,0 +1,26 @@
+groups:
+  - name: condor-balancer
+    rules:
+      - alert: BalancerBlind
+        expr: time() - condor_balancer_last_success_timestamp_seconds > 900
+        for: 5m
+        annotations: {summary: No cycle has succeeded for 15 minutes. See the log.}
+      - alert: BalancerBreakerOpen
+        expr: condor_balancer_breaker_open == 1
+        annotations: {summary: Moves keep failing. See `condor-balancer history`.}
+      - alert: BalancerConfigRefused
+        expr: condor_balancer_config_ok == 0
+        for: 5m
+        annotations: {summary: "The config on disk is wrong, and a restart would fail."}
+      - alert: BalancerScheddSilent
+        expr: condor_balancer_silent_schedds > 0
+        for: 30m
+        annotations: {summary: A schedd does not answer.}
+      - alert: BalancerViolationUnfixed
+        expr: condor_balancer_unfixed_violations > 0
+        for: 6h
+        annotations: {summary: "Rule {{ $labels.rule }} cannot be repaired. See `condor-balancer plan`."}
+      - alert: BalancerBudgetSpent
+        expr: condor_balancer_budget_used_ratio{budget="lost_core_hours_per_day"} > 0.9
+        for: 1h
+        annotations: {summary: Moves are losing nearly all the work that they may.}

@@ -1,0 +1,4 @@
+depends: [glibc >= 2.34]
+recommends: [condor]
+rpm:
+  group: Applications/System

@@ -1,0 +1,122 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const condorConfig = `RELEASE_DIR = %s
+LIBEXEC = $(RELEASE_DIR)/libexec/condor
+LOCAL_DIR = /condor
+LOCK = /condor/lock
+RUN = /condor/lock
+LOCAL_CONFIG_FILE = /etc/condor/generated.conf
+DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD STARTD
+CONDOR_HOST = 127.0.0.1
+NETWORK_INTERFACE = 127.0.0.1
+NETWORK_HOSTNAME = guest.test
+ENABLE_IPV6 = false
+USE_SHARED_PORT = false
+UID_DOMAIN = test
+TRUST_UID_DOMAIN = true
+SEC_DEFAULT_AUTHENTICATION_METHODS = FS
+ALLOW_READ = *
+ALLOW_WRITE = *
+ALLOW_DAEMON = *
+ALLOW_NEGOTIATOR = *
+ALLOW_ADMINISTRATOR = *
+NUM_CPUS = 2
+STARTD_DETECT_GPUS =
+RUNBENCHMARKS = false
+ENABLE_URL_TRANSFERS = false
+MOUNT_UNDER_SCRATCH =
+RESERVED_DISK = 0
+UPDATE_INTERVAL = 10
+NEGOTIATOR_INTERVAL = 5
+NEGOTIATOR_CYCLE_DELAY = 2
+SCHEDD_INTERVAL = 5
+use FEATURE : PartitionableSlot
+`
+
+func run(user uint32, input string, arguments ...string) string {
+	command := exec.Command(arguments[0], arguments[1:]...)
+	command.Stdin, command.Dir = strings.NewReader(input), "/tmp"
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
+	output, _ := command.CombinedOutput()
+	return string(output)
+}
+
+func loopbackUp() {
+	request := must(unix.NewIfreq("lo"))
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	check(unix.IoctlIfreq(must(unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)), unix.SIOCSIFFLAGS, request))
+}
+
+// withHTCondor runs the real daemons as root, in the cgroups that systemd would give them.
+func withHTCondor() {
+	const alice, reserved = 1000, 500
+	prefix := os.Getenv("prefix")
+	loopbackUp()
+	check(os.Setenv("PATH", prefix+"/bin:"+prefix+"/sbin:/usr/bin"))
+	mount("tmpfs", "/tmp", "mode=1777")
+	mount("tmpfs", "/condor", "mode=755")
+	for _, folder := range []string{"log", "spool", "execute", "lock"} {
+		check(os.Mkdir("/condor/"+folder, 0o755))
+		check(os.Chown("/condor/"+folder, 64, 64))
+	}
+	write("/etc/passwd", "root:x:0:0::/:/x\ncondor:x:64:64::/:/x\nalice:x:1000:1000::/tmp:/x\nnobody:x:65534:65534::/:/x\n")
+	write("/etc/group", "root:x:0:\ncondor:x:64:\nalice:x:1000:\nnogroup:x:65534:\n")
+	write("/etc/hosts", "127.0.0.1 localhost guest.test\n")
+	write("/etc/condor/condor_config", fmt.Sprintf(condorConfig, prefix))
+	write("/etc/condor/generated.conf", "")
+	writeConfig(fmt.Sprint("BALANCER_MEMORY_RESERVE = ", reserved))
+	write("/etc/condor/generated.conf", run(0, "", "condor-balancer", "config", "condor", "--role", "execute"))
+	for _, group := range []string{"system.slice", "system.slice/condor.service"} {
+		write("/sys/fs/cgroup/"+group+"/cgroup.subtree_control", "+memory +cpu")
+	}
+	const leaf = "/sys/fs/cgroup/system.slice/condor.service/leaf"
+	check(os.Mkdir(leaf, 0o755))
+	master := exec.Command("condor_master", "-f")
+	master.SysProcAttr = &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: must(unix.Open(leaf, unix.O_DIRECTORY, 0))}
+	check(master.Start())
+	startAgent()
+	defer func() {
+		fmt.Println(run(0, "", "condor_q", "-allusers", "-af", "ProcId", "JobStatus", "HoldReason"))
+		for _, log := range []string{"StartLog", "StarterLog.slot1_1", "StarterLog.slot1_2"} {
+			text := read("/condor/log/" + log)
+			fmt.Println(text[max(len(text)-1500, 0):])
+		}
+	}()
+	await("the startd hears that the agent lends", 4*time.Minute, func() bool {
+		time.Sleep(3 * time.Second)
+		return strings.Contains(run(0, "", "condor_status", "-af", "BalancerLendsUntil > time()"), "true")
+	})
+
+	ceiling := must(strconv.Atoi(strings.Fields(read("/proc/meminfo"))[1]))/1024 - reserved
+	submit := func(request int, orders string) {
+		fmt.Print(run(alice, fmt.Sprintf("executable = /usr/bin/hog\narguments = %s\nrequest_memory = %d\nrequest_disk = 1024\nshould_transfer_files = NO\n"+
+			"transfer_executable = false\noutput = $(Cluster).out\nqueue\n", orders, request), "condor_submit", "-terse", "-"))
+	}
+	submit(128, "grow=256")
+	await("the first job has twice its request", 3*time.Minute, func() bool { return read("/tmp/1.out") != "" })
+	// Enough to pass the agent's threshold, and not the kernel's ceiling.
+	submit(ceiling-256, fmt.Sprint("grow=", ceiling-ceiling/24-256-16))
+	await("the first job is held", 4*time.Minute, func() bool {
+		time.Sleep(2 * time.Second)
+		return strings.Contains(run(0, "", "condor_q", "-allusers", "-af", "JobStatus"), "5")
+	})
+	held := run(0, "", "condor_q", "-allusers", "-hold", "-wide")
+	fmt.Println("NOTE", strings.Join(strings.Fields(held), " "))
+	expect("the reason is ours", strings.Contains(held, "asked for 128 MiB") && strings.Contains(held, "Set request_memory"))
+	expect("the neighbour runs on", run(0, "", "condor_q", "-allusers", "-af", "JobStatus") == "5\n2\n")
+	fmt.Println(run(0, "", "condor-balancer", "doctor", "--node"))
+}

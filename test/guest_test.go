@@ -1,0 +1,124 @@
+package test
+
+import (
+	"bytes"
+	"context"
+	"debug/elf"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+)
+
+// initramfs is a cpio archive in the "newc" format.
+type initramfs struct {
+	bytes.Buffer
+	has map[string]bool
+}
+
+func (r *initramfs) entry(path string, mode int, data []byte) {
+	if r.has[path] || path == "/" || path == "." {
+		return
+	}
+	r.entry(filepath.Dir(path), 0o40755, nil)
+	r.has[path] = true
+	name := strings.TrimPrefix(path, "/") + "\x00"
+	fmt.Fprintf(r, "070701%08x%08x%08x%08x%08x%08x%08x%032x%08x%08x%s", len(r.has), mode, 0, 0, 1, 0, len(data), 0, len(name), 0, name)
+	r.Write(make([]byte, -r.Len()&3))
+	r.Write(data)
+	r.Write(make([]byte, -r.Len()&3))
+}
+
+func (r *initramfs) file(path, source string) { r.entry(path, 0o100755, must(os.ReadFile(source))) }
+
+// program adds a file of an unpacked HTCondor at its own path, with its loader and libraries.
+func (r *initramfs) program(path, prefix string) {
+	if r.has[path] {
+		return
+	}
+	r.file(path, path)
+	binary := must(elf.Open(path))
+	defer binary.Close()
+	for _, library := range append(must(binary.ImportedLibraries()), "ld-linux-x86-64.so.2") {
+		for _, folder := range []string{"lib/x86_64-linux-gnu", "lib", "lib/condor"} {
+			if _, err := os.Stat(filepath.Join(prefix, folder, library)); err == nil {
+				r.program(filepath.Join(prefix, folder, library), prefix)
+			}
+		}
+	}
+}
+
+// boot runs scenarios of test/guest under a real kernel in qemu. settings become the environment of its init.
+func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), settings ...string) {
+	t.Helper()
+	if _, err := exec.LookPath("qemu-system-x86_64"); err != nil || testing.Short() || runtime.GOOS != "linux" {
+		unavailable(t, "a guest needs Linux, qemu-system-x86_64, and no -short")
+	}
+	kernel, err := exec.Command("./unpack-kernel").Output()
+	if err != nil {
+		unavailable(t, "Debian's cloud kernel cannot be unpacked: "+err.Error())
+	}
+	folder, r := t.TempDir(), &initramfs{has: map[string]bool{}}
+	build := exec.Command("go", "build", "-ldflags=-s", "-o", folder, "./guest", "../cmd/condor-balancer")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH=amd64")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	r.file("/init", folder+"/guest")
+	r.file("/usr/bin/condor-balancer", folder+"/condor-balancer")
+	for _, name := range []string{"hog", "condor_status", "condor_config_val"} {
+		r.entry("/usr/bin/"+name, 0o120777, []byte("/init"))
+	}
+	if prepare != nil {
+		prepare(r)
+	}
+	r.entry("TRAILER!!!", 0, nil)
+	write(t, folder+"/initramfs", r.String())
+	write(t, folder+"/disk", "")
+	if err := os.Truncate(folder+"/disk", 1<<30); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
+	defer cancel()
+	console, err := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", memory, "-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio",
+		"-kernel", strings.TrimSpace(string(kernel)), "-initrd", folder+"/initramfs", "-drive", "if=none,id=disk,format=raw,file="+folder+"/disk", "-device", "nvme,drive=disk,serial=1",
+		"-append", "console=ttyS0 loglevel=1 panic=-1 transparent_hugepage=never scenarios="+scenarios+" "+strings.Join(settings, " ")).CombinedOutput()
+	for line := range strings.Lines(string(console)) {
+		if strings.HasPrefix(line, "NOTE") {
+			t.Log(strings.TrimSpace(line))
+		}
+	}
+	if err != nil || bytes.Count(console, []byte("PASS ")) != strings.Count(scenarios, ",")+1 {
+		t.Errorf("%v\n%s", err, console)
+	}
+}
+
+// The guests are not parallel with the pools, since emulation takes a whole core and their scenarios race the kernel.
+func TestSoftMemoryLimits(t *testing.T) {
+	t.Run("v2", func(t *testing.T) {
+		t.Parallel()
+		boot(t, "512", "borrow,cache,death,strangers", nil, "rounds=20")
+	})
+	t.Run("v1 and real daemons", func(t *testing.T) {
+		t.Parallel()
+		boot(t, "512", "borrow,cache", nil, "cgroups=1", "rounds=4")
+		prefix := htcondor(t, "25")
+		if prefix == "/usr" {
+			unavailable(t, "the guest takes an unpacked HTCondor, not an installed one")
+		}
+		boot(t, "1280", "htcondor", func(r *initramfs) {
+			for _, name := range strings.Fields("master collector negotiator schedd shadow startd starter procd") {
+				r.program(prefix+"/sbin/condor_"+name, prefix)
+			}
+			for _, name := range strings.Fields("submit q status config_val") {
+				r.program(prefix+"/bin/condor_"+name, prefix)
+			}
+		}, "prefix="+prefix)
+	})
+}
+
+func BenchmarkAgent(b *testing.B) { boot(b, "1024", "overhead", nil) }

@@ -1,0 +1,138 @@
+package test
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/gpu"
+)
+
+// nvidiaLibrary builds the test library, and returns the setting that lets the loader find it.
+func nvidiaLibrary(t *testing.T) string {
+	t.Helper()
+	folder := must(os.MkdirTemp(strings.TrimSuffix(program, "condor-balancer"), "nvml-"))
+	_ = os.Chmod(folder, 0o755)
+	if output, err := exec.Command("cc", "-shared", "-fPIC", "-o", folder+"/libnvidia-ml.so.1", "testdata/nvml.c").CombinedOutput(); err != nil {
+		unavailable(t, "the test library needs a C compiler: "+string(output))
+	}
+	return "LD_LIBRARY_PATH=" + folder
+}
+
+func TestAStartdAdvertisesOurGPUs(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		library := nvidiaLibrary(t)
+		p := startPool(t, poolSpec{
+			series: series, policy: "BALANCER_GPUS = true\nBALANCER_PROGRAM = /usr/bin/env " + library + " CONDOR_BALANCER_CONFIG=/dev/null " + program,
+			layout: []string{"--nodes", "1"},
+		})
+		if got := p.admin("condor_status", "-af", "TotalGPUs", "CUDACapability", "GPUs_DriverVersion"); got != "2 7.0 12.2\n" {
+			t.Fatalf("the ad says %s", got)
+		}
+		// The device that was lost hides neither of the others.
+		if inventory := ask[gpu.Inventory](p.with(library), "gpus"); inventory.State != gpu.Failed || len(inventory.Offered()) != 2 {
+			t.Errorf("%+v", inventory)
+		}
+		p.submit("bob", 1, "request_gpus = 1", "require_gpus = Capability >= 9")
+		for _, form := range []string{"", "require_gpus = Capability >= 8", "requirements = CUDACapability >= 1.2"} {
+			cluster := p.submit("alice", 1, "request_gpus = 1", form)
+			p.settle(1)
+			if got := p.admin("condor_status", "-constraint", "DynamicSlot", "-af", "AssignedGPUs"); strings.HasPrefix(form, "require_") && got != "GPU-00010002\n" {
+				t.Errorf("the job got %s", got)
+			}
+			p.admin("condor_rm", cluster)
+			p.settle(0)
+		}
+	})
+}
+
+func TestOurInventoryIsThatOfHTCondorsTool(t *testing.T) {
+	t.Parallel()
+	v100 := gpu.Device{Name: "Tesla V100-PCIE-16GB", Major: 7, MemoryMiB: 24220, ECC: true, ClockMHz: 1380, Processors: 80}
+	inventory := gpu.Inventory{Devices: []gpu.Device{v100, v100}}
+	inventory.Devices[0].UUID, inventory.Devices[0].PCIBusID = "GPU-a0223334-4445-5667-899a-abbccddeeff0", "0000:40:00.0"
+	inventory.Devices[1].UUID, inventory.Devices[1].PCIBusID = "GPU-b1223334-4445-5667-899a-abbccddeeff0", "0000:41:00.0"
+	tool := htcondor(t, "25") + "/libexec/condor/condor_gpu_discovery"
+	for flags, listing := range map[string]gpu.Listing{"": {}, "-uuid": {LongIDs: true}, "-repeat 2": {Repeat: 2}, "-divide 2": {Repeat: 2, Divide: true}} {
+		theirs := string(must(exec.Command(tool, strings.Fields("-simulate:2,2 -extra "+flags)...).Output()))
+		ours := inventory.ClassAd(listing)
+		if nested, _, _ := strings.Cut(ours, "CUDACapability"); nested != theirs {
+			t.Errorf("with %q ours is\n%s\nand theirs\n%s", flags, nested, theirs)
+		}
+		if _, err := classad.ReadAll(strings.NewReader(ours), "ours"); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestFairSharePreemptsOnlyWhatItMay(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		p := startPool(t, poolSpec{
+			series: series, layout: []string{"--node", "2:4096", "--node", "2:4096"},
+			policy: "BALANCER_MODE = act\nBALANCER_DEFAULT_REQUESTS = true\nBALANCER_PREEMPTION_PROTECTION = 35\n" + `BALANCER_PREEMPTIBLE_NODES = Machine == "node1.test"`,
+		})
+		old := p.submit("alice", 1, optIn, onHost(1), "request_memory =")
+		p.submit("alice", 1, optIn, onHost(2))
+		p.submit("alice", 3)
+		p.settle(3)
+		if got := p.admin("condor_q", old, "-af", "RequestMemory"); got != "250\n" {
+			t.Errorf("the default request is %s", got)
+		}
+		time.Sleep(25 * time.Second)
+		p.submit("alice", 1, optIn, onHost(1))
+		p.settle(4)
+		before := p.jobs()
+		p.admin("condor_userprio", "-setprio", "alice@test", "100")
+		p.submit("bob", 4, optIn)
+		eventually(t, "bob runs", func() bool { return total(p.running("bob")) > 0 })
+		p.cycles(2)
+		for id, j := range p.jobs() {
+			if was := before[id]; was.Status == 2 && (j == was) == (j.number() == old+".0") {
+				t.Errorf("%+v became %+v", was, j)
+			}
+		}
+	})
+}
+
+// No pool user can have another's job held, though anyone with WRITE can put attributes in a slot's ad.
+func TestOnlyTheAgentsVerdictHoldsAJob(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		folder := must(os.MkdirTemp(strings.TrimSuffix(program, "condor-balancer"), "node-"))
+		_ = os.Chmod(folder, 0o755)
+		p := startPool(t, poolSpec{
+			series: series, layout: []string{"--nodes", "1"}, site: map[string]string{"execute": "MAXJOBRETIREMENTTIME = 9999"},
+			policy: "BALANCER_MODE = act\nBALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 0\nBALANCER_PROGRAM = " + program + "\nBALANCER_NODE_DIR = " + folder,
+		})
+		cluster := p.submit("alice", 2, `requirements = Memory > 100`)
+		p.submit("alice", 1, `requirements = Memory > 4000`, "hold = true")
+		p.settle(2)
+		write(t, p.path("forged.ad"), "BalancerHoldReason = \"forged\"\n")
+		p.succeed(p.command("mallory", "condor_update_machine_ad", "-name", "node1.test", p.path("forged.ad")))
+		p.cycles(5)
+		if total(p.running("alice")) != 2 {
+			t.Fatal("a user had a job held")
+		}
+		write(t, folder+"/node.ad", `BalancerHoldReason = ifThenElse(MY.JobId =?= "`+cluster+`.1" && MY.JobStart > 0 && isString(MY.GlobalJobId), "too much memory", undefined)`+"\n")
+		eventually(t, "the job is held", func() bool {
+			return strings.Contains(p.admin("condor_q", cluster, "-af", "JobStatus", "HoldReason"), "too much memory")
+		})
+		if total(p.running("alice")) != 1 {
+			t.Error("the other job was stopped too")
+		}
+		p.admin("condor_release", "-constraint", "ClusterId != "+cluster)
+		output, _ := p.balancer("doctor").Output()
+		if !strings.Contains(string(output), "1 idle jobs can never start") {
+			t.Errorf("%s", output)
+		}
+	})
+}
+
+// with returns the same pool, with one more setting in the balancer's environment.
+func (p *livePool) with(setting string) *livePool {
+	p.balancer()
+	return &livePool{t: p.t, dir: p.dir, user: p.user, environs: map[string][]string{"balancer": append(slices.Clone(p.environs["balancer"]), setting)}}
+}
