@@ -2,12 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/doctor"
 	"condor-balancer/internal/node"
+	"condor-balancer/internal/page"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/report"
 	"condor-balancer/internal/site"
@@ -30,6 +34,7 @@ const allUsage = "list every row, however many"
 
 func (a *app) planCommand() *cobra.Command {
 	var all bool
+	var html string
 	command := &cobra.Command{
 		Use: "plan [SNAPSHOT]", Short: "Show what is wrong, what would be done and why; change nothing", Args: cobra.MaximumNArgs(1),
 		RunE: does(func(ctx context.Context, arguments []string) error {
@@ -41,11 +46,13 @@ func (a *app) planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			r := report.NewPlan(made, v.Policy, g.Decide(made).Refused)
+			status := &daemon.Status{State: v.state, Plan: made, Decision: g.Decide(made)}
+			r := report.NewPlan(made, v.Policy, status.Decision.Refused)
 			r.All = all
-			return a.print(r)
+			return errors.Join(a.print(r), writePage(html, func(w io.Writer) error { return page.Pool(w, status, g, false) }))
 		}),
 	}
+	command.Flags().StringVar(&html, "html", "", htmlUsage)
 	command.Flags().BoolVar(&all, "all", false, allUsage)
 	return command
 }

@@ -76,7 +76,7 @@ func newRoot() *cobra.Command {
 		a.snapshotCommand(), a.statusCommand(), a.planCommand(), a.rankCommand(), a.runCommand(), a.doctorCommand(),
 		a.nodeCommand(), a.gpusCommand(),
 		a.historyCommand(), a.whyCommand(), a.pauseCommand(), a.resumeCommand(), a.undoCommand(),
-		a.configCommand(), a.evalCommand(), a.solveCommand(), a.simulateCommand(), manCommand(),
+		a.configCommand(), a.evalCommand(), a.solveCommand(), a.simulateCommand(), demoCommand(), manCommand(),
 	)
 	return root
 }

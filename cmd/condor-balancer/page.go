@@ -1,7 +1,17 @@
 package main
 
-import "condor-balancer/internal/report"
+import (
+	"io"
+
+	"condor-balancer/internal/durable"
+)
 
 const htmlUsage = "also write the result as one self-contained page to this `FILE`"
 
-func writeSimulationPage(path string, r *report.Simulation) error { return nil }
+// writePage does nothing without a path.
+func writePage(path string, render func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	return durable.Write(path, 0o644, render)
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"condor-balancer/internal/page"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/report"
@@ -96,7 +98,7 @@ func (s *simulation) run(ctx context.Context, arguments []string) error {
 		return err
 	}
 	r.Summarize()
-	return errors.Join(s.print(r), writeSimulationPage(s.html, r))
+	return errors.Join(s.print(r), writePage(s.html, func(w io.Writer) error { return page.Simulation(w, r) }))
 }
 
 // scenarios returns what makes the scenario of each seed, and describes the first in r.

@@ -1,6 +1,9 @@
 package classad
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // Side says which ad a reference names.
 type Side uint8
@@ -28,6 +31,8 @@ func (e *Expr) Dynamic() bool { return e.summary().dynamic }
 type summary struct {
 	references []Reference
 	dynamic    bool
+	terms      []string
+	termsOnce  sync.Once
 }
 
 func (e *Expr) summary() *summary {
@@ -97,8 +102,19 @@ func (a *Ad) Follow(e *Expr, visit func(r Reference, own *Expr)) {
 
 // Requires reports whether e can only be true if clause is: clause is one of the terms of its outermost &&.
 func (e *Expr) Requires(clause *Expr) bool {
-	wanted := Fold(unparse(bare(clause.tree().root), NewSyntax))
-	return slices.ContainsFunc(conjuncts(nil, e.tree().root), func(n node) bool { return Fold(unparse(n, NewSyntax)) == wanted })
+	wanted := clause.terms()
+	return !slices.ContainsFunc(wanted, func(term string) bool { return !slices.Contains(e.terms(), term) })
+}
+
+// terms returns the conjuncts as text in lower case.
+func (e *Expr) terms() []string {
+	s := e.summary()
+	s.termsOnce.Do(func() {
+		for _, n := range conjuncts(nil, e.tree().root) {
+			s.terms = append(s.terms, Fold(unparse(n, NewSyntax)))
+		}
+	})
+	return s.terms
 }
 
 // Conjuncts returns the terms of e's outermost &&.

@@ -74,11 +74,12 @@ func (e *Expr) MapStrings(change func(string) string) *Expr {
 // Fill returns e with each bare name that arguments defines replaced by that expression. It builds
 // expressions from untrusted values without passing them through text.
 func (e *Expr) Fill(arguments ...Attribute) *Expr {
-	ad := NewAd(arguments...)
 	return exprOf(rewrite(e.tree().root, func(n node) node {
 		if r, ok := n.(*reference); ok {
-			if argument := ad.Lookup(r.name); argument != nil {
-				return enclose(argument.tree().root)
+			for _, argument := range arguments {
+				if compareFolded(argument.Name, r.spelling) == 0 {
+					return enclose(argument.Expr.tree().root)
+				}
 			}
 		}
 		return nil

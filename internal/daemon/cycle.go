@@ -27,6 +27,7 @@ type Status struct {
 	Plan     *plan.Plan
 	Decision gate.Decision
 	Standby  string
+	Timeline []Point
 }
 
 // Status returns the newest status.
@@ -70,6 +71,7 @@ func (d *Daemon) cycle(ctx context.Context, status *Status) error {
 		return err
 	}
 	status.State, status.Plan, status.Decision = state, made, gate.Decision{}
+	status.chart()
 	err = errors.Join(d.checkClock(), d.bid(ctx))
 	decision := d.Gate().Decide(made)
 	if status.Standby = d.standby; d.standby != "" || err != nil {

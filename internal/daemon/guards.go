@@ -19,6 +19,7 @@ import (
 // guards tracks what each startd has been told. What it should be told always comes from the journal.
 type guards struct {
 	startds map[string]*guarded
+	members map[string]*classad.Expr
 	closed  map[pool.Startd]time.Time
 }
 
@@ -26,11 +27,36 @@ type guarded struct {
 	startd pool.Startd
 	has    string // the text of its guard; empty if unknown
 	sent   time.Time
+	// The guard that was last wanted, written out.
+	wanted *steer.Guard
+	expr   *classad.Expr
+	text   string
 	failed string // a guard that is not sent again in this cycle
 }
 
+func (g *guarded) render(wanted *steer.Guard) (*classad.Expr, string) {
+	if g.expr == nil || !wanted.Equal(g.wanted) {
+		g.wanted, g.expr = wanted, wanted.Expr()
+		g.text = g.expr.String()
+	}
+	return g.expr, g.text
+}
+
+// member parses each text once, so that equal members are one expression.
+func (g *guards) member(text string) *classad.Expr {
+	if len(g.members) > maxMembers {
+		clear(g.members)
+	}
+	if _, known := g.members[text]; !known {
+		g.members[text], _ = classad.Parse(text, classad.OldSyntax) // nil if it is wrong
+	}
+	return g.members[text]
+}
+
+const maxMembers = 10_000
+
 func newGuards() *guards {
-	return &guards{startds: map[string]*guarded{}, closed: map[pool.Startd]time.Time{}}
+	return &guards{startds: map[string]*guarded{}, members: map[string]*classad.Expr{}, closed: map[pool.Startd]time.Time{}}
 }
 
 func (g *guards) of(startd pool.Startd) *guarded {
@@ -64,8 +90,10 @@ func (g *guards) observe(state *pool.State, self string) {
 		known.failed = ""
 	}
 	for _, place := range state.Places {
-		has := noGuard
-		if e := place.Ad.Lookup(guardAttr); e != nil {
+		has, e := noGuard, place.Ad.Lookup(guardAttr)
+		if known := g.startds[place.Startd.Name]; known != nil && e == known.expr && e != nil {
+			has = known.text
+		} else if e != nil {
 			has = e.String()
 		}
 		if g.startds[place.Startd.Name] == nil && (has == noGuard || steer.Text(place.Ad, steer.GuardByAttr) != self) {
@@ -88,8 +116,8 @@ func (d *Daemon) wanted() map[string]*steer.Guard {
 		return wanted[startd.Name]
 	}
 	fence := func(f action.Fence, until time.Time) {
-		member, err := classad.Parse(f.Member, classad.OldSyntax)
-		for i := 0; err == nil && i < len(f.Startds); i++ {
+		member := d.guards.member(f.Member)
+		for i := 0; member != nil && i < len(f.Startds); i++ {
 			on(f.Startds[i]).AddFence(steer.Fence{Member: member, Until: until})
 		}
 	}
@@ -111,7 +139,7 @@ func (d *Daemon) wanted() map[string]*steer.Guard {
 	}
 	for i := range switches.Reservations {
 		r := &switches.Reservations[i]
-		if member, err := classad.Parse(r.Member, classad.OldSyntax); err == nil {
+		if member := d.guards.member(r.Member); member != nil {
 			guard := on(r.Site.Startd)
 			guard.Keeps = append(guard.Keeps, steer.Keep{SlotID: r.Site.SlotID, Member: member, Amount: r.Unused, Short: r.Idle != r.Unused, Until: r.Until})
 		}
@@ -133,8 +161,8 @@ func (d *Daemon) reconcile(ctx context.Context) {
 	var group errgroup.Group
 	group.SetLimit(startdsAtOnce)
 	for _, name := range slices.Sorted(maps.Keys(d.guards.startds)) {
-		known, guard := d.guards.startds[name], wanted[name].Expr()
-		text := guard.String()
+		known := d.guards.startds[name]
+		guard, text := known.render(wanted[name])
 		if text == known.has || text == known.failed {
 			// What we could not clear expires by itself, and what we did clear needs watching only until the collector agrees.
 			if text == noGuard && now.Sub(known.sent) > time.Minute {

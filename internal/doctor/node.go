@@ -95,7 +95,7 @@ func (h Host) memoryRules(ctx context.Context, f *Findings, slot classad.Context
 		}
 	}
 	if !steer.Moment(slot.My, classad.NameOf(steer.LendsUntilAttr)).After(slot.Now) {
-		f.Warn("memory", "the startd does not hear from the agent, so new jobs get hard limits", "Start condor-balancer-node.service. It lends once the first job has run.")
+		f.Warn("memory", "the startd does not hear from the agent, so new jobs get hard limits", "Start condor-balancer-node.service.")
 	}
 	if len(*f) == before {
 		f.Pass("memory", "soft limits are in force")

@@ -66,12 +66,14 @@ func (s *Solver) SolveFile(ctx context.Context, model string) (groupcount.Soluti
 		}
 		arguments = []string{"--model_file", model, "--options_file", model + ".options", "--time_limit", seconds, "--solution_file", answer}
 	}
-	solution, err := s.run(ctx, arguments, answer)
-	// Debian's CBC 2.10 fails an assertion on about one program in a hundred, and on others without its presolve.
-	if crash, ok := errors.AsType[*exec.ExitError](err); ok && s.cbc && !crash.Exited() {
-		return s.run(ctx, slices.Insert(arguments, 1, "presolve", "off"), answer)
+	// Debian's CBC 2.10 fails an assertion on about one program in a hundred, and on others with other settings.
+	for _, setting := range [][]string{nil, {"presolve", "off"}, {"preprocess", "off"}} {
+		solution, err := s.run(ctx, slices.Insert(slices.Clone(arguments), 1, setting...), answer)
+		if crash, ok := errors.AsType[*exec.ExitError](err); !ok || !s.cbc || crash.Exited() || ctx.Err() != nil {
+			return solution, err
+		}
 	}
-	return solution, err
+	return groupcount.Solution{}, nil
 }
 
 func (s *Solver) run(ctx context.Context, arguments []string, answer string) (groupcount.Solution, error) {

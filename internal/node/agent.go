@@ -84,7 +84,7 @@ func (a *Agent) turn(ctx context.Context) (err error) {
 		if due {
 			a.measure(now)
 		}
-		a.published, err = now, errors.Join(err, a.publish(now))
+		a.published, err = now, errors.Join(err, a.publish(ctx, now))
 	}
 	// Only once the verdict is with the startd is its job kept from growing.
 	if a.memory != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"condor-balancer/internal/cgroup"
+	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 )
 
@@ -53,20 +54,29 @@ type softLimits struct {
 
 var errBaseGone = errors.New("HTCondor's cgroup is gone")
 
-func newSoftLimits(a *Agent, base *cgroup.Base) (*softLimits, error) {
+// ceilingOf returns the memory that all jobs together may have.
+func ceilingOf(n *policy.Node) (cgroup.Bytes, error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	memory, err := proc.Meminfo()
 	if err != nil || memory.MemTotalBytes == nil {
-		return nil, errors.Join(errors.New("the node's memory is unknown"), err)
+		return 0, errors.Join(errors.New("the node's memory is unknown"), err)
 	}
-	total, reserve := cgroup.Bytes(*memory.MemTotalBytes), cgroup.Bytes(a.Policy.Node.Reserve)*cgroup.MiB
+	total, reserve := cgroup.Bytes(*memory.MemTotalBytes), cgroup.Bytes(n.Reserve)*cgroup.MiB
 	if reserve > total/2 {
-		return nil, fmt.Errorf("BALANCER_MEMORY_RESERVE is more than half of this node's %d MiB", total/cgroup.MiB)
+		return 0, fmt.Errorf("BALANCER_MEMORY_RESERVE is more than half of this node's %d MiB", total/cgroup.MiB)
 	}
-	s := &softLimits{Agent: a, base: base, ceiling: total - reserve, guaranteed: -1, tenants: map[cgroup.Job]*tenant{}, foreign: map[cgroup.Job]time.Time{}}
+	return total - reserve, nil
+}
+
+func newSoftLimits(a *Agent, base *cgroup.Base) (*softLimits, error) {
+	ceiling, err := ceilingOf(&a.Policy.Node)
+	if err != nil {
+		return nil, err
+	}
+	s := &softLimits{Agent: a, base: base, ceiling: ceiling, guaranteed: -1, tenants: map[cgroup.Job]*tenant{}, foreign: map[cgroup.Job]time.Time{}}
 	if s.pressure, err = base.WatchPressure(); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"syscall"
 	"time"
 
@@ -38,7 +39,14 @@ func whole[T ~int | ~int64 | ~uint64](name string, n T) classad.Attribute {
 
 func words(name, text string) classad.Attribute { return pool.Set(name, classad.StringValue(text)) }
 
-func (a *Agent) publish(now time.Time) error {
+// awaitsFirstJob reports whether HTCondor's cgroup is missing only because no job has run. If one runs and the cgroup
+// is not found, nothing watches it, and later jobs must get hard limits.
+func (a *Agent) awaitsFirstJob(ctx context.Context) bool {
+	slots, err := a.Startd.LocalSlots(ctx)
+	return err == nil && !slices.ContainsFunc(slots, func(slot *classad.Ad) bool { return steer.Text(slot, "GlobalJobId") != "" })
+}
+
+func (a *Agent) publish(ctx context.Context, now time.Time) error {
 	h, until := &a.health, now.Add(3*heartbeat).Unix()
 	verdicts, lends, ceiling := classad.Literal(classad.Value{}), int64(0), cgroup.Bytes(0)
 	if a.memory != nil && a.Policy.EnforcesMemory() {
@@ -50,6 +58,8 @@ func (a *Agent) publish(now time.Time) error {
 				verdicts = verdict
 			}
 		}
+	} else if first, err := ceilingOf(&a.Policy.Node); err == nil && a.Policy.EnforcesMemory() && a.awaitsFirstJob(ctx) {
+		lends, ceiling = until, first
 	}
 	attributes := []classad.Attribute{
 		{Name: steer.VerdictAttr, Expr: verdicts}, whole(steer.LendsUntilAttr, lends), whole(steer.CeilingAttr, ceiling/cgroup.MiB),

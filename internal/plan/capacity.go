@@ -167,7 +167,26 @@ func (p *planner) headroom(i int, name string) (room float64) {
 	return room
 }
 
+// mayFit is a quick look for room for some jobs, which saves the full one on a pool that has none.
+func (c *capacity) mayFit(jobs []*pool.Job, r *action.Reservation) bool {
+	taken := map[*pool.Slot]pool.Resources{}
+	for _, j := range jobs {
+		request := j.Request(c.now)
+		i := slices.IndexFunc(c.places, func(place *pool.Slot) bool {
+			return place.Size.Cpus >= request.Cpus && place.Free().Minus(taken[place]).Covers(request) && place.Name != r.Site.Slot && c.closed(c.containers[place]) == ""
+		})
+		if i < 0 {
+			return false
+		}
+		taken[c.places[i]] = taken[c.places[i]].Plus(request)
+	}
+	return true
+}
+
 func (c *capacity) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) bool {
+	if !evict && !c.mayFit(jobs, r) {
+		return false
+	}
 	if c.rehearsal == nil {
 		c.prepare()
 		c.rehearsal = c.rehearse(c.problem)

@@ -19,18 +19,15 @@ type obstacles struct {
 	contested  map[string]bool // concurrency limits that idle jobs wait for
 	// A pool without any of our config is planned as if it had it.
 	assumeSteering, assumeGuards bool
-	steerable                    map[*classad.Expr]bool
 	guardable                    []bool          // by container
 	reachable                    map[string]bool // startds that a guard would work on
 	shared                       map[string]bool // hosts with several places
 }
 
-var requirements = classad.NameOf("Requirements")
-
 func (p *planner) survey() *obstacles {
 	o := &obstacles{
 		busy: map[string]bool{}, distrusted: p.History.Distrusted(p.Policy.Budget.CoolDown, p.now),
-		contested: map[string]bool{}, steerable: map[*classad.Expr]bool{}, reachable: map[string]bool{}, shared: map[string]bool{}, reserved: map[int]bool{},
+		contested: map[string]bool{}, reachable: map[string]bool{}, shared: map[string]bool{}, reserved: map[int]bool{},
 	}
 	for _, rule := range p.rules {
 		o.doubts = append(o.doubts, p.doubtOf(rule))
@@ -59,19 +56,11 @@ func (p *planner) survey() *obstacles {
 			o.shared[place.Machine] = true
 		}
 	}
-	o.assumeSteering, o.assumeGuards = !slices.ContainsFunc(p.jobs, o.canSteer), !slices.Contains(o.guardable, true)
+	o.assumeSteering, o.assumeGuards = !slices.ContainsFunc(p.jobs, canSteer), !slices.Contains(o.guardable, true)
 	return o
 }
 
-func (o *obstacles) canSteer(j *pool.Job) bool {
-	e := j.Ad.Lookup(requirements)
-	steerable, known := o.steerable[e]
-	if !known {
-		steerable = steer.Steerable(j.Ad)
-		o.steerable[e] = steerable
-	}
-	return steerable
-}
+func canSteer(j *pool.Job) bool { return steer.Steerable(j.Ad) }
 
 func (o *obstacles) prerequisites(plan *Plan) (missing []string) {
 	if a := plan.Admission; a != nil && a.Assumed && len(a.Admitted)+len(a.Waiting) > 0 {
@@ -122,7 +111,7 @@ func (p *planner) spare(object int) string {
 	switch {
 	case !p.Policy.WaiveRetirement && j.RetirementLeft(p.now) > 0:
 		return "inside the retirement time that the slot promised (see BALANCER_WAIVE_RETIREMENT)"
-	case !p.assumeSteering && !p.canSteer(j):
+	case !p.assumeSteering && !canSteer(j):
 		return notSteerable
 	case slices.ContainsFunc(j.ConcurrencyLimits(p.now), func(limit string) bool { return p.contested[limit] }):
 		return "under a concurrency limit that an idle job could take over"

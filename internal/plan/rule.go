@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"sync/atomic"
+
 	"condor-balancer/internal/action"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/groupcount"
@@ -14,9 +16,9 @@ type indexedRule struct {
 	*policy.Rule
 	solver        groupcount.Rule
 	items, groups labels
-	startds       [][]pool.Startd // by item
-	members       map[int]string  // by group
-	idle          map[string]bool // the groups with idle jobs, once asked for
+	startds       [][]pool.Startd          // by item
+	members       []atomic.Pointer[string] // by group
+	idle          map[string]bool          // the groups with idle jobs, once asked for
 }
 
 // labels numbers the values of an expression in the order in which they appear.
@@ -57,7 +59,7 @@ func (l *labels) like(name string) (numbers []int) {
 }
 
 func (p *planner) index(rule *policy.Rule) *indexedRule {
-	r := &indexedRule{Rule: rule, items: labels{index: map[string]int{}}, groups: labels{index: map[string]int{}}, members: map[int]string{}}
+	r := &indexedRule{Rule: rule, items: labels{index: map[string]int{}}, groups: labels{index: map[string]int{}}}
 	s := groupcount.Rule{
 		Bound: rule.Bound, ZeroAllowed: rule.ZeroAllowed, Definition: rule.Definition,
 		Goal: rule.Kind == policy.Goal, Weight: rule.Weight, Squares: rule.Squares,
@@ -73,7 +75,7 @@ func (p *planner) index(rule *policy.Rule) *indexedRule {
 		}
 	}
 	s.ItemCount, s.GroupCount, s.Limit = len(r.items.names), len(r.groups.names), r.limit()
-	r.solver = s
+	r.solver, r.members = s, make([]atomic.Pointer[string], s.GroupCount)
 	return r
 }
 
@@ -136,13 +138,14 @@ func (r *indexedRule) capped() bool { return r.Bound != groupcount.Min }
 
 // member returns the text of a fence around a group, or "" if the group's name cannot be written in one.
 func (r *indexedRule) member(group int) string {
-	text, known := r.members[group]
-	if !known {
-		if written, ok := steer.Member(r.Partition, r.groups.values[group]).OldSyntax(); ok && len(written) <= maxMemberBytes {
-			text = written
-		}
-		r.members[group] = text
+	if text := r.members[group].Load(); text != nil {
+		return *text
 	}
+	text, ok := steer.Member(r.Partition, r.groups.values[group]).OldSyntax()
+	if !ok || len(text) > maxMemberBytes {
+		text = ""
+	}
+	r.members[group].Store(&text)
 	return text
 }
 

@@ -12,8 +12,13 @@ import (
 // prepare adds to the problem what only moving needs: who may move, at what cost, and to where.
 func (p *planner) prepare() {
 	p.spared = make([]string, len(p.jobs))
-	for object := range p.jobs {
-		if p.spared[object] = p.spare(object); p.spared[object] == aboutToEnd {
+	pool.InParallel(len(p.jobs), func(from, to int) {
+		for object := from; object < to; object++ {
+			p.spared[object] = p.spare(object)
+		}
+	})
+	for object, why := range p.spared {
+		if why == aboutToEnd {
 			p.endings = append(p.endings, object)
 		}
 	}

@@ -89,11 +89,30 @@ func (plan *Plan) Movable() (movable, running int, reasons []string) {
 	for object, j := range p.jobs {
 		if why := p.spare(object); why != "" {
 			spared[why]++
-		} else if !p.canSteer(j) {
+		} else if !canSteer(j) {
 			spared[notSteerable]++
 		} else {
 			movable++
 		}
 	}
 	return movable, len(p.jobs), spared.sentences("job")
+}
+
+// ViolatingHosts names, for each host that has a job of a violated pair, the rule.
+func (plan *Plan) ViolatingHosts() map[string]string {
+	p, hosts := plan.planner, map[string]string{}
+	for i, rule := range p.rules {
+		broken := map[groupcount.Pair]bool{}
+		for _, b := range p.breaches {
+			if b.Rule == i {
+				broken[b.Pair] = true
+			}
+		}
+		for object, o := range p.problem.Objects {
+			if pair, _ := rule.at(object, o.Start); broken[pair] {
+				hosts[p.places[o.Start].Machine] = rule.Name
+			}
+		}
+	}
+	return hosts
 }

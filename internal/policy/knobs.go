@@ -110,7 +110,7 @@ func (s *Service) knobs() []Knob {
 		{"STATE_DIR", "/var/lib/condor-balancer", "The folder of the journal and the control socket. A change needs a restart.", text(&s.StateDir)},
 		{"JOURNAL_MOVES", "50000", "How many moves the journal keeps. It never drops one that a budget or cool-down still counts.", integer(&s.JournalMoves, 100)},
 		{"NEGOTIATOR_CONFIG", "", "A file that the daemon keeps equal to `config condor --role manager` while it acts.", text(&s.NegotiatorConfig)},
-		{"LISTEN", "127.0.0.1:9717", "The address of `/metrics`, `/healthz` and `/readyz`, or `none`. A change needs a restart.", address(&s.Listen)},
+		{"LISTEN", "127.0.0.1:9717", "The address of the status page, `/metrics`, `/healthz` and `/readyz`, or `none`. A change needs a restart.", address(&s.Listen)},
 		{"LOG_FORMAT", "text", "`text` or `json`. A change needs a restart.", choice(&s.LogFormat, "text", "json")},
 		{"LOG_LEVEL", "info", "`debug`, `info`, `warn` or `error`.", choice(&s.LogLevel, "debug", "info", "warn", "error")},
 	}

@@ -17,6 +17,11 @@ func (j *Job) WantsSlot(now time.Time) bool {
 // Hosts returns how many slots the job needs at once.
 func (j *Job) Hosts(now time.Time) int { return max(viewOf(j.Ad, now).count(attrMinHosts), 1) }
 
+// Cores returns how many cores the job asks for.
+func (j *Job) Cores(now time.Time) Cores {
+	return Cores(max(viewOf(j.Ad, now).amount(attrRequestCpus), 1))
+}
+
 // Submitted returns when the job was queued.
 func (j *Job) Submitted(now time.Time) time.Time { return viewOf(j.Ad, now).moment(attrSubmitted) }
 

@@ -56,8 +56,9 @@ type Job struct {
 	RemoteHost string
 	Started    time.Time // of this run; zero if unknown
 
-	Slot  *Slot // nil if no slot ad shows the job
-	Place *Slot // nil if it runs on no known node
+	Slot  *Slot     // nil if no slot ad shows the job
+	Place *Slot     // nil if it runs on no known node
+	size  Resources // of a job with a place and no slot ad
 	// StandIn is true if only the slot tells of the job.
 	StandIn bool
 	// Unconfirmed is true of a stand-in that its schedd's other ads leave out: it has ended, or the dump is not whole.
@@ -124,6 +125,9 @@ func (j *Job) host() *classad.Ad {
 func (j *Job) Size(now time.Time) Resources {
 	if j.Slot != nil {
 		return j.Slot.Size
+	}
+	if j.Place != nil {
+		return j.size
 	}
 	return j.Request(now).Rounded()
 }

@@ -41,8 +41,9 @@ type Slot struct {
 	Place *Slot
 	JobID string // the GlobalJobId of what it runs
 
-	key   string // the name in lower case
-	taken bool   // by a job ad
+	key    string // the name in lower case
+	closed string
+	taken  bool // by a job ad
 }
 
 // NewSlot reads a slot ad.
@@ -69,6 +70,7 @@ func (s *Slot) read(ad *classad.Ad, now time.Time) {
 	case v.is(attrPartitionable) || strings.EqualFold(v.text(attrSlotType), "Partitionable"):
 		s.Kind = Partitionable
 	}
+	s.closed = s.whyClosed()
 }
 
 func startdOf(slotName string) string {
@@ -104,7 +106,9 @@ func (s *Slot) Claimed() bool {
 func (s *Slot) Running() bool { return s.Claimed() && s.In("Claimed") && !s.In("Idle") }
 
 // Closed says why the slot offers no capacity, as the end of "the slot is", or returns "".
-func (s *Slot) Closed() string {
+func (s *Slot) Closed() string { return s.closed }
+
+func (s *Slot) whyClosed() string {
 	switch {
 	case s.Offline:
 		return "offline"

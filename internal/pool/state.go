@@ -167,8 +167,19 @@ func (s *State) join() {
 		if i == 0 || j.Schedd != s.Jobs[i-1].Schedd {
 			answered[j.Schedd] = true
 		}
-		if j.OnSlot() {
-			s.place(j)
+	}
+	InParallel(len(s.Jobs), func(from, to int) {
+		for _, j := range s.Jobs[from:to] {
+			if j.OnSlot() {
+				s.place(j)
+			}
+		}
+	})
+	for _, j := range s.Jobs {
+		if j.Slot != nil && j.Slot.taken {
+			j.Slot, j.size = nil, j.Request(s.Now).Rounded()
+		} else if j.Slot != nil {
+			j.Slot.taken = true
 		}
 	}
 	for _, slot := range s.Slots {
@@ -180,8 +191,9 @@ func (s *State) join() {
 
 // parentOf finds the parent of a slot that has no ad, by its name.
 func (s *State) parentOf(name string) *Slot {
-	slot, startd, _ := strings.Cut(name, "@")
-	if parent := s.Slot(slot[:max(strings.LastIndexByte(slot, '_'), 0)] + "@" + startd); parent != nil && parent.Kind == Partitionable {
+	slot, startd, _ := strings.Cut(classad.Fold(name), "@")
+	key := append(append(append(make([]byte, 0, 128), slot[:max(strings.LastIndexByte(slot, '_'), 0)]...), '@'), startd...)
+	if parent := s.slots[string(key)]; parent != nil && parent.Kind == Partitionable {
 		return parent
 	}
 	return nil
@@ -206,12 +218,14 @@ func (s *State) addStandIn(slot *Slot, answered map[string]bool) {
 // place finds a running job's slot. Slot names are reused, so the slot must not name another job.
 func (s *State) place(j *Job) {
 	slot := s.Slot(j.RemoteHost)
-	if slot == nil || slot.Kind == Partitionable {
-		j.Place = cmp.Or(slot, s.parentOf(j.RemoteHost))
+	switch {
+	case slot == nil:
+		j.Place = s.parentOf(j.RemoteHost)
+	case slot.Kind != Partitionable && (slot.JobID == j.ID || slot.JobID == "" && slot.Claimed()):
+		j.Slot, j.Place = slot, slot.Place
 		return
+	default:
+		j.Place = slot.Place
 	}
-	j.Place = slot.Place
-	if !slot.taken && (slot.JobID == j.ID || slot.JobID == "" && slot.Claimed()) {
-		j.Slot, slot.taken = slot, true
-	}
+	j.size = j.Request(s.Now).Rounded()
 }

@@ -102,7 +102,7 @@ func (c *Capacity) WaitingReasons() []string {
 func (c *Capacity) sections(p *page, all bool) {
 	if b := c.Backlog; b != nil {
 		p.heading("Admission: ", count(len(c.Admitted), "idle job"), " admitted, ", strconv.Itoa(len(c.Waiting)), " waiting")
-		p.line("  ", number(b.Used.Cpus), " cores are used and ", number(b.Admitted.Cpus), " admitted, of ", number(b.Limit.Cpus))
+		p.line("  ", Number(b.Used.Cpus), " cores are used and ", Number(b.Admitted.Cpus), " admitted, of ", Number(b.Limit.Cpus))
 		for _, reason := range c.WaitingReasons() {
 			p.line("  - ", reason)
 		}
@@ -112,7 +112,7 @@ func (c *Capacity) sections(p *page, all bool) {
 		p.row("GROUP", "MINIMUM", "CORES USED", "ASKED FOR", "NODES HELD", "")
 	}
 	for _, q := range c.Quotas {
-		p.row(q.Group, q.Effective.String(), number(q.Used.Cpus), number(q.Demand.Cpus), strconv.Itoa(q.Nodes), q.Note)
+		p.row(q.Group, q.Effective.String(), Number(q.Used.Cpus), Number(q.Demand.Cpus), strconv.Itoa(q.Nodes), q.Note)
 	}
 	p.reservations(c.Reservations, all)
 	p.list("Notes", c.Notes)
@@ -124,6 +124,6 @@ func (p *page) reservations(held []Reservation, all bool) {
 		p.row("NODE", "FOR", "SIZE", "CORES TO CLEAR", "WHY")
 	}
 	rows(p, all, held, func(_ int, r Reservation) {
-		p.row(r.Machine, r.For, cmp.Or(r.Profile, r.Size.String()), number(r.Unused.Cpus-r.Idle.Cpus), r.Reason)
+		p.row(r.Machine, r.For, cmp.Or(r.Profile, r.Size.String()), Number(r.Unused.Cpus-r.Idle.Cpus), r.Reason)
 	})
 }

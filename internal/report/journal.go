@@ -51,7 +51,7 @@ func (p *page) entries(all []Entry) {
 		if e.Detail != "" {
 			outcome += ": " + e.Detail
 		}
-		p.row(strconv.FormatUint(e.Number, 10), moment(e.Began), e.Job, e.From, e.To, e.Rule, work(e.LostCoreSeconds), outcome)
+		p.row(strconv.FormatUint(e.Number, 10), Moment(e.Began), e.Job, e.From, e.To, e.Rule, Work(e.LostCoreSeconds), outcome)
 	}
 }
 
@@ -89,12 +89,12 @@ func (r *History) text(p *page) {
 		p.heading(count(len(r.Events), "other action"))
 	}
 	for _, e := range r.Events {
-		p.row(moment(e.Time), e.Kind, e.Subject, e.Detail)
+		p.row(Moment(e.Time), e.Kind, e.Subject, e.Detail)
 	}
 	p.reservations(r.Reservations, true)
 	var fences []string
 	for _, f := range r.Fences {
-		fences = append(fences, fmt.Sprintf("%s: %s is kept out of %s until %s", f.Rule, f.Group, f.Item, moment(f.Until)))
+		fences = append(fences, fmt.Sprintf("%s: %s is kept out of %s until %s", f.Rule, f.Group, f.Item, Moment(f.Until)))
 	}
 	p.list("Fences", fences)
 	if r.Stopped != "" {

@@ -107,8 +107,9 @@ func rows[T any](p *page, all bool, items []T, show func(i int, item T)) {
 	}
 }
 
-func (v Violation) wanted() string {
-	text := map[string]string{"MAX": "at most ", "MIN": "at least ", "EXACT": "exactly ", "MULTIPLE": "a multiple of "}[v.Bound] + number(v.Limit)
+// Wanted words the limit.
+func (v Violation) Wanted() string {
+	text := map[string]string{"MAX": "at most ", "MIN": "at least ", "EXACT": "exactly ", "MULTIPLE": "a multiple of "}[v.Bound] + Number(v.Limit)
 	if v.Kind == policy.Goal {
 		text += " (a goal)"
 	}
@@ -116,7 +117,7 @@ func (v Violation) wanted() string {
 }
 
 func (r *Plan) text(p *page) {
-	p.line("Plan for ", moment(r.Time), ", in ", string(r.Mode), " mode")
+	p.line("Plan for ", Moment(r.Time), ", in ", string(r.Mode), " mode")
 	p.list("Unknown", r.Unknown)
 	switch {
 	case r.rules == 0:
@@ -133,7 +134,7 @@ func (r *Plan) text(p *page) {
 		p.heading("Left unfixed (", strconv.Itoa(len(r.Unfixed)), ")")
 	}
 	rows(p, r.All, r.Unfixed, func(_ int, u Unfixed) {
-		p.line("  - ", u.Rule, ": ", u.Group, " keeps ", number(u.Count), " in ", u.Item, ": ", u.Reason)
+		p.line("  - ", u.Rule, ": ", u.Group, " keeps ", Number(u.Count), " in ", u.Item, ": ", u.Reason)
 	})
 	r.sections(p, r.All)
 	p.list("Before this can be done", r.Prerequisites)
@@ -142,7 +143,7 @@ func (r *Plan) text(p *page) {
 func (r *Plan) violations(p *page) {
 	p.heading("Violations (", strconv.Itoa(len(r.Violations)), ")")
 	p.row("RULE", "WHERE", "GROUP", "HAS", "WANTED")
-	rows(p, r.All, r.Violations, func(_ int, v Violation) { p.row(v.Rule, v.Item, v.Group, number(v.Count), v.wanted()) })
+	rows(p, r.All, r.Violations, func(_ int, v Violation) { p.row(v.Rule, v.Item, v.Group, Number(v.Count), v.Wanted()) })
 }
 
 func (r *Plan) moves(p *page) {
@@ -150,10 +151,10 @@ func (r *Plan) moves(p *page) {
 		p.heading("No moves.")
 		return
 	}
-	p.heading("Moves (", strconv.Itoa(len(r.Moves)), "), in order, losing ", work(r.LostCoreSeconds))
+	p.heading("Moves (", strconv.Itoa(len(r.Moves)), "), in order, losing ", Work(r.LostCoreSeconds))
 	p.row("#", "JOB", "FROM", "TO", "LOSES", "WHY")
 	rows(p, r.All, r.Moves, func(i int, m Move) {
-		p.row(strconv.Itoa(i+1), m.Job, m.From, cmp.Or(m.To, "(the queue)"), work(m.LostCoreSeconds), m.Reason)
+		p.row(strconv.Itoa(i+1), m.Job, m.From, cmp.Or(m.To, "(the queue)"), Work(m.LostCoreSeconds), m.Reason)
 	})
 	p.list("Not made in this cycle", tallied(r.Moves, "move", func(m Move) string { return m.Waits }))
 }

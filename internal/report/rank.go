@@ -78,7 +78,7 @@ func maybe(f *float64) string {
 	if f == nil {
 		return "-"
 	}
-	return number(*f)
+	return Number(*f)
 }
 
 func (r *Rank) text(p *page) {

@@ -75,7 +75,7 @@ func (r *Simulation) Summarize() {
 // Title says what was simulated.
 func (r *Simulation) Title() string {
 	return fmt.Sprintf("%s: %s on %s with %s cores, for %s hours, %s", r.Workload, count(r.Jobs, "job"), count(r.Nodes, "node"),
-		number(r.Cores), number(r.Hours), count(r.Seeds, "seed"))
+		Number(r.Cores), Number(r.Hours), count(r.Seeds, "seed"))
 }
 
 func (r *Simulation) text(p *page) {

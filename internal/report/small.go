@@ -13,9 +13,9 @@ type Solution problemfile.Answer
 func (r *Solution) text(p *page) {
 	proof := "optimal"
 	if !r.Optimal {
-		proof = "not proven optimal; no answer as good costs less than " + number(r.LowerBound)
+		proof = "not proven optimal; no answer as good costs less than " + Number(r.LowerBound)
 	}
-	p.line("Violation ", number(r.Violation), ", goal ", number(r.Goal), ", cost ", number(r.Cost), ": ", proof)
+	p.line("Violation ", Number(r.Violation), ", goal ", Number(r.Goal), ", cost ", Number(r.Cost), ": ", proof)
 	if p.heading(count(len(r.Moves), "move")); len(r.Moves) > 0 {
 		p.row("OBJECT", "FROM", "TO")
 	}

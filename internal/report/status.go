@@ -23,7 +23,7 @@ func NewStatus(state *pool.State) *Status {
 }
 
 func (r *Status) text(p *page) {
-	p.line("Pool at ", moment(r.Time), ": ", count(r.SlotAds, "slot ad"), ", ", count(r.JobAds, "job ad"))
+	p.line("Pool at ", Moment(r.Time), ": ", count(r.SlotAds, "slot ad"), ", ", count(r.JobAds, "job ad"))
 	p.heading(fmt.Sprintf("%s: %d empty, %d partly used, %d full, %d closed", count(r.Nodes, "node"), r.EmptyNodes, r.PartialNodes, r.FullNodes, r.ClosedNodes))
 	if r.hasJobs {
 		p.line(fmt.Sprintf("Jobs: %d running, %d idle, %d held", r.RunningJobs, r.IdleJobs, r.HeldJobs))
@@ -34,21 +34,21 @@ func (r *Status) text(p *page) {
 	p.row("", "TOTAL", "FREE", "USED")
 	resource := func(name string, total, free float64) {
 		if total > 0 {
-			p.row(name, number(total), number(free), fmt.Sprintf("%.0f%%", 100*(total-free)/total))
+			p.row(name, Number(total), Number(free), fmt.Sprintf("%.0f%%", 100*(total-free)/total))
 		}
 	}
 	resource("Cores", float64(r.TotalCpus), float64(r.FreeCpus))
 	resource("Memory (MiB)", float64(r.TotalMemory), float64(r.FreeMemory))
 	resource("GPUs", float64(r.TotalGPUs), float64(r.FreeGPUs))
-	p.heading("Fragmentation: ", number(r.ScatteredCpus), " of the ", number(r.FreeCpus), " free cores are on partly used nodes")
+	p.heading("Fragmentation: ", Number(r.ScatteredCpus), " of the ", Number(r.FreeCpus), " free cores are on partly used nodes")
 	if len(r.Room) > 0 {
 		p.row("CORES A JOB", "JOBS THAT FIT")
 	}
 	for _, room := range r.Room {
-		p.row(number(room.Cpus), strconv.Itoa(room.Jobs))
+		p.row(Number(room.Cpus), strconv.Itoa(room.Jobs))
 	}
 	if r.StrandedGPUs > 0 {
-		p.line("Free GPUs with no core or memory to go with them: ", number(r.StrandedGPUs))
+		p.line("Free GPUs with no core or memory to go with them: ", Number(r.StrandedGPUs))
 	}
 	var silent []string
 	for _, s := range r.SilentSchedds {

@@ -90,7 +90,8 @@ func (w PlainWriter) Write(text []byte) (int, error) {
 	return len(text), err
 }
 
-func number[T ~float64](f T) string {
+// Number rounds to three decimals.
+func Number[T ~float64](f T) string {
 	if f > 1e15 || f < -1e15 {
 		return strconv.FormatFloat(float64(f), 'g', 6, 64)
 	}
@@ -104,7 +105,8 @@ func count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
-func work(coreSeconds float64) string {
+// Work words core-seconds.
+func Work(coreSeconds float64) string {
 	switch {
 	case coreSeconds < 120:
 		return fmt.Sprintf("%.0f core-seconds", coreSeconds)
@@ -114,7 +116,8 @@ func work(coreSeconds float64) string {
 	return fmt.Sprintf("%.1f core-hours", coreSeconds/3600)
 }
 
-func moment(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
+// Moment words a time.
+func Moment(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
 
 // list makes JSON print [] for nothing.
 func list[T any](items []T) []T { return append([]T{}, items...) }

@@ -3,10 +3,7 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -90,17 +87,10 @@ func (s *Service) listen(ctx context.Context) (stop func(), err error) {
 	if address == "" {
 		return func() {}, nil
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
+	source := web.Source{Daemon: s.Daemon, Started: time.Now(), Alive: s.alive, ConfigOK: func() bool { return !s.badConfig.Load() }}
+	if address, stop, err = web.Serve(ctx, address, source); err != nil {
 		return nil, fmt.Errorf("BALANCER_LISTEN: %w", err)
 	}
-	source := web.Source{Daemon: s.Daemon, Started: time.Now(), Alive: s.alive, ConfigOK: func() bool { return !s.badConfig.Load() }}
-	server := &http.Server{Handler: web.Handler(source), ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute}
-	s.Log.Info("listening", "address", listener.Addr().String())
-	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.Log.Error("the HTTP server stopped", "error", err)
-		}
-	}()
-	return func() { server.Close() }, nil
+	s.Log.Info("listening", "address", address)
+	return stop, nil
 }

@@ -56,11 +56,25 @@ func word(text string) *classad.Expr {
 	return classad.Literal(classad.StringValue(text))
 }
 
+type addition struct {
+	to     *classad.Expr
+	clause string
+}
+
+// with adds a clause to an expression. Equal results are one expression, as they are from a reader.
+func (p *Pool) with(e *classad.Expr, clause string) *classad.Expr {
+	key := addition{e, clause}
+	if p.additions[key] == nil {
+		p.additions[key] = classad.All(e, classad.MustParse(clause))
+	}
+	return p.additions[key]
+}
+
 // slotBase is a node's own ad with our START clause, and without what was true only when it was recorded.
-func slotBase(n *node) *classad.Ad {
+func (p *Pool) slotBase(n *node) *classad.Ad {
 	attributes := []classad.Attribute{
-		{Name: "Start", Expr: classad.All(cmp.Or(n.Ad.Lookup(startAttr), yes), classad.MustParse(steer.StartClause))},
-		{Name: "Requirements", Expr: classad.All(classad.MustParse("START"), cmp.Or(n.Ad.Lookup(requirementsAttr), no))},
+		{Name: "Start", Expr: p.with(cmp.Or(n.Ad.Lookup(startAttr), yes), steer.StartClause)},
+		{Name: "Requirements", Expr: p.with(cmp.Or(n.Ad.Lookup(requirementsAttr), no), "START")},
 		{Name: "MyAddress", Expr: word("<" + n.slot.Startd.Name + ">")},
 	}
 	for _, name := range []string{"LastHeardFrom", "MyCurrentTime", "SlotType", "RetirementTimeRemaining"} {
@@ -113,7 +127,7 @@ func (p *Pool) transformed(class *workload.Class) *classad.Expr {
 	if class.Plain && p.nodesArePlain() {
 		own = yes
 	}
-	return classad.All(own, classad.MustParse(steer.JobClause))
+	return p.with(own, steer.JobClause)
 }
 
 func (p *Pool) nodesArePlain() bool { return len(p.scenario.Nodes) > 0 && p.scenario.Nodes[0].Plain }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"condor-balancer/internal/action"
+	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/pool"
 )
 
@@ -98,21 +99,11 @@ type Outcome struct {
 	Evictions     int               `json:"evictions"`
 	LostCoreHours float64           `json:"lostCoreHours"`
 	IdleCoreHours float64           `json:"idleCoreHours"` // on nodes that were draining or reserved
-	Timeline      []Point           `json:"timeline,omitempty"`
+	Timeline      []daemon.Point    `json:"timeline,omitempty"`
 }
 
-// Point is the pool at one moment.
-type Point struct {
-	Hours      float64 `json:"hours"`
-	Use        float64 `json:"use"`
-	Idle       int     `json:"idleJobs"`
-	WideIdle   int     `json:"idleWideJobs"`
-	EmptyNodes int     `json:"emptyNodes"`
-	Violations int     `json:"violations"`
-}
-
-func (p *Pool) point() Point {
-	point := Point{Hours: p.Uptime().Hours(), Use: float64(p.meter.running / max(p.scenario.Total().Cpus, 1)), EmptyNodes: p.meter.empty}
+func (p *Pool) point() daemon.Point {
+	point := daemon.Point{Hours: p.Uptime().Hours(), Use: float64(p.meter.running / max(p.scenario.Total().Cpus, 1)), EmptyNodes: p.meter.empty}
 	for _, j := range p.jobs {
 		if j.status == pool.Idle {
 			point.Idle, point.WideIdle = point.Idle+1, point.WideIdle+min(widthOf(j.Class.Request), 1)

@@ -24,7 +24,7 @@ type Setup struct {
 	Defrag *Defrag
 	// Cycle and Worklife are NEGOTIATOR_INTERVAL and CLAIM_WORKLIFE. 0 is HTCondor's default.
 	Cycle, Worklife time.Duration
-	// Stamped puts the daemons' clocks in the ads, which makes reading the pool slower.
+	// Stamped puts the daemons' clocks in the ads, and dynamic slots in the collector, which makes reading the pool slower.
 	Stamped bool
 }
 
@@ -111,9 +111,10 @@ type Pool struct {
 	prevention prevention
 	defrag     defragState
 
-	history []*classad.Ad
-	claims  map[string]lease.Claim
-	meter   meter
+	additions map[addition]*classad.Expr
+	history   []*classad.Ad
+	claims    map[string]lease.Claim
+	meter     meter
 }
 
 // New builds a pool at the start of a scenario.
@@ -126,13 +127,14 @@ func New(scenario *workload.Scenario, setup Setup) *Pool {
 	}
 	p := &Pool{
 		scenario: scenario, setup: setup, now: scenario.Start.Unix(), startds: map[string][]*node{}, byID: map[string]*job{}, procs: map[int]int{},
+		additions:  map[addition]*classad.Expr{},
 		submitters: map[string]*submitter{}, queues: map[*workload.Class]*queue{}, rankKeys: map[string]int{}, claims: map[string]lease.Claim{},
 	}
 	p.prevention.configure(p)
 	nodes := map[*workload.Node]*node{}
 	for i := range scenario.Nodes {
 		n := &node{Node: &scenario.Nodes[i], index: i, free: scenario.Nodes[i].Size, slot: pool.NewSlot(scenario.Nodes[i].Ad, scenario.Start)}
-		n.base, n.items = slotBase(n), p.prevention.itemsOf(n, scenario.Start)
+		n.base, n.items = p.slotBase(n), p.prevention.itemsOf(n, scenario.Start)
 		name := strings.ToLower(n.slot.Startd.Name)
 		p.nodes, p.startds[name], nodes[n.Node] = append(p.nodes, n), append(p.startds[name], n), n
 	}

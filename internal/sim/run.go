@@ -79,7 +79,7 @@ const timelinePoints = 200
 // each part of the run that is done.
 func Run(ctx context.Context, scenario *workload.Scenario, c Contender, yardstick *policy.Policy, progress func(share float64)) (Outcome, error) {
 	d := NewDriver(scenario, c, hclog.NewNullLogger())
-	var timeline []Point
+	var timeline []daemon.Point
 	broken := 0
 	for i := range time.Duration(timelinePoints) {
 		if err := d.RunUntil(ctx, (scenario.Length / timelinePoints * (i + 1)).Round(time.Second)); err != nil {

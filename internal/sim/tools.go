@@ -46,10 +46,15 @@ func (p *Pool) appendSlots(ads []*classad.Ad, n *node, stamp *classad.Ad) []*cla
 // Read returns every ad, whatever is needed.
 func (p *Pool) Read(context.Context, *pool.Needs, bool) (*pool.Ads, error) {
 	ads := &pool.Ads{Time: p.Now(), HasJobs: true, CollectorVersion: version, Schedds: []string{scheddName}, History: slices.Clip(p.history)}
-	ads.Slots, ads.Jobs = make([]*classad.Ad, 0, len(p.nodes)+len(p.jobs)), make([]*classad.Ad, 0, len(p.jobs))
+	ads.Slots, ads.Jobs = make([]*classad.Ad, 0, len(p.nodes)), make([]*classad.Ad, 0, len(p.jobs))
 	slotStamp, jobStamp := p.stamp("LastHeardFrom", "MyCurrentTime"), p.stamp("ServerTime")
 	for _, n := range p.nodes {
-		ads.Slots = p.appendSlots(ads.Slots, n, slotStamp)
+		// Like the collectors of many large pools, it leaves dynamic slots out unless it is asked to be exact.
+		if p.setup.Stamped {
+			ads.Slots = p.appendSlots(ads.Slots, n, slotStamp)
+		} else {
+			ads.Slots = append(ads.Slots, p.slotAd(n))
+		}
 	}
 	for _, j := range p.jobs {
 		if j.status != pool.Completed {

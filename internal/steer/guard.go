@@ -42,9 +42,8 @@ type Keep struct {
 
 func (k Keep) expr(until classad.Attribute) *classad.Expr {
 	var spare []*classad.Expr
-	for i, name := range []string{"Cpus", "Memory", "Disk", "GPUs"} {
+	for i, template := range spareTemplates {
 		if amount := k.Amount.List()[i]; amount > 0 {
-			template := classad.MustParse("(MY." + name + " - (TARGET.Request" + name + " ?: 0) >= Amount) =?= true")
 			spare = append(spare, template.Fill(pool.Set("Amount", classad.IntValue(int64(amount)))))
 		}
 	}
@@ -52,7 +51,12 @@ func (k Keep) expr(until classad.Attribute) *classad.Expr {
 		classad.Attribute{Name: "Member", Expr: k.Member}, classad.Attribute{Name: "Spare", Expr: classad.All(spare...)})
 }
 
+func spareOf(name string) *classad.Expr {
+	return classad.MustParse("(MY." + name + " - (TARGET.Request" + name + " ?: 0) >= Amount) =?= true")
+}
+
 var (
+	spareTemplates = []*classad.Expr{spareOf("Cpus"), spareOf("Memory"), spareOf("Disk"), spareOf("GPUs")}
 	keepTemplate   = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || Member =?= true || (MY.DynamicSlot =?= true ? Enough : Spare)`)
 	memberTemplate = classad.MustParse(`Partition =?= Group`)
 	busy           = classad.MustParse(`MY.State =?= "Claimed" && MY.Activity =!= "Idle"`)
@@ -65,6 +69,14 @@ var (
 // Member returns the test, as a slot must write it, of whether a job is in a group.
 func Member(partition *classad.Expr, group classad.Value) *classad.Expr {
 	return memberTemplate.Fill(classad.Attribute{Name: "Partition", Expr: partition.FromOtherSide()}, pool.Set("Group", group))
+}
+
+// Equal reports whether two guards, either of which may be nil, are sure to have the same expression.
+func (g *Guard) Equal(other *Guard) bool {
+	if g == nil || other == nil {
+		return g == other
+	}
+	return slices.Equal(g.Holds, other.Holds) && slices.Equal(g.Fences, other.Fences) && slices.Equal(g.Keeps, other.Keeps) && g.ClosedUntil.Equal(other.ClosedUntil)
 }
 
 // AddFence adds a fence, or makes the same one last longer.

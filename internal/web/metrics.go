@@ -41,6 +41,8 @@ func (e emitter) flag(name, help string, on bool) {
 func (metrics) Describe(chan<- *prometheus.Desc) {}
 
 func (m metrics) Collect(out chan<- prometheus.Metric) {
+	m.Lock.Lock()
+	defer m.Lock.Unlock()
 	e, status, g := emitter(out), m.Daemon.Status(), m.Daemon.Gate()
 	e.counter("cycles_total", "Cycles run.", float64(status.Cycles))
 	e.counter("failed_cycles_total", "Cycles that ended in an error.", float64(status.FailedCycles))
