@@ -108,7 +108,7 @@ func TestOnlyTheAgentsVerdictHoldsAJob(t *testing.T) {
 			policy: "BALANCER_MODE = act\nBALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 0\nBALANCER_PROGRAM = " + program + "\nBALANCER_NODE_DIR = " + folder,
 		})
 		cluster := p.submit("alice", 2, `requirements = Memory > 100`)
-		p.submit("alice", 1, `requirements = Memory > 4000`, "hold = true")
+		p.submit("alice", 1, `requirements = Memory > 40000`, "hold = true")
 		p.settle(2)
 		write(t, p.path("forged.ad"), "BalancerHoldReason = \"forged\"\n")
 		p.succeed(p.command("mallory", "condor_update_machine_ad", "-name", "node1.test", p.path("forged.ad")))

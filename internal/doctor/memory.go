@@ -46,7 +46,7 @@ func Memory(state *pool.State) (f Findings) {
 			f = append(f, Finding{"job memory", Warning, fmt.Sprintf("%d %s: %s", len(jobs), what, some(jobs)), fix, jobs})
 		}
 	}
-	report(never, "idle jobs can never start, because of a clause on Memory in their requirements", "A slot is cut to request_memory. Drop the clause, and ask there.")
+	report(never, "idle jobs can never start, because of a clause on Memory in their requirements", "Have their owners drop the clause, and use request_memory.")
 	report(hogs, "jobs use more than twice the memory that they ask for", "Have their owners raise request_memory; these are the first to be stopped.")
 	report(hoarders, "jobs use less than a quarter of the memory that they ask for", "Have their owners lower request_memory.")
 	return f
@@ -57,18 +57,19 @@ type memoryClause struct {
 	request      pool.Resources
 }
 
-// neverHolds tries the job's clauses on Memory against the slot that it would get: one cut to its request, or a static one.
+// neverHolds tries the job's clauses on Memory against each slot when it is empty, and when it has just enough left.
 func (c memoryClause) neverHolds(j *pool.Job, state *pool.State) bool {
 	clauses := slices.DeleteFunc(c.requirements.Conjuncts(), func(e *classad.Expr) bool {
 		return !slices.ContainsFunc(e.References(), func(r classad.Reference) bool { return r.Name == memoryAttr && r.Side != classad.MySide })
 	})
-	cut := classad.NewAd(pool.Set("Memory", classad.IntValue(int64(c.request.Rounded().Memory))))
+	with := func(memory pool.MiB) *classad.Ad {
+		return classad.NewAd(pool.Set("Memory", classad.IntValue(int64(memory))))
+	}
 	all := classad.All(clauses...)
 	return len(clauses) > 0 && len(state.Places) > 0 && !slices.ContainsFunc(state.Places, func(place *pool.Slot) bool {
-		slot := place.Ad
-		if place.Kind == pool.Partitionable {
-			slot = cut.Over(slot)
+		holds := func(slot *classad.Ad) bool {
+			return classad.Context{My: j.Ad, Target: slot, Now: state.Now}.Eval(all).IsTrue()
 		}
-		return classad.Context{My: j.Ad, Target: slot, Now: state.Now}.Eval(all).IsTrue()
+		return holds(with(place.Total().Memory).Over(place.Ad)) || place.Kind == pool.Partitionable && holds(with(c.request.Rounded().Memory).Over(place.Ad))
 	})
 }

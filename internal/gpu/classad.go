@@ -80,7 +80,9 @@ func (inv *Inventory) ClassAd(l Listing) string {
 	common := inv.properties(&devices[0], share)
 	for i := range devices {
 		own := inv.properties(&devices[i], share)
-		common = slices.DeleteFunc(common, func(p property) bool { return !slices.Contains(own, p) })
+		common = slices.DeleteFunc(common, func(p property) bool {
+			return !slices.Contains(own, p) || share > 1 && strings.HasSuffix(p.name, "MemoryMb")
+		})
 	}
 	for i := range devices {
 		id := devices[i].ID()

@@ -125,8 +125,8 @@ func (v *poolView) drawMap(status *daemon.Status, p *policy.Policy) {
 func (v *poolView) cell(node *pool.Node, jobs []*pool.Job, state *pool.State) cell {
 	var total, free pool.Cores
 	for _, slot := range node.Slots {
-		if !slot.Backfill {
-			total, free = total+slot.Size.Cpus, free+slot.Free().Cpus
+		if !slot.Backfill && slot.Place == slot {
+			total, free = total+slot.Total().Cpus, free+slot.Free().Cpus
 		}
 	}
 	var numbers strings.Builder

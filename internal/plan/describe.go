@@ -15,7 +15,7 @@ const slotReuseRisk = 15 * time.Minute
 
 // describe turns the steps of a rehearsal into moves that can be carried out.
 func (p *planner) describe(steps []step) []action.Move {
-	moving := map[int]bool{}
+	moving, arrived := map[int]bool{}, map[int]pool.Resources{}
 	purposes := map[int]*groupcount.Breach{}
 	for _, s := range steps {
 		if moving[s.Object] = true; s.helps != nil {
@@ -39,6 +39,13 @@ func (p *planner) describe(steps []step) []action.Move {
 			m.Purpose, m.For, m.Reason = r.Purpose, action.Pair{Rule: string(r.Purpose), Item: r.Site.Machine, Group: r.For}, r.Reason
 		} else {
 			p.motivate(&m, s, purposes[s.bundle], moving)
+		}
+		if s.To != p.nowhere() {
+			// Only a move that needs the room of an earlier one waits for it.
+			arrived[s.To] = arrived[s.To].Plus(j.Request(p.now).Rounded())
+			if place := p.places[s.To]; place.Kind == pool.Static || len(pool.CustomResources(place.Ad)) > 0 || !p.placement.vacancies[s.To].Free().Covers(arrived[s.To]) {
+				m.Enters = []action.Pair{{Item: m.To.Machine}}
+			}
 		}
 		p.fence(&m, s)
 		moves[i] = m
@@ -87,7 +94,7 @@ func (p *planner) idleGroups(rule *indexedRule) map[string]bool {
 
 // fence says which counts a move changes, and guards those that the group's idle jobs could spoil.
 func (p *planner) fence(m *action.Move, s step) {
-	m.Leaves, m.Enters = []action.Pair{{Item: m.From.Machine}}, []action.Pair{{Item: m.To.Machine}}
+	m.Leaves = []action.Pair{{Item: m.From.Machine}}
 	for i, rule := range p.rules {
 		if rule.Mode == policy.Observe || !rule.capped() {
 			continue

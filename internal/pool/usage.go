@@ -44,9 +44,9 @@ type Room struct {
 // Usage adds the pool up. Offline slots are no capacity, and backfill slots offer the same resources a second time.
 func (s *State) Usage() Usage {
 	u := Usage{SlotAds: len(s.Ads.Slots), JobAds: len(s.Ads.Jobs), OtherAds: s.Ads.Other, Nodes: len(s.Nodes), Room: []Room{}}
-	room := map[Cores]int{}
+	room, unlisted := map[Cores]int{}, s.Unlisted()
 	for _, node := range s.Nodes {
-		u.addNode(node, room)
+		u.addNode(node, room, unlisted)
 	}
 	for _, width := range slices.Sorted(maps.Keys(room)) {
 		u.Room = append(u.Room, Room{width, room[width]})
@@ -64,7 +64,21 @@ func (s *State) Usage() Usage {
 	return u
 }
 
-func (u *Usage) addNode(node *Node, room map[Cores]int) {
+// Unlisted returns, for each partitionable slot, what is taken by jobs whose dynamic slots have no ads.
+func (s *State) Unlisted() map[*Slot]Resources {
+	taken := map[*Slot]Resources{}
+	for _, j := range s.Jobs {
+		if j.Slot == nil && j.Place != nil && j.Place.Kind == Partitionable {
+			taken[j.Place] = taken[j.Place].Plus(j.size)
+		}
+	}
+	for place, size := range taken {
+		taken[place] = size.Min(place.Total().Minus(place.Size))
+	}
+	return taken
+}
+
+func (u *Usage) addNode(node *Node, room map[Cores]int, unlisted map[*Slot]Resources) {
 	var total, free Resources
 	inUse := false
 	for _, slot := range node.Slots {
@@ -72,7 +86,7 @@ func (u *Usage) addNode(node *Node, room map[Cores]int) {
 			continue
 		}
 		left := slot.Free()
-		total, free = total.Plus(slot.Size), free.Plus(left)
+		total, free = total.Plus(slot.Size).Plus(unlisted[slot]), free.Plus(left)
 		// A parent knows of its children even when their ads are missing.
 		carved := slot.Total().Cpus > slot.Size.Cpus
 		inUse = inUse || slot.Claimed() || carved

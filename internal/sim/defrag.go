@@ -19,7 +19,7 @@ type Defrag struct {
 }
 
 func (d Defrag) String() string {
-	text := fmt.Sprintf("%g machines an hour", d.PerHour)
+	text := fmt.Sprintf("machines an hour: %g", d.PerHour)
 	if d.Concurrent > 0 {
 		text += fmt.Sprintf(", %d at once", d.Concurrent)
 	}

@@ -51,6 +51,7 @@ type round struct {
 	largest pool.Resources
 	ranked  map[int][]*node // by rank key
 	matches []handout
+	skipped map[*queue]int
 	spent   map[*queue]bool
 }
 
@@ -80,11 +81,17 @@ func (p *Pool) negotiate() {
 		return
 	}
 	slices.SortStableFunc(hungry, func(a, b *submitter) int { return cmp.Compare(a.priority, b.priority) })
-	r := &round{Pool: p, ranked: map[int][]*node{}, spent: map[*queue]bool{}}
+	r := &round{Pool: p, ranked: map[int][]*node{}, spent: map[*queue]bool{}, skipped: map[*queue]int{}}
 	var total, pie pool.Cores
 	for _, n := range p.nodes {
 		if total += n.Size.Cpus; n.free.Cpus > 0 && !n.draining {
 			r.open, r.largest, pie = append(r.open, n), r.largest.Max(n.free), pie+n.free.Cpus
+		}
+	}
+	// A steered job is in an autocluster of its own, so no sibling's fate is its own.
+	for _, j := range p.moving {
+		if j.queued && p.steered(j) {
+			r.matchSteered(j)
 		}
 	}
 	r.share(hungry, total, pie)
@@ -119,7 +126,7 @@ func (r *round) serve(s *submitter, limit pool.Cores) (taken pool.Cores, more bo
 	for taken < limit {
 		var first *queue
 		for _, q := range s.queues {
-			if len(q.jobs) > 0 && !r.spent[q] && (first == nil || q.jobs[0].number < first.jobs[0].number) {
+			if len(q.jobs) > r.skipped[q] && !r.spent[q] && (first == nil || q.jobs[0].number < first.jobs[0].number) {
 				first = q
 			}
 		}
@@ -134,12 +141,10 @@ func (r *round) serve(s *submitter, limit pool.Cores) (taken pool.Cores, more bo
 		// A partitionable slot counts as all that it has left.
 		n.handed, taken = r.cycle, taken+n.free.Cpus
 		r.start(j, r.carve(n, j), r.now)
-		if h := (handout{n, s}); !r.setup.DepthFirst {
-			r.matches = append(r.matches, h)
-		} else {
-			for r.fill(h) > 0 {
-				continue
-			}
+		r.matches = append(r.matches, handout{n, s})
+		// Depth-first only has the negotiator skip the jobs that it expects the schedd to put on what is left.
+		if share := first.class.Request.Rounded().ShareOf(n.free); r.setup.DepthFirst && n.free.Covers(first.class.Request) {
+			r.skipped[first] += int(1/share + 1e-9)
 		}
 	}
 	return taken, true
@@ -165,19 +170,15 @@ func (r *round) match(q *queue) (*job, *node) {
 			break
 		}
 	}
-	return r.matchSteered(q, nodes)
+	return nil, nil
 }
 
-// matchSteered gives each steered job a turn of its own, as its own autocluster does.
-func (r *round) matchSteered(q *queue, nodes []*node) (*job, *node) {
-	for _, j := range r.moving {
-		for i := 0; j.queue == q && j.queued && i < len(nodes); i++ {
-			if nodes[i].handed != r.cycle && r.starts(j, nodes[i], nil) {
-				return j, nodes[i]
-			}
-		}
+func (r *round) matchSteered(j *job) {
+	if i := slices.IndexFunc(r.open, func(n *node) bool { return n.handed != r.cycle && r.starts(j, n, nil) }); i >= 0 {
+		n := r.open[i]
+		n.handed, r.matches = r.cycle, append(r.matches, handout{n, j.queue.submitter})
+		r.start(j, r.carve(n, j), r.now)
 	}
-	return nil, nil
 }
 
 // fill lets the schedd start one more job on what a node has left, with no say for the negotiator.
