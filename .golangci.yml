@@ -5,9 +5,7 @@ linters:
     - containedctx
     - copyloopvar
     - depguard
-    - dupword
     - errorlint
-    - gochecknoinits
     - gocognit
     - gocritic
     - gosec
@@ -26,7 +24,12 @@ linters:
       require-specific: true
     gosec:
       # Reading the files and running the tools that an administrator names is what the program is for.
-      excludes: [G115, G204, G304, G702, G703]
+      # errcheck covers G104, and no random number here is a secret.
+      excludes: [G104, G115, G204, G304, G404, G602, G702, G703]
+    gocritic:
+      disabled-checks: [ifElseChain]
+    staticcheck:
+      checks: [all, -QF1001, -QF1008]
     # Imports point from the loop toward the languages, never back.
     depguard:
       rules:

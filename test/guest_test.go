@@ -103,22 +103,26 @@ func TestSoftMemoryLimits(t *testing.T) {
 		t.Parallel()
 		boot(t, "512", "borrow,cache,death,strangers", nil, "rounds=20")
 	})
-	t.Run("v1 and real daemons", func(t *testing.T) {
+	t.Run("others", func(t *testing.T) {
 		t.Parallel()
-		boot(t, "512", "borrow,cache", nil, "cgroups=1", "rounds=4")
-		prefix := htcondor(t, "25")
-		if prefix == "/usr" {
-			unavailable(t, "the guest takes an unpacked HTCondor, not an installed one")
-		}
-		boot(t, "1280", "htcondor", func(r *initramfs) {
-			for _, name := range strings.Fields("master collector negotiator schedd shadow startd starter procd") {
-				r.program(prefix+"/sbin/condor_"+name, prefix)
-			}
-			for _, name := range strings.Fields("submit q status config_val") {
-				r.program(prefix+"/bin/condor_"+name, prefix)
-			}
-		}, "prefix="+prefix)
+		t.Run("v1", func(t *testing.T) { boot(t, "512", "borrow,cache", nil, "cgroups=1", "rounds=4") })
+		t.Run("htcondor", withRealDaemons)
 	})
+}
+
+func withRealDaemons(t *testing.T) {
+	prefix := htcondor(t, "25")
+	if prefix == "/usr" {
+		unavailable(t, "the guest takes an unpacked HTCondor, not an installed one")
+	}
+	boot(t, "1280", "htcondor", func(r *initramfs) {
+		for _, name := range strings.Fields("master collector negotiator schedd shadow startd starter procd") {
+			r.program(prefix+"/sbin/condor_"+name, prefix)
+		}
+		for _, name := range strings.Fields("submit q status config_val") {
+			r.program(prefix+"/bin/condor_"+name, prefix)
+		}
+	}, "prefix="+prefix)
 }
 
 func BenchmarkAgent(b *testing.B) { boot(b, "1024", "overhead", nil) }

@@ -92,7 +92,7 @@ func TestThePages(t *testing.T) {
 	const owner, host = `<img src=x onerror=window.hacked=1>`, `'><script>window.hacked=1</script>`
 	b.open(new(pooltest.Pool).Node(host, 8).Node("b", 8).Node("c", 8).Run(5, owner, host).Run(2, "bob", "b").Run(1, "carol", ""))
 	b.expect(`document.querySelector("main").innerText`, owner+" has 5 in "+host)
-	b.do(chromedp.KeyEvent(toSearch+"7.0"))
+	b.do(chromedp.KeyEvent(toSearch + "7.0"))
 	b.expect(detail, "Nodes: 1. Rows: 0. b: ")
 	b.do(chromedp.KeyEvent(strings.Repeat(kb.Backspace, 3)), chromedp.KeyEvent("carol"))
 	b.expect(detail, "Nodes: 0. Rows: 1.")
@@ -113,7 +113,7 @@ func TestThePages(t *testing.T) {
 	b.open(large)
 	b.do(chromedp.Click("#by-group", chromedp.ByID))
 	b.picture("large-by-group")
-	b.do(chromedp.KeyEvent(toSearch+"node9876"))
+	b.do(chromedp.KeyEvent(toSearch + "node9876"))
 	b.expect(detail, "Nodes: 1.")
 
 	folder := t.TempDir()

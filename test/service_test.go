@@ -59,7 +59,10 @@ func (d *process) end(signal os.Signal) error {
 func (d *process) get(route string) (status int, body string) {
 	d.t.Helper()
 	d.await("listening")
-	response := must(http.Get("http://" + regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(d.said()) + route))
+	response, err := http.Get("http://" + regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(d.said()) + route)
+	if err != nil {
+		d.t.Fatal(err)
+	}
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }

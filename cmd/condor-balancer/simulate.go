@@ -68,7 +68,7 @@ func (s *simulation) run(ctx context.Context, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	r := &report.Simulation{Workload: filepath.Base(s.workload), Seeds: int(s.seeds)} //nolint:gosec // checked above
+	r := &report.Simulation{Workload: filepath.Base(s.workload), Seeds: int(s.seeds)}
 	c := &sim.Comparison{Yardstick: settings.Policy}
 	for seed := range s.seeds {
 		c.Seeds = append(c.Seeds, s.seed+seed)

@@ -238,7 +238,7 @@ func (r *Reader) scanAttribute(form nestedForm) (text []byte, last bool, err err
 		r.line += scanner.lines
 		r.skip(end + 1)
 		if text = window[:end]; len(r.buffer) > 0 {
-			text = append(r.buffer, text...) //nolint:gocritic // the buffer is scratch space
+			text = append(r.buffer, text...)
 		}
 		return text, window[end] == form.adEnd, nil
 	}

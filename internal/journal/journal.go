@@ -152,7 +152,7 @@ func (j *Journal) position(number uint64) int {
 	if len(j.records) == 0 || number < j.records[0].Number || number >= j.next {
 		return -1
 	}
-	return int(number - j.records[0].Number) //nolint:gosec // less than the length
+	return int(number - j.records[0].Number)
 }
 
 func (j *Journal) write(change func(*bbolt.Tx) error) error {

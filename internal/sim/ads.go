@@ -33,7 +33,8 @@ var (
 	startAttr, requirementsAttr = classad.NameOf("Start"), classad.NameOf("Requirements")
 )
 
-func init() { //nolint:gochecknoinits // tables of constants, which save most of the allocation of an ad
+// Shared constants save most of the allocation of an ad.
+func init() {
 	for _, word := range []string{"", "Job", "Claimed", "Unclaimed", "Preempting", "Busy", "Idle", "Vacating"} {
 		words[word] = classad.Literal(classad.StringValue(word))
 	}

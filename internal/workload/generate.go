@@ -55,7 +55,7 @@ func NewPool(nodes int, gpus bool) *Scenario {
 
 // Random returns the source of all that a seed decides.
 func Random(seed uint64) *rand.Rand {
-	return rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // it must be repeatable
+	return rand.New(rand.NewPCG(seed, 0))
 }
 
 func spread(random *rand.Rand, median time.Duration, sigma float64) time.Duration {

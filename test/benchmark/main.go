@@ -1,6 +1,6 @@
 // Benchmark runs condor-balancer and a peer on the same data, and prints the tables of docs/performance.md.
 //
-//	go run ./test/benchmark [-highs PROGRAM] [-limit DURATION] [-seeds N] [solver] [scale]
+//	go run ./test/benchmark [-highs PROGRAM] [-limit DURATION] [-seeds N] [plan] [load] [week] [solver] [scale]
 package main
 
 import (
@@ -8,14 +8,16 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/pprof"
 	"time"
 )
 
 type settings struct {
-	highs  string
-	limit  time.Duration
-	seeds  uint64
-	folder string
+	highs   string
+	limit   time.Duration
+	seeds   uint64
+	profile string
+	folder  string
 }
 
 func main() {
@@ -23,6 +25,7 @@ func main() {
 	flag.StringVar(&s.highs, "highs", "highs", "the HiGHS program")
 	flag.DurationVar(&s.limit, "limit", 3*time.Minute, "the time that HiGHS gets for one problem")
 	flag.Uint64Var(&s.seeds, "seeds", 2, "how many problems of each size")
+	flag.StringVar(&s.profile, "profile", "", "write a CPU profile to this file")
 	flag.Parse()
 	if err := run(context.Background(), s, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "benchmark:", err)
@@ -31,14 +34,23 @@ func main() {
 }
 
 func run(ctx context.Context, s settings, names []string) (err error) {
-	tables := map[string]func(context.Context, settings) error{"solver": solverTable, "scale": scaleTable}
+	tables := map[string]func(context.Context, settings) error{"solver": solverTable, "scale": scaleTable, "load": loadTable, "plan": planTable, "week": weekTable}
 	if len(names) == 0 {
-		names = []string{"solver", "scale"}
+		names = []string{"plan", "load", "week", "solver", "scale"}
 	}
 	if s.folder, err = os.MkdirTemp("", "benchmark-"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(s.folder)
+	if s.profile != "" {
+		file, err := os.Create(s.profile)
+		if err != nil {
+			return err
+		} else if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
 	for _, name := range names {
 		table, ok := tables[name]
 		if !ok {

@@ -15,10 +15,11 @@ import (
 
 // scaleTable times the whole command: reading the JSON, solving and printing.
 func scaleTable(ctx context.Context, s settings) error {
-	program, file := filepath.Join(s.folder, "condor-balancer"), filepath.Join(s.folder, "problem.json")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", program, "condor-balancer/cmd/condor-balancer").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, output)
+	program, err := build(ctx, s)
+	if err != nil {
+		return err
 	}
+	file := filepath.Join(s.folder, "problem.json")
 	fmt.Println("| Hosts | Jobs | Violation | Moves | Lower bound | Time | Peak memory |\n|---|---|---|---|---|---|---|")
 	for _, size := range []struct{ hosts, leastJobs int }{{10_000, 150_000}, {80_000, 1_000_000}} {
 		d := packedPool(0, size.hosts, 0.85)
@@ -44,6 +45,14 @@ func scaleTable(ctx context.Context, s settings) error {
 			answer.Violation, answer.Cost, answer.LowerBound, run.time.Seconds(), run.peakMiB)
 	}
 	return nil
+}
+
+func build(ctx context.Context, s settings) (string, error) {
+	program := filepath.Join(s.folder, "condor-balancer")
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", program, "condor-balancer/cmd/condor-balancer").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, output)
+	}
+	return program, nil
 }
 
 type measurement struct {

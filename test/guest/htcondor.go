@@ -91,7 +91,7 @@ func withHTCondor() {
 	startAgent()
 	defer func() {
 		fmt.Println(run(0, "", "condor_q", "-allusers", "-af", "ProcId", "JobStatus", "HoldReason"))
-		for _, log := range []string{"StartLog", "StarterLog.slot1_1", "StarterLog.slot1_2"} {
+		for _, log := range []string{"NegotiatorLog", "SchedLog", "ShadowLog", "StartLog", "StarterLog.slot1_1", "StarterLog.slot1_2"} {
 			text := read("/condor/log/" + log)
 			fmt.Println(text[max(len(text)-1500, 0):])
 		}
@@ -107,7 +107,7 @@ func withHTCondor() {
 			"transfer_executable = false\noutput = $(Cluster).out\nqueue\n", orders, request), "condor_submit", "-terse", "-"))
 	}
 	submit(128, "grow=256")
-	await("the first job has twice its request", 3*time.Minute, func() bool { return read("/tmp/1.out") != "" })
+	await("the first job has twice its request", 30*time.Second, func() bool { return read("/tmp/1.out") != "" })
 	// Enough to pass the agent's threshold, and not the kernel's ceiling.
 	submit(ceiling-256, fmt.Sprint("grow=", ceiling-ceiling/24-256-16))
 	await("the first job is held", 4*time.Minute, func() bool {

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"condor-balancer/internal/action"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/sim"
+	"condor-balancer/internal/site"
+	"condor-balancer/internal/snapshot"
+	"condor-balancer/internal/workload"
+)
+
+func loadTable(ctx context.Context, s settings) error {
+	program, err := build(ctx, s)
+	if err != nil {
+		return err
+	}
+	prefix, err := exec.CommandContext(ctx, "test/unpack-htcondor", "25").Output()
+	if err != nil {
+		return err
+	}
+	if err := writeFullSize(s.folder, 100_000/(jobsPerNode+1)); err != nil {
+		return err
+	}
+	dump := filepath.Join(s.folder, "slots.ads")
+	fmt.Println("| Loading 100,000 slots | Time | Peak memory |\n|---|---|---|")
+	for _, command := range [][]string{{program, "status", dump}, {strings.TrimSpace(string(prefix)) + "/bin/condor_status", "-ads", dump, "-af", "Name"}} {
+		run, err := measure(ctx, append([]string{"env", "CONDOR_CONFIG=/dev/null"}, command...)...)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("| `%s` | %.2f s | %d MiB |\n", filepath.Base(command[0]), run.time.Seconds(), run.peakMiB)
+	}
+	return nil
+}
+
+var everyFeature = fmt.Sprintf(`BALANCER_RULES = host rack
+BALANCER_RULE_host_SCOPE = Machine
+BALANCER_RULE_host_PARTITION = Owner
+BALANCER_RULE_host_LIMIT = %d
+BALANCER_RULE_rack_SCOPE = Rack
+BALANCER_RULE_rack_PARTITION = Owner
+BALANCER_RULE_rack_LIMIT = 60
+BALANCER_ADMISSION = true
+BALANCER_CLEAR_FOR_WIDE_JOBS = true
+BALANCER_QUOTAS = group0
+BALANCER_QUOTA_group0_MIN_CPUS = 40000
+BALANCER_QUOTA_group0_USERS = *
+`, hostLimit)
+
+// planTable runs the smaller pool first, since the peak is the process's.
+func planTable(ctx context.Context, s settings) error {
+	policy, err := site.Source{Text: everyFeature, Simulated: true}.Load(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Println("| Nodes | Jobs | Moves | Admitted | Reserved | First plan | Median of 3 | Peak memory |\n|---|---|---|---|---|---|---|---|")
+	for _, nodes := range []int{1000, 10_000} {
+		if err := writeFullSize(s.folder, nodes); err != nil {
+			return err
+		}
+		ads, err := snapshot.Read(s.folder)
+		if err != nil {
+			return err
+		}
+		var times []float64
+		for i := range 3 {
+			runtime.GC()
+			began := time.Now()
+			made, err := policy.Plan(ctx, pool.NewState(ads), nil, action.Switches{})
+			if times = append(times, time.Since(began).Seconds()); err != nil {
+				return err
+			} else if i == 0 {
+				fmt.Printf("| %d | %d | %d | %d | %d | %.2f s ", nodes, len(ads.Jobs), len(made.Moves), len(made.Admission.Admitted), len(made.Holdings.Reservations), times[0])
+			}
+		}
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			return err
+		}
+		slices.Sort(times)
+		fmt.Printf("| %.2f s | %d MiB |\n", times[1], usage.Maxrss>>10)
+	}
+	return nil
+}
+
+// weekTable has nodes of 16 cores, on which the mixed workload comes to over a million jobs.
+func weekTable(ctx context.Context, _ settings) error {
+	policy, err := site.Source{Text: "BALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_INTERVAL = 5m", Simulated: true}.Load(ctx)
+	if err != nil {
+		return err
+	}
+	scenario := &workload.Scenario{Start: workload.Epoch, Length: 7 * 24 * time.Hour}
+	for i := range 2000 {
+		scenario.Nodes = append(scenario.Nodes, workload.NewNode(fmt.Sprint("node", i), "", pool.Resources{Cpus: 16, Memory: 65536}))
+	}
+	scenario.Generate("mixed", 1)
+	fmt.Printf("| A week of 2,000 nodes and %d jobs | Time |\n|---|---|\n", len(scenario.Tasks))
+	for _, c := range []sim.Contender{sim.Peer(sim.Stock), sim.Balanced("balancer", policy)} {
+		began := time.Now()
+		if _, err := sim.Run(ctx, scenario, c, policy.Policy, func(float64) {}); err != nil {
+			return err
+		}
+		fmt.Printf("| %s | %.0f s |\n", c.Name, time.Since(began).Seconds())
+	}
+	return nil
+}
