@@ -20,6 +20,7 @@ type capacity struct {
 	plan      *Plan
 	rehearsal *Rehearsal // nil until a job has to move
 	arriving  map[*pool.Slot]bool
+	usable    map[*pool.Slot]bool
 	leaving   map[int]bool
 }
 
@@ -28,7 +29,7 @@ func (p *planner) planCapacity(plan *Plan, rehearsal *Rehearsal) {
 		plan.Edits = admit.Everyone(p.State)
 		return
 	}
-	c := &capacity{planner: p, plan: plan, rehearsal: rehearsal, arriving: map[*pool.Slot]bool{}, leaving: map[int]bool{}}
+	c := &capacity{planner: p, plan: plan, rehearsal: rehearsal, arriving: map[*pool.Slot]bool{}, leaving: map[int]bool{}, usable: map[*pool.Slot]bool{}}
 	if rehearsal != nil {
 		c.note(rehearsal.made)
 	}
@@ -67,7 +68,12 @@ func (c *capacity) note(steps []step) {
 }
 
 func (c *capacity) Reservable(place *pool.Slot) bool {
-	return !c.arriving[place] && c.unusable(c.containers[place]) == "" && c.trouble(place) == ""
+	usable, known := c.usable[place]
+	if !known {
+		usable = c.unusable(c.containers[place]) == "" && c.trouble(place) == ""
+		c.usable[place] = usable
+	}
+	return usable && !c.arriving[place]
 }
 
 func (c *capacity) Residents(place *pool.Slot) (jobs []*pool.Job) {

@@ -87,7 +87,10 @@ func (pl *placement) kind(object int) int {
 
 // evicted returns the ad with which an object will be matched.
 func (p *planner) evicted(object int) *classad.Ad {
-	return steer.Unsteered.Over(p.jobs[object].Evicted(p.now))
+	if p.evictedAds[object] == nil {
+		p.evictedAds[object] = steer.Unsteered.Over(p.jobs[object].Evicted(p.now))
+	}
+	return p.evictedAds[object]
 }
 
 // Candidates lists the open places as the negotiator would prefer them, and the full ones last.

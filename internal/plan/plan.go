@@ -8,6 +8,7 @@ import (
 
 	"condor-balancer/internal/action"
 	"condor-balancer/internal/admit"
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
@@ -83,9 +84,10 @@ type planner struct {
 	start      *groupcount.Replay // with nothing moved
 
 	*obstacles
-	spared    []string // by object; empty for one that may move
-	endings   []int
-	placement *placement
+	spared     []string // by object; empty for one that may move
+	evictedAds map[int]*classad.Ad
+	endings    []int
+	placement  *placement
 }
 
 // Make plans. It fails only if ctx ends or the Finisher fails.
@@ -121,7 +123,10 @@ func Violations(p *policy.Policy, state *pool.State) (count int) {
 }
 
 func newPlanner(in Input) *planner {
-	p := &planner{Input: in, now: in.State.Now, places: in.State.Places, containers: map[*pool.Slot]int{}, objects: make(map[string]int, len(in.State.Jobs)), inFlight: map[string]bool{}}
+	p := &planner{
+		Input: in, now: in.State.Now, places: in.State.Places, containers: map[*pool.Slot]int{}, objects: make(map[string]int, len(in.State.Jobs)), inFlight: map[string]bool{},
+		evictedAds: map[int]*classad.Ad{},
+	}
 	for container, place := range p.places {
 		p.containers[place] = container
 	}

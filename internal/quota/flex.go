@@ -22,6 +22,15 @@ type holding struct {
 // flex gives a group what it is owed: as much of its minimum as it uses or asks for, less what it has.
 // Its standing nodes are sized first, and only then are new ones added.
 func (f *flexer) flex(t *tenant, earlier []action.Reservation) {
+	slices.SortStableFunc(t.classes, func(a, b idleClass) int {
+		return cmp.Compare(b.Request.ShareOf(t.Minimum), a.Request.ShareOf(t.Minimum))
+	})
+	t.widestOn, t.usedOn = map[*pool.Slot]int{}, map[*pool.Slot]pool.Resources{}
+	for j := range f.groups {
+		if j.Place != nil && f.ours(t)(j) {
+			t.usedOn[j.Place] = t.usedOn[j.Place].Plus(j.Size(f.State.Now))
+		}
+	}
 	owed := t.Effective.Min(t.Used.Plus(t.Demand)).Minus(t.Used)
 	for _, r := range f.Reservations {
 		if r.Purpose == action.ForQuota && f.within(f.quotas.Group(r.For), t.index) {
@@ -52,20 +61,11 @@ func (f *flexer) ours(t *tenant) func(*pool.Job) bool {
 	}
 }
 
-func (f *flexer) usedOn(t *tenant, place *pool.Slot) (used pool.Resources) {
-	for _, j := range f.Residents(place) {
-		if f.ours(t)(j) {
-			used = used.Plus(j.Size(f.State.Now))
-		}
-	}
-	return used
-}
-
 // holdings returns a group's standing reservations, those that it uses most first.
 func (f *flexer) holdings(t *tenant, earlier []action.Reservation) (holdings []holding) {
 	for _, r := range earlier {
 		if place := f.Standing(&r); place != nil && r.Purpose == action.ForQuota && r.For == t.Group {
-			holdings = append(holdings, holding{r, place, f.usedOn(t, place)})
+			holdings = append(holdings, holding{r, place, t.usedOn[place]})
 		}
 	}
 	slices.SortStableFunc(holdings, func(a, b holding) int { return cmp.Compare(b.used.Cpus+b.Idle.Cpus, a.used.Cpus+a.Idle.Cpus) })
@@ -74,14 +74,18 @@ func (f *flexer) holdings(t *tenant, earlier []action.Reservation) (holdings []h
 
 // widest returns the largest request among a group's idle jobs that a place could start.
 func (f *flexer) widest(t *tenant, place *pool.Slot) (request pool.Resources, some bool) {
-	for _, c := range t.classes {
-		if c.Suits(place) && f.Permits(c.job, place) {
-			request, some = request.Max(c.Request), true
-		}
+	first, known := t.widestOn[place]
+	if !known {
+		first = slices.IndexFunc(t.classes, func(c idleClass) bool { return c.Suits(place) && f.Permits(c.job, place) })
+		t.widestOn[place] = first
+	}
+	if first < 0 {
+		return request, false
 	}
 	// Disk is part of no profile, and of no minimum.
+	request = t.classes[first].Request
 	request.Disk = 0
-	return request, some
+	return request, true
 }
 
 // profileFor returns the least profile that covers wanted, or else the largest that the place has room for.
@@ -150,7 +154,7 @@ func (f *flexer) choose(t *tenant, owed pool.Resources) (holding, bool) {
 			continue
 		}
 		if _, startable := f.widest(t, place); startable {
-			used := f.usedOn(t, place)
+			used := t.usedOn[place]
 			if target := f.target(t, place, used, owed); target.Size.Minus(used).Min(owed) != (pool.Resources{}) {
 				if targets[place] = target; !slices.Contains(profiles, target) {
 					profiles = append(profiles, target)
@@ -165,7 +169,7 @@ func (f *flexer) choose(t *tenant, owed pool.Resources) (holding, bool) {
 				Purpose: action.ForQuota, For: t.Group, Profile: profile.Name, Size: profile.Size, Member: member(t.Group),
 				Reason: fmt.Sprintf("group %s has idle jobs, and uses %g cores of its minimum of %s", t.Group, t.Used.Cpus, t.Effective),
 			}
-			return holding{r, o.Place, f.usedOn(t, o.Place)}, true
+			return holding{r, o.Place, t.usedOn[o.Place]}, true
 		}
 	}
 	return holding{}, false

@@ -32,9 +32,11 @@ type Standing struct {
 // tenant is a group with its jobs, and those of the groups nested in it.
 type tenant struct {
 	*Standing
-	index   int
-	nodes   int // its minimum of nodes, scaled
-	classes []idleClass
+	index    int
+	nodes    int                // its minimum of nodes, scaled
+	classes  []idleClass        // the largest first
+	widestOn map[*pool.Slot]int // the first of classes that a place could start, or -1
+	usedOn   map[*pool.Slot]pool.Resources
 }
 
 type idleClass struct {

@@ -75,7 +75,7 @@ func (f *fullSize) slot(s *stencil, node int, name string, cores int, own string
 	kind, r := node%36, f.random
 	s.print(f.slots, own+fmt.Sprintf("Name = \"%s@node%05d\"\nMachine = \"node%05[2]d\"\nRack = \"rack%d\"\nMyAddress = \"<10.0.%d.%d:9618>\"\n"+
 		"Cpus = %d\nMemory = %d\nTotalSlotCpus = %d\nTotalSlotMemory = %d\nCpuModelNumber = %d\ncpuinfo_bogomips = %d\nDisk = %d\nLoadAvg = %.2f\n"+
-		"LastHeardFrom = %d\nEnteredCurrentState = %d\nEnteredCurrentActivity = %[14]d\nUpdateSequenceNumber = %d\nKeyboardIdle = %d\nDaemonCoreDutyCycle = %g\n",
+		"LastHeardFrom = %d\nEnteredCurrentState = %d\nEnteredCurrentActivity = %[15]d\nUpdateSequenceNumber = %d\nKeyboardIdle = %d\nDaemonCoreDutyCycle = %g\n",
 		name, node, node/40, node/256, node%256, cores, 4096*cores, sizeOf(node), 4096*sizeOf(node), kind, 4000+50*kind, 1e7*cores+r.IntN(1e6), r.Float64(),
 		f.now-r.Int64N(300), f.now-r.Int64N(1e5), r.IntN(9999), r.IntN(1e6), r.Float64()))
 }

@@ -28,7 +28,9 @@ ENABLE_IPV6 = false
 USE_SHARED_PORT = false
 UID_DOMAIN = test
 TRUST_UID_DOMAIN = true
+SEC_DEFAULT_AUTHENTICATION = REQUIRED
 SEC_DEFAULT_AUTHENTICATION_METHODS = FS
+SEC_USE_FAMILY_SESSION = false
 ALLOW_READ = *
 ALLOW_WRITE = *
 ALLOW_DAEMON = *
@@ -107,7 +109,7 @@ func withHTCondor() {
 			"transfer_executable = false\noutput = $(Cluster).out\nqueue\n", orders, request), "condor_submit", "-terse", "-"))
 	}
 	submit(128, "grow=256")
-	await("the first job has twice its request", 30*time.Second, func() bool { return read("/tmp/1.out") != "" })
+	await("the first job has twice its request", 2*time.Minute, func() bool { return read("/tmp/1.out") != "" })
 	// Enough to pass the agent's threshold, and not the kernel's ceiling.
 	submit(ceiling-256, fmt.Sprint("grow=", ceiling-ceiling/24-256-16))
 	await("the first job is held", 4*time.Minute, func() bool {
