@@ -122,6 +122,9 @@ func withRealDaemons(t *testing.T) {
 		for _, name := range strings.Fields("submit q status config_val") {
 			r.program(prefix+"/bin/condor_"+name, prefix)
 		}
+		// OpenSSL loads this one by itself.
+		const legacy = "/lib/x86_64-linux-gnu/ossl-modules/legacy.so"
+		r.file("/usr"+legacy, prefix+legacy)
 	}, "prefix="+prefix)
 }
 

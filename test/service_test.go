@@ -169,7 +169,7 @@ func TestTheDaemonFromObserveToUndo(t *testing.T) {
 func TestOnlyAnAdministratorMayPause(t *testing.T) {
 	t.Parallel()
 	if os.Geteuid() != 0 {
-		t.Skip("it takes root to ask as another user; package control tests the decision itself")
+		unavailable(t, "it takes root to ask as another user")
 	}
 	p := startPool(t, poolSpec{series: "25", policy: repairOnly + "BALANCER_MODE = observe", layout: []string{"--nodes", "1"}})
 	_ = os.Chmod(p.dir, 0o755)

@@ -15,6 +15,10 @@ func (l *loader) parse(file, text string) error {
 	if zero := strings.IndexByte(text, 0); zero >= 0 {
 		return problem(Position{file, 1 + strings.Count(text[:zero], "\n")}, "this is not UTF-8 text: it holds a zero byte")
 	}
+	// The whole file would pass for one line, and after a comment for an empty config.
+	if !strings.Contains(text, "\n") && strings.Count(text, "\r") > 1 {
+		return problem(Position{file, 1}, "its lines end in a carriage return alone; save it with line feeds")
+	}
 	source := &lines{rest: text, skipFrom: l.options.SkipFrom, skipTo: l.options.SkipTo}
 	var open conditionals
 	for line, number := source.next(); number > 0; line, number = source.next() {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"regexp"
 	"strings"
 )
 
@@ -69,9 +70,17 @@ type Filter struct {
 	ItemsBlacklist []string `json:"itemsBlacklist,omitempty"`
 }
 
+// nullNumber is what many programs write for NaN. It would pass for the default.
+var nullNumber = regexp.MustCompile(`("globalLimit"|"weight")\s*:\s*null`)
+
 // Read parses and checks a problem. Its errors name file, line and cause.
 func Read(file string, data []byte) (*Named, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if bytes.Contains(data, []byte("null")) {
+		if at := nullNumber.FindSubmatchIndex(data); at != nil {
+			return nil, fmt.Errorf("%s:%d: %s is null; give a number, or leave it out", file, lineAt(data, at[0]), data[at[2]:at[3]])
+		}
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	var document Document

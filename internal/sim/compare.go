@@ -70,11 +70,11 @@ func (r *Result) Mean(figure func(*Outcome) float64) (mean, deviation float64) {
 
 // candidates are the settings that condor_defrag is tuned over: its rate, what counts as whole, and whether jobs finish.
 func candidates(nodes int) (all []Defrag) {
-	for _, share := range []float64{0.005, 0.01, 0.02, 0.04, 0.08, 0.16} {
+	for _, share := range []float64{0.01, 0.02, 0.04, 0.08, 0.16, 0.32} {
 		rate := max(math.Round(share*float64(nodes)*10)/10, 0.1)
 		all = append(all, Defrag{PerHour: rate})
 		for _, whole := range []pool.Cores{0, 8, 16} {
-			all = append(all, Defrag{PerHour: rate, Concurrent: max(nodes/4, 1), Whole: whole, Retire: true})
+			all = append(all, Defrag{PerHour: rate, Concurrent: max(nodes/2, 1), Whole: whole, Retire: true})
 		}
 	}
 	return all
@@ -87,10 +87,8 @@ func (c *Comparison) expand(nodes int) (all []Contender) {
 			continue
 		}
 		for _, d := range candidates(nodes) {
-			for _, depthFirst := range []bool{false, true} {
-				contender.Setup.Defrag, contender.Setup.DepthFirst = &d, depthFirst
-				all = append(all, contender)
-			}
+			contender.Setup.Defrag, contender.Setup.DepthFirst = &d, true
+			all = append(all, contender)
 		}
 	}
 	return all

@@ -26,6 +26,7 @@ NETWORK_INTERFACE = 127.0.0.1
 NETWORK_HOSTNAME = guest.test
 ENABLE_IPV6 = false
 USE_SHARED_PORT = false
+WANT_UDP_COMMAND_SOCKET = false
 UID_DOMAIN = test
 TRUST_UID_DOMAIN = true
 SEC_DEFAULT_AUTHENTICATION = REQUIRED
@@ -109,7 +110,7 @@ func withHTCondor() {
 			"transfer_executable = false\noutput = $(Cluster).out\nqueue\n", orders, request), "condor_submit", "-terse", "-"))
 	}
 	submit(128, "grow=256")
-	await("the first job has twice its request", 2*time.Minute, func() bool { return read("/tmp/1.out") != "" })
+	await("the first job has twice its request", 45*time.Second, func() bool { return read("/tmp/1.out") != "" })
 	// Enough to pass the agent's threshold, and not the kernel's ceiling.
 	submit(ceiling-256, fmt.Sprint("grow=", ceiling-ceiling/24-256-16))
 	await("the first job is held", 4*time.Minute, func() bool {

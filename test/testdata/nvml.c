@@ -1,13 +1,11 @@
 /* Just enough of libnvidia-ml.so.1 for three GPUs, of which the second has fallen off the bus.
    Like an old driver, it lacks the calls for MIG, core counts and remapped rows. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-enum { OK = 0, UNSUPPORTED = 3, NO_DRIVER = 9, LOST = 15 };
+enum { OK = 0, UNSUPPORTED = 3, LOST = 15 };
 typedef long device;
 
-int nvmlInit(void) { const char *file = getenv("TEST_DRIVER_FILE"); return file && access(file, F_OK) ? NO_DRIVER : OK; }
+int nvmlInit(void) { return OK; }
 int nvmlShutdown(void) { return OK; }
 const char *nvmlErrorString(int status) { return status == LOST ? "GPU is lost" : "error"; }
 int nvmlSystemGetDriverVersion(char *text, unsigned size) { snprintf(text, size, "535.104.05"); return OK; }
