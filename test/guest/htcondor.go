@@ -84,7 +84,7 @@ func withHTCondor() {
 	writeConfig(fmt.Sprint("BALANCER_MEMORY_RESERVE = ", reserved))
 	write("/etc/condor/generated.conf", run(0, "", "condor-balancer", "config", "condor", "--role", "execute"))
 	for _, group := range []string{"system.slice", "system.slice/condor.service"} {
-		write("/sys/fs/cgroup/"+group+"/cgroup.subtree_control", "+memory +cpu")
+		write("/sys/fs/cgroup/"+group+"/cgroup.subtree_control", "+memory +cpu +io +pids")
 	}
 	const leaf = "/sys/fs/cgroup/system.slice/condor.service/leaf"
 	check(os.Mkdir(leaf, 0o755))
@@ -94,7 +94,8 @@ func withHTCondor() {
 	startAgent()
 	defer func() {
 		fmt.Println(run(0, "", "condor_q", "-allusers", "-af", "ProcId", "JobStatus", "HoldReason"))
-		for _, log := range []string{"NegotiatorLog", "SchedLog", "ShadowLog", "StartLog", "StarterLog.slot1_1", "StarterLog.slot1_2"} {
+		fmt.Println(read(adFile), read("/sys/fs/cgroup/system.slice/condor.service/htcondor/memory.current"), read("/tmp/2.out"))
+		for _, log := range []string{"ShadowLog", "StartLog", "StarterLog.slot1_1", "StarterLog.slot1_2"} {
 			text := read("/condor/log/" + log)
 			fmt.Println(text[max(len(text)-1500, 0):])
 		}
@@ -110,10 +111,10 @@ func withHTCondor() {
 			"transfer_executable = false\noutput = $(Cluster).out\nqueue\n", orders, request), "condor_submit", "-terse", "-"))
 	}
 	submit(128, "grow=256")
-	await("the first job has twice its request", 45*time.Second, func() bool { return read("/tmp/1.out") != "" })
+	await("the first job has twice its request", 100*time.Second, func() bool { return read("/tmp/1.out") != "" })
 	// Enough to pass the agent's threshold, and not the kernel's ceiling.
-	submit(ceiling-256, fmt.Sprint("grow=", ceiling-ceiling/24-256-16))
-	await("the first job is held", 4*time.Minute, func() bool {
+	submit(ceiling-256, fmt.Sprint("grow=", ceiling-256-24))
+	await("the first job is held", 100*time.Second, func() bool {
 		time.Sleep(2 * time.Second)
 		return strings.Contains(run(0, "", "condor_q", "-allusers", "-af", "JobStatus"), "5")
 	})

@@ -74,7 +74,7 @@ func boot(list string) {
 		mount("cgroup", "/sys/fs/cgroup/memory", "memory")
 	} else {
 		mount("cgroup2", "/sys/fs/cgroup", "")
-		write("/sys/fs/cgroup/cgroup.subtree_control", "+memory +cpu")
+		write("/sys/fs/cgroup/cgroup.subtree_control", "+memory +cpu +io +pids")
 	}
 	scenarios := map[string]func(){
 		"borrow": borrow, "cache": cache, "death": death, "strangers": strangers, "overhead": overhead, "htcondor": withHTCondor,
