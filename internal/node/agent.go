@@ -2,6 +2,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ type Agent struct {
 	Policy *policy.Policy
 	Startd Startd
 	Log    hclog.Logger
+	// Mount is where the cgroups are, if not at cgroup.Mount.
+	Mount string
 	// Tick is called on each turn of the loop.
 	Tick func()
 
@@ -111,7 +114,7 @@ func (a *Agent) findCgroup(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	base, err := cgroup.Open(cgroup.Mount, a.candidates...)
+	base, err := cgroup.Open(cmp.Or(a.Mount, cgroup.Mount), a.candidates...)
 	if err != nil {
 		return fmt.Errorf("HTCondor has made no cgroup for jobs yet: %w", err)
 	}

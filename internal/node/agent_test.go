@@ -1,0 +1,82 @@
+package node_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/node"
+	"condor-balancer/internal/pool/pooltest"
+)
+
+type startd string
+
+func (s startd) LocalSlots(context.Context) ([]*classad.Ad, error) {
+	return classad.ReadAll(strings.NewReader(string(s)), "slots")
+}
+
+func (startd) LocalSetting(context.Context, string) (string, error) { return "htcondor", nil }
+
+// newAgent watches plain files in the shape of cgroups, each job with a request of 1 MiB. test/guest has the real thing.
+func newAgent(t testing.TB, config string, jobs int, eachHolds int64) *node.Agent {
+	t.Helper()
+	mount, slots := t.TempDir(), ""
+	group := func(name string, held int64) {
+		for file, text := range map[string]string{
+			"../cgroup.controllers": "", "memory.current": fmt.Sprint(held), "memory.stat": fmt.Sprintf("anon %d\n", held) + strings.Repeat("other 1\n", 45),
+			"memory.events": "", "memory.low": "0", "memory.max": "max", "memory.swap.max": "max", "cgroup.procs": "",
+		} {
+			_ = os.MkdirAll(filepath.Join(mount, name), 0o755)
+			_ = os.WriteFile(filepath.Join(mount, name, file), []byte(text), 0o644)
+		}
+	}
+	group("htcondor", int64(jobs)*eachHolds)
+	for i := range jobs {
+		group(fmt.Sprintf("htcondor/_execute_slot1_%d@a.slice", i), eachHolds)
+		slots += fmt.Sprintf("Name = \"slot1_%d@a\"\nMemory = 1\nGlobalJobId = \"s#%[1]d.0#1\"\nJobStart = 1\n\n", i)
+	}
+	policy := pooltest.Settings(t, "BALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 1\nBALANCER_NODE_DIR = "+mount+"/run\n"+config).Policy
+	return &node.Agent{Policy: policy, Startd: startd(slots), Log: hclog.NewNullLogger(), Mount: mount, Tick: func() {}}
+}
+
+func TestObservingOnlyReports(t *testing.T) {
+	t.Parallel()
+	for mode, acts := range map[string]bool{"observe": false, "act": true} {
+		var log strings.Builder
+		agent := newAgent(t, "BALANCER_MODE = "+mode, 1, 1<<50)
+		ctx, cancel := context.WithCancel(t.Context())
+		agent.Log, agent.Tick = hclog.New(&hclog.LoggerOptions{Output: &log}), cancel
+		if err := agent.Run(ctx); err != nil {
+			t.Fatal(err)
+		}
+		ad, _ := os.ReadFile(agent.Mount + "/run/" + node.AdFile)
+		limit, _ := os.ReadFile(agent.Mount + "/htcondor/_execute_slot1_0@a.slice/memory.max")
+		if strings.Contains(string(ad), "asked for 1 MiB") != acts || (string(limit) != "max") != acts || strings.Contains(log.String(), "would hold") == acts {
+			t.Errorf("%s: the limit is %s, and the ad\n%s\n%s", mode, limit, ad, &log)
+		}
+	}
+}
+
+// BenchmarkAgent leaves out the kernel's cost of filling in a cgroup's files.
+func BenchmarkAgent(b *testing.B) {
+	const span = 30 * time.Second
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	agent := newAgent(b, "BALANCER_MODE = act", 256, 1<<20)
+	go agent.Run(b.Context()) //nolint:errcheck // it ends with the benchmark
+	time.Sleep(3 * time.Second)
+	before := used()
+	time.Sleep(span)
+	b.ReportMetric(100*float64(used()-before)/float64(span), "%core")
+}
