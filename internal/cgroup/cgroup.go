@@ -45,9 +45,9 @@ type Base struct {
 
 // Open finds the first of some groups that exists.
 func Open(mount string, groups ...string) (*Base, error) {
-	b := &Base{controller: v2{mount}, Version: 2, root: mount, total: "memory.current"}
+	b := &Base{controller: newV2(mount), Version: 2, root: mount, total: "memory.current"}
 	if _, err := os.Stat(filepath.Join(mount, "cgroup.controllers")); err != nil {
-		b = &Base{controller: v1{mount}, Version: 1, root: filepath.Join(mount, "memory"), total: "memory.usage_in_bytes"}
+		b = &Base{controller: newV1(mount), Version: 1, root: filepath.Join(mount, "memory"), total: "memory.usage_in_bytes"}
 	}
 	for _, group := range groups {
 		if _, err := os.Stat(filepath.Join(b.root, group, b.total)); err == nil && filepath.Join("/", group) != "/" {

@@ -1,3 +1,5 @@
+//go:build linux
+
 package node_test
 
 import (
@@ -11,9 +13,11 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/prometheus/procfs"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/node"
+	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/pooltest"
 )
 
@@ -43,8 +47,8 @@ func newAgent(t testing.TB, config string, jobs int, eachHolds int64) *node.Agen
 		group(fmt.Sprintf("htcondor/_execute_slot1_%d@a.slice", i), eachHolds)
 		slots += fmt.Sprintf("Name = \"slot1_%d@a\"\nMemory = 1\nGlobalJobId = \"s#%[1]d.0#1\"\nJobStart = 1\n\n", i)
 	}
-	policy := pooltest.Settings(t, "BALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 1\nBALANCER_NODE_DIR = "+mount+"/run\n"+config).Policy
-	return &node.Agent{Policy: policy, Startd: startd(slots), Log: hclog.NewNullLogger(), Mount: mount, Tick: func() {}}
+	p := pooltest.Settings(t, "BALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 1\nBALANCER_NODE_DIR = "+mount+"/run\n"+config).Policy
+	return &node.Agent{Policy: p, Startd: startd(slots), Log: hclog.NewNullLogger(), Mount: mount, Tick: func() {}}
 }
 
 func TestObservingOnlyReports(t *testing.T) {
@@ -79,4 +83,22 @@ func BenchmarkAgent(b *testing.B) {
 	before := used()
 	time.Sleep(span)
 	b.ReportMetric(100*float64(used()-before)/float64(span), "%core")
+}
+
+func TestHealth(t *testing.T) {
+	t.Parallel()
+	const calm, roomy = "full avg10=0.00 avg60=1.00 avg300=0.00 total=1\n", "SwapTotal: 2048 kB\nSwapFree: 2048 kB\n"
+	for trouble, files := range map[string][2]string{
+		"": {calm, roomy}, "stalling on memory": {strings.Replace(calm, "1.00", "31.00", 1), roomy}, "deep in swap": {calm, "SwapTotal: 4096 kB\nSwapFree: 0 kB\n"},
+	} {
+		root := t.TempDir()
+		_ = os.Mkdir(root+"/pressure", 0o755)
+		_ = os.WriteFile(root+"/pressure/memory", []byte(files[0]), 0o644)
+		_ = os.WriteFile(root+"/meminfo", []byte(files[1]), 0o644)
+		proc, _ := procfs.NewFS(root)
+		var h node.Health
+		if h.Measure(proc, &policy.Default().Node, time.Now()); h.Trouble != trouble || h.SwapMiB == 0 {
+			t.Errorf("wanted %q, and got %+v", trouble, h)
+		}
+	}
 }

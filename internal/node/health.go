@@ -40,10 +40,7 @@ func Inventory(n *policy.Node) gpu.Inventory {
 // Measure updates the readings. One that the kernel does not offer stays 0.
 func (h *Health) Measure(proc procfs.FS, n *policy.Node, now time.Time) {
 	if now.Sub(h.probed) > probeEvery {
-		if cpus, err := proc.CPUInfo(); err == nil && len(cpus) > 0 {
-			h.Bogomips = cpus[0].BogoMips
-		}
-		h.GPUs, h.probed = Inventory(n), now
+		h.Bogomips, h.GPUs, h.probed = bogomips(proc), Inventory(n), now
 	}
 	if stalls, err := proc.PSIStatsForResource("memory"); err == nil && stalls.Full != nil {
 		h.MemoryPressure = stalls.Full.Avg60
