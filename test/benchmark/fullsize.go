@@ -30,7 +30,7 @@ func (s *stencil) print(w *bufio.Writer, own string) {
 			}
 		}
 	}
-	w.WriteString(own + s.rest + "\n")
+	fmt.Fprint(w, own, s.rest, "\n")
 }
 
 // fullSize writes a snapshot of full-size ads: 36 node types, 300 owners, 400 job requirements, and counters that
