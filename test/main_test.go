@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"syscall"
 	"testing"
 )
 
@@ -16,6 +17,10 @@ var program string
 
 func TestMain(m *testing.M) {
 	flag.Parse()
+	// Under root the pools run as another user, who must be able to reach their files.
+	if syscall.Umask(0o022); os.Geteuid() == 0 {
+		os.Unsetenv("TMPDIR")
+	}
 	// Pool tests mostly wait, so more of them fit than there are cores.
 	if parallel := flag.Lookup("test.parallel"); parallel.Value.String() == strconv.Itoa(runtime.GOMAXPROCS(0)) {
 		_ = parallel.Value.Set(strconv.Itoa(max(5, runtime.GOMAXPROCS(0))))

@@ -38,7 +38,12 @@ func TestPackages(t *testing.T) {
 	out := t.TempDir()
 	runIn(t, "..", "packaging/build", out)
 	runIn(t, out, "sh", "-c", "dpkg-deb -R *.deb deb && mkdir rpm && cd rpm && rpm2cpio ../*.rpm | cpio -id --no-absolute-filenames")
-	runIn(t, out, "git", "clone", "-q", must(filepath.Abs("..")), "clone")
+	// Sources from an archive have no repository to clone.
+	if _, err := os.Stat("../.git"); err == nil {
+		runIn(t, out, "git", "clone", "-q", must(filepath.Abs("..")), "clone")
+	} else if err := os.CopyFS(out+"/clone", os.DirFS("..")); err != nil {
+		t.Fatal(err)
+	}
 	runIn(t, out+"/clone", "GOBIN="+out+"/bin", "go", "install", "./cmd/condor-balancer")
 	const examples = "rpm/usr/share/condor-balancer/examples/"
 	for _, binary := range []string{"deb/usr/bin", "rpm/usr/bin", "bin"} {
