@@ -139,6 +139,8 @@ func TestRankAgreesWithTheNegotiator(t *testing.T) {
 				for i, request := range []string{"request_memory = 2048", "request_cpus = 4", "request_cpus = 2", "request_memory = 9000", "request_cpus = 3"} {
 					id := p.submit("alice", 1, request, "hold = true") + ".0"
 					order := ask[report.Rank](p, "rank", "--job", id).Slots
+					// A cycle that is under way may have read the slots before the last job took its share.
+					p.cycles(1)
 					p.admin("condor_release", id)
 					p.settle(i + 1)
 					for _, j := range p.jobs() {
