@@ -72,7 +72,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # Tests make files for other users, draw seeded numbers, and read best with the fixture's names in scope.
-      - {path: '_test\.go|^test/|/oracle/', linters: [gosec]}
+      - {path: '_test\.go|(^|/)test/|/oracle/', linters: [gosec]}
       - {path: '_test\.go', text: 'dot.imports|dot imports'}
 formatters:
   enable: [gofmt]
