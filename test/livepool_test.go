@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -96,9 +95,6 @@ func startPool(t testing.TB, spec poolSpec) *livePool {
 	if owner, ok := must(os.Stat(p.dir)).Sys().(*syscall.Stat_t); ok && os.Geteuid() == 0 {
 		p.user = &syscall.Credential{Uid: owner.Uid, Gid: owner.Gid}
 	}
-	// A schedd and a negotiator that first call each other at the same moment stall for 20 s. With no job, only one calls.
-	p.admin("condor_reschedule")
-	p.cycles(1)
 	// A schedd takes a superuser's word only once it has a record of that user, which 23 makes only on a submission.
 	if spec.series == "23" {
 		p.admin("condor_rm", p.submit("balancer", 1, "hold = true"))
@@ -164,26 +160,9 @@ func (p *livePool) succeed(command *exec.Cmd) string {
 	return string(output)
 }
 
-// admin tries again if authentication times out on a daemon that is stalled. The command has done nothing by then.
 func (p *livePool) admin(arguments ...string) string {
 	p.t.Helper()
-	for range 3 {
-		output, err := p.command("", arguments...).Output()
-		if err == nil {
-			return string(output)
-		}
-		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || !bytes.Contains(exit.Stderr, []byte("AUTHENTICATE")) {
-			p.t.Fatalf("%v: %v\n%s%s", arguments, err, output, stderrOf(exit))
-		}
-	}
 	return p.succeed(p.command("", arguments...))
-}
-
-func stderrOf(exit *exec.ExitError) []byte {
-	if exit == nil {
-		return nil
-	}
-	return exit.Stderr
 }
 
 func (p *livePool) balancer(arguments ...string) *exec.Cmd {
