@@ -1,9 +1,6 @@
 package classad
 
-import (
-	"iter"
-	"math/bits"
-)
+import "iter"
 
 // Attribute is a name, as its author spelled it, with its expression.
 type Attribute struct {
@@ -14,42 +11,11 @@ type Attribute struct {
 // Ad is an immutable set of attributes. A nil Ad is empty.
 type Ad struct {
 	layout *layout
-	exprs  []*Expr
-	base   *Ad // consulted for names that this ad lacks
+	exprs  []*Expr // those that the layout does not hold
+	base   *Ad     // consulted for names that this ad lacks
+	meter  *Meter
 	line   int
 }
-
-type field struct {
-	name     Name
-	spelling string
-}
-
-// layout maps names to positions. Ads with the same attributes share one.
-type layout struct {
-	fields []field
-	table  []int32 // open addressing; position + 1, or 0 for an empty cell
-}
-
-func newLayout(fields []field) *layout {
-	l := &layout{fields: fields, table: make([]int32, 2<<bits.Len(uint(len(fields))))}
-	for position, f := range fields {
-		// The later of two equal names wins.
-		l.table[l.cell(f.name)] = int32(position + 1)
-	}
-	return l
-}
-
-func (l *layout) cell(name Name) uint64 {
-	mask := uint64(len(l.table) - 1)
-	for cell := name.hash & mask; ; cell = (cell + 1) & mask {
-		if entry := l.table[cell]; entry == 0 || l.fields[entry-1].name.folded == name.folded {
-			return cell
-		}
-	}
-}
-
-// position returns -1 for a name that is absent.
-func (l *layout) position(name Name) int { return int(l.table[l.cell(name)]) - 1 }
 
 // NewAd builds an ad. The later of two attributes with one name wins.
 func NewAd(attributes ...Attribute) *Ad {
@@ -61,7 +27,16 @@ func NewAd(attributes ...Attribute) *Ad {
 	return &Ad{layout: newLayout(fields), exprs: exprs}
 }
 
-// Like returns an ad with a's own attributes and new values for them, in order. It is much cheaper than NewAd.
+// Template returns an ad of undefined attributes, for [Ad.Like].
+func Template(names ...string) *Ad {
+	attributes := make([]Attribute, len(names))
+	for i, name := range names {
+		attributes[i] = Attribute{name, &Expr{}}
+	}
+	return NewAd(attributes...)
+}
+
+// Like returns an ad with a template's attributes and new values for them, in order. It is much cheaper than NewAd.
 func (a *Ad) Like(exprs ...*Expr) *Ad {
 	if len(exprs) != len(a.exprs) {
 		panic("classad: Like needs one value for each attribute")
@@ -77,7 +52,7 @@ func (a *Ad) Over(base *Ad) *Ad {
 	if a == nil {
 		return base
 	}
-	return &Ad{layout: a.layout, exprs: a.exprs, base: a.base.Over(base), line: base.Line()}
+	return &Ad{layout: a.layout, exprs: a.exprs, base: a.base.Over(base), meter: base.Meter(), line: base.Line()}
 }
 
 // Line returns the line of its file on which the ad starts, or 0.
@@ -92,10 +67,20 @@ func (a *Ad) Line() int {
 func (a *Ad) Lookup(name Name) *Expr {
 	for ; a != nil; a = a.base {
 		if position := a.layout.position(name); position >= 0 {
-			return a.exprs[position]
+			return a.at(position)
 		}
 	}
 	return nil
+}
+
+func (a *Ad) at(position int) *Expr {
+	l := a.layout
+	if l.own == nil {
+		return a.exprs[position]
+	} else if index := l.own[position]; index != common {
+		return a.exprs[index]
+	}
+	return l.first[position]
 }
 
 // Attributes yields each attribute once, in the order of the source.
@@ -106,7 +91,7 @@ func (a *Ad) Attributes() iter.Seq2[Name, Attribute] {
 				if level.layout.position(f.name) != position || a.hides(level, f.name) {
 					continue
 				}
-				if !yield(f.name, Attribute{f.spelling, level.exprs[position]}) {
+				if !yield(f.name, Attribute{f.spelling, level.at(position)}) {
 					return
 				}
 			}

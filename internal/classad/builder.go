@@ -1,36 +1,46 @@
 package classad
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 )
 
-// maxSharedValues stops the search for equal values under a name, such as Name, that has none.
-const maxSharedValues = 8192
-
 // column is what a reader remembers about one spelling of an attribute name.
 type column struct {
 	field
-	next   *column // what followed it last time, and so most likely now
-	last   *Expr
-	values map[string]*Expr
+	next *column // what followed it last time, and so most likely now
+	last *Expr
+
+	// text is the piece of the file that last gave it a value, if the same piece anywhere else would mean the same.
+	text   []byte
+	lines  int
+	syntax Syntax
+
+	recent *recentLiterals
 }
 
 // builder makes ads that share their layouts and expressions.
 type builder struct {
-	columns map[string]*column
-	layouts map[uint64]*layout
-	start   column
-	current []*column
-	exprs   []*Expr
-	line    int
-	bytes   int
-	fault   *ReadError
+	columns  map[string]*column
+	families map[uint64]*family
+	parsed   [jsonSyntax + 1]map[string]*Expr
+	family   *family // of the last ad
+	start    column
+	current  []*column
+	exprs    []*Expr
+	line     int
+	bytes    int
+	fault    *ReadError
+}
+
+// family is the ads that have the same attributes in the same order.
+type family struct {
+	columns []*column
+	layout  *layout
 }
 
 func newBuilder() builder {
-	return builder{columns: map[string]*column{}, layouts: map[uint64]*layout{}}
+	return builder{columns: map[string]*column{}, families: map[uint64]*family{}, family: &family{}}
 }
 
 func (b *builder) empty() bool { return b.line == 0 }
@@ -50,7 +60,7 @@ func (b *builder) column(name []byte) *column {
 	c := b.columns[string(name)]
 	if c == nil {
 		spelling := string(name)
-		c = &column{field: field{NameOf(spelling), spelling}, values: map[string]*Expr{}}
+		c = &column{field: field{NameOf(spelling), spelling}}
 		b.columns[spelling] = c
 	}
 	previous.next = c
@@ -63,75 +73,74 @@ func (b *builder) reject(line int, cause string) {
 	}
 }
 
-func (b *builder) add(line int, name, value []byte, syntax Syntax) {
+// repeat takes the attributes at the start of window that are as they were last time, which most are.
+// It returns how many bytes and lines they take up.
+func (b *builder) repeat(line int, window []byte, syntax Syntax) (size, lines int) {
+	window = window[:max(min(len(window), maxAdBytes-b.bytes), 0)]
+	current, exprs := b.current, b.exprs
+	for c := b.previous().next; c != nil && len(current) < maxAttributes; c = c.next {
+		end := size + len(c.text)
+		if end == size || end > len(window) || c.syntax != syntax || string(window[size:end]) != string(c.text) {
+			break
+		}
+		current, exprs, size, lines = append(current, c), append(exprs, c.last), end, lines+c.lines
+	}
+	if size > 0 && b.line == 0 {
+		b.line = line
+	}
+	b.current, b.exprs, b.bytes = current, exprs, b.bytes+size
+	return size, lines
+}
+
+// add returns the attribute's column, or nil if it is refused.
+func (b *builder) add(line int, name, value []byte, syntax Syntax) *column {
 	if b.line == 0 {
 		b.line = line
 	}
 	if b.bytes += len(name) + len(value); b.bytes > maxAdBytes || len(b.current) >= maxAttributes {
 		b.reject(line, fmt.Sprintf("the ad is larger than %d MiB or %d attributes", maxAdBytes>>20, maxAttributes))
-		return
+		return nil
 	}
 	c := b.column(name)
-	e := c.last
-	if e == nil || e.source != string(value) || e.syntax != syntax {
-		e = c.values[string(value)]
+	e, err := b.expr(c, value, syntax)
+	if err != nil {
+		b.reject(line, fmt.Sprintf("the value of %.60q is not an expression: %v", name, err))
+		return nil
 	}
-	if e == nil || e.syntax != syntax {
-		e = &Expr{source: string(value), syntax: syntax}
-		if !isPlain(value) {
-			if _, err := parse(e.source, syntax); err != nil {
-				b.reject(line, fmt.Sprintf("the value of %.60q is not an expression: %v", name, err))
-				return
-			}
-		}
-		if len(c.values) < maxSharedValues {
-			c.values[e.source] = e
-		}
-	}
-	c.last = e
+	c.last, c.text, c.syntax = e, c.text[:0], syntax
 	b.current, b.exprs = append(b.current, c), append(b.exprs, e)
+	return c
 }
 
-// isPlain recognises the numbers and strings that are valid in every syntax, without parsing.
-func isPlain(value []byte) bool {
-	n := len(value)
-	if n == 0 || n > maxValueBytes {
-		return false
+// remember lets repeat recognise the text that add has just been given. A nil column is ignored.
+func (c *column) remember(text []byte, lines int) {
+	if c != nil {
+		c.text, c.lines = append(c.text, text...), lines
 	}
-	if value[0] == '"' {
-		return n > 1 && bytes.IndexByte(value[1:], '"') == n-2 && bytes.IndexByte(value, '\\') < 0 &&
-			bytes.IndexByte(value, 0) < 0 && bytes.IndexByte(value, '\n') < 0
-	}
-	points := 0
-	for _, c := range value {
-		if c == '.' {
-			points++
-		} else if !isDigit(c) {
-			return false
-		}
-	}
-	return points <= 1 && isDigit(value[0]) && isDigit(value[n-1]) && (value[0] != '0' || n == 1 || value[1] == '.')
 }
 
 func (b *builder) finish() (*Ad, *ReadError) {
-	ad, fault := &Ad{layout: b.layout(), exprs: slices.Clone(b.exprs), line: b.line}, b.fault
+	if b.family.layout == nil || !slices.Equal(b.family.columns, b.current) {
+		b.family = b.findFamily()
+	}
+	ad, fault := b.family.layout.store(b.exprs), b.fault
+	b.family.layout, ad.line = ad.layout, b.line
 	b.current, b.exprs, b.line, b.bytes, b.fault = b.current[:0], b.exprs[:0], 0, 0, nil
 	return ad, fault
 }
 
-func (b *builder) layout() *layout {
+func (b *builder) findFamily() *family {
 	var hash uint64
 	for _, c := range b.current {
 		hash = hash*31 + c.name.hash
 	}
-	l := b.layouts[hash]
-	if l != nil && slices.EqualFunc(l.fields, b.current, func(f field, c *column) bool { return f.spelling == c.spelling }) {
-		return l
+	if f := b.families[hash]; f != nil && slices.Equal(f.columns, b.current) {
+		return f
 	}
 	fields := make([]field, len(b.current))
 	for i, c := range b.current {
 		fields[i] = c.field
 	}
-	b.layouts[hash] = newLayout(fields)
-	return b.layouts[hash]
+	b.families[hash] = &family{slices.Clone(b.current), newSharedLayout(fields, b.exprs)}
+	return b.families[hash]
 }

@@ -1,5 +1,7 @@
 package classad
 
+import "slices"
+
 // function gets its arguments unevaluated.
 type function func(s *scope, args []node) Value
 
@@ -14,14 +16,18 @@ func taking(fewest, most int, f eager) function {
 		if len(args) < fewest || len(args) > most {
 			return errorValue
 		}
-		values := make([]Value, len(args))
-		for i, arg := range args {
-			values[i] = arg.eval(s)
-			if !s.run.spend(values[i].weight()) {
-				return errorValue
-			}
+		run, result := s.run, errorValue
+		base := len(run.arguments)
+		for i := 0; i < len(args) && !run.failed; i++ {
+			v := args[i].eval(s)
+			run.arguments = append(run.arguments, v)
+			run.spend(v.weight())
 		}
-		return f(s, values)
+		if !run.failed {
+			result = f(s, slices.Clip(run.arguments[base:]))
+		}
+		run.arguments = run.arguments[:base]
+		return result
 	}
 }
 

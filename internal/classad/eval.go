@@ -1,6 +1,9 @@
 package classad
 
-import "time"
+import (
+	"sync"
+	"time"
+)
 
 // Context is what an expression is evaluated against. Either ad may be nil.
 type Context struct {
@@ -14,7 +17,6 @@ type scope struct {
 	parent *scope
 	other  *scope // for MY and TARGET themselves: the opposite one
 	run    *evaluation
-	self   payload // lets the scope be a value without an allocation
 }
 
 type evaluation struct {
@@ -25,53 +27,46 @@ type evaluation struct {
 	depth       int
 	steps       int
 	failed      bool
+	arguments   []Value // a stack, for the calls under way
 }
 
-func (c Context) start() *evaluation {
-	run := &evaluation{now: c.Now}
-	run.my = scope{ad: c.My, run: run, self: payload{scope: &run.my}}
-	if c.Target != nil {
-		run.target = scope{ad: c.Target, other: &run.my, run: run, self: payload{scope: &run.target}}
-		run.my.other = &run.target
-	}
-	return run
-}
+var evaluations = sync.Pool{New: func() any { return &evaluation{} }}
 
 // Eval evaluates e as if it were an attribute of c.My. A nil e is undefined.
 func (c Context) Eval(e *Expr) Value {
 	if e == nil {
 		return undefinedValue
+	} else if e.formula == nil {
+		return e.literal.value
 	}
-	if t := e.parsed.Load(); t != nil && t.constant {
-		return t.value
-	}
-	return c.run(e.tree())
+	return c.run(e.formula)
 }
 
-func (c *Context) run(t *tree) Value {
-	if t.constant {
-		return t.value
-	}
-	run := c.start()
-	v := run.my.enter(t.root)
-	if run.failed {
+func (c *Context) run(f *formula) Value {
+	mine, theirs := c.My.Meter(), c.Target.Meter()
+	if mine.Spent() || theirs.Spent() {
 		return errorValue
+	}
+	run, _ := evaluations.Get().(*evaluation)
+	run.my.ad, run.my.run, run.now = c.My, run, c.Now
+	if c.Target != nil {
+		run.target.ad, run.target.run, run.target.other, run.my.other = c.Target, run, &run.my, &run.target
+	}
+	v := run.my.enter(f.tree().root)
+	if run.failed {
+		v = errorValue
+	}
+	mine.charge(run)
+	theirs.charge(run)
+	if v.run() == nil {
+		*run = evaluation{arguments: run.arguments}
+		evaluations.Put(run)
 	}
 	return v
 }
 
 // Attr evaluates an attribute of c.My.
 func (c Context) Attr(name Name) Value { return c.Eval(c.My.Lookup(name)) }
-
-// Constant returns an attribute's value if that is a literal or missing, which is most of them. It is the fast part of Attr.
-func (a *Ad) Constant(name Name) (Value, bool) {
-	e := a.Lookup(name)
-	if e == nil {
-		return undefinedValue, true
-	}
-	t := e.tree()
-	return t.value, t.constant
-}
 
 // Swapped returns the context as the target sees it.
 func (c Context) Swapped() Context { return Context{My: c.Target, Target: c.My, Now: c.Now} }
@@ -108,25 +103,13 @@ func (s *scope) enter(n node) Value {
 }
 
 func (s *scope) attribute(e *Expr) Value {
-	t := e.tree()
-	if t.constant {
-		return t.value
+	if e.formula == nil {
+		return e.literal.value
 	}
-	return s.enter(t.root)
+	return s.enter(e.formula.tree().root)
 }
 
-func (s *scope) child(ad *Ad) *scope {
-	child := &scope{ad: ad, parent: s, run: s.run}
-	child.self.scope = child
-	return child
-}
-
-func (s *scope) value() Value {
-	if s == nil {
-		return undefinedValue
-	}
-	return Value{kind: Record, ref: &s.self}
-}
+func (s *scope) child(ad *Ad) *scope { return &scope{ad: ad, parent: s, run: s.run} }
 
 func (s *scope) top() *scope {
 	for s.parent != nil {
@@ -145,12 +128,13 @@ func (s *scope) find(name Name) (*Expr, *scope) {
 	return nil, nil
 }
 
-func (n *literal) eval(*scope) Value       { return n.value }
-func (n *parentheses) eval(s *scope) Value { return n.inner.eval(s) }
-func (n *record) eval(s *scope) Value      { return s.child(n.ad).value() }
+func (n *literal) eval(*scope) Value  { return n.value }
+func (n *record) eval(s *scope) Value { return s.child(n.ad).value() }
+func (n *list) eval(s *scope) Value   { return s.list(n.items) }
 
-func (n *list) eval(s *scope) Value {
-	return Value{kind: List, ref: &payload{items: n.items, scope: s}}
+func (n *parentheses) eval(s *scope) Value {
+	s.run.steps++
+	return n.inner.eval(s)
 }
 
 func (n *reference) eval(s *scope) Value {
@@ -191,21 +175,20 @@ func (s *scope) special(name special) Value {
 	}
 }
 
-func (n *selection) eval(s *scope) Value { return selectFrom(s, n.base.eval(s), n.field) }
-
-func selectFrom(s *scope, base Value, f field) Value {
-	switch base.kind {
+func (n *selection) eval(s *scope) Value {
+	s.run.steps++
+	switch base := n.base.eval(s); base.kind {
 	case Record:
-		if e, home := base.ref.scope.find(f.name); e != nil {
+		if e, home := base.record().find(n.name); e != nil {
 			return home.attribute(e)
 		}
-		return base.ref.scope.special(specialOf(f.name))
+		return base.record().special(specialOf(n.name))
 	case List:
-		items := make([]node, len(base.ref.items))
-		for i, item := range base.ref.items {
-			items[i] = &selection{f, item}
+		items := make([]node, len(base.list().items))
+		for i, item := range base.list().items {
+			items[i] = &selection{n.field, item}
 		}
-		return listValue(s, (&list{items}).eval(base.ref.scope).Items())
+		return listValue(s, base.list().scope.list(items).Items())
 	case Undefined:
 		return undefinedValue
 	default:
@@ -215,21 +198,23 @@ func selectFrom(s *scope, base Value, f field) Value {
 
 func (n *subscript) eval(s *scope) Value {
 	base, index := n.base.eval(s), n.index.eval(s)
+	s.run.spend(1 + index.weight())
 	switch {
 	case base.exceptional() || index.exceptional():
 		return worstOf(base, index)
 	case base.kind == Record && index.kind == String:
-		if e := base.ref.scope.ad.Lookup(NameOf(index.text())); e != nil {
-			return base.ref.scope.attribute(e)
+		if e := base.record().ad.Lookup(NameOf(index.text())); e != nil {
+			return base.record().attribute(e)
 		}
 		return undefinedValue
-	case base.kind == List && index.kind == Integer && index.bits < uint64(len(base.ref.items)):
+	case base.kind == List && index.kind == Integer && index.bits < uint64(len(base.list().items)):
 		return base.item(int(index.integer()))
 	}
 	return errorValue
 }
 
 func (n *conditional) eval(s *scope) Value {
+	s.run.steps++
 	test := n.test.eval(s)
 	if n.yes != nil {
 		return choose(s, test, n.yes, n.no)
@@ -270,7 +255,10 @@ func (n *logical) eval(s *scope) Value {
 	return result
 }
 
-func (n *unary) eval(s *scope) Value { return applyUnary(n.op, n.operand.eval(s)) }
+func (n *unary) eval(s *scope) Value {
+	s.run.steps++
+	return applyUnary(n.op, n.operand.eval(s))
+}
 
 func (n *binary) eval(s *scope) Value {
 	left, right := n.left.eval(s), n.right.eval(s)
@@ -283,5 +271,5 @@ func (v Value) weight() int {
 	if v.kind != String {
 		return 0
 	}
-	return len(v.ref.text) / bytesPerStep
+	return len(v.text()) / bytesPerStep
 }

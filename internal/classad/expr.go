@@ -15,18 +15,22 @@ const (
 	jsonSyntax
 )
 
-// Expr is an expression. One that a [Reader] returns holds only checked text until it is used.
+// Expr is an expression. Most are literals, which are their value and no more.
 type Expr struct {
+	literal literal
+	formula *formula // nil for a literal
+}
+
+// formula is any other expression. One that a [Reader] returns holds only checked text until it is used.
+type formula struct {
 	source string
-	parsed atomic.Pointer[tree]
 	syntax Syntax
+	parsed atomic.Pointer[tree]
 }
 
 type tree struct {
-	root     node
-	constant bool
-	value    Value // when constant
-	summary  atomic.Pointer[summary]
+	root    node
+	summary atomic.Pointer[summary]
 }
 
 // SyntaxError says why text is not an expression.
@@ -56,49 +60,45 @@ func MustParse(text string) *Expr {
 }
 
 // Literal returns an expression with a fixed value.
-func Literal(v Value) *Expr {
-	all := &struct {
-		Expr
-		tree    tree
-		literal literal
-	}{literal: literal{v}}
-	all.tree.root, all.tree.constant, all.tree.value = &all.literal, true, v
-	all.parsed.Store(&all.tree)
-	return &all.Expr
-}
+func Literal(v Value) *Expr { return &Expr{literal: literal{v}} }
 
 func exprOf(root node) *Expr {
-	e := &Expr{}
-	e.parsed.Store(treeOf(root))
+	if l, ok := root.(*literal); ok {
+		return Literal(l.value)
+	}
+	e := &Expr{formula: &formula{}}
+	e.formula.parsed.Store(&tree{root: root})
 	return e
 }
 
-func treeOf(root node) *tree {
-	if l, ok := root.(*literal); ok {
-		return &tree{root: root, constant: true, value: l.value}
+func (e *Expr) root() node {
+	if e.formula == nil {
+		return &e.literal
 	}
-	return &tree{root: root}
+	return e.formula.tree().root
 }
 
-func (e *Expr) tree() *tree {
-	if t := e.parsed.Load(); t != nil {
+func (f *formula) tree() *tree {
+	if t := f.parsed.Load(); t != nil {
 		return t
 	}
-	return e.parseSource()
+	return f.parseSource()
 }
 
-func (e *Expr) parseSource() *tree {
-	root, err := parse(e.source, e.syntax)
+func (f *formula) parseSource() *tree {
+	root, err := parse(f.source, f.syntax)
 	if err != nil {
 		root = &literal{errorValue} // the reader has checked the source
 	}
-	t := treeOf(root)
-	e.parsed.Store(t)
+	t := &tree{root: root}
+	f.parsed.Store(t)
 	return t
 }
 
-// Constant returns the value of an expression that is a single literal.
-func (e *Expr) Constant() (Value, bool) {
-	t := e.tree()
-	return t.value, t.constant
+func sameLiteral(a, b *Expr) bool {
+	x, y := a.literal.value, b.literal.value
+	return a.formula == nil && b.formula == nil && (x == y || x.kind == String && y.kind == String && x.text() == y.text())
 }
+
+// Constant returns the value of an expression that is a single literal.
+func (e *Expr) Constant() (Value, bool) { return e.literal.value, e.formula == nil }

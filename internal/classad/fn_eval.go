@@ -37,7 +37,7 @@ func (s *scope) referent(n node) (e *Expr, home *scope, isReference bool) {
 		return e, home, true
 	case *selection:
 		if base := n.base.eval(s); base.kind == Record {
-			e, home = base.ref.scope.find(n.name)
+			e, home = base.record().find(n.name)
 		}
 		return e, home, true
 	}
@@ -109,7 +109,7 @@ func inEachContext(s *scope, args []node) (results []Value, contexts Value) {
 	// A named attribute stands for its expression, which still sees the rest of its own ad.
 	test, around, contexts := args[0], s, args[1].eval(s)
 	if e, home, isReference := s.referent(test); e != nil {
-		test, around = e.tree().root, home
+		test, around = e.root(), home
 	} else if isReference && contexts.kind == List {
 		return nil, undefinedValue
 	}
@@ -118,7 +118,7 @@ func inEachContext(s *scope, args []node) (results []Value, contexts Value) {
 			results = append(results, worstOrError(context))
 			continue
 		}
-		results = append(results, around.child(context.ref.scope.ad).enter(test))
+		results = append(results, around.child(context.record().ad).enter(test))
 	}
 	return results, contexts
 }

@@ -9,9 +9,9 @@ func size(v Value) Value {
 	case String:
 		return IntValue(int64(len(v.text())))
 	case List:
-		return IntValue(int64(len(v.ref.items)))
+		return IntValue(int64(len(v.list().items)))
 	case Record:
-		return IntValue(int64(v.ref.scope.ad.Len()))
+		return IntValue(int64(v.record().ad.Len()))
 	default:
 		return errorValue
 	}
@@ -97,7 +97,7 @@ func search(s *scope, op operator, wanted, list Value) Value {
 	if wanted.kind == List || wanted.kind == Record {
 		return errorValue
 	}
-	for i := range list.ref.items {
+	for i := range list.list().items {
 		if s.run.spend(wanted.weight()) && applyBinary(op, list.item(i), wanted).IsTrue() {
 			return BoolValue(true)
 		}

@@ -11,11 +11,12 @@ func toString(v Value) Value {
 	case v.kind == RelTime:
 		return StringValue(formatRelTime(v.real()))
 	}
-	if v.ref != nil && v.ref.scope.run.failed {
+	run := v.run()
+	if run != nil && run.failed {
 		return errorValue
 	}
 	text := v.String()
-	if v.ref != nil && !v.ref.scope.run.spend(len(text)/bytesPerStep) {
+	if run != nil && !run.spend(len(text)/bytesPerStep) {
 		return errorValue
 	}
 	return StringValue(text)

@@ -190,7 +190,7 @@ func timeField(name string) function {
 			return IntValue(int64(v.time().Weekday()))
 		}
 		if e := timeParts(v).Lookup(part); e != nil {
-			return toInteger(e.tree().value)
+			return toInteger(e.literal.value)
 		}
 		return errorValue
 	})

@@ -36,10 +36,10 @@ type summary struct {
 }
 
 func (e *Expr) summary() *summary {
-	t := e.tree()
-	if t.constant {
+	if e.formula == nil {
 		return &summary{}
 	}
+	t := e.formula.tree()
 	if s := t.summary.Load(); s != nil {
 		return s
 	}
@@ -110,7 +110,7 @@ func (e *Expr) Requires(clause *Expr) bool {
 func (e *Expr) terms() []string {
 	s := e.summary()
 	s.termsOnce.Do(func() {
-		for _, n := range conjuncts(nil, e.tree().root) {
+		for _, n := range conjuncts(nil, e.root()) {
 			s.terms = append(s.terms, Fold(unparse(n, NewSyntax)))
 		}
 	})
@@ -119,7 +119,7 @@ func (e *Expr) terms() []string {
 
 // Conjuncts returns the terms of e's outermost &&.
 func (e *Expr) Conjuncts() (terms []*Expr) {
-	for _, n := range conjuncts(nil, e.tree().root) {
+	for _, n := range conjuncts(nil, e.root()) {
 		terms = append(terms, exprOf(n))
 	}
 	return terms

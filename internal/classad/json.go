@@ -128,8 +128,8 @@ func WriteJSON(w io.Writer, ads []*Ad) error {
 }
 
 func (e *Expr) json() string {
-	if e.syntax == jsonSyntax && !strings.Contains(e.source, "\n") {
-		return e.source
+	if f := e.formula; f != nil && f.syntax == jsonSyntax && !strings.Contains(f.source, "\n") {
+		return f.source
 	}
 	switch v, constant := e.Constant(); {
 	case !constant:

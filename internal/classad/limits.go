@@ -16,4 +16,6 @@ const (
 
 	// bytesPerStep prices string work, so that one budget bounds both time and memory.
 	bytesPerStep = 16
+	// timePerStep prices backtracking, which can only be timed.
+	timePerStep = 10 * time.Nanosecond
 )

@@ -56,18 +56,21 @@ func trimBytes(b []byte) []byte {
 
 func (r *Reader) readLong() (*Ad, error) {
 	for {
-		line, err := r.readLine()
+		r.repeat(r.line+1, OldSyntax)
+		whole, err := r.readLine()
 		if err != nil {
 			if errors.Is(err, io.EOF) && !r.builder.empty() {
 				return r.finishLast()
 			}
 			return nil, err
 		}
-		line = trimBytes(line)
+		line := trimBytes(whole)
 		// Nearly every line starts with the name that came at this point in the ad before.
 		if c := r.builder.previous().next; c != nil && len(line) > len(c.spelling)+3 {
 			if n := len(c.spelling); string(line[:n]) == c.spelling && string(line[n:n+3]) == " = " {
-				r.builder.add(r.line, line[:n], line[n+3:], OldSyntax)
+				if added := r.builder.add(r.line, line[:n], line[n+3:], OldSyntax); !r.long.unfinishedLine {
+					added.remember(whole, 1)
+				}
 				continue
 			}
 		}
@@ -107,7 +110,7 @@ func (r *Reader) finishLast() (*Ad, error) {
 	}
 	ad, err := r.finish()
 	previous := r.long.previous
-	if err != nil || previous == nil || !r.long.unfinishedLine && len(previous.exprs) < fewestDumpedAttributes {
+	if err != nil || previous == nil || !r.long.unfinishedLine && len(previous.layout.fields) < fewestDumpedAttributes {
 		return ad, err
 	}
 	for _, f := range slices.Backward(previous.layout.fields) {

@@ -33,10 +33,6 @@ func (r *Reader) window() ([]byte, error) {
 	return r.input.Peek(r.input.Buffered())
 }
 
-func (r *Reader) skip(n int) {
-	_, _ = r.input.Discard(n) // cannot fail within the window
-}
-
 // peekVisible skips white space and returns the byte that follows.
 func (r *Reader) peekVisible() (byte, error) {
 	for {
@@ -125,16 +121,18 @@ func (r *Reader) skipBanner() error {
 
 func (r *Reader) readAttributes(form nestedForm) (*Ad, error) {
 	for {
-		if _, err := r.peekVisible(); err != nil {
-			return nil, r.cutOff(err)
-		}
+		r.repeat(r.line, form.syntax)
 		line := r.line
-		text, last, err := r.scanAttribute(form)
+		whole, err := r.scanAttribute(form)
 		if err != nil {
 			return nil, r.cutOff(err)
 		}
-		if text = trimBytes(text); len(text) > 0 {
-			r.addAttribute(line, text, form)
+		last := whole[len(whole)-1] == form.adEnd
+		if text := trimBytes(whole[:len(whole)-1]); len(text) > 0 {
+			indent := whole[:bytes.IndexByte(whole, text[0])]
+			if added := r.addAttribute(line+bytes.Count(indent, []byte("\n")), text, form); !last {
+				added.remember(whole, r.line-line)
+			}
 		}
 		if last {
 			return r.finish()
@@ -142,7 +140,8 @@ func (r *Reader) readAttributes(form nestedForm) (*Ad, error) {
 	}
 }
 
-func (r *Reader) addAttribute(line int, text []byte, form nestedForm) {
+// addAttribute returns the column of an attribute with an ordinary name and a good value, or else nil.
+func (r *Reader) addAttribute(line int, text []byte, form nestedForm) *column {
 	name, value, found := bytes.Cut(text, []byte{form.afterName})
 	name = trimBytes(name)
 	if form.syntax == jsonSyntax {
@@ -150,8 +149,7 @@ func (r *Reader) addAttribute(line int, text []byte, form nestedForm) {
 		name = bytes.Trim(name, `"`)
 	}
 	if c := r.builder.previous().next; found && (c != nil && c.spelling == string(name) || IsIdentifier(string(name))) {
-		r.builder.add(line, name, trimBytes(value), form.syntax)
-		return
+		return r.builder.add(line, name, trimBytes(value), form.syntax)
 	}
 	// A name that needs quoting is rare enough to leave to the parser.
 	opener := map[Syntax]string{NewSyntax: "[", jsonSyntax: "{"}[form.syntax]
@@ -159,11 +157,12 @@ func (r *Reader) addAttribute(line int, text []byte, form nestedForm) {
 	parsed, ok := root.(*record)
 	if err != nil || !ok {
 		r.builder.reject(line, fmt.Sprintf("expected a name and a value but found %.60q", text))
-		return
+		return nil
 	}
 	for _, a := range parsed.ad.Attributes() {
 		r.builder.add(line, []byte(a.Name), []byte(a.Expr.String()), NewSyntax)
 	}
+	return nil
 }
 
 // attributeScanner finds the end of "name = value" in text that arrives in pieces.
@@ -221,13 +220,14 @@ func (s *attributeScanner) scan(text []byte) int {
 	return -1
 }
 
-// scanAttribute returns the text of one attribute, valid until the next read, and whether the ad ends with it.
-func (r *Reader) scanAttribute(form nestedForm) (text []byte, last bool, err error) {
+// scanAttribute returns the text of one attribute, with the byte that ends it. It is valid until the next read.
+func (r *Reader) scanAttribute(form nestedForm) (text []byte, err error) {
 	scanner := attributeScanner{form: form}
 	for r.buffer = r.buffer[:0]; len(r.buffer) <= maxAdBytes; {
 		window, err := r.window()
 		if err != nil {
-			return nil, false, err
+			r.line += scanner.lines
+			return nil, err
 		}
 		end := scanner.scan(window)
 		if end < 0 {
@@ -237,10 +237,10 @@ func (r *Reader) scanAttribute(form nestedForm) (text []byte, last bool, err err
 		}
 		r.line += scanner.lines
 		r.skip(end + 1)
-		if text = window[:end]; len(r.buffer) > 0 {
+		if text = window[:end+1]; len(r.buffer) > 0 {
 			text = append(r.buffer, text...)
 		}
-		return text, window[end] == form.adEnd, nil
+		return text, nil
 	}
-	return nil, false, r.fail(fmt.Sprintf("the value is longer than %d MiB", maxAdBytes>>20))
+	return nil, r.fail(fmt.Sprintf("the value is longer than %d MiB", maxAdBytes>>20))
 }

@@ -106,6 +106,18 @@ func isBanner(line []byte) bool {
 	return line[0] == '#' || bytes.HasPrefix(line, []byte("All queues are empty")) || bytes.HasPrefix(line, []byte("Total for "))
 }
 
+func (r *Reader) skip(n int) {
+	_, _ = r.input.Discard(n) // cannot fail within what is buffered
+}
+
+// repeat passes over the buffered attributes that are as they were in the last ad to have them.
+func (r *Reader) repeat(line int, syntax Syntax) {
+	window, _ := r.input.Peek(r.input.Buffered())
+	size, lines := r.builder.repeat(line, window, syntax)
+	r.line += lines
+	r.skip(size)
+}
+
 // finish ends the ad in hand.
 func (r *Reader) finish() (*Ad, error) {
 	ad, fault := r.builder.finish()

@@ -134,7 +134,7 @@ func TestAdsShareLayoutsAndUnparsedExpressions(t *testing.T) {
 		t.Fatal(err)
 	}
 	start := ads[0].Lookup(NameOf("Start"))
-	if ads[0].layout != ads[2].layout || start != ads[2].Lookup(NameOf("Start")) || start.parsed.Load() != nil {
+	if ads[2].layout != ads[3].layout || start != ads[2].Lookup(NameOf("Start")) || start.formula.parsed.Load() != nil {
 		t.Error("equal ads were stored twice, or parsed before use")
 	}
 }

@@ -38,7 +38,7 @@ func rewrite(n node, replace func(node) node) node {
 	case *record:
 		var attributes []Attribute
 		for _, a := range n.ad.Attributes() {
-			attributes = append(attributes, Attribute{a.Name, exprOf(one(a.Expr.tree().root))})
+			attributes = append(attributes, Attribute{a.Name, exprOf(one(a.Expr.root()))})
 		}
 		return &record{NewAd(attributes...)}
 	}
@@ -48,7 +48,7 @@ func rewrite(n node, replace func(node) node) node {
 // FromOtherSide returns e as the opposite ad must write it: bare and MY names become TARGET names,
 // and TARGET names become MY names.
 func (e *Expr) FromOtherSide() *Expr {
-	return exprOf(rewrite(e.tree().root, func(n node) node {
+	return exprOf(rewrite(e.root(), func(n node) node {
 		r, ok := asReference(n)
 		if !ok {
 			return nil
@@ -63,7 +63,7 @@ func (e *Expr) FromOtherSide() *Expr {
 
 // MapStrings returns e with change applied to each of its string literals.
 func (e *Expr) MapStrings(change func(string) string) *Expr {
-	return exprOf(rewrite(e.tree().root, func(n node) node {
+	return exprOf(rewrite(e.root(), func(n node) node {
 		if l, ok := n.(*literal); ok && l.value.kind == String {
 			return &literal{StringValue(change(l.value.text()))}
 		}
@@ -74,11 +74,11 @@ func (e *Expr) MapStrings(change func(string) string) *Expr {
 // Fill returns e with each bare name that arguments defines replaced by that expression. It builds
 // expressions from untrusted values without passing them through text.
 func (e *Expr) Fill(arguments ...Attribute) *Expr {
-	return exprOf(rewrite(e.tree().root, func(n node) node {
+	return exprOf(rewrite(e.root(), func(n node) node {
 		if r, ok := n.(*reference); ok {
 			for _, argument := range arguments {
 				if compareFolded(argument.Name, r.spelling) == 0 {
-					return enclose(argument.Expr.tree().root)
+					return enclose(argument.Expr.root())
 				}
 			}
 		}
@@ -101,7 +101,7 @@ func combine(op operator, terms []*Expr) *Expr {
 	}
 	operands := make([]node, len(terms))
 	for i, term := range terms {
-		operands[i] = enclose(term.tree().root)
+		operands[i] = enclose(term.root())
 	}
 	return exprOf(&logical{op, operands})
 }

@@ -12,13 +12,13 @@ import (
 func (v Value) String() string { return unparse(&literal{v}, NewSyntax) }
 
 // String returns the expression in new syntax.
-func (e *Expr) String() string { return unparse(e.tree().root, NewSyntax) }
+func (e *Expr) String() string { return unparse(e.root(), NewSyntax) }
 
 // OldSyntax returns the expression as one line of old syntax. That syntax has no way to write a control
 // character, nor a string that ends in a backslash; ok is false if the expression holds one.
 func (e *Expr) OldSyntax() (text string, ok bool) {
 	p := printer{syntax: OldSyntax}
-	p.node(e.tree().root)
+	p.node(e.root())
 	return p.String(), !p.lossy
 }
 
@@ -123,7 +123,7 @@ func (p *printer) ad(ad *Ad) {
 		}
 		p.name(a.Name)
 		p.write(" = ")
-		p.node(a.Expr.tree().root)
+		p.node(a.Expr.root())
 	}
 	p.write(" ]")
 }
@@ -153,9 +153,9 @@ func (p *printer) value(v Value) {
 	case RelTime:
 		p.write(`relTime("`, formatRelTime(v.real()), `")`)
 	case List:
-		p.node(&list{v.ref.items})
+		p.node(&list{v.list().items})
 	case Record:
-		p.ad(v.ref.scope.ad)
+		p.ad(v.record().ad)
 	}
 }
 

@@ -1,6 +1,9 @@
 package classad
 
-import "math"
+import (
+	"math"
+	"unsafe"
+)
 
 // Kind is the type of a [Value].
 type Kind uint8
@@ -25,18 +28,18 @@ func (k Kind) String() string {
 }
 
 // Value is the result of an evaluation. The zero Value is undefined.
+// It is a union, so that it fits in registers and a string needs no allocation. Only this file touches ref.
 type Value struct {
 	kind Kind
-	zone int32 // seconds east of UTC, for AbsTime
-	bits uint64
-	ref  *payload
+	zone int32          // seconds east of UTC, for AbsTime
+	bits uint64         // for String, its length
+	ref  unsafe.Pointer // a String's bytes, a List's elements or a Record's scope
 }
 
-// payload is kept behind a pointer so that a Value fits in registers.
-type payload struct {
-	text  string
-	items []node // a list's elements stay unevaluated until used
-	scope *scope // where items are evaluated; for a record, the record itself
+// elements stay unevaluated until they are used.
+type elements struct {
+	items []node
+	scope *scope
 }
 
 var (
@@ -59,7 +62,20 @@ func IntValue(i int64) Value { return Value{kind: Integer, bits: uint64(i)} }
 func RealValue(f float64) Value { return Value{kind: Real, bits: math.Float64bits(f)} }
 
 // StringValue returns s as a value.
-func StringValue(s string) Value { return Value{kind: String, ref: &payload{text: s}} }
+func StringValue(s string) Value {
+	return Value{kind: String, bits: uint64(len(s)), ref: unsafe.Pointer(unsafe.StringData(s))}
+}
+
+func (s *scope) value() Value {
+	if s == nil {
+		return undefinedValue
+	}
+	return Value{kind: Record, ref: unsafe.Pointer(s)}
+}
+
+func (s *scope) list(items []node) Value {
+	return Value{kind: List, ref: unsafe.Pointer(&elements{items, s})}
+}
 
 func relTimeValue(seconds float64) Value {
 	return Value{kind: RelTime, bits: math.Float64bits(seconds)}
@@ -75,7 +91,7 @@ func listValue(s *scope, values []Value) Value {
 		items[i] = &literal{v}
 	}
 	s.run.spend(len(values))
-	return Value{kind: List, ref: &payload{items: items, scope: s}}
+	return s.list(items)
 }
 
 func stringListValue(s *scope, texts []string) Value {
@@ -89,9 +105,23 @@ func stringListValue(s *scope, texts []string) Value {
 // Kind returns the value's type.
 func (v Value) Kind() Kind { return v.kind }
 
-func (v Value) integer() int64 { return int64(v.bits) }
-func (v Value) real() float64  { return math.Float64frombits(v.bits) }
-func (v Value) text() string   { return v.ref.text }
+func (v Value) integer() int64  { return int64(v.bits) }
+func (v Value) real() float64   { return math.Float64frombits(v.bits) }
+func (v Value) text() string    { return unsafe.String((*byte)(v.ref), v.bits) }
+func (v Value) list() *elements { return (*elements)(v.ref) }
+func (v Value) record() *scope  { return (*scope)(v.ref) }
+
+// run returns the evaluation that a list or a record still belongs to, or nil.
+func (v Value) run() *evaluation {
+	switch v.kind {
+	case List:
+		return v.list().scope.run
+	case Record:
+		return v.record().run
+	default:
+		return nil
+	}
+}
 
 func (v Value) exceptional() bool { return v.kind <= Error }
 func (v Value) numeric() bool     { return Boolean <= v.kind && v.kind <= Real }
@@ -150,14 +180,14 @@ func (v Value) Items() []Value {
 	if v.kind != List {
 		return nil
 	}
-	values := make([]Value, len(v.ref.items))
+	values := make([]Value, len(v.list().items))
 	for i := range values {
 		values[i] = v.item(i)
 	}
 	return values
 }
 
-func (v Value) item(i int) Value { return v.ref.scope.enter(v.ref.items[i]) }
+func (v Value) item(i int) Value { return v.list().scope.enter(v.list().items[i]) }
 
 // truncate converts as x86 does, on every platform.
 func truncate(f float64) int64 {

@@ -106,11 +106,15 @@ type view struct{ classad.Context }
 
 func viewOf(ad *classad.Ad, now time.Time) *view { return &view{classad.Context{My: ad, Now: now}} }
 
+// Attr saves copying the context for an attribute that is missing or a literal.
 func (v *view) Attr(name classad.Name) classad.Value {
-	if value, constant := v.My.Constant(name); constant {
+	e := v.My.Lookup(name)
+	if e == nil {
+		return classad.Value{}
+	} else if value, constant := e.Constant(); constant {
 		return value
 	}
-	return v.Context.Attr(name)
+	return v.Eval(e)
 }
 
 func (v *view) text(name classad.Name) string {

@@ -9,22 +9,13 @@ import (
 	"condor-balancer/internal/workload"
 )
 
-// layout returns an ad that is only there to be filled in with Like.
-func layout(names ...string) *classad.Ad {
-	attributes := make([]classad.Attribute, len(names))
-	for i, name := range names {
-		attributes[i].Name = name
-	}
-	return classad.NewAd(attributes...)
-}
-
 var (
-	slotLayout = layout("Name", "PartitionableSlot", "DynamicSlot", "State", "Activity", "Cpus", "Memory", "Disk", "GPUs",
+	slotLayout = classad.Template("Name", "PartitionableSlot", "DynamicSlot", "State", "Activity", "Cpus", "Memory", "Disk", "GPUs",
 		"GlobalJobId", "RemoteOwner", "JobStart", steer.GuardAttr, steer.GuardByAttr)
-	jobLayout = layout("MyType", "GlobalJobId", "ClusterId", "ProcId", "JobStatus", "QDate", "EnteredCurrentStatus", "RemoteHost",
+	jobLayout = classad.Template("MyType", "GlobalJobId", "ClusterId", "ProcId", "JobStatus", "QDate", "EnteredCurrentStatus", "RemoteHost",
 		"NumShadowStarts", "JobCurrentStartDate", "ShadowBday", "ServerTime", "Requirements",
 		steer.MoveAttr, steer.TargetAttr, steer.UntilAttr, steer.WaitAttr, steer.AdmittedAttr, steer.ReasonAttr)
-	historyLayout = layout("GlobalJobId", "ClusterId", "Owner", "JobStatus", "JobCurrentStartDate", "CompletionDate")
+	historyLayout = classad.Template("GlobalJobId", "ClusterId", "Owner", "JobStatus", "JobCurrentStartDate", "CompletionDate")
 
 	undefined, yes, no = classad.Literal(classad.Value{}), classad.All(), classad.Any()
 	words              = map[string]*classad.Expr{}

@@ -32,7 +32,7 @@ func (p *Pool) stamp(names ...string) *classad.Ad {
 	if !p.setup.Stamped {
 		return nil
 	}
-	return layout(names...).Like(slices.Repeat([]*classad.Expr{integer(p.now)}, len(names))...)
+	return classad.Template(names...).Like(slices.Repeat([]*classad.Expr{integer(p.now)}, len(names))...)
 }
 
 func (p *Pool) appendSlots(ads []*classad.Ad, n *node, stamp *classad.Ad) []*classad.Ad {

@@ -1,0 +1,76 @@
+package classad
+
+import (
+	"math/bits"
+	"slices"
+)
+
+type field struct {
+	name     Name
+	spelling string
+}
+
+// layout maps names to positions. Ads with the same attributes share one. A reader's layout also holds the values
+// on which its ads agree, which are most of them.
+type layout struct {
+	fields []field
+	table  []int32 // open addressing; position + 1, or 0 for an empty cell
+
+	first   []*Expr // by position, of the first ad
+	own     []int16 // by position, the index among each ad's own values, or common; nil if all are its own
+	varying int
+}
+
+const common = -1
+
+func newLayout(fields []field) *layout {
+	l := &layout{fields: fields, table: make([]int32, 2<<bits.Len(uint(len(fields))))}
+	for position, f := range fields {
+		// The later of two equal names wins.
+		l.table[l.cell(f.name)] = int32(position + 1)
+	}
+	return l
+}
+
+func (l *layout) cell(name Name) uint64 {
+	mask := uint64(len(l.table) - 1)
+	for cell := name.hash & mask; ; cell = (cell + 1) & mask {
+		if entry := l.table[cell]; entry == 0 || l.fields[entry-1].name.folded == name.folded {
+			return cell
+		}
+	}
+}
+
+// position returns -1 for a name that is absent.
+func (l *layout) position(name Name) int { return int(l.table[l.cell(name)]) - 1 }
+
+func newSharedLayout(fields []field, first []*Expr) *layout {
+	l := newLayout(fields)
+	l.first, l.own = slices.Clone(first), slices.Repeat([]int16{common}, len(first))
+	return l
+}
+
+// store returns an ad with these values. If it is the first to differ in one, it gets a layout in which that one varies too.
+func (l *layout) store(exprs []*Expr) *Ad {
+	ad := &Ad{layout: l, exprs: make([]*Expr, l.varying)}
+	for position, index := range l.own {
+		if e := exprs[position]; index != common {
+			ad.exprs[index] = e
+		} else if first := l.first[position]; e != first && !sameLiteral(e, first) {
+			return l.widened(exprs).store(exprs)
+		}
+	}
+	return ad
+}
+
+func (l *layout) widened(exprs []*Expr) *layout {
+	wider := *l
+	wider.own = slices.Clone(l.own)
+	for position, index := range l.own {
+		if e, first := exprs[position], l.first[position]; index == common && e != first && !sameLiteral(e, first) {
+			wider.own[position] = int16(wider.varying)
+			wider.varying++
+		}
+	}
+	return &wider
+}

@@ -1,0 +1,41 @@
+package classad
+
+import "sync/atomic"
+
+// Meter bounds the work of many evaluations together. Once it is spent, each that involves one of its ads is error.
+// A nil Meter has no limit.
+type Meter struct{ left atomic.Int64 }
+
+// NewMeter allows that many steps.
+func NewMeter(steps int64) *Meter {
+	m := &Meter{}
+	m.left.Store(steps)
+	return m
+}
+
+// Spent reports whether the limit has been passed.
+func (m *Meter) Spent() bool { return m != nil && m.left.Load() < 0 }
+
+// startingSteps prices what an evaluation costs before its first step.
+const startingSteps = 8
+
+func (m *Meter) charge(run *evaluation) {
+	if m != nil {
+		m.left.Add(-int64(startingSteps + run.steps + int(run.backtracked/timePerStep)))
+	}
+}
+
+// Metered returns the same ad, with the work on it, and on any that is put over it, charged to m.
+func (a *Ad) Metered(m *Meter) Ad {
+	metered := *a
+	metered.meter = m
+	return metered
+}
+
+// Meter returns what the ad is charged to, or nil.
+func (a *Ad) Meter() *Meter {
+	if a == nil {
+		return nil
+	}
+	return a.meter
+}
