@@ -84,7 +84,7 @@ func (a *admission) countRunning(bySlots pool.Resources) pool.Resources {
 	var byJobs pool.Resources
 	for _, j := range a.State.Jobs {
 		a.Assumed = a.Assumed && j.Ad.Lookup(waitAttr) == nil
-		if j.Place != nil && !a.Queue.Size(j.Place).IsZero() {
+		if j.Place != nil && !a.Queue.Size(j.Place).IsZero() || j.Starting(a.now) {
 			size, t := j.Size(a.now), a.tenantOf(j)
 			byJobs, t.held = byJobs.Plus(size), t.held.Plus(size)
 		}

@@ -95,6 +95,11 @@ func (j *Job) OnSlot() bool {
 	return j.RemoteHost != "" && (j.Status == Running || j.Status == TransferringOutput || j.Status == Suspended)
 }
 
+// Starting reports whether the job has a slot that its ad does not name yet. A schedd calls a job running a moment before it says where.
+func (j *Job) Starting(now time.Time) bool {
+	return j.Status == Running && j.RemoteHost == "" && j.WantsSlot(now)
+}
+
 // Machine returns the host in the name of the job's slot.
 func (j *Job) Machine() string { return j.RemoteHost[strings.LastIndexByte(j.RemoteHost, '@')+1:] }
 

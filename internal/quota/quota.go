@@ -100,7 +100,7 @@ func (f *flexer) count() {
 		}
 	}
 	for _, j := range f.State.Jobs {
-		if j.Place != nil {
+		if j.Place != nil || j.Starting(f.State.Now) {
 			each(j, func(t *tenant) { t.Used = t.Used.Plus(j.Size(f.State.Now)) })
 		}
 	}
