@@ -8,6 +8,7 @@ import (
 
 	"condor-balancer/internal/plan"
 	. "condor-balancer/internal/pool/pooltest"
+	"condor-balancer/internal/steer"
 )
 
 var (
@@ -32,11 +33,12 @@ func TestAdmission(t *testing.T) {
 		pool                     *Pool
 		config, admitted, reason string
 	}{
-		"the default factor":      {pool: ten().Run(20, "alice", "", gated), admitted: "[alice:12]", reason: "no room for more cores"},
-		"used and admitted count": {pool: ten().Run(5, "bob", "a").Run(3, "bob", "", admitted).Run(9, "alice", "", gated), admitted: "[alice:4]"},
-		"a factor of 1.1":         {pool: ten().Run(20, "alice", "", gated), config: "BALANCER_OVERCOMMIT_FACTOR = 1.1", admitted: "[alice:11]"},
-		"a factor below 1":        {pool: ten().Run(20, "alice", "", gated), config: "BALANCER_OVERCOMMIT_FACTOR = 0.5", admitted: "[alice:12]"},
-		"a factor of NaN":         {pool: ten().Run(20, "alice", "", gated), config: "BALANCER_OVERCOMMIT_FACTOR = NaN", admitted: "[alice:12]"},
+		"the default factor":                {pool: ten().Run(20, "alice", "", gated), admitted: "[alice:12]", reason: "no room for more cores"},
+		"used and admitted count":           {pool: ten().Run(5, "bob", "a").Run(3, "bob", "", admitted).Run(9, "alice", "", gated), admitted: "[alice:4]"},
+		"so do jobs that are just starting": {pool: ten().Run(5, "bob", "", "JobStatus = 2").Run(9, "alice", "", gated), admitted: "[alice:7]"},
+		"a factor of 1.1":                   {pool: ten().Run(20, "alice", "", gated), config: "BALANCER_OVERCOMMIT_FACTOR = 1.1", admitted: "[alice:11]"},
+		"a factor below 1":                  {pool: ten().Run(20, "alice", "", gated), config: "BALANCER_OVERCOMMIT_FACTOR = 0.5", admitted: "[alice:12]"},
+		"a factor of NaN":                   {pool: ten().Run(20, "alice", "", gated), config: "BALANCER_OVERCOMMIT_FACTOR = NaN", admitted: "[alice:12]"},
 		"a factor for memory": {
 			pool: ten().Run(20, "alice", "", gated), config: "BALANCER_OVERCOMMIT_FACTOR_MEMORY = 1", admitted: "[alice:10]", reason: "memory",
 		},
@@ -122,6 +124,9 @@ func TestClearingANode(t *testing.T) {
 		"no demand, no minimum":  {pool: full(), config: lab},
 		"only what is asked for": {pool: full().Run(2, "bob", "", inLab), config: lab, reserved: "b:2"},
 		"eviction where allowed": {pool: full().Run(2, "bob", "", inLab), config: lab + "BALANCER_QUOTA_EVICTION = true", reserved: "b:2", moves: "5> 6>"},
+		"not for a minimum that starting jobs meet": {
+			pool: full().Run(4, "bob", "", inLab, "JobStatus = 2").Run(2, "bob", "", inLab), config: lab + "BALANCER_QUOTA_EVICTION = true",
+		},
 		"a coordinator is spared": {
 			pool: full("IsCoordinator = true").Run(9, "bob", "", inLab), config: lab + "BALANCER_COORDINATOR_USERS = alice", reserved: "a:4",
 		},
@@ -141,5 +146,17 @@ func TestClearingANode(t *testing.T) {
 				t.Errorf("reserved %q, and moves %q", reserved(made), moves(made))
 			}
 		})
+	}
+}
+
+// Node c has one free core, and gets another from the rule's move. Two nodes are cleared into it.
+func TestAClearingMoveWaitsForTheRoomThatItNeeds(t *testing.T) {
+	t.Parallel()
+	p := new(Pool).Node("a", 6).Node("b", 6).Node("c", 5).Node("d", 1).Run(4, "alice", "c", `Requirements = Machine == "d" && (`+steer.JobClause+")")
+	toC := `Requirements = Machine == "c" && (` + steer.JobClause + ")"
+	p.Run(1, "carol", "a", toC).Run(1, "carol", "b", toC).Last(2, fresh).Run(2, "bob", "").Last(2, cores(6))
+	made := planAds(t, p.Ads(t), Spread+"BALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_WIDE_MAX_NODES = 2")
+	if m := made.Moves; moves(made) != "1>d 5>c 6>c" || m[1].WaitsFor(&m[0]) || !m[2].WaitsFor(&m[0]) {
+		t.Errorf("the moves are %s: %+v", moves(made), m)
 	}
 }

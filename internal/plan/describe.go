@@ -15,8 +15,7 @@ const slotReuseRisk = 15 * time.Minute
 
 // describe turns the steps of a rehearsal into moves that can be carried out.
 func (p *planner) describe(steps []step) []action.Move {
-	moving, arrived := map[int]bool{}, map[int]pool.Resources{}
-	purposes := map[int]*groupcount.Breach{}
+	moving, purposes := map[int]bool{}, map[int]*groupcount.Breach{}
 	for _, s := range steps {
 		if moving[s.Object] = true; s.helps != nil {
 			purposes[s.bundle] = s.helps
@@ -33,24 +32,26 @@ func (p *planner) describe(steps []step) []action.Move {
 			},
 		}
 		if s.To != p.nowhere() {
-			m.To = action.SiteOf(p.places[s.To])
+			p.arrive(&m, s)
 		}
 		if r := s.clears; r != nil {
 			m.Purpose, m.For, m.Reason = r.Purpose, action.Pair{Rule: string(r.Purpose), Item: r.Site.Machine, Group: r.For}, r.Reason
 		} else {
 			p.motivate(&m, s, purposes[s.bundle], moving)
 		}
-		if s.To != p.nowhere() {
-			// Only a move that needs the room of an earlier one waits for it.
-			arrived[s.To] = arrived[s.To].Plus(j.Request(p.now).Rounded())
-			if place := p.places[s.To]; place.Kind == pool.Static || len(pool.CustomResources(place.Ad)) > 0 || !p.placement.vacancies[s.To].Free().Covers(arrived[s.To]) {
-				m.Enters = []action.Pair{{Item: m.To.Machine}}
-			}
-		}
 		p.fence(&m, s)
 		moves[i] = m
 	}
 	return moves
+}
+
+// arrive gives a move its destination. Only a move that needs the room of an earlier one waits for it.
+func (p *planner) arrive(m *action.Move, s step) {
+	place := p.places[s.To]
+	m.To, p.arrived[s.To] = action.SiteOf(place), p.arrived[s.To].Plus(p.jobs[s.Object].Request(p.now).Rounded())
+	if place.Kind == pool.Static || len(pool.CustomResources(place.Ad)) > 0 || !p.placement.vacancies[s.To].Free().Covers(p.arrived[s.To]) {
+		m.Enters = []action.Pair{{Item: m.To.Machine}}
+	}
 }
 
 func (p *planner) motivate(m *action.Move, s step, purpose *groupcount.Breach, moving map[int]bool) {

@@ -82,7 +82,7 @@ func (e *explainer) reason(b groupcount.Breach, members []int) string {
 // destinations says why a job that may move does not.
 func (e *explainer) destinations(b groupcount.Breach, object int, leaving bool) string {
 	rule := e.rules[b.Rule]
-	if leaving && rule.forgets() && e.solvedByWaiting(b) {
+	if leaving && rule.FixedCeiling() && e.solvedByWaiting(b) {
 		return "the rest may stay once those have ended"
 	}
 	if e.effort += len(e.places); e.effort > maxExplaining {

@@ -86,6 +86,7 @@ type planner struct {
 	*obstacles
 	spared     []string // by object; empty for one that may move
 	evictedAds map[int]*classad.Ad
+	arrived    map[int]pool.Resources // by container, of all the moves described so far
 	endings    []int
 	placement  *placement
 }
@@ -125,7 +126,7 @@ func Violations(p *policy.Policy, state *pool.State) (count int) {
 func newPlanner(in Input) *planner {
 	p := &planner{
 		Input: in, now: in.State.Now, places: in.State.Places, containers: map[*pool.Slot]int{}, objects: make(map[string]int, len(in.State.Jobs)), inFlight: map[string]bool{},
-		evictedAds: map[int]*classad.Ad{},
+		evictedAds: map[int]*classad.Ad{}, arrived: map[int]pool.Resources{},
 	}
 	for container, place := range p.places {
 		p.containers[place] = container

@@ -36,13 +36,11 @@ func (p *planner) prepare() {
 	p.problem = &problem
 }
 
-// forgets reports whether a rule can simply leave out the jobs that are about to end.
-func (r *indexedRule) forgets() bool { return r.FixedCeiling() }
-
 // waitForEndings leaves a violation alone if the end of one of its jobs will change it in a way that is not simple.
+// A fixed ceiling can just leave such jobs out of its counts.
 func (p *planner) waitForEndings() {
 	for i, rule := range p.rules {
-		if rule.forgets() {
+		if rule.FixedCeiling() {
 			continue
 		}
 		waiting := map[groupcount.Pair]bool{}
@@ -101,7 +99,7 @@ func (p *planner) hoped() *groupcount.Problem {
 	hoped := *p.problem
 	hoped.Rules, hoped.Capacities = slices.Clone(hoped.Rules), slices.Clone(hoped.Capacities)
 	for i, rule := range p.rules {
-		if !rule.forgets() || len(p.endings) == 0 {
+		if !rule.FixedCeiling() || len(p.endings) == 0 {
 			continue
 		}
 		groups := slices.Clone(rule.solver.Groups)
