@@ -26,6 +26,7 @@ func main() {
 	flag.DurationVar(&s.limit, "limit", 3*time.Minute, "the time that HiGHS gets for one problem")
 	flag.Uint64Var(&s.seeds, "seeds", 2, "how many problems of each size")
 	flag.StringVar(&s.profile, "profile", "", "write a CPU profile to this file")
+	flag.StringVar(&s.folder, "keep", "", "write the generated data to this folder, and leave it there")
 	flag.Parse()
 	if err := run(context.Background(), s, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "benchmark:", err)
@@ -38,10 +39,12 @@ func run(ctx context.Context, s settings, names []string) (err error) {
 	if len(names) == 0 {
 		names = []string{"plan", "load", "week", "solver", "scale"}
 	}
-	if s.folder, err = os.MkdirTemp("", "benchmark-"); err != nil {
-		return err
+	if s.folder == "" {
+		if s.folder, err = os.MkdirTemp("", "benchmark-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(s.folder)
 	}
-	defer os.RemoveAll(s.folder)
 	if s.profile != "" {
 		file, err := os.Create(s.profile)
 		if err != nil {
