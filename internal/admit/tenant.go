@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"condor-balancer/internal/classad"
 	"condor-balancer/internal/match"
 	"condor-balancer/internal/pool"
 )
@@ -60,8 +59,8 @@ func (a *admission) enqueue(j *pool.Job, class *match.Class, size pool.Resources
 	if j.Parallel(a.now) {
 		key = unitKey{schedd: j.Schedd, owner: j.Owner, cluster: j.Cluster}
 	} else if e := a.Policy.Admission.Unit; e != nil {
-		if name := j.Eval(e, a.now); name.Kind() != classad.Undefined && name.Kind() != classad.Error {
-			key = unitKey{schedd: j.Schedd, owner: j.Owner, name: name.String()}
+		if name, named := pool.Label(j.Eval(e, a.now)); named {
+			key = unitKey{schedd: j.Schedd, owner: j.Owner, name: name}
 		}
 	}
 	var u *unit

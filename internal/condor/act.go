@@ -21,9 +21,8 @@ var (
 )
 
 func about(template *classad.Expr, run pool.Run, token string) *classad.Expr {
-	number := func(name string, n int) classad.Attribute { return pool.Set(name, classad.IntValue(int64(n))) }
-	return template.Fill(number("Cluster", run.Cluster), number("Proc", run.Proc), number("Starts", run.Starts),
-		pool.Set("ID", classad.StringValue(run.ID)), pool.Set("Token", classad.StringValue(token)))
+	return template.Fill(pool.SetInt("Cluster", run.Cluster), pool.SetInt("Proc", run.Proc), pool.SetInt("Starts", run.Starts),
+		pool.SetText("ID", run.ID), pool.SetText("Token", token))
 }
 
 func written(e *classad.Expr) (string, error) {
@@ -110,7 +109,7 @@ func (c *Client) VacateSlot(ctx context.Context, slot string) error {
 
 // Guard sets the guard of every slot of a startd.
 func (c *Client) Guard(ctx context.Context, startd pool.Startd, guard *classad.Expr, by string) error {
-	lines, err := assignments([]classad.Attribute{{Name: steer.GuardAttr, Expr: guard}, pool.Set(steer.GuardByAttr, classad.StringValue(by))})
+	lines, err := assignments([]classad.Attribute{{Name: steer.GuardAttr, Expr: guard}, pool.SetText(steer.GuardByAttr, by)})
 	if err := errors.Join(err, checked(safeAddress, startd.Address)); err != nil {
 		return err
 	}

@@ -44,12 +44,12 @@ func (c *Client) eachCollector(ctx context.Context, ask func(options ...string) 
 // Post advertises a claim to the lease.
 func (c *Client) Post(ctx context.Context, claim lease.Claim) error {
 	lines, err := assignments([]classad.Attribute{
-		pool.Set("MyType", classad.StringValue(claimType)),
-		pool.Set("Name", classad.StringValue(claim.Name)),
-		pool.Set("MyAddress", classad.StringValue("<0.0.0.0:0>")),
-		pool.Set("ClassAdLifetime", classad.IntValue(int64((claimLifetime + claim.Term).Seconds()))),
-		pool.Set("LeaseSerial", classad.IntValue(claim.Serial)),
-		pool.Set("LeaseSeconds", classad.IntValue(int64(claim.Term.Seconds()))),
+		pool.SetText("MyType", claimType),
+		pool.SetText("Name", claim.Name),
+		pool.SetText("MyAddress", "<0.0.0.0:0>"),
+		pool.SetInt("ClassAdLifetime", (claimLifetime + claim.Term).Seconds()),
+		pool.SetInt("LeaseSerial", claim.Serial),
+		pool.SetInt("LeaseSeconds", claim.Term.Seconds()),
 		pool.Set("Spending", classad.BoolValue(claim.Spending)),
 	})
 	if err != nil {

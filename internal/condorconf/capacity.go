@@ -46,13 +46,13 @@ func (w *writer) groupMembership(p *policy.Policy) {
 	for _, g := range p.Quotas.Groups {
 		var users []*classad.Expr
 		for _, user := range g.Users {
-			users = append(users, fill(`TARGET.Owner =?= Name`, bindText("Name", user)))
+			users = append(users, fill(`TARGET.Owner =?= Name`, pool.SetText("Name", user)))
 		}
 		if slices.Contains(g.Users, policy.Anyone) {
 			users = []*classad.Expr{classad.All()}
 		}
 		allowed = fill(`ifThenElse(regexp(Pattern, strcat(TARGET.AccountingGroup ?: "", "."), "i"), Listed, Other)`,
-			bindText("Pattern", quota.Pattern(g.Name)), bind("Listed", classad.Any(users...)), bind("Other", allowed))
+			pool.SetText("Pattern", quota.Pattern(g.Name)), bind("Listed", classad.Any(users...)), bind("Other", allowed))
 	}
 	w.change("Adds to the site's submit requirements: only a group's listed users may submit to it.")
 	w.extend("SUBMIT_REQUIREMENT_NAMES", "BalancerGroups")

@@ -23,14 +23,12 @@ func bind(name string, e *classad.Expr) classad.Attribute {
 	return classad.Attribute{Name: name, Expr: e}
 }
 
-func bindText(name, text string) classad.Attribute { return pool.Set(name, classad.StringValue(text)) }
-
 func fill(template string, arguments ...classad.Attribute) *classad.Expr {
 	return classad.MustParse(template).Fill(arguments...)
 }
 
 func is(e *classad.Expr, name string) *classad.Expr {
-	return fill(`string(Value) == Name`, bind("Value", e), bindText("Name", name))
+	return fill(`string(Value) == Name`, bind("Value", e), pool.SetText("Name", name))
 }
 
 // scored is true for the items that a rule's filter lets through.
@@ -111,12 +109,12 @@ func limitsOf(rule *policy.Rule) []policy.Limit {
 // use up another group's. The negotiator ignores a name that is not two identifiers.
 func concurrencyLimits(rules []*policy.Rule) *classad.Expr {
 	limits := fill(`ifThenElse(isString(MY.`+ownLimitsAttr+`) && !regexp(Prefix, MY.`+ownLimitsAttr+`, "i"), MY.`+ownLimitsAttr+`, "")`,
-		bindText("Prefix", steer.LimitPrefix))
+		pool.SetText("Prefix", steer.LimitPrefix))
 	for _, rule := range rules {
 		item, group := rule.Scope.FromOtherSide(), rule.Partition
 		family := byLimit(rule, item, group, func(l policy.Limit) classad.Value { return classad.IntValue(int64(slices.Index(limitsOf(rule), l))) })
 		name := fill(`strcat(Prefix, Family, ".x", replaceAll("[^A-Za-z0-9]", strcat(Item, "__", Group), "_"))`,
-			bindText("Prefix", ","+limitFamily(rule)), bind("Family", family), bind("Item", item), bind("Group", group))
+			pool.SetText("Prefix", ","+limitFamily(rule)), bind("Family", family), bind("Item", item), bind("Group", group))
 		governed := []*classad.Expr{fill(`isString(strcat(Item, Group))`, bind("Item", item), bind("Group", group))}
 		if rule.Only != nil || rule.Except != nil {
 			governed = append(governed, scored(rule, item))

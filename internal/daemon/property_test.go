@@ -60,7 +60,7 @@ func randomClasses() (classes []*workload.Class) {
 		name := fmt.Sprint("user", owner)
 		attributes := []classad.Attribute{pool.Set("AllowPreemption", classad.BoolValue(owner != 3))}
 		if owner < 2 {
-			attributes = append(attributes, pool.Set("AccountingGroup", classad.StringValue(fmt.Sprintf("g%d.%s", owner, name))))
+			attributes = append(attributes, pool.SetText("AccountingGroup", fmt.Sprintf("g%d.%s", owner, name)))
 		}
 		for _, cores := range []pool.Cores{1, 1, 2, 8} {
 			classes = append(classes, workload.NewClass(name, size(cores), attributes...))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/workload"
 )
@@ -48,7 +47,7 @@ func Scenario() *workload.Scenario {
 		}
 	}
 	s.Add(workload.NewClass("user7", cores(32)), 16, 0, 20*time.Hour)
-	s.Add(workload.NewClass("user8", cores(32), pool.Set("AccountingGroup", classad.StringValue("physics.user8"))), 2, 0, 20*time.Hour)
+	s.Add(workload.NewClass("user8", cores(32), pool.SetText("AccountingGroup", "physics.user8")), 2, 0, 20*time.Hour)
 	for at := 2 * time.Hour; at < 30*24*time.Hour; at += 20 * time.Minute {
 		s.Add(classes[random.IntN(len(classes))], 80, at, minutes(600, 2000))
 	}

@@ -63,7 +63,7 @@ func (c memoryClause) neverHolds(j *pool.Job, state *pool.State) bool {
 		return !slices.ContainsFunc(e.References(), func(r classad.Reference) bool { return r.Name == memoryAttr && r.Side != classad.MySide })
 	})
 	with := func(memory pool.MiB) *classad.Ad {
-		return classad.NewAd(pool.Set("Memory", classad.IntValue(int64(memory))))
+		return classad.NewAd(pool.SetInt("Memory", memory))
 	}
 	all := classad.All(clauses...)
 	return len(clauses) > 0 && len(state.Places) > 0 && !slices.ContainsFunc(state.Places, func(place *pool.Slot) bool {

@@ -33,12 +33,6 @@ var (
 	troubleTemplate = classad.MustParse(`ifThenElse(time() < Until, Trouble, "")`)
 )
 
-func whole[T ~int | ~int64 | ~uint64](name string, n T) classad.Attribute {
-	return pool.Set(name, classad.IntValue(int64(n)))
-}
-
-func words(name, text string) classad.Attribute { return pool.Set(name, classad.StringValue(text)) }
-
 // awaitsFirstJob reports whether HTCondor's cgroup is missing only because no job has run. If one runs and the cgroup
 // is not found, nothing watches it, and later jobs must get hard limits.
 func (a *Agent) awaitsFirstJob(ctx context.Context) bool {
@@ -52,8 +46,8 @@ func (a *Agent) publish(ctx context.Context, now time.Time) error {
 	if a.memory != nil && a.Policy.EnforcesMemory() {
 		lends, ceiling = until, a.memory.ceiling
 		for _, t := range a.memory.tenants {
-			verdict := verdictTemplate.Fill(whole("Until", now.Add(verdictLasts).Unix()), words("Slot", t.slot.Name), words("Job", t.slot.JobID),
-				whole("Start", t.slot.JobStart().Unix()), words("Reason", t.verdict), classad.Attribute{Name: "Other", Expr: verdicts})
+			verdict := verdictTemplate.Fill(pool.SetInt("Until", now.Add(verdictLasts).Unix()), pool.SetText("Slot", t.slot.Name), pool.SetText("Job", t.slot.JobID),
+				pool.SetInt("Start", t.slot.JobStart().Unix()), pool.SetText("Reason", t.verdict), classad.Attribute{Name: "Other", Expr: verdicts})
 			if _, ok := verdict.OldSyntax(); ok && t.verdict != "" {
 				verdicts = verdict
 			}
@@ -62,10 +56,10 @@ func (a *Agent) publish(ctx context.Context, now time.Time) error {
 		lends, ceiling = until, first
 	}
 	attributes := []classad.Attribute{
-		{Name: steer.VerdictAttr, Expr: verdicts}, whole(steer.LendsUntilAttr, lends), whole(steer.CeilingAttr, ceiling/cgroup.MiB),
-		{Name: steer.TroubleAttr, Expr: troubleTemplate.Fill(whole("Until", now.Add(verdictLasts).Unix()), words("Trouble", h.Trouble))},
-		pool.Set("BalancerMemoryPressure", classad.RealValue(h.MemoryPressure)), whole("BalancerSwapMiB", h.SwapMiB), whole("BalancerSwapUsedMiB", h.SwapUsedMiB),
-		words("BalancerGPUState", string(h.GPUs.State)), whole("BalancerGPUsFailed", len(h.GPUs.Faulty())),
+		{Name: steer.VerdictAttr, Expr: verdicts}, pool.SetInt(steer.LendsUntilAttr, lends), pool.SetInt(steer.CeilingAttr, ceiling/cgroup.MiB),
+		{Name: steer.TroubleAttr, Expr: troubleTemplate.Fill(pool.SetInt("Until", now.Add(verdictLasts).Unix()), pool.SetText("Trouble", h.Trouble))},
+		pool.Set("BalancerMemoryPressure", classad.RealValue(h.MemoryPressure)), pool.SetInt("BalancerSwapMiB", h.SwapMiB), pool.SetInt("BalancerSwapUsedMiB", h.SwapUsedMiB),
+		pool.SetText("BalancerGPUState", string(h.GPUs.State)), pool.SetInt("BalancerGPUsFailed", len(h.GPUs.Faulty())),
 	}
 	if h.Bogomips > 0 {
 		attributes = append(attributes, pool.Set("cpuinfo_bogomips", classad.RealValue(h.Bogomips)))

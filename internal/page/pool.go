@@ -110,11 +110,7 @@ func (v *poolView) drawMap(status *daemon.Status, p *policy.Policy) {
 		if whom := reserved[node.Name]; whom != "" {
 			c.Class, c.Summary = c.Class+" kept", c.Summary+". Reserved for "+whom
 		}
-		value := classad.Context{My: node.Slots[0].Ad, Now: state.Now}.Eval(scope)
-		name, isText := value.Text()
-		if !isText && value.Kind() != classad.Undefined {
-			name = value.String()
-		}
+		name, _ := pool.Label(classad.Context{My: node.Slots[0].Ad, Now: state.Now}.Eval(scope))
 		racks[name] = append(racks[name], c)
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(racks), classad.CompareVersions) {

@@ -106,7 +106,7 @@ func (c *capacity) Permits(j *pool.Job, place *pool.Slot) bool {
 	}
 	for i, rule := range c.rules {
 		item := rule.solver.Items[c.containers[place]]
-		name, governed := label(j.Eval(rule.Partition, c.now))
+		name, governed := pool.Label(j.Eval(rule.Partition, c.now))
 		if !governed || item == groupcount.None {
 			continue
 		}
@@ -144,7 +144,7 @@ func (p *planner) newEntrance() func(*pool.Job) string {
 			if !bounding[i] {
 				continue
 			}
-			name, governed := label(j.Eval(rule.Partition, p.now))
+			name, governed := pool.Label(j.Eval(rule.Partition, p.now))
 			key := ruleGroup{i, name}
 			if _, known := headroom[key]; governed && !known {
 				headroom[key] = p.headroom(i, name)

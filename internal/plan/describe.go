@@ -85,7 +85,7 @@ func (p *planner) idleGroups(rule *indexedRule) map[string]bool {
 	rule.idle = groups
 	for _, j := range p.State.Jobs {
 		if j.Status == pool.Idle {
-			if name, ok := label(j.Eval(rule.Partition, p.now)); ok {
+			if name, ok := pool.Label(j.Eval(rule.Partition, p.now)); ok {
 				groups[name] = true
 			}
 		}

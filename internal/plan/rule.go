@@ -28,15 +28,8 @@ type labels struct {
 	index  map[string]int
 }
 
-func label(v classad.Value) (name string, ok bool) {
-	if text, isText := v.Text(); isText {
-		return text, true
-	}
-	return v.String(), v.Kind() != classad.Undefined && v.Kind() != classad.Error
-}
-
 func (l *labels) number(v classad.Value) int {
-	name, ok := label(v)
+	name, ok := pool.Label(v)
 	if !ok {
 		return groupcount.None
 	}
@@ -83,7 +76,7 @@ func (r *indexedRule) itemOf(place *pool.Slot, scope classad.Value) int {
 	if r.PerHost() {
 		scope = classad.StringValue(place.Machine)
 	}
-	if name, ok := label(scope); !ok || place.Offline || !r.Scores(name) {
+	if name, ok := pool.Label(scope); !ok || place.Offline || !r.Scores(name) {
 		return groupcount.None
 	}
 	item := r.items.number(scope)

@@ -47,7 +47,7 @@ func (plan *Plan) Why(j *pool.Job) []string {
 func (p *planner) whyWaiting(j *pool.Job) []string {
 	lines := []string{"It is " + j.Status.String() + ", on no slot of this pool."}
 	for i, rule := range p.rules {
-		name, _ := label(j.Eval(rule.Partition, p.now))
+		name, _ := pool.Label(j.Eval(rule.Partition, p.now))
 		group, known := rule.groups.index[name]
 		if j.Status != pool.Idle || !known || !rule.Prevented() {
 			continue

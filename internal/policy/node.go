@@ -60,7 +60,7 @@ func (n *Node) parsePreemptible(value string) error {
 	if !ok || share < 0 || share > 100 {
 		return errors.New("use a share from 0% to 100%, or an expression")
 	}
-	n.Preemptible = byNumber.Fill(pool.Set("Percent", classad.IntValue(int64(share))))
+	n.Preemptible = byNumber.Fill(pool.SetInt("Percent", share))
 	return nil
 }
 

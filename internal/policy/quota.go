@@ -109,7 +109,7 @@ func (r *reader) readQuotas(q *Quotas) {
 	}
 	var mayMark []*classad.Expr
 	for _, user := range q.CoordinatorUsers {
-		mayMark = append(mayMark, classad.MustParse("MY.Owner =?= Name").Fill(pool.Set("Name", classad.StringValue(user))))
+		mayMark = append(mayMark, classad.MustParse("MY.Owner =?= Name").Fill(pool.SetText("Name", user)))
 	}
 	if q.Coordinator != nil {
 		q.Coordinator = q.Coordinator.Fill(classad.Attribute{Name: "MayMark", Expr: classad.Any(mayMark...)})

@@ -159,6 +159,22 @@ func Set(name string, v classad.Value) classad.Attribute {
 	return classad.Attribute{Name: name, Expr: classad.Literal(v)}
 }
 
+// SetInt returns an attribute that is a number without its fraction.
+func SetInt[T ~int | ~int64 | ~uint64 | ~float64](name string, n T) classad.Attribute {
+	return Set(name, classad.IntValue(int64(n)))
+}
+
+// SetText returns an attribute that is a string.
+func SetText(name, text string) classad.Attribute { return Set(name, classad.StringValue(text)) }
+
+// Label returns the name that a value gives to a group or a scope item. Undefined and error name none.
+func Label(v classad.Value) (name string, ok bool) {
+	if text, isText := v.Text(); isText || v.Kind() == classad.Undefined || v.Kind() == classad.Error {
+		return text, isText
+	}
+	return v.String(), true
+}
+
 func beforeDomain(user string) string {
 	if at := strings.LastIndexByte(user, '@'); at >= 0 {
 		return user[:at]

@@ -124,8 +124,7 @@ func Request(c classad.Context) Resources {
 }
 
 func (r Resources) attributes() []classad.Attribute {
-	whole := func(name string, amount float64) classad.Attribute { return Set(name, classad.IntValue(int64(amount))) }
 	return []classad.Attribute{
-		whole("Cpus", float64(r.Cpus)), whole("Memory", float64(r.Memory)), whole("Disk", float64(r.Disk)), whole("GPUs", float64(r.GPUs)),
+		SetInt("Cpus", float64(r.Cpus)), SetInt("Memory", float64(r.Memory)), SetInt("Disk", float64(r.Disk)), SetInt("GPUs", float64(r.GPUs)),
 	}
 }

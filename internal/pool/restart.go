@@ -23,14 +23,13 @@ var RestartAttributes = map[classad.Name][]classad.Name{
 
 func (j *Job) later(status Status, starts int, now time.Time) *classad.Ad {
 	v := viewOf(j.Ad, now)
-	number := func(name string, n int) classad.Attribute { return Set(name, classad.IntValue(int64(n))) }
 	return j.Ad.With(
-		number("JobStatus", int(status)),
-		number("EnteredCurrentStatus", int(now.Unix())),
-		number("NumJobStarts", max(v.count(attrJobStarts), j.Starts, 1)+starts),
-		number("NumShadowStarts", j.Starts+starts),
-		number("JobRunCount", v.count(attrRunCount)+starts),
-		Set("LastRemoteHost", classad.StringValue(j.RemoteHost)),
+		SetInt("JobStatus", int(status)),
+		SetInt("EnteredCurrentStatus", int(now.Unix())),
+		SetInt("NumJobStarts", max(v.count(attrJobStarts), j.Starts, 1)+starts),
+		SetInt("NumShadowStarts", j.Starts+starts),
+		SetInt("JobRunCount", v.count(attrRunCount)+starts),
+		SetText("LastRemoteHost", j.RemoteHost),
 		Set("RemoteHost", classad.Value{}),
 	)
 }
@@ -77,7 +76,7 @@ func (j *Job) endsIfRestarted(policy classad.Name, now time.Time) bool {
 	return viewOf(j.Evicted(now), now).is(policy) || viewOf(j.later(Running, 1, now), now).is(policy)
 }
 
-var anySlot = classad.NewAd(Set("Machine", classad.StringValue("")))
+var anySlot = classad.NewAd(SetText("Machine", ""))
 
 // ConcurrencyLimits returns the names of the limits that the job draws on wherever it runs, in lower case.
 func (j *Job) ConcurrencyLimits(now time.Time) []string {

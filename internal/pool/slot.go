@@ -173,7 +173,7 @@ func (s *Slot) standIn(now time.Time) *classad.Ad {
 	var attributes []classad.Attribute
 	add := func(name, text string) {
 		if text != "" {
-			attributes = append(attributes, Set(name, classad.StringValue(text)))
+			attributes = append(attributes, SetText(name, text))
 		}
 	}
 	user, group := cmp.Or(v.text(attrRemoteOwner), v.text(attrRemoteUser)), beforeDomain(v.text(attrAccounting))

@@ -23,7 +23,7 @@ func NewVacancy(slot *Slot, assume *classad.Ad, now time.Time) *Vacancy {
 }
 
 var unclaimed = classad.NewAd(
-	Set("State", classad.StringValue("Unclaimed")), Set("Activity", classad.StringValue("Idle")),
+	SetText("State", "Unclaimed"), SetText("Activity", "Idle"),
 	Set("RemoteOwner", classad.Value{}), Set("RemoteUser", classad.Value{}),
 )
 

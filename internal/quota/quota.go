@@ -182,6 +182,6 @@ var memberTemplate = classad.MustParse(`regexp(Pattern, TARGET.AccountingGroup, 
 func Pattern(group string) string { return "^" + regexp.QuoteMeta(group+".") }
 
 func member(group string) string {
-	text, _ := memberTemplate.Fill(pool.Set("Pattern", classad.StringValue(Pattern(group)))).OldSyntax()
+	text, _ := memberTemplate.Fill(pool.SetText("Pattern", Pattern(group))).OldSyntax()
 	return text
 }

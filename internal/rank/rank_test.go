@@ -17,10 +17,10 @@ import (
 type node struct{ claimed, gpus, cores, memory, speed int64 }
 
 func (n node) ad() *classad.Ad {
-	number := func(name string, value int64) classad.Attribute { return pool.Set(name, classad.IntValue(value)) }
+	number := func(name string, value int64) classad.Attribute { return pool.SetInt(name, value) }
 	ad := classad.NewAd(number("TotalGPUs", n.gpus), number("Cpus", n.cores), number("Memory", n.memory), number("cpuinfo_bogomips", n.speed))
 	if n.claimed == 1 {
-		return ad.With(pool.Set("RemoteOwner", classad.StringValue("alice")))
+		return ad.With(pool.SetText("RemoteOwner", "alice"))
 	}
 	return ad
 }

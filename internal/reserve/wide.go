@@ -135,8 +135,8 @@ var sameKind = classad.MustParse(`TARGET.Owner =?= Who && TARGET.RequestCpus >= 
 
 // member admits the owner's jobs that are as wide. Naming the job itself would give every job its own autocluster.
 func member(w wideJob) (string, bool) {
-	return sameKind.Fill(pool.Set("Who", classad.StringValue(w.Owner)), pool.Set("Cores", classad.IntValue(int64(w.class.Request.Cpus))),
-		pool.Set("Devices", classad.IntValue(int64(w.class.Request.GPUs)))).OldSyntax()
+	return sameKind.Fill(pool.SetText("Who", w.Owner), pool.SetInt("Cores", w.class.Request.Cpus),
+		pool.SetInt("Devices", w.class.Request.GPUs)).OldSyntax()
 }
 
 func (c *clearing) reserve(w wideJob) bool {

@@ -41,10 +41,8 @@ func (v *prevention) configure(p *Pool) {
 }
 
 func nameOf(v classad.Value) string {
-	if text, ok := v.Text(); ok || v.Kind() == classad.Undefined || v.Kind() == classad.Error {
-		return text
-	}
-	return v.String()
+	name, _ := pool.Label(v)
+	return name
 }
 
 func (v *prevention) itemsOf(n *node, now time.Time) (items []string) {

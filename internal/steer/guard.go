@@ -44,10 +44,10 @@ func (k Keep) expr(until classad.Attribute) *classad.Expr {
 	var spare []*classad.Expr
 	for i, template := range spareTemplates {
 		if amount := k.Amount.List()[i]; amount > 0 {
-			spare = append(spare, template.Fill(pool.Set("Amount", classad.IntValue(int64(amount)))))
+			spare = append(spare, template.Fill(pool.SetInt("Amount", amount)))
 		}
 	}
-	return keepTemplate.Fill(until, pool.Set("Slot", classad.IntValue(int64(k.SlotID))), pool.Set("Enough", classad.BoolValue(!k.Short)),
+	return keepTemplate.Fill(until, pool.SetInt("Slot", k.SlotID), pool.Set("Enough", classad.BoolValue(!k.Short)),
 		classad.Attribute{Name: "Member", Expr: k.Member}, classad.Attribute{Name: "Spare", Expr: classad.All(spare...)})
 }
 
@@ -95,11 +95,11 @@ func (g *Guard) Expr() *classad.Expr {
 	if g == nil {
 		return classad.All()
 	}
-	until := func(t time.Time) classad.Attribute { return pool.Set("Until", classad.IntValue(t.Unix())) }
+	until := func(t time.Time) classad.Attribute { return pool.SetInt("Until", t.Unix()) }
 	var expected, others, terms []*classad.Expr
 	for _, h := range g.Holds {
-		expected = append(expected, tokenTemplate.Fill(pool.Set("Token", classad.StringValue(h.Token))))
-		others = append(others, holdTemplate.Fill(until(h.Until), pool.Set("Slot", classad.IntValue(int64(h.SlotID)))))
+		expected = append(expected, tokenTemplate.Fill(pool.SetText("Token", h.Token)))
+		others = append(others, holdTemplate.Fill(until(h.Until), pool.SetInt("Slot", h.SlotID)))
 	}
 	for _, f := range g.Fences {
 		others = append(others, fenceTemplate.Fill(until(f.Until), classad.Attribute{Name: "Member", Expr: f.Member}))

@@ -88,9 +88,9 @@ type Steering struct {
 // Attributes returns the edits that put the steering on a job.
 func (s Steering) Attributes() []classad.Attribute {
 	return []classad.Attribute{
-		pool.Set(MoveAttr, classad.StringValue(s.Token)),
-		pool.Set(TargetAttr, classad.StringValue(s.Target)),
-		pool.Set(UntilAttr, classad.IntValue(max(s.Until.Unix(), 0))),
+		pool.SetText(MoveAttr, s.Token),
+		pool.SetText(TargetAttr, s.Target),
+		pool.SetInt(UntilAttr, max(s.Until.Unix(), 0)),
 	}
 }
 
@@ -121,9 +121,9 @@ type Verdict struct {
 // Attributes returns the edits that put the verdict on a job.
 func (v Verdict) Attributes() []classad.Attribute {
 	return []classad.Attribute{
-		pool.Set(WaitAttr, classad.IntValue(max(v.Until.Unix(), 0))),
-		pool.Set(AdmittedAttr, classad.IntValue(max(v.Admitted.Unix(), 0))),
-		pool.Set(ReasonAttr, classad.StringValue(v.Reason)),
+		pool.SetInt(WaitAttr, max(v.Until.Unix(), 0)),
+		pool.SetInt(AdmittedAttr, max(v.Admitted.Unix(), 0)),
+		pool.SetText(ReasonAttr, v.Reason),
 	}
 }
 

@@ -60,7 +60,7 @@ func ReadTrace(path string) (*Trace, error) {
 var (
 	runtimeOf = classad.MustParse(`CompletionDate > 0 && JobCurrentStartDate =!= undefined ? CompletionDate - JobCurrentStartDate : RemoteWallClockTime`)
 	// What a job's last run left in its ad would tell the planner of a past that the replay does not have.
-	forgotten = classad.NewAd(pool.Set("CommittedTime", classad.IntValue(0)), pool.Set("NumJobStarts", classad.IntValue(0)),
+	forgotten = classad.NewAd(pool.SetInt("CommittedTime", 0), pool.SetInt("NumJobStarts", 0),
 		pool.Set("LastRemoteHost", classad.Value{}), pool.Set("CompletionDate", classad.Value{}))
 )
 

@@ -51,22 +51,16 @@ type Task struct {
 	Age  time.Duration
 }
 
-func number[T ~float64](name string, amount T) classad.Attribute {
-	return pool.Set(name, classad.IntValue(int64(amount)))
-}
-
-func text(name, value string) classad.Attribute { return pool.Set(name, classad.StringValue(value)) }
-
 var always = classad.Attribute{Name: "Requirements", Expr: classad.All()}
 
 // NewNode returns a host with one partitionable slot.
 func NewNode(name, rack string, size pool.Resources, more ...classad.Attribute) Node {
 	size.Disk = cmp.Or(size.Disk, 1<<30)
 	return Node{Size: size, Plain: true, Ad: classad.NewAd(append([]classad.Attribute{
-		text("MyType", "Machine"), text("Name", "slot1@"+name), text("Machine", name), text("Rack", rack), number("SlotID", 1.0), number("Rank", 0.0),
-		pool.Set("PartitionableSlot", classad.BoolValue(true)), always, number("MachineMaxVacateTime", 10.0),
-		number("TotalSlotCpus", size.Cpus), number("TotalSlotMemory", size.Memory), number("TotalSlotDisk", size.Disk),
-		number("TotalSlotGPUs", size.GPUs), number("TotalGPUs", size.GPUs),
+		pool.SetText("MyType", "Machine"), pool.SetText("Name", "slot1@"+name), pool.SetText("Machine", name), pool.SetText("Rack", rack), pool.SetInt("SlotID", 1.0), pool.SetInt("Rank", 0.0),
+		pool.Set("PartitionableSlot", classad.BoolValue(true)), always, pool.SetInt("MachineMaxVacateTime", 10.0),
+		pool.SetInt("TotalSlotCpus", size.Cpus), pool.SetInt("TotalSlotMemory", size.Memory), pool.SetInt("TotalSlotDisk", size.Disk),
+		pool.SetInt("TotalSlotGPUs", size.GPUs), pool.SetInt("TotalGPUs", size.GPUs),
 	}, more...)...)}
 }
 
@@ -76,15 +70,15 @@ var OptIn = pool.Set("AllowPreemption", classad.BoolValue(true))
 // NewClass returns a class of vanilla jobs.
 func NewClass(owner string, request pool.Resources, more ...classad.Attribute) *Class {
 	return &Class{Owner: owner, Request: request, Plain: true, Ad: classad.NewAd(append([]classad.Attribute{
-		text("Owner", owner), text("User", owner+"@sim"), number("JobUniverse", 5.0), always,
-		number("RequestCpus", request.Cpus), number("RequestMemory", request.Memory), number("RequestDisk", request.Disk), number("RequestGPUs", request.GPUs),
+		pool.SetText("Owner", owner), pool.SetText("User", owner+"@sim"), pool.SetInt("JobUniverse", 5.0), always,
+		pool.SetInt("RequestCpus", request.Cpus), pool.SetInt("RequestMemory", request.Memory), pool.SetInt("RequestDisk", request.Disk), pool.SetInt("RequestGPUs", request.GPUs),
 	}, more...)...)}
 }
 
 // Checkpointing returns the class with jobs that save their work at an interval, and say so as HTCondor's own do.
 func (c Class) Checkpointing(every time.Duration) *Class {
 	last := classad.MustParse(fmt.Sprintf("time() - (time() - JobCurrentStartDate) %% %d", int64(every.Seconds())))
-	c.Checkpoint, c.Ad = every, c.Ad.With(number("SuccessCheckpointExitCode", 85.0), classad.Attribute{Name: "JobLastCheckpointTime", Expr: last})
+	c.Checkpoint, c.Ad = every, c.Ad.With(pool.SetInt("SuccessCheckpointExitCode", 85.0), classad.Attribute{Name: "JobLastCheckpointTime", Expr: last})
 	return &c
 }
 
