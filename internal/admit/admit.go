@@ -53,13 +53,14 @@ type admission struct {
 	Result
 	now     time.Time
 	tenants map[string]*tenant
+	groups  func(name string) int
 	order   []*tenant
 	room    pool.Resources
 }
 
 // Decide admits what fits, fairly between tenants.
 func Decide(in Input) *Result {
-	a := &admission{Input: in, now: in.State.Now, tenants: map[string]*tenant{}}
+	a := &admission{Input: in, now: in.State.Now, tenants: map[string]*tenant{}, groups: in.Policy.Quotas.Finder()}
 	a.Assumed = true
 	var limit [len(pool.ResourceNames)]float64
 	for i, total := range in.Queue.Total.List() {
@@ -97,6 +98,7 @@ func (a *admission) countRunning(bySlots pool.Resources) pool.Resources {
 
 func (a *admission) countBacklog() (stalled pool.Resources) {
 	units := map[unitKey]*unit{}
+	a.Waiting = make([]Wait, 0, len(a.Queue.Jobs))
 	for i, j := range a.Queue.Jobs {
 		class := a.Queue.Classes[i]
 		size := class.Request.Times(float64(j.Hosts(a.now)))
@@ -126,9 +128,10 @@ func (a *admission) admitInTurn() {
 	slices.SortFunc(a.order, inTurn)
 	// The oldest work that does not fit has first call on the room as it grows, or smaller work would take it for ever.
 	var aged *unit
+	old := a.now.Add(-a.Policy.Admission.Ageing)
 	for _, t := range a.order {
 		for _, u := range t.units {
-			if a.now.Sub(u.since) > a.Policy.Admission.Ageing && a.possible(u) == "" && u.wider(aged, a.Queue.Total) {
+			if u.since.Before(old) && a.possible(u) == "" && u.wider(aged, a.Queue.Total) {
 				aged = u
 			}
 		}
@@ -162,7 +165,9 @@ func (a *admission) admitInTurn() {
 }
 
 func (a *admission) possible(u *unit) string {
-	if !u.runnable {
+	if !u.runnable && u.jobs[0].SetAside() {
+		return "it is " + pool.TooCostly
+	} else if !u.runnable {
 		return "no node of this pool could run it"
 	}
 	if lacking := a.Limit.Lacking(u.size); lacking != "" {
@@ -170,6 +175,15 @@ func (a *admission) possible(u *unit) string {
 	}
 	return ""
 }
+
+// noRoom words each shortage once, since most waiting jobs have the same reason.
+var noRoom = func() map[string]string {
+	reasons := map[string]string{}
+	for _, resource := range pool.ResourceNames {
+		reasons[resource] = "the backlog has no room for more " + resource
+	}
+	return reasons
+}()
 
 func (a *admission) consider(u *unit, kept pool.Resources) {
 	why, room := a.possible(u), a.room
@@ -181,7 +195,7 @@ func (a *admission) consider(u *unit, kept pool.Resources) {
 	switch lacking := room.Lacking(u.size); {
 	case why != "":
 	case lacking != "":
-		why, u.short = "the backlog has no room for more "+lacking, true
+		why, u.short = noRoom[lacking], true
 	case !room.Minus(kept).Covers(u.size):
 		why = "the backlog's room is kept for larger work that has waited longer"
 	case newly > 0 && newly+len(u.jobs) > a.Policy.Admission.PerCycle:

@@ -13,6 +13,7 @@ import (
 type unit struct {
 	tenant   *tenant
 	jobs     []*pool.Job
+	only     [1]*pool.Job // holds jobs for a unit of one
 	size     pool.Resources
 	priority float64
 	since    time.Time
@@ -42,7 +43,7 @@ type tenant struct {
 func (a *admission) tenantOf(j *pool.Job) *tenant {
 	name, minimum := j.Owner, pool.Resources{}
 	if quotas := &a.Policy.Quotas; len(quotas.Groups) > 0 {
-		if group := quotas.Group(j.AccountingGroup(a.now)); group >= 0 {
+		if group := a.groups(j.AccountingGroup(a.now)); group >= 0 {
 			name, minimum = "group "+quotas.Groups[group].Name, quotas.Groups[group].Minimum
 		}
 	}
@@ -69,6 +70,7 @@ func (a *admission) enqueue(j *pool.Job, class *match.Class, size pool.Resources
 	}
 	if u == nil {
 		u = &unit{tenant: a.tenantOf(j), priority: j.Priority(a.now), since: j.IdleSince(a.now), runnable: true}
+		u.jobs = u.only[:0]
 		if u.tenant.units = append(u.tenant.units, u); key != (unitKey{}) {
 			units[key] = u
 		}

@@ -27,16 +27,17 @@ func NewAd(attributes ...Attribute) *Ad {
 	return &Ad{layout: newLayout(fields), exprs: exprs}
 }
 
-// Template returns an ad of undefined attributes, for [Ad.Like].
+// Template returns an empty ad with room for some attributes, for [Ad.Like].
 func Template(names ...string) *Ad {
 	attributes := make([]Attribute, len(names))
 	for i, name := range names {
-		attributes[i] = Attribute{name, &Expr{}}
+		attributes[i] = Attribute{Name: name}
 	}
 	return NewAd(attributes...)
 }
 
 // Like returns an ad with a template's attributes and new values for them, in order. It is much cheaper than NewAd.
+// A nil value leaves the attribute out.
 func (a *Ad) Like(exprs ...*Expr) *Ad {
 	if len(exprs) != len(a.exprs) {
 		panic("classad: Like needs one value for each attribute")
@@ -67,7 +68,9 @@ func (a *Ad) Line() int {
 func (a *Ad) Lookup(name Name) *Expr {
 	for ; a != nil; a = a.base {
 		if position := a.layout.position(name); position >= 0 {
-			return a.at(position)
+			if e := a.at(position); e != nil {
+				return e
+			}
 		}
 	}
 	return nil
@@ -88,7 +91,7 @@ func (a *Ad) Attributes() iter.Seq2[Name, Attribute] {
 	return func(yield func(Name, Attribute) bool) {
 		for level := a; level != nil; level = level.base {
 			for position, f := range level.layout.fields {
-				if level.layout.position(f.name) != position || a.hides(level, f.name) {
+				if level.layout.position(f.name) != position || level.at(position) == nil || a.hides(level, f.name) {
 					continue
 				}
 				if !yield(f.name, Attribute{f.spelling, level.at(position)}) {
@@ -101,11 +104,28 @@ func (a *Ad) Attributes() iter.Seq2[Name, Attribute] {
 
 func (a *Ad) hides(level *Ad, name Name) bool {
 	for ; a != level; a = a.base {
-		if a.layout.position(name) >= 0 {
+		if position := a.layout.position(name); position >= 0 && a.at(position) != nil {
 			return true
 		}
 	}
 	return false
+}
+
+// NamesOf returns the names that any of the ads may have.
+func NamesOf(ads []*Ad) map[Name]bool {
+	names, seen := map[Name]bool{}, map[*layout]bool{}
+	for _, ad := range ads {
+		for ; ad != nil; ad = ad.base {
+			if seen[ad.layout] {
+				continue
+			}
+			seen[ad.layout] = true
+			for _, f := range ad.layout.fields {
+				names[f.name] = true
+			}
+		}
+	}
+	return names
 }
 
 // Len returns the number of attributes.

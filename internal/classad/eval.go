@@ -20,14 +20,14 @@ type scope struct {
 }
 
 type evaluation struct {
-	my, target  scope
-	now         time.Time
-	backtracked time.Duration
-	draws       uint64
-	depth       int
-	steps       int
-	failed      bool
-	arguments   []Value // a stack, for the calls under way
+	my, target   scope
+	now          time.Time
+	backtracked  time.Duration
+	draws        uint64
+	depth        int
+	steps, limit int
+	failed       bool
+	arguments    []Value // a stack, for the calls under way
 }
 
 var evaluations = sync.Pool{New: func() any { return &evaluation{} }}
@@ -43,16 +43,23 @@ func (c Context) Eval(e *Expr) Value {
 }
 
 func (c *Context) run(f *formula) Value {
-	mine, theirs := c.My.Meter(), c.Target.Meter()
-	if mine.Spent() || theirs.Spent() {
-		return errorValue
+	root := f.tree().root
+	// Most of a policy's expressions just name an attribute.
+	if r, ok := root.(*reference); ok && !r.absolute {
+		if e := c.My.Lookup(r.name); e != nil && e.formula == nil {
+			return e.literal.value
+		}
 	}
+	mine, theirs := c.My.Meter(), c.Target.Meter()
 	run, _ := evaluations.Get().(*evaluation)
+	if run.limit = maxEvalSteps; mine.Spent() || theirs.Spent() {
+		run.limit = maxStepsWhenSpent
+	}
 	run.my.ad, run.my.run, run.now = c.My, run, c.Now
 	if c.Target != nil {
 		run.target.ad, run.target.run, run.target.other, run.my.other = c.Target, run, &run.my, &run.target
 	}
-	v := run.my.enter(f.tree().root)
+	v := run.my.enter(root)
 	if run.failed {
 		v = errorValue
 	}
@@ -81,7 +88,7 @@ func (c Context) Matches() bool { return c.Accepts() && c.Swapped().Accepts() }
 
 // spend charges work to the evaluation, and reports whether it may go on.
 func (run *evaluation) spend(steps int) bool {
-	if run.steps += steps; run.steps > maxEvalSteps {
+	if run.steps += steps; run.steps > run.limit {
 		run.failed = true
 	}
 	return !run.failed

@@ -19,16 +19,29 @@ func size(v Value) Value {
 
 // overList applies summary to the numbers in a list, skipping what is undefined.
 func overList(summary func([]Value) Value) function {
-	return ofOne(func(v Value) Value {
-		if v.kind != List {
-			return worstOrError(v)
-		}
-		numbers := slices.DeleteFunc(v.Items(), func(item Value) bool { return item.kind == Undefined })
+	over := func(_ *scope, items []Value) Value {
+		numbers := slices.DeleteFunc(items, func(item Value) bool { return item.kind == Undefined })
 		if slices.ContainsFunc(numbers, func(item Value) bool { return !item.numeric() }) {
 			return errorValue
 		}
 		return summary(numbers)
+	}
+	written := taking(0, unlimited, over)
+	computed := ofOne(func(v Value) Value {
+		if v.kind != List {
+			return worstOrError(v)
+		}
+		return over(nil, v.Items())
 	})
+	return func(s *scope, args []node) Value {
+		// A list that is written out, as in the default RequestDisk, need not be built.
+		if len(args) == 1 {
+			if l, ok := args[0].(*list); ok && s.run.spend(len(l.items)) {
+				return written(s, l.items)
+			}
+		}
+		return computed(s, args)
+	}
 }
 
 // worstOrError is the result for an argument of the wrong type.

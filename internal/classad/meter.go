@@ -1,12 +1,14 @@
 package classad
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+)
 
-// Meter bounds the work of many evaluations together. Once it is spent, each that involves one of its ads is error.
-// A nil Meter has no limit.
+// Meter bounds the work of many evaluations together. Once it is spent, each that involves one of its ads gets only a
+// few steps. A nil Meter has no limit.
 type Meter struct{ left atomic.Int64 }
 
-// NewMeter allows that many steps.
+// NewMeter allows that many steps. With fewer than none, it is spent from the start.
 func NewMeter(steps int64) *Meter {
 	m := &Meter{}
 	m.left.Store(steps)
@@ -21,7 +23,7 @@ const startingSteps = 8
 
 func (m *Meter) charge(run *evaluation) {
 	if m != nil {
-		m.left.Add(-int64(startingSteps + run.steps + int(run.backtracked/timePerStep)))
+		m.left.Add(-int64(startingSteps + min(run.steps, run.limit) + int(run.backtracked/timePerStep)))
 	}
 }
 

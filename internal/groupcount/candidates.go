@@ -95,7 +95,7 @@ func (s *search) byPromise(objects []int, t trouble) []int {
 type likeness struct{ class, at, start int }
 
 func (s *search) likeness(object int) likeness {
-	return likeness{s.classes[object], s.at[object], s.Objects[object].Start}
+	return likeness{s.classes.of(object), s.at[object], s.Objects[object].Start}
 }
 
 func (s *search) distinct(objects []int) []int {
@@ -134,12 +134,25 @@ func (s *search) destinations(o option) iter.Seq[int] {
 // lookFurther is how many more containers are tried once one will do but a better one may exist.
 const lookFurther = 48
 
+// firstRoom returns what is left of the first capacity, if that is a ceiling, and what an object that moves takes of it.
+// Most containers are ruled out by that alone.
+func (s *search) firstRoom(object int) (room []float64, amount float64) {
+	if len(s.ledgers) == 0 {
+		return nil, 0
+	}
+	return s.ledgers[0].room, s.ledgers[0].amount(object, false)
+}
+
 // bestPlace finds where a lifted object does best without making any pair worse than at the start.
 func (s *search) bestPlace(o option, avoid int) (best int, outcome tally) {
 	best = None
-	remaining := lookFurther
+	remaining, start := lookFurther, s.Objects[o.object].Start
+	room, amount := s.firstRoom(o.object)
 	for container := range s.destinations(o) {
 		if container == avoid {
+			continue
+		} else if room != nil && amount > room[container] && container != start {
+			s.work++
 			continue
 		}
 		d := s.effect(o.object, container, 1, true)

@@ -49,7 +49,7 @@ func (s *search) exhaust() bool {
 func (e *enumeration) prepare() {
 	slices.SortStableFunc(e.order, func(a, b int) int {
 		x, y := &e.Objects[a], &e.Objects[b]
-		return cmp.Or(cmp.Compare(y.Cost, x.Cost), e.classes[a]-e.classes[b], x.Start-y.Start)
+		return cmp.Or(cmp.Compare(y.Cost, x.Cost), e.classes.of(a)-e.classes.of(b), x.Start-y.Start)
 	})
 	for _, object := range slices.Backward(e.order) {
 		e.cheapest = append(e.cheapest, e.cheapest[len(e.cheapest)-1]+e.Objects[object].Cost)
@@ -104,7 +104,7 @@ func (e *enumeration) decide(position, firstChoice int) bool {
 }
 
 func (e *enumeration) interchangeable(a, b int) bool {
-	return e.classes[a] == e.classes[b] && e.Objects[a] == e.Objects[b]
+	return e.classes.of(a) == e.classes.of(b) && e.Objects[a] == e.Objects[b]
 }
 
 func (e *enumeration) consider() {

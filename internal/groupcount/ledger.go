@@ -1,5 +1,10 @@
 package groupcount
 
+import (
+	"maps"
+	"slices"
+)
+
 // maxDensePairs is the most pairs that get a place each. Beyond it, only pairs that were ever occupied do.
 const maxDensePairs = 1 << 22
 
@@ -19,10 +24,11 @@ type ledger struct {
 	groups   [][]int   // by item: the groups that have a cell
 	use      []float64 // by item, for ItemUse
 	startUse []float64
+	room     []float64 // by item, for a capacity that is a ceiling: an amount above this is sure not to fit
 }
 
 func newLedger(t *term, objects []Object) *ledger {
-	l := &ledger{term: t, groups: make([][]int, t.ItemCount)}
+	l := &ledger{term: t, groups: make([][]int, t.ItemCount), cells: make([]cell, 0, min(t.ItemCount*t.GroupCount, len(objects)))}
 	if pairs := t.ItemCount * t.GroupCount; pairs <= maxDensePairs {
 		l.dense = make([]int32, pairs)
 	} else {
@@ -43,7 +49,26 @@ func newLedger(t *term, objects []Object) *ledger {
 			l.cells[l.index(p)-1].allowed = l.violationOf(p)
 		}
 	}
+	if t.source == None && t.ceiling() {
+		l.room = make([]float64, t.ItemCount)
+		for item := range l.room {
+			l.measureRoom(item)
+		}
+	}
 	return l
+}
+
+// measureRoom sets no bound on an item that is worse than at the start already, since more cannot make it so again.
+func (l *ledger) measureRoom(item int) {
+	c := l.cell(Pair{item, 0})
+	most := c.limit + c.allowed
+	if l.room[item] = most - c.count + 4*tolerance(most, 0); c.count > most {
+		l.room[item] = NoLimit
+	}
+}
+
+func (l *ledger) clone() *ledger {
+	return &ledger{l.term, slices.Clone(l.dense), maps.Clone(l.sparse), slices.Clone(l.cells), cloneLists(l.groups), slices.Clone(l.use), l.startUse, slices.Clone(l.room)}
 }
 
 func (l *ledger) index(p Pair) int32 {
@@ -83,7 +108,9 @@ func (l *ledger) add(p Pair, amount float64) {
 			l.sparse[p.Item*l.GroupCount+p.Group] = i
 		}
 	}
-	l.cells[i-1].count = snapped(l.cells[i-1].count, amount)
+	if l.cells[i-1].count = snapped(l.cells[i-1].count, amount); l.room != nil {
+		l.measureRoom(p.Item)
+	}
 }
 
 // snapped adds, and keeps rounding from leaving a remainder in what has been emptied.

@@ -38,15 +38,22 @@ func NewMIP(p *Problem) (*MIP, error) {
 		}
 		byStart = byStart || t.Definition != After || t.startAmounts != nil
 	}
-	classes := classify(p, terms)
-	refine(classes, func(object int) Object {
-		o := p.Objects[object]
+	type key struct {
+		class int
+		Object
+	}
+	m, classes, numbers := &MIP{problem: p, start: newState(p, terms)}, newClasses(p, terms), map[key]int{}
+	for object, o := range p.Objects {
 		if !byStart {
 			o.Start = 0
 		}
-		return o
-	})
-	return &MIP{problem: p, start: newState(p, terms), classes: invert(classes, slices.Max(append(classes, None))+1)}, nil
+		k := key{classes.of(object), o}
+		if _, known := numbers[k]; !known {
+			numbers[k], m.classes = len(m.classes), append(m.classes, nil)
+		}
+		m.classes[numbers[k]] = append(m.classes[numbers[k]], object)
+	}
+	return m, nil
 }
 
 // Lexicographic returns one objective that puts violation before goal before cost, as long as two

@@ -22,13 +22,14 @@ type Object struct {
 	Start  int
 	Cost   float64
 	Pinned bool
-	Kind   int // objects of one kind get the same answers from Placement
 }
 
 // Placement says where objects may go. It is asked as little as possible, so its answers may be costly.
 type Placement interface {
 	// Candidates lists the containers to consider, the preferred first. Nil means all, in any order.
 	Candidates(object int) []int
+	// Kind is equal for objects that get the same answers.
+	Kind(object int) int
 	// Allows reports whether the object may move to a container.
 	Allows(object, container int) bool
 }

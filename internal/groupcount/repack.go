@@ -41,10 +41,10 @@ func (s *search) hardestFirst(objects []int) []*batch {
 	var batches []*batch
 	byClass := map[int]*batch{}
 	for _, object := range objects {
-		b := byClass[s.classes[object]]
+		b := byClass[s.classes.of(object)]
 		if b == nil {
 			b = &batch{}
-			batches, byClass[s.classes[object]] = append(batches, b), b
+			batches, byClass[s.classes.of(object)] = append(batches, b), b
 		}
 		b.objects = append(b.objects, object)
 	}
@@ -96,7 +96,7 @@ func (s *search) squeezeAll(homeless []int, mostRisks int) []int {
 			s.allow(chainWork + stepWorkPerObject*int64(len(homeless)))
 			hopeless := map[int]bool{}
 			homeless = slices.DeleteFunc(homeless, func(object int) bool {
-				class := s.classes[object]
+				class := s.classes.of(object)
 				hopeless[class] = hopeless[class] || s.ctx.Err() != nil || !s.squeeze(object, paid, risks)
 				return !hopeless[class]
 			})

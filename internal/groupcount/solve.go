@@ -47,7 +47,7 @@ type search struct {
 	ctx      context.Context //nolint:containedctx // a search lives for one call
 	options  Options
 	terms    []*term
-	classes  []int
+	classes  *classes
 	ceilings bool  // every term is one
 	anywhere []int // every container
 	cursor   int   // where the last search of anywhere ended
@@ -91,13 +91,13 @@ func newSearch(ctx context.Context, p *Problem, options Options) *search {
 	terms := termsOf(p)
 	s := &search{
 		state: newState(p, terms), ranking: ranking{options.GoalPrice}, ctx: ctx, options: options, terms: terms,
-		classes: classify(p, terms), ceilings: !slices.ContainsFunc(terms, func(t *term) bool { return !t.ceiling() }),
+		classes: newClasses(p, terms), ceilings: !slices.ContainsFunc(terms, func(t *term) bool { return !t.ceiling() }),
 	}
 	for container := range p.Containers {
 		s.anywhere = append(s.anywhere, container)
 	}
 	if options.Ordered {
-		s.sequence = &sequence{rehearsal: newState(p, terms)}
+		s.sequence = &sequence{rehearsal: s.clone()}
 	}
 	return s
 }

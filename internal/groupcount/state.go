@@ -31,6 +31,23 @@ func newState(p *Problem, terms []*term) *state {
 	return s
 }
 
+func (s *state) clone() *state {
+	c := *s
+	c.at, c.place, c.contents, c.ledgers = slices.Clone(s.at), slices.Clone(s.place), cloneLists(s.contents), nil
+	for _, l := range s.ledgers {
+		c.ledgers = append(c.ledgers, l.clone())
+	}
+	return &c
+}
+
+func cloneLists(lists [][]int) [][]int {
+	copies, storage := make([][]int, len(lists)), slices.Concat(lists...)
+	for i, list := range lists {
+		copies[i], storage = storage[:len(list):len(list)], storage[len(list):]
+	}
+	return copies
+}
+
 // rescore adds the score up afresh, which sheds the rounding that updates gather.
 func (s *state) rescore() {
 	s.tally.Score = Score{}
@@ -149,42 +166,4 @@ func (s *state) occupants(l *ledger, p Pair) []int {
 		}
 	}
 	return found
-}
-
-// classify gives one number to objects that no term and no placement can tell apart.
-func classify(p *Problem, terms []*term) []int {
-	classes := make([]int, len(p.Objects))
-	refine(classes, func(object int) int { return p.Objects[object].Kind })
-	for _, t := range terms {
-		if t.source != None {
-			refine(classes, func(object int) int { return t.Groups[object] })
-		}
-		if t.Amounts != nil || t.startAmounts != nil {
-			refine(classes, func(object int) [2]float64 { return [2]float64{t.amount(object, false), t.amount(object, true)} })
-		}
-	}
-	return classes
-}
-
-// refine splits each class by a trait.
-func refine[Trait comparable](classes []int, trait func(object int) Trait) {
-	type key struct {
-		class int
-		trait Trait
-	}
-	numbers := map[key]int{}
-	var last key
-	for object := range classes {
-		k := key{classes[object], trait(object)}
-		if object > 0 && k == last {
-			classes[object] = classes[object-1]
-			continue
-		}
-		number, known := numbers[k]
-		if !known {
-			number = len(numbers)
-			numbers[k] = number
-		}
-		classes[object], last = number, k
-	}
 }

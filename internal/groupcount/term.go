@@ -10,6 +10,7 @@ type term struct {
 	Rule
 	source       int // index in Problem.Rules, or None for a capacity
 	startAmounts []float64
+	capacities   []float64 // by item, of a capacity
 	sizes        []float64 // by group
 	containers   [][]int   // by item
 	members      [][]int   // by group
@@ -20,42 +21,48 @@ type term struct {
 
 func termsOf(p *Problem) []*term {
 	var terms []*term
+	var oneGroup []int
+	var everyone [][]int
 	for _, c := range p.Capacities {
-		rule := Rule{
-			Items: make([]int, p.Containers), ItemCount: p.Containers, Groups: make([]int, len(p.Objects)), GroupCount: 1,
-			Amounts: c.Amounts, Bound: c.Bound, Limit: Limit{ByItem: make(map[int]float64, p.Containers)},
+		if everyone == nil {
+			oneGroup = make([]int, len(p.Objects))
+			everyone = invert(oneGroup, 1)
 		}
+		rule := Rule{Items: make([]int, p.Containers), ItemCount: p.Containers, Groups: oneGroup, GroupCount: 1, Amounts: c.Amounts, Bound: c.Bound}
 		for container, limit := range c.Limits {
 			rule.Items[container] = None
 			if limit != NoLimit {
-				rule.Items[container], rule.Limit.ByItem[container] = container, limit
+				rule.Items[container] = container
 			}
 		}
-		terms = append(terms, newTerm(rule, None, c.StartAmounts))
+		t := &term{Rule: rule, source: None, startAmounts: c.StartAmounts, capacities: c.Limits, members: everyone}
+		terms = append(terms, t.measured())
 	}
 	for i, rule := range p.Rules {
+		t := term{Rule: rule, source: i, members: invert(rule.Groups, rule.GroupCount)}
 		if rule.Definition == DuringAndAfter {
-			rule.Definition = During
-			terms = append(terms, newTerm(rule, i, nil))
-			rule.Definition = After
+			during := t
+			during.Definition, t.Definition = During, After
+			terms = append(terms, during.measured())
 		}
-		terms = append(terms, newTerm(rule, i, nil))
+		terms = append(terms, t.measured())
 	}
 	return terms
 }
 
-func newTerm(rule Rule, source int, startAmounts []float64) *term {
-	rule.ZeroAllowed = rule.ZeroAllowed && rule.Bound == Min
-	t := &term{
-		Rule: rule, source: source, startAmounts: startAmounts, sizes: make([]float64, rule.GroupCount), unit: true,
-		covering:   !slices.Contains(rule.Items, None),
-		containers: invert(rule.Items, rule.ItemCount), members: invert(rule.Groups, rule.GroupCount),
-	}
-	for object, group := range rule.Groups {
+// measured fills in what follows from the rule.
+func (t *term) measured() *term {
+	t.ZeroAllowed = t.ZeroAllowed && t.Bound == Min
+	t.sizes, t.unit = make([]float64, t.GroupCount), true
+	t.covering, t.containers = !slices.Contains(t.Items, None), invert(t.Items, t.ItemCount)
+	for object, group := range t.Groups {
 		if group != None {
-			t.sizes[group] += t.amount(object, false)
-			t.unit = t.unit && t.amount(object, false) == 1 && t.amount(object, true) == 1
-			t.largest = max(t.largest, t.most(object))
+			moved, atStart := t.amount(object, false), t.amount(object, true)
+			t.sizes[group] += moved
+			t.unit = t.unit && moved == 1 && atStart == 1
+			if moved > t.largest || atStart > t.largest {
+				t.largest = max(moved, atStart)
+			}
 		}
 	}
 	return t
@@ -104,7 +111,9 @@ func (t *term) entry(start, container int) int {
 
 // limit is a pair's limit, which for ItemUse is still to be multiplied by that use.
 func (t *term) limit(p Pair) float64 {
-	if t.Limit.Base == GroupSize {
+	if t.source == None {
+		return t.capacities[p.Item]
+	} else if t.Limit.Base == GroupSize {
 		return t.Limit.number(p) * t.sizes[p.Group]
 	}
 	return t.Limit.number(p)

@@ -16,7 +16,8 @@ type Class struct {
 	Runnable bool
 
 	queue *Queue
-	suits map[*pool.Slot]bool
+	first int          // the index of the first place that suits
+	suits map[int]bool // by the index of a later place
 }
 
 // Queue is a pool's idle jobs, in classes.
@@ -27,60 +28,83 @@ type Queue struct {
 	Places []*pool.Slot
 	Total  pool.Resources
 
-	state  *pool.State
-	totals map[*pool.Slot]pool.Resources
+	state   *pool.State
+	largest pool.Resources
+	sizes   []pool.Resources // by the index of a place
+	emptied []*pool.Vacancy
 }
 
 // NewQueue sorts the idle jobs that want a slot. A place counts as capacity if known says so.
 func NewQueue(state *pool.State, known func(*pool.Slot) bool) *Queue {
-	q := &Queue{state: state, totals: map[*pool.Slot]pool.Resources{}}
-	var slots, jobs []*classad.Ad
-	for _, place := range state.Places {
+	q := &Queue{state: state, sizes: make([]pool.Resources, len(state.Places)), emptied: make([]*pool.Vacancy, len(state.Places))}
+	var slots []*classad.Ad
+	for i, place := range state.Places {
 		if place.Closed() == "" && known(place) {
-			q.totals[place] = place.Total()
-			q.Places, q.Total, slots = append(q.Places, place), q.Total.Plus(q.totals[place]), append(slots, steer.Unguarded.Over(place.Ad))
+			q.sizes[i] = place.Total()
+			q.Places, slots = append(q.Places, place), append(slots, steer.Unguarded.Over(place.Ad))
+			q.Total, q.largest = q.Total.Plus(q.sizes[i]), q.largest.Max(q.sizes[i])
 		}
 	}
+	// One owner's job never stands for another's, so that each pays for their own.
+	classifier, classes, setAside := NewClassifier(append([]string{"Owner"}, Attributes...), nil, slots), []*Class{}, &Class{}
 	for _, j := range state.Jobs {
-		if j.Status == pool.Idle && j.WantsSlot(state.Now) {
-			q.Jobs, jobs = append(q.Jobs, j), append(jobs, j.Ad)
+		if j.Status != pool.Idle || !j.WantsSlot(state.Now) {
+			continue
 		}
-	}
-	var classes []*Class
-	classifier := NewClassifier(Attributes, nil, slots, jobs)
-	for _, j := range q.Jobs {
-		number := classifier.ClassOf(j)
-		if number == len(classes) {
-			classes = append(classes, q.newClass(j))
+		class := setAside
+		if !j.SetAside() {
+			number := classifier.ClassOf(j)
+			if number == len(classes) {
+				classes = append(classes, q.newClass(j))
+			}
+			class = classes[number]
 		}
-		q.Classes = append(q.Classes, classes[number])
+		q.Jobs, q.Classes = append(q.Jobs, j), append(q.Classes, class)
 	}
 	return q
 }
 
-// Size returns the total size of one of Places.
-func (q *Queue) Size(place *pool.Slot) pool.Resources { return q.totals[place] }
+// Size returns the total size of one of Places, and nothing for any other slot.
+func (q *Queue) Size(slot *pool.Slot) pool.Resources {
+	if slot.Place != slot {
+		return pool.Resources{}
+	}
+	return q.sizes[slot.Index]
+}
 
 func (q *Queue) newClass(j *pool.Job) *Class {
-	c := &Class{Ad: steer.Unsteered.Over(j.Ad), Request: j.Request(q.state.Now), queue: q, suits: map[*pool.Slot]bool{}}
-	if i := slices.IndexFunc(q.Places, c.Suits); i >= 0 {
+	c := &Class{Ad: steer.Unsteered.Over(j.Ad), Request: j.Request(q.state.Now), queue: q}
+	if !q.largest.Covers(c.Request) {
+		return c
+	}
+	if i := slices.IndexFunc(q.Places, func(place *pool.Slot) bool { return c.fits(place) && c.matches(place) }); i >= 0 {
 		// A request may depend on the slot.
 		c.Runnable, c.Request = true, pool.Request(classad.Context{My: c.Ad, Target: q.Places[i].Ad, Now: q.state.Now})
+		c.first, c.suits = q.Places[i].Index, map[int]bool{}
 	}
 	return c
 }
 
+func (c *Class) fits(place *pool.Slot) bool { return c.queue.sizes[place.Index].Covers(c.Request) }
+
+func (c *Class) matches(place *pool.Slot) bool {
+	emptied := c.queue.emptied
+	if emptied[place.Index] == nil {
+		emptied[place.Index] = pool.NewVacancy(place, steer.Unguarded, c.queue.state.Now)
+		emptied[place.Index].Empty()
+	}
+	return emptied[place.Index].Refusal(c.Ad) == ""
+}
+
 // Suits reports whether a place would take such a job if it were empty.
 func (c *Class) Suits(place *pool.Slot) bool {
-	if !c.queue.totals[place].Covers(c.Request) {
+	if !c.Runnable || place.Index < c.first || !c.fits(place) {
 		return false
 	}
-	suits, known := c.suits[place]
+	suits, known := c.suits[place.Index]
 	if !known {
-		empty := pool.NewVacancy(place, steer.Unguarded, c.queue.state.Now)
-		empty.Empty()
-		suits = empty.Refusal(c.Ad) == ""
-		c.suits[place] = suits
+		suits = c.matches(place)
+		c.suits[place.Index] = suits
 	}
 	return suits
 }

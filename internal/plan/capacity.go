@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"condor-balancer/internal/action"
-	"condor-balancer/internal/admit"
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/match"
 	"condor-balancer/internal/policy"
@@ -13,38 +12,31 @@ import (
 	"condor-balancer/internal/reserve"
 )
 
-// capacity plans admission, quotas and room for wide jobs, on the pool as the rules' moves leave it.
+// capacity plans quotas and room for wide jobs, on the pool as admission and the rules' moves leave it.
 // Each step sees what the earlier ones decided, which is why none can undo another.
 type capacity struct {
 	*planner
 	plan      *Plan
 	rehearsal *Rehearsal // nil until a job has to move
-	arriving  map[*pool.Slot]bool
-	usable    map[*pool.Slot]bool
-	leaving   map[int]bool
+	usable    []bool     // by container; false once a job is to arrive
+	leaving   []bool     // by object
 }
 
-func (p *planner) planCapacity(plan *Plan, rehearsal *Rehearsal) {
-	if !p.Policy.Admission.On && !p.Policy.Wide.On && len(p.Policy.Quotas.Groups) == 0 {
-		plan.Edits = admit.Everyone(p.State)
-		return
+func (p *planner) planCapacity(plan *Plan, queue *match.Queue, rehearsal *Rehearsal) {
+	c := &capacity{planner: p, plan: plan, rehearsal: rehearsal, usable: make([]bool, p.problem.Containers), leaving: make([]bool, len(p.jobs))}
+	for container, place := range p.places {
+		c.usable[container] = p.unusable(container) == "" && p.trouble(place) == ""
 	}
-	c := &capacity{planner: p, plan: plan, rehearsal: rehearsal, arriving: map[*pool.Slot]bool{}, leaving: map[int]bool{}, usable: map[*pool.Slot]bool{}}
 	if rehearsal != nil {
 		c.note(rehearsal.made)
 	}
-	queue := match.NewQueue(p.State, func(place *pool.Slot) bool { return !p.stale(place) })
-	gated := map[*pool.Job]bool{}
-	if p.Policy.Admission.On {
-		plan.Admission = admit.Decide(admit.Input{Policy: p.Policy, State: p.State, Queue: queue, Enter: p.newEntrance()})
-		plan.Edits = plan.Admission.Edits(p.State, &p.Policy.Admission)
+	gated := make([]bool, len(p.State.Jobs))
+	if plan.Admission != nil {
 		for _, w := range plan.Admission.Waiting {
-			gated[w.Job] = true
+			gated[w.Job.Index] = true
 		}
-	} else {
-		plan.Edits = admit.Everyone(p.State)
 	}
-	yard := &reserve.Yard{Planner: c, Policy: p.Policy, State: p.State, Queue: queue, Gated: func(j *pool.Job) bool { return gated[j] || p.inFlight[j.ID] }}
+	yard := reserve.NewYard(c, p.Policy, p.State, queue, func(j *pool.Job) bool { return gated[j.Index] || p.inFlight[j] })
 	for i := range p.Holdings.Reservations {
 		if place := yard.Standing(&p.Holdings.Reservations[i]); place != nil {
 			yard.Take(place)
@@ -61,23 +53,15 @@ func (p *planner) planCapacity(plan *Plan, rehearsal *Rehearsal) {
 
 func (c *capacity) note(steps []step) {
 	for _, s := range steps {
-		if c.leaving[s.Object] = true; s.To != c.nowhere() {
-			c.arriving[c.places[s.To]] = true
-		}
+		c.leaving[s.Object], c.usable[s.To] = true, false
 	}
 }
 
-func (c *capacity) Reservable(place *pool.Slot) bool {
-	usable, known := c.usable[place]
-	if !known {
-		usable = c.unusable(c.containers[place]) == "" && c.trouble(place) == ""
-		c.usable[place] = usable
-	}
-	return usable && !c.arriving[place]
-}
+func (c *capacity) Reservable(place *pool.Slot) bool { return c.usable[place.Index] }
 
-func (c *capacity) Residents(place *pool.Slot) (jobs []*pool.Job) {
-	for _, object := range c.residents[c.containers[place]] {
+func (c *capacity) Residents(place *pool.Slot) []*pool.Job {
+	jobs := make([]*pool.Job, 0, len(c.residents[place.Index]))
+	for _, object := range c.residents[place.Index] {
 		if !c.leaving[object] {
 			jobs = append(jobs, c.jobs[object])
 		}
@@ -86,7 +70,7 @@ func (c *capacity) Residents(place *pool.Slot) (jobs []*pool.Job) {
 }
 
 func (c *capacity) Movable(j *pool.Job) bool {
-	return !j.StandIn && c.reasonToSpare(c.objects[j.ID]) == ""
+	return !j.StandIn && c.reasonToSpare(c.objects[j.Index]) == ""
 }
 
 // enforced reports whether a rule is one that a newly started job must not break.
@@ -105,7 +89,7 @@ func (c *capacity) Permits(j *pool.Job, place *pool.Slot) bool {
 		replay = c.rehearsal.replay
 	}
 	for i, rule := range c.rules {
-		item := rule.solver.Items[c.containers[place]]
+		item := rule.solver.Items[place.Index]
 		name, governed := pool.Label(j.Eval(rule.Partition, c.now))
 		if !governed || item == groupcount.None {
 			continue
@@ -127,59 +111,13 @@ func (c *capacity) Permits(j *pool.Job, place *pool.Slot) bool {
 	return true
 }
 
-// newEntrance counts idle jobs against all that the prevented rules still let their groups start.
-func (p *planner) newEntrance() func(*pool.Job) string {
-	type ruleGroup struct {
-		rule  int
-		group string
-	}
-	headroom := map[ruleGroup]float64{}
-	// A rule that leaves some slots alone lets any number of jobs start there.
-	bounding := make([]bool, len(p.rules))
-	for i, rule := range p.rules {
-		bounding[i] = rule.Prevented() && !slices.Contains(rule.solver.Items[:p.nowhere()], groupcount.None)
-	}
-	return func(j *pool.Job) string {
-		for i, rule := range p.rules {
-			if !bounding[i] {
-				continue
-			}
-			name, governed := pool.Label(j.Eval(rule.Partition, p.now))
-			key := ruleGroup{i, name}
-			if _, known := headroom[key]; governed && !known {
-				headroom[key] = p.headroom(i, name)
-			}
-			if amount := rule.amountOf(j, p); governed && headroom[key] < amount {
-				return rule.Name
-			} else if governed {
-				headroom[key] -= amount
-			}
-		}
-		return ""
-	}
-}
-
-func (p *planner) headroom(i int, name string) (room float64) {
-	rule := p.rules[i]
-	group, known := rule.groups.index[name]
-	for item, itemName := range rule.items.names {
-		if !known {
-			room += rule.LimitOf(itemName, name)
-			continue
-		}
-		count, limit, _ := p.start.Standing(i, groupcount.Pair{Item: item, Group: group})
-		room += max(limit-count, 0)
-	}
-	return room
-}
-
 // mayFit is a quick look for room for some jobs, which saves the full one on a pool that has none.
 func (c *capacity) mayFit(jobs []*pool.Job, r *action.Reservation) bool {
 	taken := map[*pool.Slot]pool.Resources{}
 	for _, j := range jobs {
 		request := j.Request(c.now)
 		i := slices.IndexFunc(c.places, func(place *pool.Slot) bool {
-			return place.Size.Cpus >= request.Cpus && place.Free().Minus(taken[place]).Covers(request) && place.Name != r.Site.Slot && c.closed(c.containers[place]) == ""
+			return place.Size.Cpus >= request.Cpus && place.Free().Minus(taken[place]).Covers(request) && place.Name != r.Site.Slot && c.closed(place.Index) == ""
 		})
 		if i < 0 {
 			return false
@@ -189,18 +127,18 @@ func (c *capacity) mayFit(jobs []*pool.Job, r *action.Reservation) bool {
 	return true
 }
 
-func (c *capacity) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) bool {
+func (c *capacity) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) {
 	if !evict && !c.mayFit(jobs, r) {
-		return false
+		return
 	}
 	if c.rehearsal == nil {
 		c.prepare()
 		c.rehearsal = c.rehearse(c.problem)
 	}
 	for _, j := range jobs {
-		if object := c.objects[j.ID]; c.spared[object] != "" || !c.rehearsal.makeWay(object, evict) {
+		if object := c.objects[j.Index]; c.spared[object] != "" || !c.rehearsal.makeWay(object, evict) {
 			c.rehearsal.revert()
-			return false
+			return
 		}
 	}
 	before := len(c.rehearsal.made)
@@ -215,7 +153,6 @@ func (c *capacity) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) bo
 		steps[i].clears = r
 	}
 	c.plan.Moves = append(c.plan.Moves, c.describe(steps)...)
-	return true
 }
 
-func (c *capacity) Reserved(place *pool.Slot) { c.reserved[c.containers[place]] = true }
+func (c *capacity) Reserved(place *pool.Slot) { c.reserved[place.Index] = true }

@@ -62,6 +62,9 @@ func (p *planner) gaps() []string {
 	for _, cause := range ads.SetAside {
 		gaps = append(gaps, "an ad was set aside: "+cause)
 	}
+	for _, owner := range p.State.Costly() {
+		gaps = append(gaps, fmt.Sprintf("the jobs of %q are set aside, since their ads take too much work to evaluate: none is moved or admitted, and no node is cleared for them", owner))
+	}
 	stale := 0
 	for _, place := range p.places {
 		if p.stale(place) && !place.Offline {

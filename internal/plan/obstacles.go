@@ -36,7 +36,7 @@ func (p *planner) survey() *obstacles {
 		o.busy[classad.Fold(r.From.Machine)], o.busy[classad.Fold(r.To.Machine)] = true, true
 	}
 	for _, r := range p.Holdings.Reservations {
-		if container, known := p.containers[p.State.Slot(r.Site.Slot)]; known && r.Until.After(p.now) {
+		if container := p.container(p.State.Slot(r.Site.Slot)); container != p.nowhere() && r.Until.After(p.now) {
 			o.reserved[container] = true
 		}
 	}
@@ -97,6 +97,8 @@ func (p *planner) spare(object int) string {
 		return "known only from a slot ad, without a job ad"
 	case container == p.nowhere():
 		return "on a node that has no slot ad"
+	case j.SetAside():
+		return pool.TooCostly
 	case p.ending(j):
 		return aboutToEnd
 	case !j.Eval(p.Policy.Movable, p.now).IsTrue():

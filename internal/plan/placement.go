@@ -19,40 +19,44 @@ type placement struct {
 	emptied   []*pool.Vacancy // the same without their movable jobs
 	open      []int
 
-	matchClass []int // by object
-	rankClass  []int
-	kinds      map[string]int
-	refusals   map[classAt]string
-	candidates map[int][]int
+	matching, ranking *classes
+	kinds             map[string]int
+	refusals          map[classAt]string
+	candidates        map[int][]int
 }
 
 type classAt struct{ class, container int }
 
+// classes classifies the objects that it is asked about, which in a large pool are few.
+type classes struct {
+	classifier *match.Classifier
+	jobs       []*pool.Job
+	known      map[int]int
+}
+
+func (c *classes) of(object int) int {
+	class, known := c.known[object]
+	if !known {
+		class = c.classifier.ClassOf(c.jobs[object])
+		c.known[object] = class
+	}
+	return class
+}
+
 func (p *planner) newPlacement() *placement {
 	pl := &placement{
 		planner: p, vacancies: make([]*pool.Vacancy, p.problem.Containers), emptied: make([]*pool.Vacancy, p.problem.Containers),
-		matchClass: make([]int, len(p.jobs)), rankClass: make([]int, len(p.jobs)),
 		kinds: map[string]int{}, refusals: map[classAt]string{}, candidates: map[int][]int{},
 	}
-	var slots, jobs []*classad.Ad
+	var slots []*classad.Ad
 	for container, place := range p.places {
 		if p.closed(container) == "" {
 			pl.vacancies[container] = p.vacancy(container)
 			pl.open, slots = append(pl.open, container), append(slots, steer.Unguarded.Over(place.Ad))
 		}
 	}
-	for object, j := range p.jobs {
-		if p.spared[object] == "" {
-			jobs = append(jobs, j.Ad)
-		}
-	}
-	matching := match.NewClassifier(match.Attributes, nil, slots, jobs)
-	ranking := match.NewClassifier([]string{"Rank"}, []*classad.Expr{p.Ranks.Pre.Expr, p.Ranks.Post.Expr}, slots, jobs)
-	for object, j := range p.jobs {
-		if p.spared[object] == "" {
-			pl.matchClass[object], pl.rankClass[object] = matching.ClassOf(j), ranking.ClassOf(j)
-		}
-	}
+	pl.matching = &classes{match.NewClassifier(match.Attributes, nil, slots), p.jobs, map[int]int{}}
+	pl.ranking = &classes{match.NewClassifier([]string{"Rank"}, []*classad.Expr{p.Ranks.Pre.Expr, p.Ranks.Post.Expr}, slots), p.jobs, map[int]int{}}
 	return pl
 }
 
@@ -67,9 +71,8 @@ func (p *planner) vacancy(container int) *pool.Vacancy {
 	return v
 }
 
-// kind is equal for objects that get the same answers.
-func (pl *placement) kind(object int) int {
-	key := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(pl.matchClass[object])), uint64(pl.rankClass[object]))
+func (pl *placement) Kind(object int) int {
+	key := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(pl.matching.of(object))), uint64(pl.ranking.of(object)))
 	for _, rule := range pl.rules {
 		key = binary.AppendVarint(key, int64(rule.solver.Groups[object]))
 	}
@@ -95,9 +98,12 @@ func (p *planner) evicted(object int) *classad.Ad {
 
 // Candidates lists the open places as the negotiator would prefer them, and the full ones last.
 func (pl *placement) Candidates(object int) []int {
-	class := pl.rankClass[object]
+	class := pl.ranking.of(object)
 	if list, known := pl.candidates[class]; known {
 		return list
+	}
+	if pl.jobs[object].SetAside() {
+		return []int{}
 	}
 	job, scores := pl.evicted(object), make([]rank.Score, len(pl.places))
 	for _, container := range pl.open {
@@ -111,7 +117,10 @@ func (pl *placement) Candidates(object int) []int {
 }
 
 // Allows leaves room to the solver's capacities, and so asks as if every movable job there had gone.
-func (pl *placement) Allows(object, container int) bool { return pl.refusal(object, container) == "" }
+func (pl *placement) Allows(object, container int) bool {
+	// Places that few jobs want stay at the head of the candidates, and are asked about again and again.
+	return pl.vacancies[container] != nil && !pl.empty(container).Unwanted(pl.evicted(object)) && pl.refusal(object, container) == ""
+}
 
 func (pl *placement) refusal(object, container int) string {
 	if container == pl.nowhere() {
@@ -128,7 +137,7 @@ func (pl *placement) refusal(object, container int) string {
 			return "in a count of rule " + rule.Name + " that is unknown"
 		}
 	}
-	at := classAt{pl.matchClass[object], container}
+	at := classAt{pl.matching.of(object), container}
 	why, known := pl.refusals[at]
 	if !known {
 		why = pl.empty(container).Refusal(pl.evicted(object))

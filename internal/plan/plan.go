@@ -4,6 +4,8 @@ package plan
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"condor-balancer/internal/action"
@@ -71,29 +73,42 @@ type Unfixed struct {
 // planner numbers the pool for the solver: places are its containers, and the jobs on them its objects.
 type planner struct {
 	Input
-	now        time.Time
-	places     []*pool.Slot
-	containers map[*pool.Slot]int
-	jobs       []*pool.Job
-	objects    map[string]int
-	inFlight   map[string]bool
-	residents  [][]int // by container
-	rules      []*indexedRule
-	problem    *groupcount.Problem
-	breaches   []groupcount.Breach
-	start      *groupcount.Replay // with nothing moved
+	now       time.Time
+	places    []*pool.Slot
+	jobs      []*pool.Job
+	objects   []int // by the index of a job; None if it takes no place
+	inFlight  map[*pool.Job]bool
+	residents [][]int // by container
+	rules     []*indexedRule
+	problem   *groupcount.Problem
+	breaches  []groupcount.Breach
+	start     *groupcount.Replay // with nothing moved
 
 	*obstacles
-	spared     []string // by object; empty for one that may move
-	evictedAds map[int]*classad.Ad
+	spared     []string               // by object; empty for one that may move
+	evictedAds []*classad.Ad          // by object, once asked for
 	arrived    map[int]pool.Resources // by container, of all the moves described so far
 	endings    []int
 	placement  *placement
 }
 
-// Make plans. It fails only if ctx ends or the Finisher fails.
+// Make plans. It fails only if ctx ends or the Finisher fails. It may set jobs of in.State aside.
 func Make(ctx context.Context, in Input) (*Plan, error) {
-	p := newPlanner(in)
+	for {
+		if plan, err := attempt(ctx, in); err != nil || !in.State.SetAsideCostly() {
+			return plan, err
+		}
+	}
+}
+
+func attempt(ctx context.Context, in Input) (*Plan, error) {
+	counted := sync.OnceValue(func() *planner { return newPlanner(in) })
+	// Who is admitted does not depend on the moves, so that is worked out on another core.
+	var idle backlog
+	var beside sync.WaitGroup
+	beside.Go(func() { idle = newBacklog(in, counted) })
+	defer beside.Wait()
+	p := counted()
 	plan := &Plan{Now: p.now, Gaps: p.gaps(), planner: p}
 	for _, b := range p.breaches {
 		plan.Violations = append(plan.Violations, p.violation(b))
@@ -107,7 +122,10 @@ func Make(ctx context.Context, in Input) (*Plan, error) {
 		}
 		plan.Moves, plan.Unfixed = p.describe(rehearsal.made), p.explain(rehearsal)
 	}
-	p.planCapacity(plan, rehearsal)
+	beside.Wait()
+	if plan.Admission, plan.Edits = idle.admission, idle.edits; idle.queue != nil {
+		p.planCapacity(plan, idle.queue, rehearsal)
+	}
 	plan.Prerequisites = p.prerequisites(plan)
 	return plan, nil
 }
@@ -125,23 +143,22 @@ func Violations(p *policy.Policy, state *pool.State) (count int) {
 
 func newPlanner(in Input) *planner {
 	p := &planner{
-		Input: in, now: in.State.Now, places: in.State.Places, containers: map[*pool.Slot]int{}, objects: make(map[string]int, len(in.State.Jobs)), inFlight: map[string]bool{},
-		evictedAds: map[int]*classad.Ad{}, arrived: map[int]pool.Resources{},
+		Input: in, now: in.State.Now, places: in.State.Places, inFlight: map[*pool.Job]bool{},
+		jobs: make([]*pool.Job, 0, len(in.State.Jobs)), objects: slices.Repeat([]int{groupcount.None}, len(in.State.Jobs)),
+		arrived: map[int]pool.Resources{},
 	}
-	for container, place := range p.places {
-		p.containers[place] = container
-	}
-	p.problem = &groupcount.Problem{Containers: len(p.places) + 1}
+	p.problem = &groupcount.Problem{Containers: len(p.places) + 1, Objects: make([]groupcount.Object, 0, len(in.State.Jobs))}
 	p.residents = make([][]int, p.problem.Containers)
 	// A job in flight counts where it is going.
-	arrivals := map[string]*pool.Slot{}
+	arrivals := map[*pool.Job]*pool.Slot{}
 	for _, r := range in.History.InFlight() {
-		if p.inFlight[r.Job.ID] = true; !r.Evicts() {
-			arrivals[r.Job.ID] = in.State.Slot(r.To.Slot)
+		j := in.State.Job(r.Job.ID)
+		if p.inFlight[j] = true; !r.Evicts() {
+			arrivals[j] = in.State.Slot(r.To.Slot)
 		}
 	}
 	for _, j := range in.State.Jobs {
-		place, moving := arrivals[j.ID]
+		place, moving := arrivals[j]
 		if !moving {
 			place = j.Place
 		}
@@ -162,14 +179,17 @@ func newPlanner(in Input) *planner {
 // nowhere is the container of jobs whose node is unknown. They still count in the size of their group.
 func (p *planner) nowhere() int { return len(p.places) }
 
+// container is nowhere for a slot that is nil, or no place.
+func (p *planner) container(slot *pool.Slot) int {
+	if slot == nil || slot.Place != slot {
+		return p.nowhere()
+	}
+	return slot.Index
+}
+
 func (p *planner) add(j *pool.Job, place *pool.Slot) {
-	container, known := p.containers[place]
-	if !known {
-		container = p.nowhere()
-	}
-	if _, twice := p.objects[j.ID]; !twice {
-		p.objects[j.ID] = len(p.jobs)
-	}
+	container := p.container(place)
+	p.objects[j.Index] = len(p.jobs)
 	p.residents[container] = append(p.residents[container], len(p.jobs))
 	p.jobs = append(p.jobs, j)
 	p.problem.Objects = append(p.problem.Objects, groupcount.Object{Start: container, Pinned: true})

@@ -46,9 +46,9 @@ func (p *planner) rehearse(problem *groupcount.Problem) *Rehearsal {
 func (r *Rehearsal) Try(bundle []action.Move) bool {
 	before := r.replay.Score()
 	for i := range bundle {
-		m := groupcount.Move{Object: r.objects[bundle[i].Job.ID], To: r.nowhere()}
+		m := groupcount.Move{Object: r.objects[r.State.Job(bundle[i].Job.ID).Index], To: r.nowhere()}
 		if m.From = r.problem.Objects[m.Object].Start; !bundle[i].Evicts() {
-			m.To = r.containers[r.State.Slot(bundle[i].To.Slot)]
+			m.To = r.container(r.State.Slot(bundle[i].To.Slot))
 		}
 		if !r.step(m) {
 			r.revert()

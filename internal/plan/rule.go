@@ -23,21 +23,26 @@ type indexedRule struct {
 
 // labels numbers the values of an expression in the order in which they appear.
 type labels struct {
-	names  []string
-	values []classad.Value
-	index  map[string]int
+	names      []string
+	values     []classad.Value
+	index      map[string]int
+	last       classad.Value // neighbours often share a value
+	lastNumber int
 }
 
 func (l *labels) number(v classad.Value) int {
 	name, ok := pool.Label(v)
 	if !ok {
 		return groupcount.None
+	} else if v == l.last {
+		return l.lastNumber
 	}
 	number, known := l.index[name]
 	if !known {
 		number = len(l.names)
 		l.index[name], l.names, l.values = number, append(l.names, name), append(l.values, v)
 	}
+	l.last, l.lastNumber = v, number
 	return number
 }
 
@@ -60,9 +65,9 @@ func (p *planner) index(rule *policy.Rule) *indexedRule {
 	for _, place := range p.places {
 		s.Items = append(s.Items, r.itemOf(place, classad.Context{My: place.Ad, Now: p.now}.Eval(rule.Scope)))
 	}
-	s.Items = append(s.Items, groupcount.None)
-	for _, j := range p.jobs {
-		s.Groups = append(s.Groups, r.groups.number(j.Eval(rule.Partition, p.now)))
+	s.Items, s.Groups = append(s.Items, groupcount.None), make([]int, len(p.jobs))
+	for object, j := range p.jobs {
+		s.Groups[object] = r.groups.number(j.Eval(rule.Partition, p.now))
 		if rule.Dimension != nil {
 			s.Amounts = append(s.Amounts, pool.Amount(j.Eval(rule.Dimension, p.now)))
 		}

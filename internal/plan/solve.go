@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
@@ -11,10 +12,14 @@ import (
 
 // prepare adds to the problem what only moving needs: who may move, at what cost, and to where.
 func (p *planner) prepare() {
-	p.spared = make([]string, len(p.jobs))
+	problem := *p.problem
+	problem.Objects, problem.Capacities = slices.Clone(problem.Objects), p.newCapacities()
+	p.spared, p.evictedAds = make([]string, len(p.jobs)), make([]*classad.Ad, len(p.jobs))
 	pool.InParallel(len(p.jobs), func(from, to int) {
 		for object := from; object < to; object++ {
-			p.spared[object] = p.spare(object)
+			if p.spared[object] = p.spare(object); p.spared[object] == "" {
+				p.weigh(&problem, object)
+			}
 		}
 	})
 	for object, why := range p.spared {
@@ -24,16 +29,26 @@ func (p *planner) prepare() {
 	}
 	p.waitForEndings()
 	p.placement = p.newPlacement()
-	problem := *p.problem
-	problem.Objects = slices.Clone(problem.Objects)
-	for object, j := range p.jobs {
-		if o := &problem.Objects[object]; p.spared[object] == "" {
-			// No move is free, even of a job that has only just begun.
-			o.Pinned, o.Cost, o.Kind = false, j.LostWork(p.now)+1, p.placement.kind(object)
+	p.limit(problem.Capacities)
+	for object := range p.jobs {
+		o := &problem.Objects[object]
+		o.Pinned = p.spared[object] != ""
+		for _, c := range problem.Capacities[:staticSlots] {
+			c.Limits[o.Start] += c.StartAmounts[object]
 		}
 	}
-	problem.Capacities, problem.Placement = p.capacities(), p.placement
-	p.problem = &problem
+	problem.Placement, p.problem = p.placement, &problem
+}
+
+// weigh says what it costs to move an object, what that frees, and what it then takes.
+func (p *planner) weigh(problem *groupcount.Problem, object int) {
+	j := p.jobs[object]
+	// No move is free, even of a job that has only just begun.
+	problem.Objects[object].Cost = j.LostWork(p.now) + 1
+	size, request := j.Size(p.now).List(), j.Request(p.now).Rounded().List()
+	for i, c := range problem.Capacities[:staticSlots] {
+		c.StartAmounts[object], c.Amounts[object] = size[i], request[i]
+	}
 }
 
 // waitForEndings leaves a violation alone if the end of one of its jobs will change it in a way that is not simple.
@@ -61,7 +76,7 @@ func (p *planner) waitForEndings() {
 // staticSlots follows the resources in a problem's capacities.
 const staticSlots = len(pool.ResourceNames)
 
-func (p *planner) capacities() []groupcount.Capacity {
+func (p *planner) newCapacities() []groupcount.Capacity {
 	capacities := make([]groupcount.Capacity, staticSlots+1)
 	for i := range capacities {
 		capacities[i].Limits = slices.Repeat([]float64{groupcount.NoLimit}, p.problem.Containers)
@@ -69,6 +84,11 @@ func (p *planner) capacities() []groupcount.Capacity {
 	for i := range staticSlots {
 		capacities[i].Amounts, capacities[i].StartAmounts = make([]float64, len(p.jobs)), make([]float64, len(p.jobs))
 	}
+	return capacities
+}
+
+// limit sets the capacities to what is free.
+func (p *planner) limit(capacities []groupcount.Capacity) {
 	for container, v := range p.placement.vacancies {
 		switch {
 		case v == nil:
@@ -81,17 +101,6 @@ func (p *planner) capacities() []groupcount.Capacity {
 			}
 		}
 	}
-	for object, j := range p.jobs {
-		if p.spared[object] != "" {
-			continue
-		}
-		size, request := j.Size(p.now).List(), j.Request(p.now).Rounded().List()
-		for i := range staticSlots {
-			capacities[i].StartAmounts[object], capacities[i].Amounts[object] = size[i], request[i]
-			capacities[i].Limits[p.problem.Objects[object].Start] += size[i]
-		}
-	}
-	return capacities
 }
 
 // hoped returns the problem as it will be once the jobs that are about to end have.
@@ -140,7 +149,7 @@ func (p *planner) solve(ctx context.Context) (*Rehearsal, error) {
 			if m.arrived > 0 {
 				arrivals.Limits[m.To] = float64(m.arrived)
 			} else {
-				banned.at[classAt{problem.Objects[m.Object].Kind, m.To}] = true
+				banned.at[classAt{p.placement.Kind(m.Object), m.To}] = true
 			}
 		}
 	}
@@ -153,7 +162,7 @@ type bans struct {
 }
 
 func (b *bans) Allows(object, container int) bool {
-	return !b.at[classAt{b.problem.Objects[object].Kind, container}] && b.placement.Allows(object, container)
+	return (len(b.at) == 0 || !b.at[classAt{b.Kind(object), container}]) && b.placement.Allows(object, container)
 }
 
 // Rehearse starts a rehearsal that counts only the rules that act. The plan must have moves.

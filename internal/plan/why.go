@@ -14,8 +14,8 @@ import (
 // Why says what the plan means for one job.
 func (plan *Plan) Why(j *pool.Job) []string {
 	p := plan.planner
-	object, running := p.objects[j.ID]
-	if !running {
+	object := p.objects[j.Index]
+	if object == groupcount.None {
 		return append(p.whyWaiting(j), plan.whyQueued(j)...)
 	}
 	var lines []string
@@ -46,6 +46,9 @@ func (plan *Plan) Why(j *pool.Job) []string {
 
 func (p *planner) whyWaiting(j *pool.Job) []string {
 	lines := []string{"It is " + j.Status.String() + ", on no slot of this pool."}
+	if j.SetAside() {
+		lines = append(lines, "It is "+pool.TooCostly+".")
+	}
 	for i, rule := range p.rules {
 		name, _ := pool.Label(j.Eval(rule.Partition, p.now))
 		group, known := rule.groups.index[name]

@@ -140,6 +140,19 @@ func (q *Quotas) Group(name string) int {
 	return -1
 }
 
+// Finder returns Group with a memory, for asking about many jobs.
+func (q *Quotas) Finder() func(name string) int {
+	known := map[string]int{}
+	return func(name string) int {
+		group, seen := known[name]
+		if !seen {
+			group = q.Group(name)
+			known[name] = group
+		}
+		return group
+	}
+}
+
 // Parent returns the index of the quota that a quota is nested in, or -1.
 func (q *Quotas) Parent(group int) int {
 	name := q.Groups[group].Name

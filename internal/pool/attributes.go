@@ -161,7 +161,11 @@ func Set(name string, v classad.Value) classad.Attribute {
 
 // SetInt returns an attribute that is a number without its fraction.
 func SetInt[T ~int | ~int64 | ~uint64 | ~float64](name string, n T) classad.Attribute {
-	return Set(name, classad.IntValue(int64(n)))
+	return classad.Attribute{Name: name, Expr: whole(n)}
+}
+
+func whole[T ~int | ~int64 | ~uint64 | ~float64](n T) *classad.Expr {
+	return classad.Literal(classad.IntValue(int64(n)))
 }
 
 // SetText returns an attribute that is a string.

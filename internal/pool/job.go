@@ -50,6 +50,7 @@ func (r Run) Named(id string) bool {
 // Job is a job ad, joined with the slot that runs it.
 type Job struct {
 	Run
+	Index      int // in State.Jobs
 	Ad         *classad.Ad
 	Owner      string
 	Status     Status
@@ -65,6 +66,8 @@ type Job struct {
 	Unconfirmed bool
 	// Flocked is true if it runs in another pool.
 	Flocked bool
+
+	metered classad.Ad
 }
 
 // NewJob reads a job ad.
@@ -76,11 +79,9 @@ func NewJob(ad *classad.Ad, now time.Time) *Job {
 
 func (j *Job) read(ad *classad.Ad, now time.Time) {
 	v := viewOf(ad, now)
-	*j = Job{
-		Run: Run{ID: v.text(attrGlobalJobID), Cluster: v.count(attrCluster), Proc: v.count(attrProc), Starts: v.count(attrShadowStarts)},
-		Ad:  ad, Owner: v.text(attrOwner), Status: Status(v.count(attrStatus)), RemoteHost: v.text(attrRemoteHost),
-		Started: v.moment(attrStartDate, attrShadowBirth), Flocked: v.text(attrRemotePool) != "",
-	}
+	j.Run = Run{ID: v.text(attrGlobalJobID), Cluster: v.count(attrCluster), Proc: v.count(attrProc), Starts: v.count(attrShadowStarts)}
+	j.Ad, j.Owner, j.Status, j.RemoteHost = ad, v.text(attrOwner), Status(v.count(attrStatus)), v.text(attrRemoteHost)
+	j.Started, j.Flocked = v.moment(attrStartDate, attrShadowBirth), v.text(attrRemotePool) != ""
 	if j.Started.IsZero() && j.Status == Running {
 		j.Started = v.moment(attrEnteredStatus)
 	}
@@ -148,13 +149,13 @@ func (j *Job) Clock() time.Time { return viewOf(j.Ad, j.Started).moment(attrServ
 // LostWork returns the core-seconds that an eviction would throw away: those since the start or the last checkpoint.
 func (j *Job) LostWork(now time.Time) float64 {
 	job, saved := viewOf(j.Ad, now), j.Started
-	checkpoints := []time.Time{job.moment(attrCheckpoint), job.moment(attrOldCheckpoint)}
+	checkpoints := [4]time.Time{job.moment(attrCheckpoint), job.moment(attrOldCheckpoint)}
 	if j.Slot != nil {
-		checkpoints = append(checkpoints, viewOf(j.Slot.Ad, now).moment(attrCheckpoint))
+		checkpoints[2] = viewOf(j.Slot.Ad, now).moment(attrCheckpoint)
 	}
 	// CommittedTime adds up over runs, so it dates a checkpoint only in the first.
 	if j.Starts == 1 {
-		checkpoints = append(checkpoints, j.Started.Add(Seconds(job.Attr(attrCommitted))))
+		checkpoints[3] = j.Started.Add(Seconds(job.Attr(attrCommitted)))
 	}
 	for _, checkpoint := range checkpoints {
 		if checkpoint.After(saved) && !checkpoint.After(now) {

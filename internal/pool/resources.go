@@ -123,8 +123,11 @@ func Request(c classad.Context) Resources {
 	return r
 }
 
-func (r Resources) attributes() []classad.Attribute {
-	return []classad.Attribute{
-		SetInt("Cpus", float64(r.Cpus)), SetInt("Memory", float64(r.Memory)), SetInt("Disk", float64(r.Disk)), SetInt("GPUs", float64(r.GPUs)),
+// literals returns the amounts as an ad has them, in the order of List.
+func (r Resources) literals() []*classad.Expr {
+	values := make([]*classad.Expr, len(ResourceNames))
+	for i, amount := range r.List() {
+		values[i] = whole(amount)
 	}
+	return values
 }

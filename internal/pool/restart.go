@@ -21,17 +21,14 @@ var RestartAttributes = map[classad.Name][]classad.Name{
 	attrJobStarts:                    {attrShadowStarts},
 }
 
+var laterTemplate = classad.Template("JobStatus", "EnteredCurrentStatus", "NumJobStarts", "NumShadowStarts", "JobRunCount", "LastRemoteHost", "RemoteHost")
+
 func (j *Job) later(status Status, starts int, now time.Time) *classad.Ad {
 	v := viewOf(j.Ad, now)
-	return j.Ad.With(
-		SetInt("JobStatus", int(status)),
-		SetInt("EnteredCurrentStatus", int(now.Unix())),
-		SetInt("NumJobStarts", max(v.count(attrJobStarts), j.Starts, 1)+starts),
-		SetInt("NumShadowStarts", j.Starts+starts),
-		SetInt("JobRunCount", v.count(attrRunCount)+starts),
-		SetText("LastRemoteHost", j.RemoteHost),
-		Set("RemoteHost", classad.Value{}),
-	)
+	return laterTemplate.Like(
+		whole(status), whole(now.Unix()), whole(max(v.count(attrJobStarts), j.Starts, 1)+starts), whole(j.Starts+starts), whole(v.count(attrRunCount)+starts),
+		classad.Literal(classad.StringValue(j.RemoteHost)), classad.Literal(classad.Value{}),
+	).Over(j.Ad)
 }
 
 // Fragile says why evicting the job would do more harm than restart it, as the end of "the job is", or returns "".
@@ -80,6 +77,9 @@ var anySlot = classad.NewAd(SetText("Machine", ""))
 
 // ConcurrencyLimits returns the names of the limits that the job draws on wherever it runs, in lower case.
 func (j *Job) ConcurrencyLimits(now time.Time) []string {
+	if j.Ad.Lookup(attrLimits) == nil {
+		return nil
+	}
 	limits := config.List(classad.Fold((&view{classad.Context{My: j.Ad, Target: cmp.Or(j.host(), anySlot), Now: now}}).text(attrLimits)))
 	for i, limit := range limits {
 		limits[i], _, _ = strings.Cut(limit, ":")

@@ -29,7 +29,10 @@ const fewestSamples = 3
 // typicalRunTimes returns the median run time of each batch.
 func typicalRunTimes(finished []*classad.Ad, now time.Time) map[batch]time.Duration {
 	samples := map[batch][]time.Duration{}
+	// These attributes are literals in any honest ad.
+	spent := classad.NewMeter(-1)
 	for _, ad := range finished {
+		ad = new(ad.Metered(spent))
 		j := NewJob(ad, now)
 		if end := viewOf(ad, now).moment(attrCompletion); j.Status == Completed && !j.Started.IsZero() && end.After(j.Started) {
 			samples[j.batch(now)] = append(samples[j.batch(now)], end.Sub(j.Started))

@@ -39,6 +39,7 @@ type Slot struct {
 
 	// Place is where the slot's resources go back to: a dynamic slot's parent, if that is known, or else itself.
 	Place *Slot
+	Index int    // of a place, in State.Places
 	JobID string // the GlobalJobId of what it runs
 
 	key    string // the name in lower case
@@ -165,25 +166,4 @@ func Version(ad *classad.Ad) string {
 		return fields[1]
 	}
 	return ""
-}
-
-// standIn makes, from what a slot tells of its job, the ad that the schedd did not give.
-func (s *Slot) standIn(now time.Time) *classad.Ad {
-	v := viewOf(s.Ad, now)
-	var attributes []classad.Attribute
-	add := func(name, text string) {
-		if text != "" {
-			attributes = append(attributes, SetText(name, text))
-		}
-	}
-	user, group := cmp.Or(v.text(attrRemoteOwner), v.text(attrRemoteUser)), beforeDomain(v.text(attrAccounting))
-	add("User", user)
-	add("Owner", beforeDomain(user))
-	add("AccountingGroup", group)
-	add("AcctGroup", group[:max(strings.LastIndexByte(group, '.'), 0)])
-	for _, size := range s.Size.attributes() {
-		attributes = append(attributes, classad.Attribute{Name: "Request" + size.Name, Expr: size.Expr})
-	}
-	// The slot may have more of the job's attributes, through STARTD_JOB_ATTRS.
-	return s.Ad.With(attributes...)
 }

@@ -4,6 +4,7 @@ package pool
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ type State struct {
 
 	slots   map[string]*Slot
 	jobs    map[string]*Job
+	meters  *meters
 	typical func() map[batch]time.Duration
 }
 
@@ -38,13 +40,19 @@ type Node struct {
 // NewState joins slots to their parents and jobs to their slots.
 func NewState(ads *Ads) *State {
 	s := &State{Ads: ads, Now: ads.Now()}
-	s.typical = sync.OnceValue(func() map[batch]time.Duration { return typicalRunTimes(ads.History, s.Now) })
+	s.read(nil)
+	s.SetAsideCostly()
+	return s
+}
+
+func (s *State) read(costly []string) {
+	*s = State{Ads: s.Ads, Now: s.Now, meters: newMeters(s.Ads, costly)}
+	s.typical = sync.OnceValue(func() map[batch]time.Duration { return typicalRunTimes(s.Ads.History, s.Now) })
 	var both sync.WaitGroup
 	both.Go(s.readSlots)
 	s.readJobs()
 	both.Wait()
 	s.join()
-	return s
 }
 
 // InParallel calls work on the parts of a range, one for each core, if the range is long enough for that to pay.
@@ -61,7 +69,7 @@ func InParallel(count int, work func(from, to int)) {
 // Slot returns the slot of that name, or nil.
 func (s *State) Slot(name string) *Slot { return s.slots[classad.Fold(name)] }
 
-// Job returns the job with that GlobalJobId, or nil.
+// Job returns the job with that GlobalJobId, or nil. It may be a stand-in.
 func (s *State) Job(id string) *Job { return s.jobs[id] }
 
 // Find returns the one job that a person's id means.
@@ -128,104 +136,33 @@ func (s *State) arrange(node *Node) {
 		if parent := node.parentOf(slot.key); slot.Kind == Dynamic && parent != nil {
 			slot.Place = parent
 		} else {
-			s.Places = append(s.Places, slot)
+			slot.Index, s.Places = len(s.Places), append(s.Places, slot)
 		}
 	}
 }
 
 func (s *State) readJobs() {
 	jobs := make([]Job, len(s.Ads.Jobs))
-	InParallel(len(jobs), func(from, to int) {
-		for i := from; i < to; i++ {
-			jobs[i].read(s.Ads.Jobs[i], s.Now)
-		}
-	})
-	s.jobs, s.Jobs = make(map[string]*Job, len(jobs)), make([]*Job, 0, len(jobs))
-	for i := range jobs {
-		if known := s.jobs[jobs[i].ID]; known != nil {
-			*known = jobs[i]
-		} else {
-			s.jobs[jobs[i].ID], s.Jobs = &jobs[i], append(s.Jobs, &jobs[i])
-		}
-	}
-	slices.SortFunc(s.Jobs, func(a, b *Job) int {
-		if a.Schedd != b.Schedd {
-			return strings.Compare(a.Schedd, b.Schedd)
-		} else if order := cmp.Or(a.Cluster-b.Cluster, a.Proc-b.Proc); order != 0 {
-			return order
-		}
-		return strings.Compare(a.ID, b.ID)
-	})
-}
-
-func (s *State) join() {
-	answered := map[string]bool{}
-	for _, schedd := range s.Ads.Schedds {
-		answered[schedd] = true
-	}
-	for i, j := range s.Jobs {
-		if i == 0 || j.Schedd != s.Jobs[i-1].Schedd {
-			answered[j.Schedd] = true
-		}
-	}
-	InParallel(len(s.Jobs), func(from, to int) {
-		for _, j := range s.Jobs[from:to] {
-			if j.OnSlot() {
-				s.place(j)
+	InParallel(len(jobs), func(from, to int) { s.meters.read(jobs[from:to], s.Ads.Jobs[from:to], s.Now) })
+	s.jobs = make(map[string]*Job, len(jobs))
+	queues := map[string]*[]*Job{}
+	// Of two ads for one job, the later counts.
+	for i := range slices.Backward(s.Ads.Jobs) {
+		if j := &jobs[i]; s.jobs[j.ID] == nil {
+			if s.jobs[j.ID] = j; queues[j.Schedd] == nil {
+				queues[j.Schedd] = new([]*Job)
 			}
-		}
-	})
-	for _, j := range s.Jobs {
-		if j.Slot != nil && j.Slot.taken {
-			j.Slot, j.size = nil, j.Request(s.Now).Rounded()
-		} else if j.Slot != nil {
-			j.Slot.taken = true
+			*queues[j.Schedd] = append(*queues[j.Schedd], j)
 		}
 	}
-	for _, slot := range s.Slots {
-		if !slot.taken && slot.Running() {
-			s.addStandIn(slot, answered)
-		}
+	s.Jobs = make([]*Job, 0, len(s.jobs))
+	for _, schedd := range slices.Sorted(maps.Keys(queues)) {
+		slices.SortFunc(*queues[schedd], func(a, b *Job) int {
+			if order := cmp.Or(a.Cluster-b.Cluster, a.Proc-b.Proc); order != 0 {
+				return order
+			}
+			return strings.Compare(a.ID, b.ID)
+		})
+		s.Jobs = append(s.Jobs, *queues[schedd]...)
 	}
-}
-
-// parentOf finds the parent of a slot that has no ad, by its name.
-func (s *State) parentOf(name string) *Slot {
-	slot, startd, _ := strings.Cut(classad.Fold(name), "@")
-	key := append(append(append(make([]byte, 0, 128), slot[:max(strings.LastIndexByte(slot, '_'), 0)]...), '@'), startd...)
-	if parent := s.slots[string(key)]; parent != nil && parent.Kind == Partitionable {
-		return parent
-	}
-	return nil
-}
-
-// addStandIn accounts for a busy slot that no job ad claims. A schedd knows first when a job has left a slot.
-func (s *State) addStandIn(slot *Slot, answered map[string]bool) {
-	schedd, _, _ := strings.Cut(slot.JobID, "#")
-	known := s.jobs[slot.JobID]
-	missing := known == nil && slot.JobID != "" && answered[schedd]
-	// A parallel job has one ad for all its slots.
-	if known != nil && !(known.OnSlot() && known.Parallel(s.Now)) || missing && slices.Contains(s.Ads.Schedds, schedd) {
-		return
-	}
-	ad := slot.standIn(s.Now)
-	s.Jobs = append(s.Jobs, &Job{
-		Run: Run{ID: cmp.Or(slot.JobID, slot.Name)}, Ad: ad, Owner: viewOf(ad, s.Now).text(attrOwner), Status: Running,
-		RemoteHost: slot.Name, Started: slot.JobStart(), Slot: slot, Place: slot.Place, StandIn: true, Unconfirmed: missing,
-	})
-}
-
-// place finds a running job's slot. Slot names are reused, so the slot must not name another job.
-func (s *State) place(j *Job) {
-	slot := s.Slot(j.RemoteHost)
-	switch {
-	case slot == nil:
-		j.Place = s.parentOf(j.RemoteHost)
-	case slot.Kind != Partitionable && (slot.JobID == j.ID || slot.JobID == "" && slot.Claimed()):
-		j.Slot, j.Place = slot, slot.Place
-		return
-	default:
-		j.Place = slot.Place
-	}
-	j.size = j.Request(s.Now).Rounded()
 }

@@ -12,6 +12,7 @@ import (
 type Vacancy struct {
 	slot      *Slot
 	ad        *classad.Ad
+	unsized   *classad.Ad // ad, but for what is free
 	now       time.Time
 	free      Resources
 	gpusTaken GPUs
@@ -19,7 +20,8 @@ type Vacancy struct {
 
 // NewVacancy starts from the slot as it is, with the attributes of assume, which may be nil, put over it.
 func NewVacancy(slot *Slot, assume *classad.Ad, now time.Time) *Vacancy {
-	return &Vacancy{slot: slot, ad: assume.Over(slot.Ad), now: now, free: slot.Free()}
+	ad := assume.Over(slot.Ad)
+	return &Vacancy{slot: slot, ad: ad, unsized: ad, now: now, free: slot.Free()}
 }
 
 var unclaimed = classad.NewAd(
@@ -52,11 +54,19 @@ func (v *Vacancy) Reserve(size Resources) {
 // Free returns what is left.
 func (v *Vacancy) Free() Resources { return v.free }
 
+var (
+	sizeTemplate = classad.Template("Cpus", "Memory", "Disk", "GPUs")
+	sizeNames    = [...]classad.Name{attrCpus, attrMemory, attrDisk, attrGPUs}
+)
+
 func (v *Vacancy) setFree(free Resources) {
-	v.free = free
-	v.ad = v.ad.With(slices.DeleteFunc(free.attributes(), func(a classad.Attribute) bool {
-		return v.slot.Ad.Lookup(classad.NameOf(a.Name)) == nil
-	})...)
+	values := free.literals()
+	for i, name := range sizeNames {
+		if v.slot.Ad.Lookup(name) == nil {
+			values[i] = nil
+		}
+	}
+	v.free, v.ad = free, sizeTemplate.Like(values...).Over(v.unsized)
 }
 
 // Take starts a job there. A startd tests the plain request but carves the rounded one.
@@ -65,7 +75,8 @@ func (v *Vacancy) Take(job *classad.Ad) {
 	v.Reserve(Request(c).Rounded())
 	for _, tag := range CustomResources(v.slot.Ad) {
 		if wanted := Amount(c.Attr(classad.NameOf("Request" + tag))); wanted > 0 {
-			v.ad = v.ad.With(Set(tag, classad.RealValue(Amount(c.Swapped().Attr(classad.NameOf(tag)))-wanted)))
+			left := Set(tag, classad.RealValue(Amount(c.Swapped().Attr(classad.NameOf(tag)))-wanted))
+			v.ad, v.unsized = v.ad.With(left), v.unsized.With(left)
 		}
 	}
 }
@@ -79,8 +90,16 @@ func CustomResources(slot *classad.Ad) []string {
 
 var suitableGPUs = classad.MustParse("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs)")
 
+// Unwanted reports whether a job's own Requirements rule the slot out. It is the cheapest part of Refusal.
+func (v *Vacancy) Unwanted(job *classad.Ad) bool {
+	return job.Meter().Spent() || !classad.Context{My: job, Target: v.ad, Now: v.now}.Accepts()
+}
+
 // Refusal says why a job could not start there, as the end of "the slot is", or returns "".
 func (v *Vacancy) Refusal(job *classad.Ad) string {
+	if job.Meter().Spent() {
+		return "not tried, since the job is set aside"
+	}
 	c := classad.Context{My: job, Target: v.ad, Now: v.now}
 	request := Request(c)
 	if closed := v.slot.Closed(); closed != "" {

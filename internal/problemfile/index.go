@@ -187,7 +187,7 @@ func (x *indexer) movement() {
 	if len(x.Eligible) == 0 {
 		return
 	}
-	e, kinds := &eligibility{problem: p, lists: [][]int{nil}}, map[string]int{}
+	e, kinds := &eligibility{kinds: make([]int, len(p.Objects)), lists: [][]int{nil}}, map[string]int{}
 	each(x, x.objects, x.named.Objects, x.Eligible, []string{"eligible"}, func(object int, containers []string) {
 		list := []int{}
 		for _, name := range containers {
@@ -200,7 +200,7 @@ func (x *indexer) movement() {
 		if kinds[key] == 0 {
 			kinds[key], e.lists = len(e.lists), append(e.lists, list)
 		}
-		p.Objects[object].Kind = kinds[key]
+		e.kinds[object] = kinds[key]
 		p.Objects[object].Pinned = p.Objects[object].Pinned || len(list) == 0 || slices.Equal(list, []int{p.Objects[object].Start})
 	})
 	p.Placement = e
@@ -208,11 +208,13 @@ func (x *indexer) movement() {
 
 // eligibility holds a sorted list of containers for each kind of object. Kind 0 may go anywhere.
 type eligibility struct {
-	problem *groupcount.Problem
-	lists   [][]int
+	kinds []int // by object
+	lists [][]int
 }
 
-func (e *eligibility) Candidates(object int) []int { return e.lists[e.problem.Objects[object].Kind] }
+func (e *eligibility) Candidates(object int) []int { return e.lists[e.kinds[object]] }
+
+func (e *eligibility) Kind(object int) int { return e.kinds[object] }
 
 func (e *eligibility) Allows(object, container int) bool {
 	list := e.Candidates(object)

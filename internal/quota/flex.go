@@ -25,10 +25,10 @@ func (f *flexer) flex(t *tenant, earlier []action.Reservation) {
 	slices.SortStableFunc(t.classes, func(a, b idleClass) int {
 		return cmp.Compare(b.Request.ShareOf(t.Minimum), a.Request.ShareOf(t.Minimum))
 	})
-	t.widestOn, t.usedOn = map[*pool.Slot]int{}, map[*pool.Slot]pool.Resources{}
-	for j := range f.groups {
-		if j.Place != nil && f.ours(t)(j) {
-			t.usedOn[j.Place] = t.usedOn[j.Place].Plus(j.Size(f.State.Now))
+	t.widestOn, t.usedOn = slices.Repeat([]int{notAsked}, len(f.State.Places)), make([]pool.Resources, len(f.State.Places))
+	for i, group := range f.groups {
+		if j := f.State.Jobs[i]; group >= 0 && f.within(group, t.index) && j.Place != nil {
+			t.usedOn[j.Place.Index] = t.usedOn[j.Place.Index].Plus(j.Size(f.State.Now))
 		}
 	}
 	owed := t.Effective.Min(t.Used.Plus(t.Demand)).Minus(t.Used)
@@ -56,8 +56,8 @@ func (f *flexer) flex(t *tenant, earlier []action.Reservation) {
 
 func (f *flexer) ours(t *tenant) func(*pool.Job) bool {
 	return func(j *pool.Job) bool {
-		group, has := f.groups[j]
-		return has && f.within(group, t.index)
+		group := f.groups[j.Index]
+		return group >= 0 && f.within(group, t.index)
 	}
 }
 
@@ -65,7 +65,7 @@ func (f *flexer) ours(t *tenant) func(*pool.Job) bool {
 func (f *flexer) holdings(t *tenant, earlier []action.Reservation) (holdings []holding) {
 	for _, r := range earlier {
 		if place := f.Standing(&r); place != nil && r.Purpose == action.ForQuota && r.For == t.Group {
-			holdings = append(holdings, holding{r, place, t.usedOn[place]})
+			holdings = append(holdings, holding{r, place, t.usedOn[place.Index]})
 		}
 	}
 	slices.SortStableFunc(holdings, func(a, b holding) int { return cmp.Compare(b.used.Cpus+b.Idle.Cpus, a.used.Cpus+a.Idle.Cpus) })
@@ -74,10 +74,10 @@ func (f *flexer) holdings(t *tenant, earlier []action.Reservation) (holdings []h
 
 // widest returns the largest request among a group's idle jobs that a place could start.
 func (f *flexer) widest(t *tenant, place *pool.Slot) (request pool.Resources, some bool) {
-	first, known := t.widestOn[place]
-	if !known {
+	first := t.widestOn[place.Index]
+	if first == notAsked {
 		first = slices.IndexFunc(t.classes, func(c idleClass) bool { return c.Suits(place) && f.Permits(c.job, place) })
-		t.widestOn[place] = first
+		t.widestOn[place.Index] = first
 	}
 	if first < 0 {
 		return request, false
@@ -147,29 +147,30 @@ func (f *flexer) resize(t *tenant, h holding, owed pool.Resources) pool.Resource
 
 // choose picks the cheapest node among those that would take the group furthest.
 func (f *flexer) choose(t *tenant, owed pool.Resources) (holding, bool) {
-	targets := map[*pool.Slot]policy.Profile{}
+	targets := slices.Repeat([]int{-1}, len(f.State.Places)) // by place, among profiles
 	var profiles []policy.Profile
 	for _, place := range f.Queue.Places {
 		if !f.Open(place) || !f.Queue.Size(place).Covers(f.floor(t)) {
 			continue
 		}
 		if _, startable := f.widest(t, place); startable {
-			used := t.usedOn[place]
+			used := t.usedOn[place.Index]
 			if target := f.target(t, place, used, owed); target.Size.Minus(used).Min(owed) != (pool.Resources{}) {
-				if targets[place] = target; !slices.Contains(profiles, target) {
+				if !slices.Contains(profiles, target) {
 					profiles = append(profiles, target)
 				}
+				targets[place.Index] = slices.Index(profiles, target)
 			}
 		}
 	}
-	slices.SortStableFunc(profiles, func(a, b policy.Profile) int { return cmp.Compare(b.Size.ShareOf(owed), a.Size.ShareOf(owed)) })
-	for _, profile := range profiles {
-		if o, found := f.Cheapest(f.need(t, profile.Size), func(place *pool.Slot) bool { return targets[place] == profile }); found {
+	for _, profile := range slices.SortedStableFunc(slices.Values(profiles), func(a, b policy.Profile) int { return cmp.Compare(b.Size.ShareOf(owed), a.Size.ShareOf(owed)) }) {
+		wanted := slices.Index(profiles, profile)
+		if o, found := f.Cheapest(f.need(t, profile.Size), func(place *pool.Slot) bool { return targets[place.Index] == wanted }); found {
 			r := action.Reservation{
 				Purpose: action.ForQuota, For: t.Group, Profile: profile.Name, Size: profile.Size, Member: member(t.Group),
 				Reason: fmt.Sprintf("group %s has idle jobs, and uses %g cores of its minimum of %s", t.Group, t.Used.Cpus, t.Effective),
 			}
-			return holding{r, o.Place, t.usedOn[o.Place]}, true
+			return holding{r, o.Place, t.usedOn[o.Place.Index]}, true
 		}
 	}
 	return holding{}, false
@@ -187,7 +188,7 @@ func (f *flexer) need(t *tenant, size pool.Resources) reserve.Need {
 func (f *flexer) surplus(jobs []*pool.Job) bool {
 	lost := map[int]pool.Resources{}
 	for _, j := range jobs {
-		if group, has := f.groups[j]; has {
+		if group := f.groups[j.Index]; group >= 0 {
 			lost[group] = lost[group].Plus(j.Size(f.State.Now))
 			if t := f.tenants[group]; !t.Effective.IsZero() && t.Used.Minus(lost[group]).ShareOf(t.Effective) < 1 {
 				return false
@@ -208,7 +209,7 @@ func (f *flexer) keep(t *tenant, h holding, owed pool.Resources) pool.Resources 
 	}
 	evict := f.quotas.Evict && f.surplus(o.Leavers)
 	for _, j := range o.Leavers {
-		if group, has := f.groups[j]; has && evict {
+		if group := f.groups[j.Index]; group >= 0 && evict {
 			f.tenants[group].Used = f.tenants[group].Used.Minus(j.Size(f.State.Now))
 		}
 	}

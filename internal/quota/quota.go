@@ -33,11 +33,13 @@ type Standing struct {
 type tenant struct {
 	*Standing
 	index    int
-	nodes    int                // its minimum of nodes, scaled
-	classes  []idleClass        // the largest first
-	widestOn map[*pool.Slot]int // the first of classes that a place could start, or -1
-	usedOn   map[*pool.Slot]pool.Resources
+	nodes    int         // its minimum of nodes, scaled
+	classes  []idleClass // the largest first
+	widestOn []int       // by the index of a place: the first of classes that it could start, or -1, or notAsked
+	usedOn   []pool.Resources
 }
+
+const notAsked = -2
 
 type idleClass struct {
 	*match.Class
@@ -48,16 +50,19 @@ type flexer struct {
 	*reserve.Yard
 	quotas  *policy.Quotas
 	tenants []*tenant
-	groups  map[*pool.Job]int
+	groups  []int // by the index of a job; -1 for none
 }
 
 // Flex keeps, resizes, adds and releases the groups' reservations.
 func Flex(y *reserve.Yard, earlier []action.Reservation) []Standing {
-	f := &flexer{Yard: y, quotas: &y.Policy.Quotas, groups: map[*pool.Job]int{}}
+	f := &flexer{Yard: y, quotas: &y.Policy.Quotas, groups: slices.Repeat([]int{-1}, len(y.State.Jobs))}
 	standings := make([]Standing, len(f.quotas.Groups))
 	for i, g := range f.quotas.Groups {
 		standings[i] = Standing{Group: g.Name, Minimum: g.Minimum, Effective: g.Minimum}
 		f.tenants = append(f.tenants, &tenant{Standing: &standings[i], index: i, nodes: g.Nodes})
+	}
+	if len(f.tenants) == 0 {
+		return standings
 	}
 	f.scale()
 	f.count()
@@ -84,18 +89,10 @@ func (f *flexer) within(group, ancestor int) bool {
 }
 
 func (f *flexer) count() {
-	known := map[string]int{}
+	groupOf := f.quotas.Finder()
 	each := func(j *pool.Job, add func(*tenant)) {
-		name := j.AccountingGroup(f.State.Now)
-		group, seen := known[name]
-		if !seen {
-			group = f.quotas.Group(name)
-			known[name] = group
-		}
-		if group >= 0 {
-			f.groups[j] = group
-		}
-		for ; group >= 0; group = f.quotas.Parent(group) {
+		group := groupOf(j.AccountingGroup(f.State.Now))
+		for f.groups[j.Index] = group; group >= 0; group = f.quotas.Parent(group) {
 			add(f.tenants[group])
 		}
 	}

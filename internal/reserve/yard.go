@@ -26,7 +26,7 @@ type Planner interface {
 	Permits(j *pool.Job, place *pool.Slot) bool
 	// Clear plans to take all of some jobs off a reserved node, or none of them. Those with nowhere to go are evicted
 	// if evict is true.
-	Clear(r *action.Reservation, jobs []*pool.Job, evict bool) bool
+	Clear(r *action.Reservation, jobs []*pool.Job, evict bool)
 }
 
 // Yard is a pool's nodes, as places to make room in.
@@ -41,9 +41,14 @@ type Yard struct {
 	Reservations []action.Reservation
 	Notes        []string
 
-	taken map[*pool.Slot]bool
-	lots  map[*pool.Slot]*lot
+	taken []bool // by the index of a place
+	lots  []*lot
 	fresh int
+}
+
+// NewYard starts with nothing reserved.
+func NewYard(planner Planner, p *policy.Policy, state *pool.State, queue *match.Queue, gated func(*pool.Job) bool) *Yard {
+	return &Yard{Planner: planner, Policy: p, State: state, Queue: queue, Gated: gated, taken: make([]bool, len(state.Places)), lots: make([]*lot, len(state.Places))}
 }
 
 // lot is a place with its jobs.
@@ -64,14 +69,12 @@ type resident struct {
 const shortestGuess = 20 * time.Minute
 
 func (y *Yard) lot(place *pool.Slot) *lot {
-	if y.lots == nil {
-		y.lots = map[*pool.Slot]*lot{}
-	}
-	if l := y.lots[place]; l != nil {
+	if l := y.lots[place.Index]; l != nil {
 		return l
 	}
-	l, now := &lot{}, y.State.Now
-	for _, j := range y.Residents(place) {
+	jobs, now := y.Residents(place), y.State.Now
+	l := &lot{byEnd: make([]resident, 0, len(jobs))}
+	for _, j := range jobs {
 		// With nothing better to go by, a job has about as long to run as it has run.
 		left := y.State.ExpectedEnd(j, y.Policy.RunTime).Sub(now)
 		if left < -y.Policy.WaitTime {
@@ -81,7 +84,7 @@ func (y *Yard) lot(place *pool.Slot) *lot {
 		l.coordinator = l.coordinator || j.Eval(y.Policy.Quotas.Coordinator, now).IsTrue()
 	}
 	slices.SortStableFunc(l.byEnd, func(a, b resident) int { return cmp.Compare(a.left, b.left) })
-	y.lots[place] = l
+	y.lots[place.Index] = l
 	return l
 }
 
@@ -173,7 +176,7 @@ func (y *Yard) chooseLeavers(o *Option, l *lot, need Need, short pool.Resources)
 }
 
 // Open reports whether a new reservation may be put on a place.
-func (y *Yard) Open(place *pool.Slot) bool { return !y.taken[place] && y.Reservable(place) }
+func (y *Yard) Open(place *pool.Slot) bool { return !y.taken[place.Index] && y.Reservable(place) }
 
 // Cheapest returns the option of least cost among the open places that suit. It skips any that runs a coordinator.
 func (y *Yard) Cheapest(need Need, suits func(*pool.Slot) bool) (best Option, found bool) {
@@ -199,10 +202,7 @@ func (y *Yard) MayAdd() bool { return y.fresh < y.Policy.Quotas.NewPerCycle }
 
 // Take marks a place as reserved already.
 func (y *Yard) Take(place *pool.Slot) {
-	if y.taken == nil {
-		y.taken = map[*pool.Slot]bool{}
-	}
-	y.taken[place] = true
+	y.taken[place.Index] = true
 	y.Reserved(place)
 }
 

@@ -17,13 +17,13 @@ type classes struct {
 	now        time.Time
 }
 
-func (s *Scenario) newClasses(jobs []*classad.Ad) *classes {
+func (s *Scenario) newClasses() *classes {
 	c := &classes{known: map[int]*Class{}, now: s.Start}
 	var slots []*classad.Ad
 	for _, n := range s.Nodes {
 		slots, c.slot = append(slots, n.Ad), n.Ad
 	}
-	c.classifier = match.NewClassifier(append([]string{"Owner", "Rank", "AccountingGroup"}, match.Attributes...), nil, slots, jobs)
+	c.classifier = match.NewClassifier(append([]string{"Owner", "Rank", "AccountingGroup"}, match.Attributes...), nil, slots)
 	return c
 }
 
@@ -46,7 +46,7 @@ func FromSnapshot(state *pool.State, declared *classad.Expr, seed uint64) *Scena
 			s.Nodes = append(s.Nodes, Node{Ad: steer.Unguarded.Over(place.Ad), Size: place.Total(), Static: place.Kind == pool.Static})
 		}
 	}
-	classes := s.newClasses(state.Ads.Jobs)
+	classes := s.newClasses()
 	for _, j := range state.Jobs {
 		node, placed := index[j.Place]
 		if !placed && (j.Status != pool.Idle || !j.WantsSlot(s.Start)) {

@@ -124,7 +124,7 @@ func (t *Trace) readSWF(input io.Reader, path string) error {
 // Replay adds a trace, with its first submission at the start. A scenario without a length lasts until the trace's
 // last job could have ended.
 func (s *Scenario) Replay(t *Trace) {
-	tasks, classes := slices.Clone(t.tasks), s.newClasses(t.history)
+	tasks, classes := slices.Clone(t.tasks), s.newClasses()
 	for _, ad := range t.history {
 		j := pool.NewJob(forgotten.Over(ad), s.Start)
 		class := classes.of(j)

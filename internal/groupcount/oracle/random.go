@@ -39,6 +39,7 @@ func (g generator) amounts(objects int) []float64 {
 func Random(seed uint64, containers, objects int) *gc.Problem {
 	g := generator{rand.New(rand.NewPCG(seed, 1))}
 	p := &gc.Problem{Containers: containers}
+	var kinds everyOther
 	priced, restricted := g.chance(2), g.chance(3)
 	for range objects {
 		o := gc.Object{Start: g.IntN(1 + g.IntN(containers)), Cost: 1, Pinned: g.chance(10)}
@@ -46,12 +47,12 @@ func Random(seed uint64, containers, objects int) *gc.Problem {
 			o.Cost = g.pick(0, 0.5, 1, 2, 3, 7)
 		}
 		if restricted {
-			o.Kind = g.IntN(3)
+			kinds = append(kinds, g.IntN(3))
 		}
 		p.Objects = append(p.Objects, o)
 	}
 	if restricted {
-		p.Placement = everyOther{p}
+		p.Placement = kinds
 	}
 	for range g.IntN(3) {
 		p.Capacities = append(p.Capacities, g.capacity(p))
@@ -71,13 +72,14 @@ func Random(seed uint64, containers, objects int) *gc.Problem {
 }
 
 // everyOther keeps objects of kind 1 in odd containers and those of kind 2 in even ones.
-type everyOther struct{ problem *gc.Problem }
+type everyOther []int
 
 func (everyOther) Candidates(int) []int { return nil }
 
+func (e everyOther) Kind(object int) int { return e[object] }
+
 func (e everyOther) Allows(object, container int) bool {
-	kind := e.problem.Objects[object].Kind
-	return kind == 0 || kind%2 == container%2
+	return e[object] == 0 || e[object]%2 == container%2
 }
 
 func (g generator) capacity(p *gc.Problem) gc.Capacity {

@@ -1,0 +1,85 @@
+package pool
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"condor-balancer/internal/classad"
+)
+
+// Users write their own ads, so the evaluation of one owner's jobs is bounded for a whole plan, in steps.
+const (
+	stepsPerOwner = 100_000_000
+	stepsPerAd    = 1000 // more, for each ad in the pool
+)
+
+// meters has a meter for each owner. A schedd sets Owner, so nobody can get a second one.
+type meters struct {
+	mutex   sync.Mutex
+	byOwner map[string]*classad.Meter
+	steps   int64
+	costly  []string // whose meters are spent from the start
+}
+
+func newMeters(ads *Ads, costly []string) *meters {
+	return &meters{byOwner: map[string]*classad.Meter{}, steps: stepsPerOwner + stepsPerAd*int64(len(ads.Slots)+len(ads.Jobs)), costly: costly}
+}
+
+func (m *meters) of(owner string) *classad.Meter {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.byOwner[owner] == nil {
+		steps := m.steps
+		if slices.Contains(m.costly, owner) {
+			steps = -1
+		}
+		m.byOwner[owner] = classad.NewMeter(steps)
+	}
+	return m.byOwner[owner]
+}
+
+// read reads jobs, with each one's ad charged to its owner.
+func (m *meters) read(jobs []Job, ads []*classad.Ad, now time.Time) {
+	var meter *classad.Meter
+	var last string
+	for i, ad := range ads {
+		if owner := literalText(ad, attrOwner); meter == nil || owner != last {
+			meter, last = m.of(owner), owner
+		}
+		jobs[i].metered = ad.Metered(meter)
+		jobs[i].read(&jobs[i].metered, now)
+	}
+}
+
+func literalText(ad *classad.Ad, name classad.Name) (text string) {
+	if e := ad.Lookup(name); e != nil {
+		value, _ := e.Constant()
+		text, _ = value.Text()
+	}
+	return text
+}
+
+// Costly returns the owners whose jobs are set aside.
+func (s *State) Costly() []string { return s.meters.costly }
+
+// SetAside reports whether the job's owner has used up the work that a plan allows them. The job still counts where it
+// runs, but only its simplest expressions have values.
+func (j *Job) SetAside() bool { return j.Ad.Meter().Spent() }
+
+// SetAsideCostly starts afresh if an owner's steps have run out since the last time. What was worked out meanwhile
+// is then not to be trusted, since some evaluations were cut short.
+func (s *State) SetAsideCostly() (afresh bool) {
+	for {
+		spent := slices.DeleteFunc(slices.Sorted(maps.Keys(s.meters.byOwner)), func(owner string) bool { return !s.meters.byOwner[owner].Spent() })
+		if len(spent) <= len(s.meters.costly) {
+			return afresh
+		}
+		s.read(spent)
+		afresh = true
+	}
+}
+
+// TooCostly ends "the job is" for one that is set aside.
+const TooCostly = "set aside, since its owner's job ads take too much work to evaluate"
