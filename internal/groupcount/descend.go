@@ -28,7 +28,7 @@ func (s *search) descend(risks int, done func() bool) {
 				improved = true
 			}
 		}
-		improved = s.economize(risks) || improved
+		improved = !done() && (s.economize(risks) || improved)
 	}
 }
 
