@@ -14,6 +14,9 @@ func (v Value) String() string { return unparse(&literal{v}, NewSyntax) }
 // String returns the expression in new syntax.
 func (e *Expr) String() string { return unparse(e.root(), NewSyntax) }
 
+// String returns the ad as one line of new syntax.
+func (a *Ad) String() string { return unparse(&record{a}, NewSyntax) }
+
 // OldSyntax returns the expression as one line of old syntax. That syntax has no way to write a control
 // character, nor a string that ends in a backslash; ok is false if the expression holds one.
 func (e *Expr) OldSyntax() (text string, ok bool) {

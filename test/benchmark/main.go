@@ -1,6 +1,6 @@
 // Benchmark runs condor-balancer and a peer on the same data, and prints the tables of docs/performance.md.
 //
-//	go run ./test/benchmark [-highs PROGRAM] [-limit DURATION] [-seeds N] [plan] [load] [week] [solver] [scale]
+//	go run ./test/benchmark [FLAGS] [plan] [load] [match] [week] [solver] [scale]
 package main
 
 import (
@@ -13,16 +13,19 @@ import (
 )
 
 type settings struct {
-	highs   string
-	limit   time.Duration
-	seeds   uint64
-	profile string
-	folder  string
+	highs         string
+	classads, ads string
+	limit         time.Duration
+	seeds         uint64
+	profile       string
+	folder        string
 }
 
 func main() {
 	var s settings
 	flag.StringVar(&s.highs, "highs", "highs", "the HiGHS program")
+	flag.StringVar(&s.classads, "classads", "/usr", "the prefix that holds libclassad with its headers, and libcondor_utils")
+	flag.StringVar(&s.ads, "ads", "examples/pool", "the snapshots or files of ads to match, as a list like PATH")
 	flag.DurationVar(&s.limit, "limit", 3*time.Minute, "the time that HiGHS gets for one problem")
 	flag.Uint64Var(&s.seeds, "seeds", 2, "how many problems of each size")
 	flag.StringVar(&s.profile, "profile", "", "write a CPU profile to this file")
@@ -35,9 +38,9 @@ func main() {
 }
 
 func run(ctx context.Context, s settings, names []string) (err error) {
-	tables := map[string]func(context.Context, settings) error{"solver": solverTable, "scale": scaleTable, "load": loadTable, "plan": planTable, "week": weekTable}
+	tables := map[string]func(context.Context, settings) error{"solver": solverTable, "scale": scaleTable, "load": loadTable, "match": matchTable, "plan": planTable, "week": weekTable}
 	if len(names) == 0 {
-		names = []string{"plan", "load", "week", "solver", "scale"}
+		names = []string{"plan", "load", "match", "week", "solver", "scale"}
 	}
 	if s.folder == "" {
 		if s.folder, err = os.MkdirTemp("", "benchmark-"); err != nil {
