@@ -67,8 +67,8 @@ func (a *Ad) Line() int {
 // Lookup returns an attribute's expression, or nil.
 func (a *Ad) Lookup(name Name) *Expr {
 	for ; a != nil; a = a.base {
-		if position := a.layout.position(name); position >= 0 {
-			if e := a.at(position); e != nil {
+		if entry := a.layout.table[a.layout.cell(name)]; entry != 0 {
+			if e := a.at(int(entry&positionMask) - 1); e != nil {
 				return e
 			}
 		}

@@ -135,6 +135,18 @@ func (s *scope) find(name Name) (*Expr, *scope) {
 	return nil, nil
 }
 
+// shadows reports whether this ad, or one around it, may define a name such as TARGET.
+func (s *scope) shadows() bool {
+	for ; s != nil; s = s.parent {
+		for ad := s.ad; ad != nil; ad = ad.base {
+			if ad.layout.shadows {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (n *literal) eval(*scope) Value  { return n.value }
 func (n *record) eval(s *scope) Value { return s.child(n.ad).value() }
 func (n *list) eval(s *scope) Value   { return s.list(n.items) }
@@ -151,8 +163,10 @@ func (n *reference) eval(s *scope) Value {
 			return undefinedValue
 		}
 	}
-	if e, home := s.find(n.name); e != nil {
-		return home.attribute(e)
+	if n.special == ordinaryName || s.shadows() {
+		if e, home := s.find(n.name); e != nil {
+			return home.attribute(e)
+		}
 	}
 	if n.special != ordinaryName {
 		return s.special(n.special)

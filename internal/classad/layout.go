@@ -13,8 +13,9 @@ type field struct {
 // layout maps names to positions. Ads with the same attributes share one. A reader's layout also holds the values
 // on which its ads agree, which are most of them.
 type layout struct {
-	fields []field
-	table  []int32 // open addressing; position + 1, or 0 for an empty cell
+	fields  []field
+	table   []uint32 // open addressing
+	shadows bool     // a field has a name such as TARGET
 
 	first   []*Expr // by position, of the first ad
 	own     []int16 // by position, the index among each ad's own values, or common; nil if all are its own
@@ -23,11 +24,18 @@ type layout struct {
 
 const common = -1
 
+// A cell of the table has a position + 1 in its low bits, or 0. The rest is from the name's hash, so that a search
+// seldom looks at a field that it does not want.
+const positionMask = 1<<22 - 1
+
+func tagOf(name Name) uint32 { return uint32(name.hash>>32) &^ positionMask }
+
 func newLayout(fields []field) *layout {
-	l := &layout{fields: fields, table: make([]int32, 2<<bits.Len(uint(len(fields))))}
+	l := &layout{fields: fields, table: make([]uint32, 4<<bits.Len(uint(len(fields))))}
 	for position, f := range fields {
 		// The later of two equal names wins.
-		l.table[l.cell(f.name)] = int32(position + 1)
+		l.table[l.cell(f.name)] = tagOf(f.name) | uint32(position+1)
+		l.shadows = l.shadows || specialOf(f.name) != ordinaryName
 	}
 	return l
 }
@@ -35,14 +43,15 @@ func newLayout(fields []field) *layout {
 func (l *layout) cell(name Name) uint64 {
 	mask := uint64(len(l.table) - 1)
 	for cell := name.hash & mask; ; cell = (cell + 1) & mask {
-		if entry := l.table[cell]; entry == 0 || l.fields[entry-1].name.folded == name.folded {
+		entry := l.table[cell]
+		if position := entry ^ tagOf(name); entry == 0 || position <= positionMask && l.fields[position-1].name.folded == name.folded {
 			return cell
 		}
 	}
 }
 
 // position returns -1 for a name that is absent.
-func (l *layout) position(name Name) int { return int(l.table[l.cell(name)]) - 1 }
+func (l *layout) position(name Name) int { return int(l.table[l.cell(name)]&positionMask) - 1 }
 
 func newSharedLayout(fields []field, first []*Expr) *layout {
 	l := newLayout(fields)

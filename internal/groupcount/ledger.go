@@ -27,19 +27,20 @@ type ledger struct {
 	room     []float64 // by item, for a capacity that is a ceiling: an amount above this is sure not to fit
 }
 
-func newLedger(t *term, objects []Object) *ledger {
-	l := &ledger{term: t, groups: make([][]int, t.ItemCount), cells: make([]cell, 0, min(t.ItemCount*t.GroupCount, len(objects)))}
+// newLedger goes by container, which in a large problem is much kinder to the processor's cache.
+func newLedger(t *term, contents [][]int) *ledger {
+	l := &ledger{term: t, groups: make([][]int, t.ItemCount), cells: make([]cell, 0, min(t.ItemCount*t.GroupCount, len(t.Groups)))}
 	if pairs := t.ItemCount * t.GroupCount; pairs <= maxDensePairs {
 		l.dense = make([]int32, pairs)
 	} else {
-		l.sparse = make(map[int]int32, len(objects))
+		l.sparse = make(map[int]int32, len(t.Groups))
 	}
 	if t.Limit.Base == ItemUse {
 		l.use = make([]float64, t.ItemCount)
 	}
-	for object, o := range objects {
-		if item := t.Items[o.Start]; item != None {
-			l.add(Pair{item, t.Groups[object]}, t.amount(object, true))
+	for container, objects := range contents {
+		for i, item := 0, t.Items[container]; item != None && i < len(objects); i++ {
+			l.add(Pair{item, t.Groups[objects[i]]}, t.amount(objects[i], true))
 		}
 	}
 	l.startUse = append(l.startUse, l.use...)

@@ -14,6 +14,9 @@ type Options struct {
 	GoalPrice float64
 	// Ordered asks for moves that can be made one at a time, each fitting when its turn comes.
 	Ordered bool
+	// Quick stops after single moves. An answer is then optimal only by the lower bound, which looks at nothing but the
+	// violated pairs if every rule is a ceiling.
+	Quick bool
 	// Finisher, if set, gets the linear problems that the search could not prove.
 	Finisher Finisher
 }
@@ -69,7 +72,9 @@ func Solve(ctx context.Context, p *Problem, options Options) (Result, error) {
 	for risks := 0; risks <= maxRisks && !optimal && ctx.Err() == nil; risks++ {
 		s.descend(risks, done)
 		s.rescore()
-		optimal = done()
+		if optimal = done(); options.Quick {
+			return s.result(bound, optimal), ctx.Err()
+		}
 		// Enumeration ends a small problem sooner than long chains do. A better start is worth a second try.
 		if !optimal && risks%2 == 1 && (exhausted == nil || s.better(s.tally.Score, *exhausted)) {
 			optimal = s.exhaust()

@@ -25,7 +25,7 @@ func newState(p *Problem, terms []*term) *state {
 		}
 	}
 	for _, t := range terms {
-		s.ledgers = append(s.ledgers, newLedger(t, p.Objects))
+		s.ledgers = append(s.ledgers, newLedger(t, s.contents))
 	}
 	s.rescore()
 	return s

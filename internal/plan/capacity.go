@@ -25,7 +25,7 @@ type capacity struct {
 func (p *planner) planCapacity(plan *Plan, queue *match.Queue, rehearsal *Rehearsal) {
 	c := &capacity{planner: p, plan: plan, rehearsal: rehearsal, usable: make([]bool, p.problem.Containers), leaving: make([]bool, len(p.jobs))}
 	for container, place := range p.places {
-		c.usable[container] = p.unusable(container) == "" && p.trouble(place) == ""
+		c.usable[container] = p.unusable[container] == "" && p.trouble(place) == ""
 	}
 	if rehearsal != nil {
 		c.note(rehearsal.made)
@@ -132,11 +132,12 @@ func (c *capacity) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) {
 		return
 	}
 	if c.rehearsal == nil {
-		c.prepare()
+		c.prepare(nil)
 		c.rehearsal = c.rehearse(c.problem)
 	}
 	for _, j := range jobs {
-		if object := c.objects[j.Index]; c.spared[object] != "" || !c.rehearsal.makeWay(object, evict) {
+		object := c.objects[j.Index]
+		if c.weigh(c.problem, object); c.reasonToSpare(object) != "" || !c.rehearsal.makeWay(object, evict) {
 			c.rehearsal.revert()
 			return
 		}

@@ -18,12 +18,27 @@ type doubt struct {
 
 func (p *planner) stale(place *pool.Slot) bool { return place.Stale(p.now, p.Policy.StaleAfter) }
 
-func (p *planner) doubtOf(r *indexedRule) doubt {
+// doubtful returns the objects whose own ad, or whose place's, is missing or old.
+func (p *planner) doubtful() (objects []int) {
+	for container, residents := range p.residents {
+		if container == p.nowhere() || p.stale(p.places[container]) {
+			objects = append(objects, residents...)
+		}
+	}
+	for object, j := range p.jobs {
+		if j.StandIn {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+func (p *planner) doubtOf(r *indexedRule, doubtful []int) doubt {
 	d := doubt{groups: map[int]bool{}, pairs: map[groupcount.Pair]bool{}, blind: map[int]bool{}}
 	// Under a fixed ceiling a pair depends on nothing but its own jobs.
 	local := r.FixedCeiling()
-	for object, j := range p.jobs {
-		container := p.problem.Objects[object].Start
+	for _, object := range doubtful {
+		j, container := p.jobs[object], p.problem.Objects[object].Start
 		pair, _ := r.at(object, container)
 		lost := container == p.nowhere()
 		unsure := lost || j.Unconfirmed || p.stale(p.places[container])

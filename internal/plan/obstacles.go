@@ -12,28 +12,25 @@ import (
 
 // obstacles is what keeps jobs where they are, and keeps them from some places.
 type obstacles struct {
-	doubts     []doubt         // by rule
-	busy       map[string]bool // hosts at either end of a move in flight
-	reserved   map[int]bool    // by container
+	doubts     []doubt // by rule
+	reserved   []bool  // by container
 	distrusted map[string]bool
 	contested  map[string]bool // concurrency limits that idle jobs wait for
 	// A pool without any of our config is planned as if it had it.
 	assumeSteering, assumeGuards bool
-	guardable                    []bool          // by container
+	unusable                     []string        // by container: why it can be neither end of a move, or ""
 	reachable                    map[string]bool // startds that a guard would work on
 	shared                       map[string]bool // hosts with several places
 }
 
 func (p *planner) survey() *obstacles {
 	o := &obstacles{
-		busy: map[string]bool{}, distrusted: p.History.Distrusted(p.Policy.Budget.CoolDown, p.now),
-		contested: map[string]bool{}, reachable: map[string]bool{}, shared: map[string]bool{}, reserved: map[int]bool{},
+		distrusted: p.History.Distrusted(p.Policy.Budget.CoolDown, p.now),
+		contested:  map[string]bool{}, reachable: map[string]bool{}, shared: map[string]bool{}, reserved: make([]bool, p.problem.Containers),
 	}
+	doubtful := p.doubtful()
 	for _, rule := range p.rules {
-		o.doubts = append(o.doubts, p.doubtOf(rule))
-	}
-	for _, r := range p.History.InFlight() {
-		o.busy[classad.Fold(r.From.Machine)], o.busy[classad.Fold(r.To.Machine)] = true, true
+		o.doubts = append(o.doubts, p.doubtOf(rule, doubtful))
 	}
 	for _, r := range p.Holdings.Reservations {
 		if container := p.container(p.State.Slot(r.Site.Slot)); container != p.nowhere() && r.Until.After(p.now) {
@@ -47,16 +44,17 @@ func (p *planner) survey() *obstacles {
 			}
 		}
 	}
+	guardable := make([]bool, len(p.places))
 	for container, place := range p.places {
-		o.guardable = append(o.guardable, steer.Guardable(place.Ad))
-		if o.guardable[container] && !p.stale(place) {
+		if guardable[container] = steer.Guardable(place.Ad); guardable[container] && !p.stale(place) {
 			o.reachable[place.Startd.Name] = true
 		}
 		if container > 0 && p.places[container-1].Machine == place.Machine {
 			o.shared[place.Machine] = true
 		}
 	}
-	o.assumeSteering, o.assumeGuards = !slices.ContainsFunc(p.jobs, canSteer), !slices.Contains(o.guardable, true)
+	o.assumeSteering, o.assumeGuards = !slices.ContainsFunc(p.jobs, canSteer), !slices.Contains(guardable, true)
+	o.unusable = p.whyUnusable(func(container int) bool { return o.assumeGuards || guardable[container] })
 	return o
 }
 
@@ -83,7 +81,7 @@ const (
 
 // reasonToSpare is spare, without working it out a second time.
 func (p *planner) reasonToSpare(object int) string {
-	if p.spared != nil {
+	if p.spared != nil && p.spared[object] != notConsidered {
 		return p.spared[object]
 	}
 	return p.spare(object)
@@ -118,7 +116,7 @@ func (p *planner) spare(object int) string {
 	case slices.ContainsFunc(j.ConcurrencyLimits(p.now), func(limit string) bool { return p.contested[limit] }):
 		return "under a concurrency limit that an idle job could take over"
 	}
-	if why := p.unusable(container); why != "" {
+	if why := p.unusable[container]; why != "" {
 		return "on a node that is " + why
 	}
 	return p.spareForRules(object, container)
@@ -141,19 +139,24 @@ func (p *planner) ending(j *pool.Job) bool {
 	return p.State.EndsWithin(j, p.Policy.RunTime, p.Policy.WaitTime)
 }
 
-// unusable says why a place can be neither end of a move, or returns "".
-func (p *planner) unusable(container int) string {
-	switch place := p.places[container]; {
-	case p.stale(place):
-		return "silent for too long (BALANCER_STALE_AFTER)"
-	case place.Draining:
-		return "draining"
-	case p.busy[classad.Fold(place.Machine)]:
-		return "at one end of a move in flight"
-	case !p.assumeGuards && !p.guardable[container]:
-		return "without the START clause of `config condor --role execute`"
+func (p *planner) whyUnusable(obeysGuards func(container int) bool) []string {
+	reasons, busy := make([]string, len(p.places)), map[string]bool{}
+	for _, r := range p.History.InFlight() {
+		busy[classad.Fold(r.From.Machine)], busy[classad.Fold(r.To.Machine)] = true, true
 	}
-	return ""
+	for container, place := range p.places {
+		switch why := &reasons[container]; {
+		case p.stale(place):
+			*why = "silent for too long (BALANCER_STALE_AFTER)"
+		case place.Draining:
+			*why = "draining"
+		case busy[classad.Fold(place.Machine)]:
+			*why = "at one end of a move in flight"
+		case !obeysGuards(container):
+			*why = "without the START clause of `config condor --role execute`"
+		}
+	}
+	return reasons
 }
 
 var troubleAttr = classad.NameOf(steer.TroubleAttr)
@@ -178,5 +181,5 @@ func (p *planner) closed(container int) string {
 	if p.distrusted[classad.Fold(place.Machine)] {
 		return "avoided after a failed move (BALANCER_COOL_DOWN)"
 	}
-	return p.unusable(container)
+	return p.unusable[container]
 }

@@ -116,8 +116,7 @@ func attempt(ctx context.Context, in Input) (*Plan, error) {
 	var rehearsal *Rehearsal
 	if len(p.breaches) > 0 {
 		var err error
-		p.prepare()
-		if rehearsal, err = p.solve(ctx); err != nil {
+		if rehearsal, err = p.repair(ctx); err != nil {
 			return nil, err
 		}
 		plan.Moves, plan.Unfixed = p.describe(rehearsal.made), p.explain(rehearsal)

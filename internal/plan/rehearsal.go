@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 
 	"condor-balancer/internal/action"
@@ -16,9 +15,10 @@ type Rehearsal struct {
 	replay     *groupcount.Replay
 	breachesIn map[ruleItem][]groupcount.Breach
 
-	kept, trial map[int]*pool.Vacancy // by container, where moves have changed it
-	made        []step
-	bundle      []step
+	kept   []*pool.Vacancy // by container
+	trial  map[int]*pool.Vacancy
+	made   []step
+	bundle []step
 }
 
 type ruleItem struct{ rule, item int }
@@ -34,7 +34,7 @@ type step struct {
 func (p *planner) rehearse(problem *groupcount.Problem) *Rehearsal {
 	r := &Rehearsal{
 		planner: p, replay: groupcount.NewReplay(problem, p.options()), breachesIn: map[ruleItem][]groupcount.Breach{},
-		kept: map[int]*pool.Vacancy{}, trial: map[int]*pool.Vacancy{},
+		kept: slices.Clone(p.placement.vacancies), trial: map[int]*pool.Vacancy{},
 	}
 	for _, b := range p.breaches {
 		r.breachesIn[ruleItem{b.Rule, b.Item}] = append(r.breachesIn[ruleItem{b.Rule, b.Item}], b)
@@ -126,10 +126,8 @@ func (r *Rehearsal) play(moves []groupcount.Move) (refused []refusal) {
 func (r *Rehearsal) vacancyAt(container int) *pool.Vacancy {
 	if v, changed := r.trial[container]; changed {
 		return v
-	} else if v, changed := r.kept[container]; changed {
-		return v
 	}
-	return r.placement.vacancies[container]
+	return r.kept[container]
 }
 
 func (r *Rehearsal) change(container int, edit func(*pool.Vacancy)) {
@@ -223,7 +221,9 @@ func (r *Rehearsal) accept() {
 		s.bundle = number
 		r.made = append(r.made, s)
 	}
-	maps.Copy(r.kept, r.trial)
+	for container, v := range r.trial {
+		r.kept[container] = v
+	}
 	r.revert()
 }
 

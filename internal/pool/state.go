@@ -108,6 +108,10 @@ func (s *State) readSlots() {
 			}
 			continue
 		}
+		if slot.Kind != Dynamic {
+			// Plans go over the places again and again, which is faster if they lie together.
+			slot = new(*slot)
+		}
 		if key := classad.Fold(slot.Machine); node == nil || node.Name != slot.Machine {
 			if node = nodes[key]; node == nil {
 				node = &Node{Name: slot.Machine}

@@ -26,8 +26,8 @@ func (f *flexer) flex(t *tenant, earlier []action.Reservation) {
 		return cmp.Compare(b.Request.ShareOf(t.Minimum), a.Request.ShareOf(t.Minimum))
 	})
 	t.widestOn, t.usedOn = slices.Repeat([]int{notAsked}, len(f.State.Places)), make([]pool.Resources, len(f.State.Places))
-	for i, group := range f.groups {
-		if j := f.State.Jobs[i]; group >= 0 && f.within(group, t.index) && j.Place != nil {
+	for i, j := range f.State.Jobs {
+		if f.ours(t)(i) && j.Place != nil {
 			t.usedOn[j.Place.Index] = t.usedOn[j.Place.Index].Plus(j.Size(f.State.Now))
 		}
 	}
@@ -54,11 +54,8 @@ func (f *flexer) flex(t *tenant, earlier []action.Reservation) {
 	}
 }
 
-func (f *flexer) ours(t *tenant) func(*pool.Job) bool {
-	return func(j *pool.Job) bool {
-		group := f.groups[j.Index]
-		return group >= 0 && f.within(group, t.index)
-	}
+func (f *flexer) ours(t *tenant) func(job int) bool {
+	return func(job int) bool { return f.groups[job] >= 0 && f.within(f.groups[job], t.index) }
 }
 
 // holdings returns a group's standing reservations, those that it uses most first.

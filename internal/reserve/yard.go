@@ -59,10 +59,11 @@ type lot struct {
 }
 
 type resident struct {
-	job  *pool.Job
-	size pool.Resources
-	left float64 // seconds
-	lost float64 // core-seconds
+	job   *pool.Job
+	index int // the job's
+	size  pool.Resources
+	left  float64 // seconds
+	lost  float64 // core-seconds
 }
 
 // shortestGuess keeps a job that has only just begun from seeming about to end.
@@ -80,7 +81,7 @@ func (y *Yard) lot(place *pool.Slot) *lot {
 		if left < -y.Policy.WaitTime {
 			left = now.Sub(cmp.Or(j.Started, now)) + shortestGuess
 		}
-		l.byEnd = append(l.byEnd, resident{job: j, size: j.Size(now), left: max(left, time.Minute).Seconds()})
+		l.byEnd = append(l.byEnd, resident{job: j, index: j.Index, size: j.Size(now), left: max(left, time.Minute).Seconds()})
 		l.coordinator = l.coordinator || j.Eval(y.Policy.Quotas.Coordinator, now).IsTrue()
 	}
 	slices.SortStableFunc(l.byEnd, func(a, b resident) int { return cmp.Compare(a.left, b.left) })
@@ -105,8 +106,8 @@ func (y *Yard) movable(l *lot) []resident {
 // Need is room that someone wants on one node.
 type Need struct {
 	Size pool.Resources
-	// Ours is true for a job that counts toward Size where it is. It may be nil.
-	Ours func(*pool.Job) bool
+	// Ours is true for the Index of a job that counts toward Size where it is. It may be nil.
+	Ours func(job int) bool
 	// Expendable is true for a job that may be evicted with nowhere to go. It is nil where none may.
 	Expendable func(*pool.Job) bool
 	// Leavers is the most cores that could be moved, going by what is free elsewhere.
@@ -139,7 +140,7 @@ func (y *Yard) Assess(place *pool.Slot, need Need) (o Option, ok bool) {
 	o = Option{Place: place, Unused: need.Size}
 	var held pool.Resources
 	for _, r := range l.byEnd {
-		if held = held.Plus(r.size); need.Ours != nil && need.Ours(r.job) {
+		if held = held.Plus(r.size); need.Ours != nil && need.Ours(r.index) {
 			o.Unused = o.Unused.Minus(r.size)
 		}
 	}
@@ -148,7 +149,7 @@ func (y *Yard) Assess(place *pool.Slot, need Need) (o Option, ok bool) {
 	o.Idle = o.Unused.Min(free)
 	short, elapsed := o.Unused.Minus(free), 0.0
 	for i := 0; i < len(l.byEnd) && !short.IsZero(); i++ {
-		if r := l.byEnd[i]; need.Ours == nil || !need.Ours(r.job) {
+		if r := l.byEnd[i]; need.Ours == nil || !need.Ours(r.index) {
 			o.Waste += float64(o.Unused.Cpus-short.Cpus) * (r.left - elapsed)
 			short, elapsed = short.Minus(r.size), r.left
 		}
@@ -164,7 +165,7 @@ func (y *Yard) chooseLeavers(o *Option, l *lot, need Need, short pool.Resources)
 	var lost float64
 	var cores pool.Cores
 	for _, r := range y.movable(l) {
-		helps := short.Minus(r.size) != short && (need.Ours == nil || !need.Ours(r.job))
+		helps := short.Minus(r.size) != short && (need.Ours == nil || !need.Ours(r.index))
 		if helps && (cores+r.size.Cpus <= need.Leavers || need.Expendable != nil && need.Expendable(r.job)) {
 			leavers, lost, cores, short = append(leavers, r.job), lost+r.lost, cores+r.size.Cpus, short.Minus(r.size)
 		}
