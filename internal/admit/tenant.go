@@ -15,6 +15,7 @@ type unit struct {
 	jobs     []*pool.Job
 	only     [1]*pool.Job // holds jobs for a unit of one
 	size     pool.Resources
+	number   int // in the order of the queue
 	priority float64
 	since    time.Time
 
@@ -69,7 +70,7 @@ func (a *admission) enqueue(j *pool.Job, class *match.Class, size pool.Resources
 		u = units[key]
 	}
 	if u == nil {
-		u = &unit{tenant: a.tenantOf(j), priority: j.Priority(a.now), since: j.IdleSince(a.now), runnable: true}
+		u = &unit{tenant: a.tenantOf(j), number: j.Index, priority: j.Priority(a.now), since: j.IdleSince(a.now), runnable: true}
 		u.jobs = u.only[:0]
 		if u.tenant.units = append(u.tenant.units, u); key != (unitKey{}) {
 			units[key] = u
@@ -79,7 +80,9 @@ func (a *admission) enqueue(j *pool.Job, class *match.Class, size pool.Resources
 }
 
 func (t *tenant) sortUnits() {
-	slices.SortStableFunc(t.units, func(a, b *unit) int { return cmp.Or(cmp.Compare(b.priority, a.priority), a.since.Compare(b.since)) })
+	slices.SortFunc(t.units, func(a, b *unit) int {
+		return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.since.Unix(), b.since.Unix()), a.number-b.number)
+	})
 }
 
 // shareOf is below 0 for a tenant under its minimum, and otherwise its largest share of any resource of the pool.

@@ -148,10 +148,11 @@ func (s *search) bestPlace(o option, avoid int) (best int, outcome tally) {
 	best = None
 	remaining, start := lookFurther, s.Objects[o.object].Start
 	room, amount := s.firstRoom(o.object)
+	screen, _ := s.Placement.(Screen)
 	for container := range s.destinations(o) {
 		if container == avoid {
 			continue
-		} else if room != nil && amount > room[container] && container != start {
+		} else if container != start && (room != nil && amount > room[container] || screen != nil && screen.RulesOut(o.object, container)) {
 			s.work++
 			continue
 		}

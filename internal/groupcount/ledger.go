@@ -1,10 +1,5 @@
 package groupcount
 
-import (
-	"maps"
-	"slices"
-)
-
 // maxDensePairs is the most pairs that get a place each. Beyond it, only pairs that were ever occupied do.
 const maxDensePairs = 1 << 22
 
@@ -39,8 +34,8 @@ func newLedger(t *term, contents [][]int) *ledger {
 		l.use = make([]float64, t.ItemCount)
 	}
 	for container, objects := range contents {
-		for i, item := 0, t.Items[container]; item != None && i < len(objects); i++ {
-			l.add(Pair{item, t.Groups[objects[i]]}, t.amount(objects[i], true))
+		if item := t.Items[container]; item != None {
+			l.fill(item, objects)
 		}
 	}
 	l.startUse = append(l.startUse, l.use...)
@@ -59,6 +54,17 @@ func newLedger(t *term, contents [][]int) *ledger {
 	return l
 }
 
+// fill counts objects at their start, each run of one group at once.
+func (l *ledger) fill(item int, objects []int) {
+	var amount float64
+	for i, object := range objects {
+		if amount += l.amount(object, true); i+1 == len(objects) || l.Groups[objects[i+1]] != l.Groups[object] {
+			l.add(Pair{item, l.Groups[object]}, amount)
+			amount = 0
+		}
+	}
+}
+
 // measureRoom sets no bound on an item that is worse than at the start already, since more cannot make it so again.
 func (l *ledger) measureRoom(item int) {
 	c := l.cell(Pair{item, 0})
@@ -66,10 +72,6 @@ func (l *ledger) measureRoom(item int) {
 	if l.room[item] = most - c.count + 4*tolerance(most, 0); c.count > most {
 		l.room[item] = NoLimit
 	}
-}
-
-func (l *ledger) clone() *ledger {
-	return &ledger{l.term, slices.Clone(l.dense), maps.Clone(l.sparse), slices.Clone(l.cells), cloneLists(l.groups), slices.Clone(l.use), l.startUse, slices.Clone(l.room)}
 }
 
 func (l *ledger) index(p Pair) int32 {

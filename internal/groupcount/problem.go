@@ -34,6 +34,12 @@ type Placement interface {
 	Allows(object, container int) bool
 }
 
+// Screen is a Placement that can rule some moves out for less than it costs to score them.
+type Screen interface {
+	// RulesOut is true only where Allows is false.
+	RulesOut(object, container int) bool
+}
+
 // NoLimit leaves a container out of a capacity.
 var NoLimit = math.Inf(1)
 

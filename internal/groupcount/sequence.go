@@ -4,7 +4,8 @@ import "slices"
 
 // sequence keeps the moves of the current assignment in an order that can be carried out.
 type sequence struct {
-	rehearsal *state // at the start, between uses
+	terms     []*term
+	rehearsal *state // at the start, between uses; nil until a chain needs it
 	moves     []Move
 }
 
@@ -28,6 +29,9 @@ func (q *sequence) include(s *state, steps []step) bool {
 
 // arrange makes each move as soon as it fits, and charges the work to s.
 func (q *sequence) arrange(s *state, waiting []Move) bool {
+	if q.rehearsal == nil {
+		q.rehearsal = newState(s.Problem, q.terms)
+	}
 	r := q.rehearsal
 	ordered := make([]Move, 0, len(waiting))
 	for before := -1; len(ordered) > before; {

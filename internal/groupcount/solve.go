@@ -102,7 +102,7 @@ func newSearch(ctx context.Context, p *Problem, options Options) *search {
 		s.anywhere = append(s.anywhere, container)
 	}
 	if options.Ordered {
-		s.sequence = &sequence{rehearsal: s.clone()}
+		s.sequence = &sequence{terms: terms}
 	}
 	return s
 }

@@ -31,23 +31,6 @@ func newState(p *Problem, terms []*term) *state {
 	return s
 }
 
-func (s *state) clone() *state {
-	c := *s
-	c.at, c.place, c.contents, c.ledgers = slices.Clone(s.at), slices.Clone(s.place), cloneLists(s.contents), nil
-	for _, l := range s.ledgers {
-		c.ledgers = append(c.ledgers, l.clone())
-	}
-	return &c
-}
-
-func cloneLists(lists [][]int) [][]int {
-	copies, storage := make([][]int, len(lists)), slices.Concat(lists...)
-	for i, list := range lists {
-		copies[i], storage = storage[:len(list):len(list)], storage[len(list):]
-	}
-	return copies
-}
-
 // rescore adds the score up afresh, which sheds the rounding that updates gather.
 func (s *state) rescore() {
 	s.tally.Score = Score{}

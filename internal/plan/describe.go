@@ -77,12 +77,9 @@ func (p *planner) motivate(m *action.Move, s step, purpose *groupcount.Breach, m
 	}
 }
 
-func (p *planner) idleGroups(rule *indexedRule) map[string]bool {
-	if rule.idle != nil {
-		return rule.idle
-	}
+// idleGroups returns the groups of a rule that have idle jobs.
+func (p *planner) idleGroups(rule *policy.Rule) map[string]bool {
 	groups := map[string]bool{}
-	rule.idle = groups
 	for _, j := range p.State.Jobs {
 		if j.Status == pool.Idle {
 			if name, ok := pool.Label(j.Eval(rule.Partition, p.now)); ok {
@@ -114,7 +111,7 @@ func (p *planner) fence(m *action.Move, s step) {
 			}
 		}
 		if enters {
-			if m.Enters = append(m.Enters, rule.pair(to)); !rule.PerHost() && p.idleGroups(rule)[rule.groups.names[to.Group]] {
+			if m.Enters = append(m.Enters, rule.pair(to)); !rule.PerHost() && rule.idle()[rule.groups.names[to.Group]] {
 				fence(to, false)
 			}
 		}

@@ -19,6 +19,8 @@ type placement struct {
 	emptied   []*pool.Vacancy // the same without their movable jobs
 	open      []int
 
+	screen            *match.Screen
+	sieves            []*match.Sieve // by object, once asked for
 	matching, ranking *classes
 	kinds             map[string]int
 	refusals          map[classAt]string
@@ -46,6 +48,7 @@ func (c *classes) of(object int) int {
 func (p *planner) newPlacement() *placement {
 	pl := &placement{
 		planner: p, vacancies: make([]*pool.Vacancy, p.problem.Containers), emptied: make([]*pool.Vacancy, p.problem.Containers),
+		screen: match.NewScreen(p.State), sieves: make([]*match.Sieve, len(p.jobs)),
 		kinds: map[string]int{}, refusals: map[classAt]string{}, candidates: map[int][]int{},
 	}
 	var slots []*classad.Ad
@@ -118,8 +121,15 @@ func (pl *placement) Candidates(object int) []int {
 
 // Allows leaves room to the solver's capacities, and so asks as if every movable job there had gone.
 func (pl *placement) Allows(object, container int) bool {
-	// Places that few jobs want stay at the head of the candidates, and are asked about again and again.
-	return pl.vacancies[container] != nil && !pl.empty(container).Unwanted(pl.evicted(object)) && pl.refusal(object, container) == ""
+	return !pl.RulesOut(object, container) && pl.refusal(object, container) == ""
+}
+
+// RulesOut is quick because places that few jobs want stay at the head of the candidates, and are asked about again and again.
+func (pl *placement) RulesOut(object, container int) bool {
+	if pl.sieves[object] == nil {
+		pl.sieves[object] = pl.screen.For(pl.jobs[object].Ad)
+	}
+	return pl.vacancies[container] == nil || pl.sieves[object].Stops(container)
 }
 
 func (pl *placement) refusal(object, container int) string {

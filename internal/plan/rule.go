@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"condor-balancer/internal/action"
@@ -18,7 +19,7 @@ type indexedRule struct {
 	items, groups labels
 	startds       [][]pool.Startd          // by item
 	members       []atomic.Pointer[string] // by group
-	idle          map[string]bool          // the groups with idle jobs, once asked for
+	idle          func() map[string]bool   // the groups with idle jobs
 }
 
 // labels numbers the values of an expression in the order in which they appear.
@@ -57,7 +58,8 @@ func (l *labels) like(name string) (numbers []int) {
 }
 
 func (p *planner) index(rule *policy.Rule) *indexedRule {
-	r := &indexedRule{Rule: rule, items: labels{index: map[string]int{}}, groups: labels{index: map[string]int{}}}
+	r := &indexedRule{Rule: rule, items: labels{index: map[string]int{}}}
+	r.idle = sync.OnceValue(func() map[string]bool { return p.idleGroups(rule) })
 	s := groupcount.Rule{
 		Bound: rule.Bound, ZeroAllowed: rule.ZeroAllowed, Definition: rule.Definition,
 		Goal: rule.Kind == policy.Goal, Weight: rule.Weight, Squares: rule.Squares,
@@ -65,16 +67,28 @@ func (p *planner) index(rule *policy.Rule) *indexedRule {
 	for _, place := range p.places {
 		s.Items = append(s.Items, r.itemOf(place, classad.Context{My: place.Ad, Now: p.now}.Eval(rule.Scope)))
 	}
-	s.Items, s.Groups = append(s.Items, groupcount.None), make([]int, len(p.jobs))
-	for object, j := range p.jobs {
-		s.Groups[object] = r.groups.number(j.Eval(rule.Partition, p.now))
-		if rule.Dimension != nil {
-			s.Amounts = append(s.Amounts, pool.Amount(j.Eval(rule.Dimension, p.now)))
-		}
+	s.Items = append(s.Items, groupcount.None)
+	s.Groups, r.groups = p.partition(rule.Partition)
+	for i := 0; rule.Dimension != nil && i < len(p.jobs); i++ {
+		s.Amounts = append(s.Amounts, pool.Amount(p.jobs[i].Eval(rule.Dimension, p.now)))
 	}
 	s.ItemCount, s.GroupCount, s.Limit = len(r.items.names), len(r.groups.names), r.limit()
 	r.solver, r.members = s, make([]atomic.Pointer[string], s.GroupCount)
 	return r
+}
+
+// partition gives each object its group. Rules often have the same groups.
+func (p *planner) partition(e *classad.Expr) ([]int, labels) {
+	for _, earlier := range p.rules {
+		if earlier.Partition.String() == e.String() {
+			return earlier.solver.Groups, earlier.groups
+		}
+	}
+	groups, names := make([]int, len(p.jobs)), labels{index: map[string]int{}}
+	for object, j := range p.jobs {
+		groups[object] = names.number(j.Eval(e, p.now))
+	}
+	return groups, names
 }
 
 func (r *indexedRule) itemOf(place *pool.Slot, scope classad.Value) int {

@@ -70,9 +70,17 @@ func (p *planner) solve(ctx context.Context, quick bool) (*Rehearsal, error) {
 		Amounts: slices.Repeat([]float64{1}, len(p.jobs)),
 	}
 	for round := 1; ; round++ {
+		// What checking and describing the moves need is made meanwhile.
 		var r *Rehearsal
 		var beside sync.WaitGroup
-		beside.Go(func() { r = p.rehearse(p.problem) })
+		beside.Go(func() {
+			r = p.rehearse(p.problem)
+			for _, rule := range p.rules {
+				if !rule.PerHost() {
+					rule.idle()
+				}
+			}
+		})
 		result, err := groupcount.Solve(ctx, problem, options)
 		if beside.Wait(); err != nil || quick && !result.Optimal {
 			return nil, err

@@ -59,6 +59,11 @@ var (
 	sizeNames    = [...]classad.Name{attrCpus, attrMemory, attrDisk, attrGPUs}
 )
 
+// Changes reports whether Release can change an attribute of a slot.
+func Changes(name classad.Name) bool {
+	return slices.Contains(sizeNames[:], name) || unclaimed.Lookup(name) != nil
+}
+
 func (v *Vacancy) setFree(free Resources) {
 	values := free.literals()
 	for i, name := range sizeNames {
@@ -89,11 +94,6 @@ func CustomResources(slot *classad.Ad) []string {
 }
 
 var suitableGPUs = classad.MustParse("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs)")
-
-// Unwanted reports whether a job's own Requirements rule the slot out. It is the cheapest part of Refusal.
-func (v *Vacancy) Unwanted(job *classad.Ad) bool {
-	return job.Meter().Spent() || !classad.Context{My: job, Target: v.ad, Now: v.now}.Accepts()
-}
 
 // Refusal says why a job could not start there, as the end of "the slot is", or returns "".
 func (v *Vacancy) Refusal(job *classad.Ad) string {

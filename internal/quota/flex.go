@@ -174,7 +174,7 @@ func (f *flexer) choose(t *tenant, owed pool.Resources) (holding, bool) {
 }
 
 func (f *flexer) need(t *tenant, size pool.Resources) reserve.Need {
-	need := reserve.Need{Size: size, Ours: f.ours(t), Leavers: f.FreeElsewhere()}
+	need := reserve.Need{Size: size, For: t.Group, Ours: f.ours(t), Leavers: f.FreeElsewhere()}
 	if f.quotas.Evict {
 		need.Expendable = func(j *pool.Job) bool { return f.surplus([]*pool.Job{j}) }
 	}

@@ -54,8 +54,19 @@ func NewYard(planner Planner, p *policy.Policy, state *pool.State, queue *match.
 // lot is a place with its jobs.
 type lot struct {
 	coordinator bool
+	cores       pool.Cores
 	byEnd       []resident
 	byLoss      []resident // only those that may be moved; nil until it is needed
+
+	// The last option that did not depend on the rest of the pool.
+	asked    question
+	option   Option
+	possible bool
+}
+
+type question struct {
+	who  string
+	size pool.Resources
 }
 
 type resident struct {
@@ -82,6 +93,7 @@ func (y *Yard) lot(place *pool.Slot) *lot {
 			left = now.Sub(cmp.Or(j.Started, now)) + shortestGuess
 		}
 		l.byEnd = append(l.byEnd, resident{job: j, index: j.Index, size: j.Size(now), left: max(left, time.Minute).Seconds()})
+		l.cores += j.Size(now).Cpus
 		l.coordinator = l.coordinator || j.Eval(y.Policy.Quotas.Coordinator, now).IsTrue()
 	}
 	slices.SortStableFunc(l.byEnd, func(a, b resident) int { return cmp.Compare(a.left, b.left) })
@@ -106,6 +118,8 @@ func (y *Yard) movable(l *lot) []resident {
 // Need is room that someone wants on one node.
 type Need struct {
 	Size pool.Resources
+	// For names those whom Ours is true for.
+	For string
 	// Ours is true for the Index of a job that counts toward Size where it is. It may be nil.
 	Ours func(job int) bool
 	// Expendable is true for a job that may be evicted with nowhere to go. It is nil where none may.
@@ -136,7 +150,19 @@ func (o *Option) Cost() float64 {
 
 // Assess works out what a need would take on a place. ok is false if the jobs that are known there cannot make the room.
 func (y *Yard) Assess(place *pool.Slot, need Need) (o Option, ok bool) {
-	l, free := y.lot(place), place.Free()
+	l := y.lot(place)
+	if need.Expendable != nil || need.Leavers < l.cores || need.Size.IsZero() {
+		return y.assess(place, l, need)
+	}
+	if q := (question{need.For, need.Size}); q != l.asked {
+		l.option, l.possible = y.assess(place, l, need)
+		l.asked = q
+	}
+	return l.option, l.possible
+}
+
+func (y *Yard) assess(place *pool.Slot, l *lot, need Need) (o Option, ok bool) {
+	free := place.Free()
 	o = Option{Place: place, Unused: need.Size}
 	var held pool.Resources
 	for _, r := range l.byEnd {

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"slices"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
 
 	"condor-balancer/internal/action"
+	"condor-balancer/internal/plan"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/sim"
 	"condor-balancer/internal/site"
@@ -63,32 +63,35 @@ func planTable(ctx context.Context, s settings) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println("| Nodes | Jobs | Moves | Admitted | Reserved | First plan | Median of 3 | Peak memory |\n|---|---|---|---|---|---|---|---|")
+	fmt.Println("| Nodes | Jobs | Moves | Admitted | Reserved | Joining the ads | Planning | Peak memory, with loading |\n|---|---|---|---|---|---|---|---|")
 	for _, nodes := range []int{1000, 10_000} {
 		if err := writeFullSize(s.folder, nodes); err != nil {
 			return err
 		}
-		ads, err := snapshot.Read(s.folder)
-		if err != nil {
-			return err
-		}
-		var times []float64
-		for i := range 3 {
-			runtime.GC()
-			began := time.Now()
-			made, err := policy.Plan(ctx, pool.NewState(ads), nil, action.Switches{})
-			if times = append(times, time.Since(began).Seconds()); err != nil {
+		var joining, planning []float64
+		var made *plan.Plan
+		for range 5 {
+			// Each round starts as the command does, with nothing parsed.
+			made = nil
+			debug.FreeOSMemory()
+			ads, err := snapshot.Read(s.folder)
+			if err != nil {
 				return err
-			} else if i == 0 {
-				fmt.Printf("| %d | %d | %d | %d | %d | %.2f s ", nodes, len(ads.Jobs), len(made.Moves), len(made.Admission.Admitted), len(made.Holdings.Reservations), times[0])
 			}
+			began := time.Now()
+			state := pool.NewState(ads)
+			joined := time.Now()
+			if made, err = policy.Plan(ctx, state, nil, action.Switches{}); err != nil {
+				return err
+			}
+			joining, planning = append(joining, joined.Sub(began).Seconds()), append(planning, time.Since(joined).Seconds())
 		}
 		var usage syscall.Rusage
 		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
 			return err
 		}
-		slices.Sort(times)
-		fmt.Printf("| %.2f s | %d MiB |\n", times[1], usage.Maxrss>>10)
+		fmt.Printf("| %d | %d | %d | %d | %d | %.3f s | %.3f s | %d MiB |\n", nodes, nodes*(jobsPerNode+idlePerNode), len(made.Moves), len(made.Admission.Admitted),
+			len(made.Holdings.Reservations), median(joining), median(planning), usage.Maxrss>>10)
 	}
 	return nil
 }
