@@ -15,19 +15,33 @@ import (
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/report"
 	"condor-balancer/internal/site"
+	"condor-balancer/internal/snapshot"
 )
 
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "status [SNAPSHOT]", Short: "Show how full and how fragmented the pool is", Args: cobra.MaximumNArgs(1),
 		RunE: does(func(ctx context.Context, arguments []string) error {
-			v, err := a.look(ctx, arguments)
+			status, err := a.status(ctx, arguments)
 			if err != nil {
 				return err
 			}
-			return a.print(report.NewStatus(v.state))
+			return a.print(status)
 		}),
 	}
+}
+
+func (a *app) status(ctx context.Context, arguments []string) (*report.Status, error) {
+	if len(arguments) > 0 {
+		if usage, now, err := snapshot.Count(arguments[0]); !errors.Is(err, snapshot.ErrNeedsRead) {
+			return report.NewSlotStatus(usage, now), err
+		}
+	}
+	v, err := a.look(ctx, arguments)
+	if err != nil {
+		return nil, err
+	}
+	return report.NewStatus(v.state), nil
 }
 
 const allUsage = "list every row, however many"

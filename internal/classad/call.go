@@ -21,7 +21,9 @@ func taking(fewest, most int, f eager) function {
 		for i := 0; i < len(args) && !run.failed; i++ {
 			v := args[i].eval(s)
 			run.arguments = append(run.arguments, v)
-			run.spend(v.weight())
+			if v.kind == String {
+				run.spend(len(v.text()) / argumentBytesPerStep)
+			}
 		}
 		if !run.failed {
 			result = f(s, slices.Clip(run.arguments[base:]))

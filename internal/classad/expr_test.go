@@ -26,6 +26,29 @@ func TestRunawayEvaluationIsAnError(t *testing.T) {
 	}
 }
 
+func TestCostlyPatternsAreErrors(t *testing.T) {
+	ad := NewAd(Attribute{"Long", Literal(StringValue(strings.Repeat("a", 100_000)))})
+	for _, text := range []string{`regexp("(a?){1000}b", Long)`, `replaceAll("a*b|a", Long, "")`, `regexp("` + strings.Repeat("[ab]{1000}", 100) + `", "a")`} {
+		if got := (Context{My: ad}).Eval(MustParse(text)); got.Kind() != Error {
+			t.Errorf("%.40s: got %.40s", text, got)
+		}
+	}
+}
+
+func TestASpentMeterAllowsOnlySimpleExpressions(t *testing.T) {
+	meter := NewMeter(10_000)
+	ad := new(mustRead(t, "A = 1\nSimple = A + 1\nLong = A"+strings.Repeat(" + A", 500)+"\n").Metered(meter))
+	c, rounds := Context{Target: NewAd().Over(ad)}, 0
+	for ; !meter.Spent() && rounds < 100; rounds++ {
+		if got := c.Eval(MustParse("TARGET.Long")); got.String() != "501" {
+			t.Fatalf("got %s", got)
+		}
+	}
+	if simple, long := c.Eval(MustParse("TARGET.Simple")), c.Eval(MustParse("TARGET.Long")); rounds != 20 || simple.String() != "2" || long.Kind() != Error {
+		t.Errorf("after %d rounds, got %s and %s", rounds, simple, long)
+	}
+}
+
 func TestTheClockComesFromTheContext(t *testing.T) {
 	if got := (Context{Now: time.Unix(1000, 0)}).Eval(MustParse("time() + CurrentTime")); got.String() != "2000" {
 		t.Errorf("got %s", got)

@@ -3,7 +3,7 @@ package classad
 import "strings"
 
 func regexpMatch(s *scope, args []string) Value {
-	p := compilePattern(args[0], optional(args, 2, ""))
+	p := compilePattern(s.run, args[0], optional(args, 2, ""))
 	if p == nil {
 		return errorValue
 	}
@@ -45,7 +45,7 @@ func anyMatch(s *scope, pattern, options string, subjects []Value) Value {
 func substitute(implied string) func(*scope, []string) Value {
 	return func(s *scope, args []string) Value {
 		subject, template, options := args[1], args[2], optional(args, 3, "")
-		p := compilePattern(args[0], options)
+		p := compilePattern(s.run, args[0], options)
 		if p == nil {
 			return errorValue
 		}

@@ -8,13 +8,21 @@ import (
 
 const defaultDelimiters = ", "
 
+func byteSetOf(members string) (set [256]bool) {
+	for i := range len(members) {
+		set[members[i]] = true
+	}
+	return set
+}
+
 // listItems yields the trimmed, non-empty items of a string list.
 func listItems(list, delimiters string) iter.Seq[string] {
 	return func(yield func(string) bool) {
+		ends := byteSetOf(delimiters)
 		for list != "" {
-			end := strings.IndexAny(list, delimiters)
-			if end < 0 {
-				end = len(list)
+			end := 0
+			for end < len(list) && !ends[list[end]] {
+				end++
 			}
 			if item := trimSpace(list[:end]); item != "" && !yield(item) {
 				return
@@ -128,12 +136,15 @@ func stringListRegexpMember(s *scope, args []string) Value {
 
 // split drops the gaps between separators, except that a repeated visible separator marks an empty item.
 func split(s *scope, args []string) Value {
-	text, separators := args[0], optional(args, 1, ", \t")
+	text, separators := args[0], byteSetOf(optional(args, 1, ", \t"))
 	var items []string
 	var previous byte
-	start := len(text) - len(strings.TrimLeft(text, separators))
+	start := 0
+	for start < len(text) && separators[text[start]] {
+		start++
+	}
 	for i := start; i <= len(text); i++ {
-		if i < len(text) && strings.IndexByte(separators, text[i]) < 0 {
+		if i < len(text) && !separators[text[i]] {
 			continue
 		}
 		c := byteAt(text, i)

@@ -17,6 +17,8 @@ const (
 
 	// bytesPerStep prices string work, so that one budget bounds both time and memory.
 	bytesPerStep = 16
+	// A function may split its arguments into items, which costs more than reading them.
+	argumentBytesPerStep = 2
 	// timePerStep prices backtracking, which can only be timed.
 	timePerStep = 10 * time.Nanosecond
 )

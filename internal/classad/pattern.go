@@ -2,6 +2,8 @@ package classad
 
 import (
 	"regexp"
+	"regexp/syntax"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,7 +16,7 @@ import (
 type pattern struct {
 	linear       *regexp.Regexp
 	backtracking *regexp2.Regexp
-	cost         int
+	size         int // of its program, which is what compiling it and each byte of a subject can cost
 }
 
 type patternKey struct{ source, options string }
@@ -27,10 +29,19 @@ var patternCache = struct {
 }{patterns: map[patternKey]*pattern{}}
 
 // compilePattern returns nil for a pattern that is not valid.
-func compilePattern(source, options string) *pattern {
-	if len(source) > maxPatternBytes {
+func compilePattern(run *evaluation, source, options string) *pattern {
+	// The price is the same whether the pattern is cached or not, or the result would depend on what ran before.
+	if len(source) > maxPatternBytes || !run.spend(len(source)) {
 		return nil
 	}
+	p := cachedPattern(source, options)
+	if p != nil {
+		run.spend(p.size)
+	}
+	return p
+}
+
+func cachedPattern(source, options string) *pattern {
 	key := patternKey{source, options}
 	patternCache.RLock()
 	p, known := patternCache.patterns[key]
@@ -49,15 +60,19 @@ func compilePattern(source, options string) *pattern {
 }
 
 func newPattern(source, options string) *pattern {
-	p := &pattern{cost: 1 + len(source)/256}
+	p := &pattern{size: len(source)}
 	source = widen(source)
 	for _, flag := range "imsx" {
 		if strings.ContainsRune(options, flag) {
 			source = "(?" + string(flag) + ")" + source
 		}
 	}
-	var err error
-	if p.linear, err = regexp.Compile(source); err == nil {
+	tree, err := syntax.Parse(source, syntax.Perl)
+	if err == nil {
+		if p.size += programSize(tree); p.size > maxPatternBytes {
+			return nil
+		}
+		p.linear, _ = regexp.Compile(source) // it has parsed
 		return p
 	}
 	if p.backtracking, err = regexp2.Compile(fromPCRE(source), regexp2.RE2); err != nil {
@@ -65,6 +80,18 @@ func newPattern(source, options string) *pattern {
 	}
 	p.backtracking.MatchTimeout = maxBacktrackTime
 	return p
+}
+
+// programSize counts what repeats expand to.
+func programSize(tree *syntax.Regexp) int {
+	size := 1 + len(tree.Rune)
+	for _, part := range tree.Sub {
+		size += programSize(part)
+	}
+	if tree.Op == syntax.OpRepeat {
+		size *= max(tree.Min, tree.Max, 1)
+	}
+	return size
 }
 
 // widen makes each byte a rune, because HTCondor matches bytes and both engines match runes.
@@ -80,15 +107,21 @@ func widen(s string) string {
 }
 
 // find returns up to most matches (all if negative), each as pairs of offsets for its groups.
-func (p *pattern) find(run *evaluation, subject string, most int) [][]int {
-	if !run.spend(p.cost * (1 + len(subject)/bytesPerStep)) {
+func (p *pattern) find(run *evaluation, subject string, most int) (matches [][]int) {
+	search := (1 + len(subject)) * (1 + p.size/bytesPerStep)
+	if !run.spend(search) {
 		return nil
 	}
 	wide := widen(subject)
 	if p.linear == nil {
 		return p.backtrack(run, wide, most)
 	}
-	matches := p.linear.FindAllStringSubmatchIndex(wide, most)
+	// At worst each further match searches to the end again. Few do, so they get a discount.
+	if again := 1 + search/bytesPerStep; most < 0 {
+		most = 1 + (run.limit-run.steps)/again
+		defer func() { run.spend(again * len(matches)) }()
+	}
+	matches = p.linear.FindAllStringSubmatchIndex(wide, most)
 	if len(wide) == len(subject) {
 		return matches
 	}
@@ -143,14 +176,14 @@ var pcreToken = regexp.MustCompile(`(?s)\(\?|((?:[*+?]|\{\d+,?\d*\})[+?]?)|\\.|\
 
 // fromPCRE rewrites what regexp2 lacks: possessive quantifiers, \K and \h.
 func fromPCRE(source string) string {
-	var out string
+	var out []byte
 	var groups []int
 	atom := 0
 	for _, token := range pcreToken.FindAllStringSubmatch(source, -1) {
 		text, quantifier := token[0], token[1] != ""
 		switch {
 		case quantifier && len(text) > 1 && strings.HasSuffix(text, "+"):
-			out, text = out[:atom]+"(?>"+out[atom:], text[:len(text)-1]+")"
+			out, text = slices.Insert(out, atom, []byte("(?>")...), text[:len(text)-1]+")"
 		case quantifier:
 		case text[0] == '(':
 			groups = append(groups, len(out))
@@ -163,7 +196,7 @@ func fromPCRE(source string) string {
 		default:
 			atom = len(out)
 		}
-		out += text
+		out = append(out, text...)
 	}
-	return out
+	return string(out)
 }

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"strings"
 	"time"
 
 	"condor-balancer/internal/classad"
@@ -27,17 +28,17 @@ type Silence struct {
 
 // Add files an ad by its type. If the ad lacks an attribute without which it is of no use, Add names that instead.
 func (a *Ads) Add(ad *classad.Ad) (lacking string) {
-	v := viewOf(ad, a.Time)
-	switch kind := classad.Fold(v.text(attrMyType)); {
-	case kind == "job" || kind == "" && ad.Lookup(attrCpus) == nil && (ad.Lookup(attrStatus) != nil || ad.Lookup(attrCluster) != nil):
+	kind, _ := literal(ad, attrMyType).Text()
+	switch is := func(wanted string) bool { return strings.EqualFold(kind, wanted) }; {
+	case is("Job") || kind == "" && ad.Lookup(attrCpus) == nil && (ad.Lookup(attrStatus) != nil || ad.Lookup(attrCluster) != nil):
 		if ad.Lookup(attrStatus) == nil {
 			return "JobStatus"
 		} else if ad.Lookup(attrGlobalJobID) == nil && ad.Lookup(attrProc) == nil {
 			return "GlobalJobId"
 		}
 		a.Jobs, a.HasJobs = append(a.Jobs, ad), true
-	case kind == "machine" || kind == "slot" || kind == "":
-		if v.text(attrName) == "" {
+	case is("Machine") || is("Slot") || kind == "":
+		if viewOf(ad, a.Time).text(attrName) == "" {
 			return "Name"
 		} else if ad.Lookup(attrCpus) == nil {
 			return "Cpus"
@@ -54,15 +55,24 @@ func (a *Ads) Now() time.Time {
 	if !a.Time.IsZero() {
 		return a.Time
 	}
-	newest := time.Unix(0, 0)
-	consider := func(ads []*classad.Ad, names ...classad.Name) {
-		for _, ad := range ads {
-			if t := viewOf(ad, newest).moment(names...); t.After(newest) {
-				newest = t
-			}
+	now := time.Unix(0, 0)
+	for _, ad := range a.Slots {
+		now = newest(now, ad, attrHeard, attrSlotTime)
+	}
+	for _, ad := range a.Jobs {
+		now = newest(now, ad, attrServerTime)
+	}
+	return now
+}
+
+// newest returns the later of a time and the first of an ad's attributes that is set. Daemons write those as literals.
+func newest(t time.Time, ad *classad.Ad, names ...classad.Name) time.Time {
+	for _, name := range names {
+		if stamped := Moment(literal(ad, name)); stamped.After(t) {
+			return stamped
+		} else if !stamped.IsZero() {
+			break
 		}
 	}
-	consider(a.Slots, attrHeard, attrSlotTime)
-	consider(a.Jobs, attrServerTime)
-	return newest
+	return t
 }

@@ -147,11 +147,27 @@ func (v *view) count(name classad.Name) int { return int(v.amount(name)) }
 // moment returns the first of the attributes that is set.
 func (v *view) moment(names ...classad.Name) time.Time {
 	for _, name := range names {
-		if seconds := v.amount(name); seconds > 0 {
-			return time.Unix(int64(min(seconds, 1e11)), 0)
+		if t := Moment(v.Attr(name)); !t.IsZero() {
+			return t
 		}
 	}
 	return time.Time{}
+}
+
+// Moment returns a value as a time. It is zero for anything but a positive number.
+func Moment(v classad.Value) time.Time {
+	if seconds := Amount(v); seconds > 0 {
+		return time.Unix(int64(min(seconds, 1e11)), 0)
+	}
+	return time.Time{}
+}
+
+// literal returns an attribute's value, or undefined if that would take an evaluation.
+func literal(ad *classad.Ad, name classad.Name) (value classad.Value) {
+	if e := ad.Lookup(name); e != nil {
+		value, _ = e.Constant()
+	}
+	return value
 }
 
 // Set returns an attribute with a fixed value.

@@ -45,20 +45,12 @@ func (m *meters) read(jobs []Job, ads []*classad.Ad, now time.Time) {
 	var meter *classad.Meter
 	var last string
 	for i, ad := range ads {
-		if owner := literalText(ad, attrOwner); meter == nil || owner != last {
+		if owner, _ := literal(ad, attrOwner).Text(); meter == nil || owner != last {
 			meter, last = m.of(owner), owner
 		}
 		jobs[i].metered = ad.Metered(meter)
 		jobs[i].read(&jobs[i].metered, now)
 	}
-}
-
-func literalText(ad *classad.Ad, name classad.Name) (text string) {
-	if e := ad.Lookup(name); e != nil {
-		value, _ := e.Constant()
-		text, _ = value.Text()
-	}
-	return text
 }
 
 // Costly returns the owners whose jobs are set aside.

@@ -1,10 +1,5 @@
 package pool
 
-import (
-	"maps"
-	"slices"
-)
-
 // Usage is how full and how fragmented a pool is.
 type Usage struct {
 	SlotAds  int `json:"slotAds"`
@@ -41,16 +36,17 @@ type Room struct {
 	Jobs int   `json:"jobs"`
 }
 
-// Usage adds the pool up. Offline slots are no capacity, and backfill slots offer the same resources a second time.
+// Usage adds the pool up.
 func (s *State) Usage() Usage {
-	u := Usage{SlotAds: len(s.Ads.Slots), JobAds: len(s.Ads.Jobs), OtherAds: s.Ads.Other, Nodes: len(s.Nodes), Room: []Room{}}
-	room, unlisted := map[Cores]int{}, s.Unlisted()
-	for _, node := range s.Nodes {
-		u.addNode(node, room, unlisted)
+	census, unlisted := NewCensus(), s.Unlisted()
+	for _, slot := range s.Slots {
+		r := census.rowOf(slot)
+		if census.rows = append(census.rows, r); !unlisted[slot].IsZero() {
+			census.rows = append(census.rows, row{size: unlisted[slot], node: r.node, counts: r.counts})
+		}
 	}
-	for _, width := range slices.Sorted(maps.Keys(room)) {
-		u.Room = append(u.Room, Room{width, room[width]})
-	}
+	u := census.Usage()
+	u.SlotAds, u.JobAds, u.OtherAds, u.RunningJobs = len(s.Ads.Slots), len(s.Ads.Jobs), s.Ads.Other, 0
 	for _, j := range s.Jobs {
 		switch {
 		case j.Status == Idle:
@@ -76,42 +72,4 @@ func (s *State) Unlisted() map[*Slot]Resources {
 		taken[place] = size.Min(place.Total().Minus(place.Size))
 	}
 	return taken
-}
-
-func (u *Usage) addNode(node *Node, room map[Cores]int, unlisted map[*Slot]Resources) {
-	var total, free Resources
-	inUse := false
-	for _, slot := range node.Slots {
-		if slot.Offline || slot.Backfill {
-			continue
-		}
-		left := slot.Free()
-		total, free = total.Plus(slot.Size).Plus(unlisted[slot]), free.Plus(left)
-		// A parent knows of its children even when their ads are missing.
-		carved := slot.Total().Cpus > slot.Size.Cpus
-		inUse = inUse || slot.Claimed() || carved
-		if left.Cpus == 0 || left.Memory == 0 {
-			u.StrandedGPUs += left.GPUs
-		}
-		for width := Cores(1); width <= min(left.Cpus, 1024); width *= 2 {
-			if slot.Kind == Partitionable {
-				room[width] += int(left.Cpus / width)
-			} else {
-				room[width]++
-			}
-		}
-	}
-	u.TotalCpus, u.TotalMemory, u.TotalGPUs = u.TotalCpus+total.Cpus, u.TotalMemory+total.Memory, u.TotalGPUs+total.GPUs
-	u.FreeCpus, u.FreeMemory, u.FreeGPUs = u.FreeCpus+free.Cpus, u.FreeMemory+free.Memory, u.FreeGPUs+free.GPUs
-	switch {
-	case inUse && free.Cpus > 0:
-		u.PartialNodes++
-		u.ScatteredCpus += free.Cpus
-	case inUse:
-		u.FullNodes++
-	case free.Cpus > 0:
-		u.EmptyNodes++
-	default:
-		u.ClosedNodes++
-	}
 }

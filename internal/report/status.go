@@ -22,6 +22,11 @@ func NewStatus(state *pool.State) *Status {
 	return &Status{state.Now.UTC(), state.Usage(), list(state.Ads.Silent), state.Ads.HasJobs}
 }
 
+// NewSlotStatus reports on a dump of slots alone.
+func NewSlotStatus(usage pool.Usage, now time.Time) *Status {
+	return &Status{Time: now.UTC(), Usage: usage, SilentSchedds: []pool.Silence{}}
+}
+
 func (r *Status) text(p *page) {
 	p.line("Pool at ", Moment(r.Time), ": ", count(r.SlotAds, "slot ad"), ", ", count(r.JobAds, "job ad"))
 	p.heading(fmt.Sprintf("%s: %d empty, %d partly used, %d full, %d closed", count(r.Nodes, "node"), r.EmptyNodes, r.PartialNodes, r.FullNodes, r.ClosedNodes))

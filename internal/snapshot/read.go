@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -21,7 +22,27 @@ import (
 )
 
 // Read loads a folder, an archive of one, or a lone file of ads. Any file may be compressed with gzip or zstd.
-func Read(name string) (*pool.Ads, error) {
+func Read(name string) (*pool.Ads, error) { return read(name, nil) }
+
+// ErrNeedsRead is Count's answer for a snapshot that has more than slots, or could not be read again if it had.
+var ErrNeedsRead = errors.New("the snapshot must be read whole")
+
+// Count adds up a dump of slots without keeping their ads. It returns the time of the dump too.
+func Count(name string) (pool.Usage, time.Time, error) {
+	if info, err := os.Stat(name); err != nil || !info.IsDir() && !info.Mode().IsRegular() {
+		return pool.Usage{}, time.Time{}, ErrNeedsRead
+	}
+	census := pool.NewCensus()
+	rest, err := read(name, census)
+	if err != nil {
+		return pool.Usage{}, time.Time{}, err
+	}
+	usage := census.Usage()
+	usage.OtherAds = rest.Other
+	return usage, census.Newest, nil
+}
+
+func read(name string, census *pool.Census) (*pool.Ads, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -31,7 +52,7 @@ func Read(name string) (*pool.Ads, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{name: name, ads: &pool.Ads{}, seen: map[string]bool{}, allowance: maxExpandedBytes}
+	r := &reader{name: name, ads: &pool.Ads{}, census: census, seen: map[string]bool{}, allowance: maxExpandedBytes}
 	if info.IsDir() {
 		err = r.readFolder(os.DirFS(name))
 	} else {
@@ -44,7 +65,7 @@ func Read(name string) (*pool.Ads, error) {
 		return nil, fmt.Errorf("%s: there is no %s; record one with `condor_status -long > %[2]s`", name, slotsFile)
 	case r.meta != nil:
 		return r.ads, r.meta.apply(r.ads, name)
-	case len(r.ads.Slots)+len(r.ads.Jobs)+r.ads.Other == 0:
+	case r.count == 0:
 		return nil, fmt.Errorf("%s:1: there are no ads; did condor_status fail?", name)
 	}
 	return r.ads, nil
@@ -53,6 +74,8 @@ func Read(name string) (*pool.Ads, error) {
 type reader struct {
 	name      string
 	ads       *pool.Ads
+	census    *pool.Census // takes the slots, if it is set
+	count     int
 	meta      *meta
 	seen      map[string]bool
 	allowance int64
@@ -88,6 +111,9 @@ func (r *reader) open(member string, open func() (io.ReadCloser, error)) error {
 	part, name := partOf(member), r.name+"/"+member
 	if part == "" {
 		return nil
+	}
+	if r.census != nil && part != slotsFile {
+		return ErrNeedsRead
 	}
 	if r.seen[part] {
 		return fmt.Errorf("%s: the snapshot has more than one %s", name, part)
@@ -213,8 +239,23 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 		}
 		if part == historyFile {
 			r.ads.History = append(r.ads.History, ad)
-		} else if lacking := r.ads.Add(ad); lacking != "" {
-			return fmt.Errorf("%s:%d: this ad has no %s; the dump is cut off, or was made with too few attributes", name, ad.Line(), lacking)
+		} else if err := r.add(ad, name); err != nil {
+			return err
 		}
 	}
+}
+
+func (r *reader) add(ad *classad.Ad, file string) error {
+	r.count++
+	switch lacking := r.ads.Add(ad); {
+	case lacking != "":
+		return fmt.Errorf("%s:%d: this ad has no %s; the dump is cut off, or was made with too few attributes", file, ad.Line(), lacking)
+	case r.census == nil:
+	case len(r.ads.Jobs) > 0:
+		return ErrNeedsRead
+	case len(r.ads.Slots) > 0:
+		r.census.Add(ad)
+		r.ads.Slots = r.ads.Slots[:0]
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package snapshot_test
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -74,6 +75,28 @@ func TestFormat1StillOpensWhole(t *testing.T) {
 	}
 }
 
+func TestCountingSlotsAgreesWithReadingThem(t *testing.T) {
+	t.Parallel()
+	slots, jobs := sample().Node("c", 2, "Draining = true").Node("d", 4, "Offline = true").Node("e", 1, "GPUs = 2").Run(1, "bob", "e").Text()
+	path := filepath.Join(t.TempDir(), "slots.ads")
+	later := "Name = \"SLOT1@b\"\nMachine = \"b\"\nCpus = 3\nLastHeardFrom = 1900000000\n\nMyType = \"Collector\"\n\n"
+	_ = os.WriteFile(path, []byte(slots+later+slots), 0o600)
+	ads, err := snapshot.Read(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := pool.NewState(ads)
+	for _, name := range []string{path, filepath.Dir(path)} {
+		if usage, now, err := snapshot.Count(name); err != nil || !reflect.DeepEqual(usage, want.Usage()) || !now.Equal(want.Now) || usage.FreeCpus != 7 {
+			t.Errorf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, want.Usage(), want.Now)
+		}
+	}
+	_ = os.WriteFile(path, []byte(slots+jobs), 0o600)
+	if _, _, err := snapshot.Count(path); !errors.Is(err, snapshot.ErrNeedsRead) {
+		t.Errorf("with job ads, counting gives %v", err)
+	}
+}
+
 func FuzzSnapshot(f *testing.F) {
 	slots, jobs := sample().Text()
 	frozen, _ := os.ReadFile("testdata/format-1.tar.zst")
@@ -97,6 +120,9 @@ func FuzzSnapshot(f *testing.F) {
 		state := pool.NewState(ads)
 		if _, err := settings.Plan(t.Context(), state, nil, action.Switches{}); err != nil || state.Usage().FreeCpus > state.Usage().TotalCpus {
 			t.Fatal(err, state.Usage())
+		}
+		if usage, now, err := snapshot.Count(path); !errors.Is(err, snapshot.ErrNeedsRead) && (usage.SlotAds != len(ads.Slots) || !now.Equal(state.Now)) {
+			t.Fatalf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, state.Usage(), state.Now)
 		}
 	})
 }

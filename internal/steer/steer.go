@@ -105,10 +105,7 @@ func Text(ad *classad.Ad, attribute string) string {
 
 // Moment returns a time attribute of an ad. It is zero if the attribute is missing or 0.
 func Moment(ad *classad.Ad, name classad.Name) time.Time {
-	if seconds := pool.Amount(classad.Context{My: ad}.Attr(name)); seconds > 0 {
-		return time.Unix(int64(min(seconds, 1e11)), 0)
-	}
-	return time.Time{}
+	return pool.Moment(classad.Context{My: ad}.Attr(name))
 }
 
 // Verdict admits jobs, or keeps them waiting until a deadline.

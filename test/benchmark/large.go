@@ -33,12 +33,16 @@ func loadTable(ctx context.Context, s settings) error {
 	}
 	dump := filepath.Join(s.folder, "slots.ads")
 	fmt.Println("| Loading 100,000 slots | Time | Peak memory |\n|---|---|---|")
-	for _, command := range [][]string{{program, "status", dump}, {strings.TrimSpace(string(prefix)) + "/bin/condor_status", "-ads", dump, "-af", "Name"}} {
+	peer := strings.TrimSpace(string(prefix)) + "/bin/condor_status"
+	// Each keeps what its answer needs in the first two, and every attribute in the last two.
+	for _, command := range [][]string{
+		{program, "status", dump}, {peer, "-ads", dump, "-af", "Name"}, {program, "plan", dump}, {peer, "-ads", dump, "-long"},
+	} {
 		run, err := measure(ctx, append([]string{"env", "CONDOR_CONFIG=/dev/null"}, command...)...)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("| `%s` | %.2f s | %d MiB |\n", filepath.Base(command[0]), run.time.Seconds(), run.peakMiB)
+		fmt.Printf("| `%s` | %.2f s | %d MiB |\n", strings.ReplaceAll(filepath.Base(command[0])+" "+strings.Join(command[1:], " "), dump, "FILE"), run.time.Seconds(), run.peakMiB)
 	}
 	return nil
 }

@@ -1,0 +1,123 @@
+package pool
+
+import (
+	"hash/maphash"
+	"maps"
+	"slices"
+	"time"
+
+	"condor-balancer/internal/classad"
+)
+
+// Census adds slots up as they are read, and keeps a few numbers of each instead of its ad.
+type Census struct {
+	// Newest is the latest time that a daemon stamped on an ad.
+	Newest time.Time
+
+	ads   int
+	rows  []row
+	seed  maphash.Seed
+	slots map[uint64]int32 // by a hash of the name: the index in rows
+	nodes map[string]int32
+}
+
+type row struct {
+	size  Resources
+	heard int64
+	node  int32
+
+	counts, free, inUse, running, partitionable bool
+}
+
+// NewCensus starts with no slots.
+func NewCensus() *Census {
+	return &Census{Newest: time.Unix(0, 0), seed: maphash.MakeSeed(), slots: map[uint64]int32{}, nodes: map[string]int32{}}
+}
+
+// Add counts a slot ad. Of two for one slot, the later counts.
+func (c *Census) Add(ad *classad.Ad) {
+	c.ads++
+	c.Newest = newest(c.Newest, ad, attrHeard, attrSlotTime)
+	var slot Slot
+	slot.read(ad, c.Newest)
+	r, key := c.rowOf(&slot), maphash.String(c.seed, slot.key)
+	if i, known := c.slots[key]; !known {
+		c.slots[key], c.rows = int32(len(c.rows)), append(c.rows, r)
+	} else if r.heard >= c.rows[i].heard {
+		r.node = c.rows[i].node
+		c.rows[i] = r
+	}
+}
+
+// rowOf leaves out offline slots, which are no capacity, and backfill slots, which offer the same resources a second time.
+func (c *Census) rowOf(slot *Slot) row {
+	node, known := c.nodes[classad.Fold(slot.Machine)]
+	if !known {
+		node = int32(len(c.nodes))
+		c.nodes[classad.Fold(slot.Machine)] = node
+	}
+	return row{
+		size: slot.Size, heard: slot.Heard.Unix(), node: node,
+		counts: !slot.Offline && !slot.Backfill, free: !slot.Free().IsZero(), running: slot.Running(), partitionable: slot.Kind == Partitionable,
+		// A parent knows of its children even when their ads are missing.
+		inUse: slot.Claimed() || slot.Total().Cpus > slot.Size.Cpus,
+	}
+}
+
+// Usage goes by the slots alone.
+func (c *Census) Usage() Usage {
+	u := Usage{SlotAds: c.ads, Nodes: len(c.nodes), Room: []Room{}}
+	freeCpus, inUse, room := make([]Cores, len(c.nodes)), make([]bool, len(c.nodes)), map[Cores]int{}
+	for _, r := range c.rows {
+		if r.running {
+			u.RunningJobs++
+		}
+		if !r.counts {
+			continue
+		}
+		u.addTotal(r.size)
+		if inUse[r.node] = inUse[r.node] || r.inUse; r.free {
+			freeCpus[r.node] += r.size.Cpus
+			u.addFree(r, room)
+		}
+	}
+	for node, free := range freeCpus {
+		u.addNode(free, inUse[node])
+	}
+	for _, width := range slices.Sorted(maps.Keys(room)) {
+		u.Room = append(u.Room, Room{width, room[width]})
+	}
+	return u
+}
+
+func (u *Usage) addTotal(size Resources) {
+	u.TotalCpus, u.TotalMemory, u.TotalGPUs = u.TotalCpus+size.Cpus, u.TotalMemory+size.Memory, u.TotalGPUs+size.GPUs
+}
+
+func (u *Usage) addFree(r row, room map[Cores]int) {
+	u.FreeCpus, u.FreeMemory, u.FreeGPUs = u.FreeCpus+r.size.Cpus, u.FreeMemory+r.size.Memory, u.FreeGPUs+r.size.GPUs
+	if r.size.Cpus == 0 || r.size.Memory == 0 {
+		u.StrandedGPUs += r.size.GPUs
+	}
+	for width := Cores(1); width <= min(r.size.Cpus, 1024); width *= 2 {
+		if r.partitionable {
+			room[width] += int(r.size.Cpus / width)
+		} else {
+			room[width]++
+		}
+	}
+}
+
+func (u *Usage) addNode(free Cores, inUse bool) {
+	switch {
+	case inUse && free > 0:
+		u.PartialNodes++
+		u.ScatteredCpus += free
+	case inUse:
+		u.FullNodes++
+	case free > 0:
+		u.EmptyNodes++
+	default:
+		u.ClosedNodes++
+	}
+}
