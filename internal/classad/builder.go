@@ -1,6 +1,7 @@
 package classad
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -67,9 +68,9 @@ func (b *builder) column(name []byte) *column {
 	return c
 }
 
-func (b *builder) reject(line int, cause string) {
+func (b *builder) reject(line int, cause string, overLimit bool) {
 	if b.fault == nil {
-		b.fault = &ReadError{Line: line, Cause: cause}
+		b.fault = &ReadError{Line: line, Cause: cause, OverLimit: overLimit}
 	}
 }
 
@@ -97,14 +98,19 @@ func (b *builder) add(line int, name, value []byte, syntax Syntax) *column {
 	if b.line == 0 {
 		b.line = line
 	}
-	if b.bytes += len(name) + len(value); b.bytes > maxAdBytes || len(b.current) >= maxAttributes {
-		b.reject(line, fmt.Sprintf("the ad is larger than %d MiB or %d attributes", maxAdBytes>>20, maxAttributes))
+	size := len(name) + len(value)
+	if b.bytes+size > maxAdBytes || len(b.current) >= maxAttributes {
+		b.reject(line, fmt.Sprintf("the ad is larger than %d MiB or %d attributes", maxAdBytes>>20, maxAttributes), true)
 		return nil
 	}
+	b.bytes += size
 	c := b.column(name)
 	e, err := b.expr(c, value, syntax)
 	if err != nil {
-		b.reject(line, fmt.Sprintf("the value of %.60q is not an expression: %v", name, err))
+		if wrong, ok := errors.AsType[*SyntaxError](err); ok && wrong.OverLimit {
+			b.reject(line, fmt.Sprintf("the value of %.60q is refused: %s", name, wrong.Cause), true)
+		}
+		b.reject(line, fmt.Sprintf("the value of %.60q is not an expression: %v", name, err), false)
 		return nil
 	}
 	c.last, c.text, c.syntax = e, c.text[:0], syntax

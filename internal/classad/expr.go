@@ -37,6 +37,8 @@ type tree struct {
 type SyntaxError struct {
 	Offset int // in bytes
 	Cause  string
+	// OverLimit is true of text that HTCondor may well accept.
+	OverLimit bool
 }
 
 func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at column %d", e.Cause, e.Offset+1) }

@@ -26,7 +26,7 @@ func parseJSONAt(source string, depth int) (node, error) {
 	case source == "":
 		return nil, errors.New("it is empty")
 	case depth > maxNesting:
-		return nil, fmt.Errorf("it nests more than %d deep", maxNesting)
+		return nil, &SyntaxError{Cause: fmt.Sprintf("it nests more than %d deep", maxNesting), OverLimit: true}
 	case source == "null":
 		return &literal{undefinedValue}, nil
 	case source[0] == '"':

@@ -6,6 +6,7 @@ import "time"
 const (
 	maxValueBytes     = 4 << 20
 	maxAdBytes        = 16 << 20
+	maxSkippedBytes   = 256 << 20
 	maxAttributes     = 20_000
 	maxNesting        = 400
 	maxOperatorChain  = 10_000

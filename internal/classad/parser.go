@@ -10,7 +10,7 @@ type parser struct {
 
 func parse(source string, syntax Syntax) (node, error) {
 	if len(source) > maxValueBytes {
-		return nil, &SyntaxError{Cause: fmt.Sprintf("the expression is longer than %d MiB", maxValueBytes>>20)}
+		return nil, &SyntaxError{Cause: fmt.Sprintf("the expression is longer than %d MiB", maxValueBytes>>20), OverLimit: true}
 	}
 	if syntax == jsonSyntax {
 		return parseJSON(source)
@@ -33,6 +33,13 @@ func (p *parser) unexpected(wanted string) {
 		found = fmt.Sprintf("%.40q", p.token.text)
 	}
 	p.fail(p.token.offset, fmt.Sprintf("expected %s but found %s", wanted, found))
+}
+
+func (p *parser) refuse(cause string) {
+	first := p.err == nil
+	if p.fail(p.token.offset, cause); first {
+		p.err.OverLimit = true
+	}
 }
 
 func (p *parser) accept(punctuation string) bool {
@@ -60,7 +67,7 @@ func (p *parser) name() string {
 
 func (p *parser) nested(rule func() node) node {
 	if p.depth++; p.depth > maxNesting {
-		p.fail(p.token.offset, fmt.Sprintf("the expression nests more than %d deep", maxNesting))
+		p.refuse(fmt.Sprintf("the expression nests more than %d deep", maxNesting))
 		return &literal{errorValue}
 	}
 	n := rule()
@@ -70,7 +77,7 @@ func (p *parser) nested(rule func() node) node {
 
 func (p *parser) link() {
 	if p.links++; p.links > maxOperatorChain {
-		p.fail(p.token.offset, fmt.Sprintf("the expression chains more than %d operators", maxOperatorChain))
+		p.refuse(fmt.Sprintf("the expression chains more than %d operators", maxOperatorChain))
 	}
 }
 

@@ -22,12 +22,12 @@ func (r *Reader) readLine() ([]byte, error) {
 	r.line++
 	if errors.Is(err, bufio.ErrBufferFull) {
 		r.buffer = append(r.buffer[:0], line...)
-		for errors.Is(err, bufio.ErrBufferFull) {
-			if len(r.buffer) > maxAdBytes {
-				return nil, r.fail(fmt.Sprintf("the line is longer than %d MiB", maxAdBytes>>20))
+		for size := len(line); errors.Is(err, bufio.ErrBufferFull); {
+			if line, err = r.input.ReadSlice('\n'); !errors.Is(err, bufio.ErrBufferFull) {
+				r.buffer = append(r.buffer, line...)
+			} else if err := r.keep(line, &size); err != nil {
+				return nil, err
 			}
-			line, err = r.input.ReadSlice('\n')
-			r.buffer = append(r.buffer, line...)
 		}
 		line = r.buffer
 	}
@@ -105,7 +105,7 @@ func (r *Reader) addLine(line []byte) error {
 
 // finishLast ends an ad that no blank line follows, which is how a dump looks when it is cut off.
 func (r *Reader) finishLast() (*Ad, error) {
-	if fault := r.builder.fault; fault != nil && fault.Line == r.line && r.long.unfinishedLine {
+	if fault := r.builder.fault; fault != nil && fault.Line == r.line && r.long.unfinishedLine && !fault.OverLimit {
 		return nil, r.fail("the file seems cut off: " + fault.Cause)
 	}
 	ad, err := r.finish()

@@ -156,7 +156,7 @@ func (r *Reader) addAttribute(line int, text []byte, form nestedForm) *column {
 	root, err := parse(opener+string(text)+string(form.adEnd), form.syntax)
 	parsed, ok := root.(*record)
 	if err != nil || !ok {
-		r.builder.reject(line, fmt.Sprintf("expected a name and a value but found %.60q", text))
+		r.builder.reject(line, fmt.Sprintf("expected a name and a value but found %.60q", text), false)
 		return nil
 	}
 	for _, a := range parsed.ad.Attributes() {
@@ -223,7 +223,8 @@ func (s *attributeScanner) scan(text []byte) int {
 // scanAttribute returns the text of one attribute, with the byte that ends it. It is valid until the next read.
 func (r *Reader) scanAttribute(form nestedForm) (text []byte, err error) {
 	scanner := attributeScanner{form: form}
-	for r.buffer = r.buffer[:0]; len(r.buffer) <= maxAdBytes; {
+	r.buffer = r.buffer[:0]
+	for size := 0; ; {
 		window, err := r.window()
 		if err != nil {
 			r.line += scanner.lines
@@ -231,7 +232,9 @@ func (r *Reader) scanAttribute(form nestedForm) (text []byte, err error) {
 		}
 		end := scanner.scan(window)
 		if end < 0 {
-			r.buffer = append(r.buffer, window...)
+			if err := r.keep(window, &size); err != nil {
+				return nil, err
+			}
 			r.skip(len(window))
 			continue
 		}
@@ -242,5 +245,4 @@ func (r *Reader) scanAttribute(form nestedForm) (text []byte, err error) {
 		}
 		return text, nil
 	}
-	return nil, r.fail(fmt.Sprintf("the value is longer than %d MiB", maxAdBytes>>20))
 }

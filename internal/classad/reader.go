@@ -15,6 +15,8 @@ type ReadError struct {
 	Cause string
 	// Ad is set if the fault is confined to one ad, so that reading can go on. It has that ad's good attributes.
 	Ad *Ad
+	// OverLimit is true if the ad passes one of our limits, and so may be just as HTCondor has it.
+	OverLimit bool
 }
 
 func (e *ReadError) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause) }
@@ -116,6 +118,16 @@ func (r *Reader) repeat(line int, syntax Syntax) {
 	size, lines := r.builder.repeat(line, window, syntax)
 	r.line += lines
 	r.skip(size)
+}
+
+// keep adds a piece of a long attribute to the buffer, as far as any use is made of it. One too long to pass over fails.
+func (r *Reader) keep(piece []byte, size *int) error {
+	if *size += len(piece); *size > maxSkippedBytes {
+		return r.fail(fmt.Sprintf("the line or value is longer than %d MiB", maxSkippedBytes>>20))
+	} else if len(r.buffer) <= maxAdBytes {
+		r.buffer = append(r.buffer, piece...)
+	}
+	return nil
 }
 
 // finish ends the ad in hand.

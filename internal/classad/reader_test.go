@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -53,7 +55,7 @@ func describe(t *testing.T, input io.Reader) string {
 	}
 	var text strings.Builder
 	for _, ad := range ads {
-		fmt.Fprintln(&text, Fold(unparse(&record{ad}, NewSyntax)))
+		fmt.Fprintln(&text, Fold(ad.String()))
 	}
 	return text.String()
 }
@@ -139,9 +141,41 @@ func TestAdsShareLayoutsAndUnparsedExpressions(t *testing.T) {
 	}
 }
 
+// A reader takes shortcuts where an ad repeats an earlier one, so each ad must come out as it does when read alone.
+func TestEarlierAdsDoNotChangeLaterOnes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	values := []string{"1", "10", "1.0", "0", `"1"`, `"a"`, `"a\\b"`, "true", "-1", "9223372036854775807", "99999999999999999999"}
+	for form, layout := range map[string][4]string{
+		"long": {"", "%s = %s\n", "", "\n"}, "new": {"[", "\n %s = %s", ";", "]\n"}, "json": {"{", "\n  %q: %s", ",", "\n}\n"},
+	} {
+		var dump, want strings.Builder
+		var lines []int
+		for range 3000 {
+			var attributes []string
+			for _, name := range []string{"A", "AB", "a", "B", "C"} {
+				if value := values[random.IntN(1+random.IntN(len(values)))]; name == "C" || random.IntN(8) > 0 {
+					attributes = append(attributes, fmt.Sprintf(layout[1], name, value))
+				}
+			}
+			ad := layout[0] + strings.Join(attributes, layout[2]) + layout[3]
+			lines = append(lines, 1+strings.Count(dump.String(), "\n"))
+			dump.WriteString(ad)
+			want.WriteString(describe(t, strings.NewReader(ad)))
+		}
+		if describe(t, strings.NewReader(dump.String())) != want.String() {
+			t.Errorf("%s: the ads differ", form)
+		}
+		ads, _ := ReadAll(strings.NewReader(dump.String()), "dump")
+		if !slices.EqualFunc(ads, lines, func(ad *Ad, line int) bool { return ad.Line() == line }) {
+			t.Errorf("%s: the lines differ", form)
+		}
+	}
+}
+
 func FuzzReader(f *testing.F) {
 	for _, dump := range []string{longDump, newDump, jsonDump} {
 		f.Add(dump)
+		f.Add(dump + dump)
 	}
 	f.Fuzz(func(t *testing.T, dump string) {
 		ads, err := ReadAll(strings.NewReader(dump), "dump")

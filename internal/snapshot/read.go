@@ -64,11 +64,15 @@ func read(name string, census *pool.Census) (*pool.Ads, error) {
 	case !r.seen[slotsFile]:
 		return nil, fmt.Errorf("%s: there is no %s; record one with `condor_status -long > %[2]s`", name, slotsFile)
 	case r.meta != nil:
-		return r.ads, r.meta.apply(r.ads, name)
+		err = r.meta.apply(r.ads, name)
 	case r.count == 0:
 		return nil, fmt.Errorf("%s:1: there are no ads; did condor_status fail?", name)
 	}
-	return r.ads, nil
+	if len(r.setAside) > 0 {
+		// No queue is then known to be whole.
+		r.ads.SetAside, r.ads.Schedds = append(r.ads.SetAside, r.setAside...), nil
+	}
+	return r.ads, err
 }
 
 type reader struct {
@@ -78,6 +82,7 @@ type reader struct {
 	count     int
 	meta      *meta
 	seen      map[string]bool
+	setAside  []string
 	allowance int64
 }
 
@@ -234,6 +239,8 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 		ad, err := ads.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
+		} else if r.setsAside(err, part) {
+			continue
 		} else if err != nil {
 			return err
 		}
@@ -243,6 +250,16 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 			return err
 		}
 	}
+}
+
+// setsAside leaves out a job whose ad passes a limit, as on a live pool. Its owner wrote it, and must not stop the plan.
+func (r *reader) setsAside(err error, part string) bool {
+	bad, ok := errors.AsType[*classad.ReadError](err)
+	if !ok || bad.Ad == nil || !bad.OverLimit || part == slotsFile {
+		return false
+	}
+	r.setAside = append(r.setAside, bad.Subject()+": "+bad.Error())
+	return true
 }
 
 func (r *reader) add(ad *classad.Ad, file string) error {

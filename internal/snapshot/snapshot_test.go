@@ -97,6 +97,30 @@ func TestCountingSlotsAgreesWithReadingThem(t *testing.T) {
 	}
 }
 
+func TestAJobAdOverALimitIsSetAside(t *testing.T) {
+	t.Parallel()
+	slots, jobs := sample().Text()
+	ads, _ := classad.ReadAll(strings.NewReader(jobs), "jobs")
+	asJSON := dump(&pool.Ads{Jobs: ads})
+	deep, long := strings.Repeat("(", 1000)+"1"+strings.Repeat(")", 1000), `"`+strings.Repeat("x", 20<<20)+`"`
+	for name, c := range map[string]struct{ jobs, want string }{
+		"deep":         {"X = " + deep + "\nGlobalJobId = \"bad\"\n\n" + jobs, "bad: "},
+		"long":         {"X = " + long + "\nGlobalJobId = \"bad\"\n\n" + jobs, "larger than 16 MiB"},
+		"deep in JSON": {`[{"X": "\/Expr(` + deep + `)\/"}]` + "\n" + asJSON, "jobs.ads:1: the value of \"X\" is refused"},
+		"long in JSON": {`[{"X": ` + long + `, "GlobalJobId": "bad"}]` + "\n" + asJSON, "bad: "},
+	} {
+		folder := t.TempDir()
+		_ = os.WriteFile(filepath.Join(folder, "slots.ads"), []byte(slots), 0o600)
+		_ = os.WriteFile(filepath.Join(folder, "jobs.ads"), []byte(c.jobs), 0o600)
+		got, err := snapshot.Read(folder)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		} else if len(got.Jobs) != 4 || len(got.SetAside) != 1 || !strings.Contains(got.SetAside[0], c.want) {
+			t.Errorf("%s: read %d jobs, and set aside %q", name, len(got.Jobs), got.SetAside)
+		}
+	}
+}
+
 func FuzzSnapshot(f *testing.F) {
 	slots, jobs := sample().Text()
 	frozen, _ := os.ReadFile("testdata/format-1.tar.zst")
