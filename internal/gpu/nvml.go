@@ -58,7 +58,11 @@ func (d *Device) need(what string, status nvml.Return) {
 func (l library) devices(index int) []Device {
 	d := Device{Index: index}
 	handle, status := l.DeviceGetHandleByIndex(index)
-	if d.need("handle", status); d.Fault != "" {
+	if status == nvml.ERROR_NO_PERMISSION {
+		// NVML counts a device that a cgroup or a container hides.
+		d.Off = "this process may not use it"
+		return []Device{d}
+	} else if d.need("handle", status); d.Fault != "" {
 		return []Device{d}
 	}
 	d.identify(handle)
@@ -94,8 +98,8 @@ func (d *Device) identify(handle nvml.Device) {
 	d.need("UUID", status)
 	d.Name, status = handle.GetName()
 	d.need("name", status)
-	// A device that shares the host's memory does not report any.
-	if memory, status := handle.GetMemoryInfo(); status != nvml.ERROR_NOT_SUPPORTED {
+	// A device that shares the host's memory does not report any, and one that is split by MIG reports it only to root.
+	if memory, status := handle.GetMemoryInfo(); status != nvml.ERROR_NOT_SUPPORTED && status != nvml.ERROR_NO_PERMISSION {
 		d.MemoryMiB = (memory.Total + 1<<19) >> 20
 		d.need("memory", status)
 	}

@@ -38,7 +38,12 @@ func driver(start nvml.Return, devices ...nvml.Device) nvml.Interface {
 		SystemGetDriverVersionFunc:     func() (string, nvml.Return) { return "535.104.05", nvml.SUCCESS },
 		SystemGetCudaDriverVersionFunc: func() (int, nvml.Return) { return 12020, nvml.SUCCESS },
 		DeviceGetCountFunc:             func() (int, nvml.Return) { return len(devices), nvml.SUCCESS },
-		DeviceGetHandleByIndexFunc:     func(i int) (nvml.Device, nvml.Return) { return devices[i], nvml.SUCCESS },
+		DeviceGetHandleByIndexFunc: func(i int) (nvml.Device, nvml.Return) {
+			if devices[i] == nil {
+				return nil, nvml.ERROR_NO_PERMISSION
+			}
+			return devices[i], nvml.SUCCESS
+		},
 		ExtensionsFunc: func() nvml.ExtendedInterface {
 			return &mock.ExtendedInterface{LookupSymbolFunc: func(string) error { return nil }}
 		},
@@ -50,6 +55,7 @@ func TestDiscovery(t *testing.T) {
 	sick, split := a100("GPU-22222222-0"), a100("GPU-33333333-0")
 	sick.GetTotalEccErrorsFunc = func(nvml.MemoryErrorType, nvml.EccCounterType) (uint64, nvml.Return) { return 2, nvml.SUCCESS }
 	split.GetMigModeFunc = func() (int, int, nvml.Return) { return nvml.DEVICE_MIG_ENABLE, 0, nvml.SUCCESS }
+	split.GetMemoryInfoFunc = func() (nvml.Memory, nvml.Return) { return nvml.Memory{}, nvml.ERROR_NO_PERMISSION }
 	split.GetMaxMigDeviceCountFunc = func() (int, nvml.Return) { return 7, nvml.SUCCESS }
 	split.GetMigDeviceHandleByIndexFunc = func(i int) (nvml.Device, nvml.Return) {
 		if i != 2 {
@@ -69,6 +75,13 @@ func TestDiscovery(t *testing.T) {
 	}
 	if inventory.TurnOff(nil, new("1,3")); inventory.ClassAd(Listing{}) != "DetectedGPUs=0\n" {
 		t.Error(inventory.Offered())
+	}
+}
+
+func TestAHiddenDeviceHasNotFailed(t *testing.T) {
+	t.Parallel()
+	if inventory := discover(driver(nvml.SUCCESS, nil, a100("GPU-11111111-0")), t.TempDir()); inventory.State != Ready || len(inventory.Offered()) != 1 {
+		t.Errorf("%+v", inventory)
 	}
 }
 

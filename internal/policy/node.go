@@ -36,7 +36,7 @@ func (n *Node) knobs() []Knob {
 		{"NODE_DIR", "/run/condor-balancer", "Where the agent leaves its ad for the startd. Only root may write there.", text(&n.RunDir)},
 		{"PROGRAM", "/usr/bin/condor-balancer", "The path under which a startd runs this program.", text(&n.Program)},
 		{"GPUS", "false", "Startds discover their GPUs with `condor-balancer gpus`.", boolean(&n.GPUs)},
-		{"GPUS_OFF", "", "GPUs that are never offered: indexes, UUIDs or PCI bus ids.", names(&n.GPUsOff)},
+		{"GPUS_OFF", "", "GPUs that are never offered: UUIDs, PCI bus ids, or indexes, which can change at a reboot.", names(&n.GPUsOff)},
 		{"DEFAULT_REQUESTS", "false", "A job that asks for nothing gets one core and 250 MiB.", boolean(&n.DefaultRequests)},
 		{
 			"PREEMPTIBLE_NODES", "", "A share such as `80%`, or an expression over the slot. These nodes take only opted-in jobs, and preempt them for fair share.",
