@@ -91,6 +91,7 @@ func FuzzExpression(f *testing.F) {
 	for _, c := range recordedCases(f) {
 		f.Add(c.Expr, c.Syntax == "new")
 	}
+	f.Add("0 .A", false)
 	ad := mustRead(f, longDump)
 	f.Fuzz(func(t *testing.T, text string, isNew bool) {
 		syntax := OldSyntax

@@ -70,6 +70,9 @@ func (p *printer) node(n node) {
 		p.name(n.spelling)
 	case *selection:
 		p.node(n.base)
+		if l, ok := n.base.(*literal); ok && l.value.kind == Integer {
+			p.write(" ") // or the dot would be part of the number
+		}
 		p.write(".")
 		p.name(n.spelling)
 	case *subscript:
