@@ -65,11 +65,16 @@ type view struct {
 }
 
 // look reads the snapshot that the arguments name, or else the live pool.
-func (a *app) look(ctx context.Context, arguments []string) (v view, err error) {
-	v.live = len(arguments) == 0
-	if v.Settings, err = a.load(ctx, v.live); err != nil {
-		return v, err
+func (a *app) look(ctx context.Context, arguments []string) (view, error) {
+	settings, err := a.load(ctx, len(arguments) == 0)
+	if err != nil {
+		return view{}, err
 	}
+	return readPool(ctx, settings, arguments)
+}
+
+func readPool(ctx context.Context, settings *site.Settings, arguments []string) (v view, err error) {
+	v.Settings, v.live = settings, len(arguments) == 0
 	var ads *pool.Ads
 	if v.live {
 		ads, err = connect(v.Settings).Read(ctx, v.Needs(), v.WantsHistory())

@@ -22,11 +22,7 @@ func (a *app) command(ctx context.Context, remote func(control.Client) error, lo
 	if err := remote(control.Client{Folder: folder}); !errors.Is(err, control.ErrNoDaemon) {
 		return err
 	}
-	settings, err := a.load(ctx, true)
-	if err != nil {
-		return err
-	}
-	b, err := openBalancer(settings)
+	b, err := a.openBalancer(ctx)
 	if err != nil {
 		return err
 	}
@@ -136,7 +132,11 @@ func (a *app) whyCommand() *cobra.Command {
 }
 
 func (a *app) explain(ctx context.Context, job string, snapshot []string) (daemon.Explanation, error) {
-	if folder, err := a.source.StateDir(ctx); err == nil && len(snapshot) == 0 {
+	if len(snapshot) == 0 {
+		folder, err := a.source.StateDir(ctx)
+		if err != nil {
+			return daemon.Explanation{}, err
+		}
 		if e, err := (control.Client{Folder: folder}).Why(ctx, job); !errors.Is(err, control.ErrNoDaemon) {
 			return e, err
 		}

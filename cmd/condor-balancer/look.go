@@ -32,12 +32,16 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) status(ctx context.Context, arguments []string) (*report.Status, error) {
+	settings, err := a.load(ctx, len(arguments) == 0)
+	if err != nil {
+		return nil, err
+	}
 	if len(arguments) > 0 {
 		if usage, now, err := snapshot.Count(arguments[0]); !errors.Is(err, snapshot.ErrNeedsRead) {
 			return report.NewSlotStatus(usage, now), err
 		}
 	}
-	v, err := a.look(ctx, arguments)
+	v, err := readPool(ctx, settings, arguments)
 	if err != nil {
 		return nil, err
 	}

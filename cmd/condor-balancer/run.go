@@ -28,7 +28,11 @@ type balancer struct {
 	log     hclog.Logger
 }
 
-func openBalancer(settings *site.Settings) (*balancer, error) {
+func (a *app) openBalancer(ctx context.Context) (*balancer, error) {
+	settings, err := a.load(ctx, true)
+	if err != nil {
+		return nil, err
+	}
 	j, err := journal.Open(settings.Policy.Service.StateDir)
 	if err != nil {
 		return nil, err
@@ -50,16 +54,12 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "run", Short: "Balance the pool, cycle after cycle", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			settings, err := a.load(ctx, true)
-			if err != nil {
-				return err
-			}
-			b, err := openBalancer(settings)
+			b, err := a.openBalancer(ctx)
 			if err != nil {
 				return err
 			}
 			defer b.journal.Close()
-			stop, err := control.Serve(settings.Policy.Service.StateDir, b.Daemon)
+			stop, err := control.Serve(b.Settings().Policy.Service.StateDir, b.Daemon)
 			if err != nil {
 				return err
 			}

@@ -17,7 +17,6 @@ import (
 // Status is what the daemon last saw and did. It is never changed once it is published.
 type Status struct {
 	Cycles, FailedCycles int
-	Finished             time.Time // of the last cycle, failed or not
 	Succeeded            time.Time
 	Duration             time.Duration
 	Err                  error
@@ -44,7 +43,7 @@ func (d *Daemon) Cycle(ctx context.Context) error {
 	} else {
 		status.Succeeded = d.clock.Now()
 	}
-	status.Finished, status.Duration = d.clock.Now(), d.clock.Uptime()-began
+	status.Duration = d.clock.Uptime() - began
 	d.status.Store(&status)
 	return status.Err
 }
@@ -119,7 +118,7 @@ func (d *Daemon) bid(ctx context.Context) error {
 	p := d.Settings().Policy
 	if p.Mode != policy.Act {
 		d.standby = ""
-		return d.lease.Release(ctx, d.spending())
+		return d.lease.Release(ctx, d.lease.Posted() && d.spending())
 	}
 	standing, err := d.lease.Bid(ctx, p.Service.LeaseTime, d.clock.Now())
 	if err == nil && standing.Rival.After(d.journal.Switches().Rival) {

@@ -115,6 +115,7 @@ func (e emitter) plan(status *daemon.Status, p *policy.Policy) {
 	}
 	e.gauge("silent_schedds", "Schedds that did not answer.", float64(len(status.State.Ads.Silent)))
 	e.gauge("set_aside_ads", "Ads that could not be read.", float64(len(status.State.Ads.SetAside)))
+	e.gauge("set_aside_owners", "Owners whose job ads take too much work to evaluate.", float64(len(status.State.Costly())))
 	e.gauge("nodes", "Hosts with slots.", float64(usage.Nodes))
 	e.gauge("empty_nodes", "Hosts that could run jobs and run none.", float64(usage.EmptyNodes))
 	e.gauge("cores", "Cores in the pool.", float64(usage.TotalCpus))
