@@ -92,6 +92,7 @@ func FuzzExpression(f *testing.F) {
 		f.Add(c.Expr, c.Syntax == "new")
 	}
 	f.Add("0 .A", false)
+	f.Add("\"\x00\"", false)
 	ad := mustRead(f, longDump)
 	f.Fuzz(func(t *testing.T, text string, isNew bool) {
 		syntax := OldSyntax

@@ -197,7 +197,9 @@ func (l *lexer) stringLiteral() {
 func (l *lexer) oldString() string {
 	start := l.at
 	for l.at++; l.at < len(l.source); l.at++ {
-		if l.source[l.at] == '"' && (l.source[l.at-1] != '\\' || strings.TrimLeft(l.source[l.at+1:], spaces) == "") {
+		if l.source[l.at] == 0 {
+			l.fail(start, "a string holds a zero byte")
+		} else if l.source[l.at] == '"' && (l.source[l.at-1] != '\\' || strings.TrimLeft(l.source[l.at+1:], spaces) == "") {
 			l.at++
 			return strings.ReplaceAll(l.source[start+1:l.at-1], `\"`, `"`)
 		}

@@ -16,6 +16,10 @@ groups:
         expr: condor_balancer_silent_schedds > 0
         for: 30m
         annotations: {summary: A schedd does not answer.}
+      - alert: BalancerJobsSetAside
+        expr: condor_balancer_set_aside_ads + condor_balancer_set_aside_owners > 0
+        for: 30m
+        annotations: {summary: Some job ads pass a limit. `condor-balancer plan` says whose.}
       - alert: BalancerViolationUnfixed
         expr: condor_balancer_unfixed_violations > 0
         for: 6h
