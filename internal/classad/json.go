@@ -45,6 +45,8 @@ func parseJSONString(source string) (node, error) {
 	text, err := unquoteJSON(source)
 	if err != nil {
 		return nil, err
+	} else if strings.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("a string holds a zero byte")
 	}
 	if strings.HasPrefix(source, jsonExprOpen) && strings.HasSuffix(source, jsonExprClose) {
 		return parse(text[len("/Expr("):len(text)-len(")/")], NewSyntax)

@@ -101,6 +101,7 @@ func TestValuesMayStraddleTheBuffer(t *testing.T) {
 func TestBadDumpsNameTheLineAndCause(t *testing.T) {
 	for dump, want := range map[string]string{
 		"A = 1\nB = (2 +\nC = 3\n":            `dump:2: the value of "B" is not an expression: expected a value but found the end`,
+		"{\"A\": \"\\u0000\"}":                "a string holds a zero byte",
 		"A = 1\nnonsense\n":                   `dump:2: expected NAME = VALUE but found "nonsense"`,
 		"A = 1\nB = \"unfini":                 "dump:2: the file seems cut off",
 		"A = 1\nRequirem":                     "dump:2: the file is cut off",
