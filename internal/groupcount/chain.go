@@ -1,6 +1,8 @@
 package groupcount
 
-import "slices"
+import (
+	"slices"
+)
 
 const (
 	// maxRisks is how many moves of a chain may be tried blind, making something worse for later moves to mend.
@@ -100,9 +102,19 @@ func (s *search) extend(risks int) bool {
 	return true
 }
 
-// mend makes one move that helps a pair and harms no other.
+// mend makes one move that helps a pair and harms no other. Under ceilings, one that only shifts the violation to a
+// pair that started with more does not count, or a chain would pass it back and forth until the budget is gone.
 func (s *search) mend(t trouble) bool {
-	return slices.ContainsFunc(s.optionsFor(t), func(o option) bool { return s.tryOption(t, o) })
+	before := s.tally.Score
+	return slices.ContainsFunc(s.optionsFor(t), func(o option) bool {
+		if !s.tryOption(t, o) {
+			return false
+		} else if s.ceilings && !t.Goal && !exceeds(before.Violation, s.tally.Violation) {
+			s.rollBack(len(s.chain.steps) - 1)
+			return false
+		}
+		return true
+	})
 }
 
 func (s *search) tryOption(t trouble, o option) bool {
@@ -123,11 +135,12 @@ func (s *search) tryOption(t trouble, o option) bool {
 	return false
 }
 
-// gamble tries each move that touches a pending pair, whatever it breaks, and goes on from there.
+// gamble tries each move that touches a pending pair, whatever it breaks, and goes on from there. Under ceilings the
+// moves that only overfill a container go first: that is easier to mend than a broken rule, and they may be few.
 func (s *search) gamble(risks int) bool {
-	for _, t := range s.pending() {
-		for _, o := range s.optionsFor(t) {
-			if s.gambleOn(t, o, risks) {
+	for _, overfilling := range []bool{true, false} {
+		for _, t := range s.pending() {
+			if (s.ceilings || !overfilling) && slices.ContainsFunc(s.optionsFor(t), func(o option) bool { return s.gambleOn(t, o, risks, overfilling) }) {
 				return true
 			}
 		}
@@ -135,13 +148,13 @@ func (s *search) gamble(risks int) bool {
 	return false
 }
 
-func (s *search) gambleOn(t trouble, o option, risks int) bool {
+func (s *search) gambleOn(t trouble, o option, risks int, overfilling bool) bool {
 	length, from := len(s.chain.steps), s.at[o.object]
 	for to := range s.destinations(o) {
 		if s.spent() {
 			return false
 		}
-		if to == from || !s.allows(o.object, to) {
+		if to == from || s.ceilings && s.onlyFull(o.object, to) != overfilling || !s.allows(o.object, to) {
 			continue
 		}
 		s.push(o.object, to)

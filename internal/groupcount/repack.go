@@ -133,7 +133,7 @@ func (s *search) squeeze(object int, paid bool, risks int) bool {
 	})
 }
 
-// onlyFull reports whether no rule, but at most a capacity, keeps a lifted object out of a container.
+// onlyFull reports whether no rule, but at most a capacity, keeps an object out of a container.
 func (s *search) onlyFull(object, container int) bool {
 	start := s.Objects[object].Start
 	return !slices.ContainsFunc(s.ledgers, func(l *ledger) bool {
