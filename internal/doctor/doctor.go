@@ -108,7 +108,7 @@ func (e *examination) read(ctx context.Context) bool {
 		return false
 	}
 	e.state = pool.NewState(ads)
-	e.Pass("pool", fmt.Sprintf("%d nodes, %d schedds and %d jobs", len(e.state.Nodes), len(e.daemons["schedd"]), len(ads.Jobs)))
+	e.Pass("pool", fmt.Sprintf("nodes: %d, schedds: %d, jobs: %d", len(e.state.Nodes), len(e.daemons["schedd"]), len(ads.Jobs)))
 	for _, s := range ads.Silent {
 		e.Fail("pool", "schedd "+s.Schedd+" did not answer: "+s.Cause, "Start it, or grant this user READ on it.")
 	}
