@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -82,6 +83,24 @@ func TestRepair(t *testing.T) {
 			t.Errorf("%+v", why)
 		}
 	})
+}
+
+func TestHostileAdsDoNotStopARepair(t *testing.T) {
+	t.Parallel()
+	p := startPool(t, poolSpec{series: "25", policy: repairOnly, layout: []string{"--nodes", "2"}})
+	p.pile()
+	p.submit("mallory", 1, "hold = true", `+JobBatchName = "`+strings.Repeat("x", 5<<20)+`"`)
+	costly := []string{"hold = true", "+C0 = 1", "+RemotePool = C18"}
+	for i := range 18 {
+		costly = append(costly, fmt.Sprintf("+C%d = C%d + C%[2]d", i+1, i))
+	}
+	p.submit("trudy", 200, costly...)
+	before := p.jobs()
+	run := ask[report.Run](p, "run", "--once")
+	p.checkMoves(run, before, 3)
+	if said := strings.Join(run.Unknown, "\n"); !strings.Contains(said, "longer than 4 MiB") || !strings.Contains(said, `"trudy" are set aside`) {
+		t.Errorf("the plan says %q", said)
+	}
 }
 
 func TestNothingIsVacatedWithoutRoomOrConsent(t *testing.T) {

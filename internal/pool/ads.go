@@ -42,6 +42,8 @@ func (a *Ads) Add(ad *classad.Ad) (lacking string) {
 			return "Name"
 		} else if ad.Lookup(attrCpus) == nil {
 			return "Cpus"
+		} else if literal(ad, attrCpus).Kind() == classad.String {
+			return "number in Cpus"
 		}
 		a.Slots = append(a.Slots, ad)
 	default:

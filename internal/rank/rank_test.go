@@ -17,8 +17,7 @@ import (
 type node struct{ claimed, gpus, cores, memory, speed int64 }
 
 func (n node) ad() *classad.Ad {
-	number := func(name string, value int64) classad.Attribute { return pool.SetInt(name, value) }
-	ad := classad.NewAd(number("TotalGPUs", n.gpus), number("Cpus", n.cores), number("Memory", n.memory), number("cpuinfo_bogomips", n.speed))
+	ad := classad.NewAd(pool.SetInt("TotalGPUs", n.gpus), pool.SetInt("Cpus", n.cores), pool.SetInt("Memory", n.memory), pool.SetInt("cpuinfo_bogomips", n.speed))
 	if n.claimed == 1 {
 		return ad.With(pool.SetText("RemoteOwner", "alice"))
 	}
