@@ -74,5 +74,7 @@ linters:
       # Tests make files for other users, draw seeded numbers, and read best with the fixture's names in scope.
       - {path: '_test\.go|(^|/)test/|/oracle/', linters: [gosec]}
       - {path: '_test\.go', text: 'dot.imports|dot imports'}
+      # A value is a union, and this file alone converts its pointer.
+      - {path: 'classad/value\.go', text: G103}
 formatters:
   enable: [gofmt]
