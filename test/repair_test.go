@@ -38,7 +38,7 @@ func (p *livePool) pile(lines ...string) string {
 func (p *livePool) checkMoves(run report.Run, before map[string]liveJob, count int) {
 	p.t.Helper()
 	if len(run.Actions) != count || len(run.Moves) != count {
-		p.t.Fatalf("wanted %d moves, but planned %+v and made %+v", count, run.Moves, run.Actions)
+		p.t.Fatalf("wanted %d moves, but planned %+v and made %+v", count, *run.Plan, run.Actions)
 	}
 	after := p.jobs()
 	for i, a := range run.Actions {
@@ -87,9 +87,10 @@ func TestRepair(t *testing.T) {
 
 func TestHostileAdsDoNotStopARepair(t *testing.T) {
 	t.Parallel()
-	p := startPool(t, poolSpec{series: "25", policy: repairOnly, layout: []string{"--nodes", "2"}})
+	p := startPool(t, poolSpec{series: "25", policy: repairOnly + "BALANCER_TOOL_TIMEOUT = 8", layout: []string{"--nodes", "2"}})
 	p.pile()
-	p.submit("mallory", 1, "hold = true", `+JobBatchName = "`+strings.Repeat("x", 5<<20)+`"`)
+	p.submit("mallory", 1, "hold = true", "+JobBatchName = 1"+strings.Repeat("+1", 10_001))
+	// These also make the schedd itself slow to answer a query that names RemotePool.
 	costly := []string{"hold = true", "+C0 = 1", "+RemotePool = C18"}
 	for i := range 18 {
 		costly = append(costly, fmt.Sprintf("+C%d = C%d + C%[2]d", i+1, i))
@@ -98,7 +99,7 @@ func TestHostileAdsDoNotStopARepair(t *testing.T) {
 	before := p.jobs()
 	run := ask[report.Run](p, "run", "--once")
 	p.checkMoves(run, before, 3)
-	if said := strings.Join(run.Unknown, "\n"); !strings.Contains(said, "longer than 4 MiB") || !strings.Contains(said, `"trudy" are set aside`) {
+	if said := strings.Join(run.Unknown, "\n"); !strings.Contains(said, "chains more than") || !strings.Contains(said, `"trudy" are set aside`) {
 		t.Errorf("the plan says %q", said)
 	}
 }

@@ -52,7 +52,7 @@ func (c *Client) read(ctx context.Context, attributes []string, history bool) (*
 		return nil, err
 	}
 	ads := &pool.Ads{HasJobs: true, CollectorVersion: oldest(collectors)}
-	slots, err := c.query(ctx, "condor_status", attributes)
+	slots, err := c.queryUsers(ctx, "condor_status", attributes)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ type queue struct {
 func (c *Client) readQueue(ctx context.Context, schedd string, attributes []string, history bool) (q queue) {
 	if q.jobs, q.err = c.queue(ctx, schedd, attributes); q.err == nil && history && len(q.jobs.ads) > 0 {
 		// Without a history there are no typical run times, and nothing else is lost.
-		q.history, _ = c.query(ctx, "condor_history", pool.HistoryAttributes, "-name", schedd, "-limit", historyDepth)
+		q.history, _ = c.queryUsers(ctx, "condor_history", pool.HistoryAttributes, "-name", schedd, "-limit", historyDepth)
 	}
 	return q
 }
@@ -113,7 +113,7 @@ func (c *Client) queue(ctx context.Context, schedd string, attributes []string, 
 	if err := checked(safeName, schedd); err != nil {
 		return answer{}, err
 	}
-	return c.query(ctx, "condor_q", attributes, append([]string{"-name", schedd, "-allusers"}, selection...)...)
+	return c.queryUsers(ctx, "condor_q", attributes, append([]string{"-name", schedd, "-allusers"}, selection...)...)
 }
 
 // Jobs returns the whole ads of those of a schedd's jobs that are still in its queue.

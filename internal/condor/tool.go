@@ -4,17 +4,15 @@ package condor
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
-
-	"condor-balancer/internal/classad"
 )
 
 // Client talks to the pool that the tools are configured for.
@@ -22,11 +20,14 @@ type Client struct {
 	timeout     atomic.Int64
 	addressFile atomic.Pointer[string] // of this host's startd
 	returned    atomic.Pointer[time.Time]
+
+	mutex sync.Mutex
+	slow  map[string]time.Time // by query: when it failed with a list of attributes, and not without
 }
 
 // New returns a client whose calls may each take that long.
 func New(timeout time.Duration) *Client {
-	c := &Client{}
+	c := &Client{slow: map[string]time.Time{}}
 	c.SetTimeout(timeout)
 	c.returned.Store(new(time.Now()))
 	return c
@@ -130,39 +131,6 @@ func (c *Client) text(ctx context.Context, tool string, arguments ...string) (st
 		return err
 	}})
 	return strings.TrimSpace(string(output)), err
-}
-
-// answer is the ads of one query, and why others were left out.
-type answer struct {
-	ads      []*classad.Ad
-	setAside []string
-}
-
-// query asks for JSON, since -long lets a string with a line break forge attributes.
-func (c *Client) query(ctx context.Context, tool string, attributes []string, arguments ...string) (answer, error) {
-	if arguments = append(arguments, "-json"); attributes != nil {
-		arguments = append(arguments, "-attributes", strings.Join(attributes, ","))
-	}
-	var a answer
-	err := c.run(ctx, call{tool: tool, arguments: arguments, read: func(output io.Reader) error {
-		for reader := classad.NewReader(output, "the output of "+tool); ; {
-			ad, err := reader.Next()
-			switch bad, _ := errors.AsType[*classad.ReadError](err); {
-			case err == nil:
-				a.ads = append(a.ads, ad)
-			case errors.Is(err, io.EOF):
-				return nil
-			case bad != nil && bad.Ad != nil:
-				a.setAside = append(a.setAside, bad.Subject()+": "+bad.Cause)
-			default:
-				return err
-			}
-		}
-	}})
-	if err != nil {
-		return answer{}, err
-	}
-	return a, nil
 }
 
 var (
