@@ -74,8 +74,10 @@ func (r rewriter) ads(ads []*classad.Ad) []*classad.Ad {
 		vocabulary bool
 	}
 	done, out := map[use]*classad.Expr{}, make([]*classad.Ad, len(ads))
+	templates := map[string]*classad.Ad{}
 	for i, ad := range ads {
-		var kept []classad.Attribute
+		var names []string
+		var values []*classad.Expr
 		for name, a := range ad.Attributes() {
 			if !r.needs.Has(name) || name == address {
 				continue
@@ -90,9 +92,13 @@ func (r rewriter) ads(ads []*classad.Ad) []*classad.Ad {
 				}
 				done[u] = a.Expr.MapStrings(change)
 			}
-			kept = append(kept, classad.Attribute{Name: a.Name, Expr: done[u]})
+			names, values = append(names, a.Name), append(values, done[u])
 		}
-		out[i] = classad.NewAd(kept...)
+		key := strings.Join(names, "\x00")
+		if templates[key] == nil {
+			templates[key] = classad.Template(names...)
+		}
+		out[i] = templates[key].Like(values...)
 	}
 	return out
 }

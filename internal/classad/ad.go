@@ -136,15 +136,3 @@ func (a *Ad) Len() int {
 	}
 	return n
 }
-
-// Filter returns an ad with only the attributes that keep accepts.
-func (a *Ad) Filter(keep func(Name) bool) *Ad {
-	var fields []field
-	var exprs []*Expr
-	for name, attribute := range a.Attributes() {
-		if keep(name) {
-			fields, exprs = append(fields, field{name, attribute.Name}), append(exprs, attribute.Expr)
-		}
-	}
-	return &Ad{layout: newLayout(fields), exprs: exprs, line: a.Line()}
-}

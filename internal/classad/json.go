@@ -110,18 +110,35 @@ func parseJSONContainer(source string, depth int) (node, error) {
 }
 
 // WriteJSON writes ads as -json does, one attribute a line. Unlike -long, that form can hold any string.
-func WriteJSON(w io.Writer, ads []*Ad) error {
-	out := bufio.NewWriter(w)
+// It leaves out the attributes that omit is true for, if that is not nil.
+func WriteJSON(w io.Writer, ads []*Ad, omit func(Name) bool) error {
+	// Most lines are as they were in the ad before.
+	type line struct {
+		spelling, key, text string
+		expr                *Expr
+		omitted             bool
+	}
+	out, lines := bufio.NewWriterSize(w, 256<<10), map[Name]*line{}
 	fmt.Fprint(out, "[")
 	for i, ad := range ads {
 		if i > 0 {
 			fmt.Fprint(out, "\n,")
 		}
 		fmt.Fprint(out, "\n{")
-		separator := "\n  "
-		for _, a := range ad.Attributes() {
-			fmt.Fprint(out, separator, quoteJSON(a.Name), ": ", a.Expr.json())
-			separator = ",\n  "
+		skipped := len(",") // before the first
+		for name, a := range ad.Attributes() {
+			l := lines[name]
+			if l == nil || l.spelling != a.Name {
+				l = &line{spelling: a.Name, key: ",\n  " + quoteJSON(a.Name) + ": ", omitted: omit != nil && omit(name)}
+				lines[name] = l
+			}
+			if l.omitted {
+				continue
+			} else if l.expr != a.Expr {
+				l.expr, l.text = a.Expr, l.key+a.Expr.json()
+			}
+			_, _ = out.WriteString(l.text[skipped:]) // Flush reports it
+			skipped = 0
 		}
 		fmt.Fprint(out, "\n}")
 	}

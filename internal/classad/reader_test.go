@@ -67,7 +67,7 @@ func TestEveryFormGivesTheSameAds(t *testing.T) {
 	}
 	ads, _ := ReadAll(strings.NewReader(longDump), "dump")
 	var written bytes.Buffer
-	if err := WriteJSON(&written, ads); err != nil {
+	if err := WriteJSON(&written, ads, nil); err != nil {
 		t.Fatal(err)
 	}
 	dumps := map[string]string{
@@ -184,7 +184,7 @@ func FuzzReader(f *testing.F) {
 			return
 		}
 		var written bytes.Buffer
-		if err := WriteJSON(&written, ads); err != nil {
+		if err := WriteJSON(&written, ads, nil); err != nil {
 			t.Fatal(err)
 		}
 		if again, err := ReadAll(bytes.NewReader(written.Bytes()), "written"); err != nil || len(again) != len(ads) {

@@ -19,19 +19,4 @@ var secret = regexp.MustCompile(strings.Join([]string{
 	`^(submit_)?(transferinput|transferoutputremaps|outputdestination|checkpointdestination)$`,
 }, "|"))
 
-func redact(ads []*classad.Ad) []*classad.Ad {
-	public := map[classad.Name]bool{}
-	keep := func(name classad.Name) bool {
-		verdict, known := public[name]
-		if !known {
-			verdict = !secret.MatchString(name.String())
-			public[name] = verdict
-		}
-		return verdict
-	}
-	redacted := make([]*classad.Ad, len(ads))
-	for i, ad := range ads {
-		redacted[i] = ad.Filter(keep)
-	}
-	return redacted
-}
+func isSecret(name classad.Name) bool { return secret.MatchString(name.String()) }

@@ -23,7 +23,7 @@ func sample() *pooltest.Pool {
 
 func dump(ads *pool.Ads) string {
 	var text bytes.Buffer
-	_ = classad.WriteJSON(&text, append(append(ads.Slots, ads.Jobs...), ads.History...))
+	_ = classad.WriteJSON(&text, append(append(ads.Slots, ads.Jobs...), ads.History...), nil)
 	return text.String()
 }
 

@@ -77,7 +77,7 @@ func writeFolder(folder string, ads *pool.Ads, config string) error {
 	}
 	slices.SortFunc(m.StartdVersions, classad.CompareVersions)
 	dump := func(ads []*classad.Ad) func(io.Writer) error {
-		return func(w io.Writer) error { return classad.WriteJSON(w, redact(ads)) }
+		return func(w io.Writer) error { return classad.WriteJSON(w, ads, isSecret) }
 	}
 	files := map[string]func(io.Writer) error{slotsFile: dump(ads.Slots)}
 	if ads.HasJobs {
