@@ -135,11 +135,12 @@ func (s *search) squeeze(object int, paid bool, risks int) bool {
 
 // onlyFull reports whether no rule, but at most a capacity, keeps an object out of a container.
 func (s *search) onlyFull(object, container int) bool {
-	start := s.Objects[object].Start
+	start, at := s.Objects[object].Start, s.at[object]
 	return !slices.ContainsFunc(s.ledgers, func(l *ledger) bool {
 		s.work++
 		item := l.entry(start, container)
-		return l.source != None && item != None && l.effect(Pair{item, l.Groups[object]}, l.amount(object, false)).Violation > 0
+		countedAlready := at != None && item == l.entry(start, at)
+		return l.source != None && item != None && !countedAlready && l.effect(Pair{item, l.Groups[object]}, l.amount(object, false)).Violation > 0
 	})
 }
 
