@@ -6,7 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"condor-balancer/internal/action"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
 	"condor-balancer/internal/steer"
 )
@@ -158,5 +160,19 @@ func TestAClearingMoveWaitsForTheRoomThatItNeeds(t *testing.T) {
 	made := planAds(t, p.Ads(t), Spread+"BALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_WIDE_MAX_NODES = 2")
 	if m := made.Moves; moves(made) != "1>d 5>c 6>c" || m[1].WaitsFor(&m[0]) || !m[2].WaitsFor(&m[0]) {
 		t.Errorf("the moves are %s: %+v", moves(made), m)
+	}
+}
+
+// A schedd knows of a job's end before the collector does, so for a moment its cores are neither free nor any job's.
+func TestAReservationOutlastsTheCollectorsLag(t *testing.T) {
+	t.Parallel()
+	const wide = "BALANCER_CLEAR_FOR_WIDE_JOBS = true"
+	p := new(Pool).Node("a", 4).Node("b", 4).Run(1, "bob", "").Last(1, cores(4)).Run(4, "alice", "a", optOut).Run(4, "alice", "b", optOut).Last(4, fresh)
+	first := planAds(t, p.Ads(t), wide)
+	ads := p.Last(1, hide).Ads(t)
+	ads.Schedds = []string{"schedd"}
+	second, err := Settings(t, wide).Plan(t.Context(), pool.NewState(ads), nil, action.Switches{Holdings: first.Holdings})
+	if err != nil || reserved(first) != "b:4" || reserved(second) != "b:4" {
+		t.Errorf("reserved %q, and then %q: %v", reserved(first), reserved(second), err)
 	}
 }

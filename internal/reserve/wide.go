@@ -170,7 +170,7 @@ func (c *clearing) keep(r action.Reservation, o Option) {
 // renew keeps a reservation whose job still waits, unless it has been served, or costs too much, or is not being taken up.
 func (c *clearing) renew(r action.Reservation, w wideJob) bool {
 	place := c.Standing(&r)
-	if place == nil || r.Size != w.class.Request || c.allowance(r.For) <= 0 || !c.Permits(w.Job, place) {
+	if place == nil || r.Size != w.class.Request || !c.Queue.Size(place).Covers(r.Size) || c.allowance(r.For) <= 0 || !c.Permits(w.Job, place) {
 		return false
 	}
 	// Another of the owner's jobs has taken the room, so this node may no longer be the cheapest.
@@ -179,17 +179,17 @@ func (c *clearing) renew(r action.Reservation, w wideJob) bool {
 	}) {
 		return false
 	}
-	o, ok := c.Assess(place, c.need(w))
+	// Room that is neither free nor any job's is on its way back, and no reason to start again elsewhere.
+	o, _ := c.Assess(place, c.need(w))
 	if o.Waiting > 0 {
 		r.Ready = time.Time{}
 	} else if r.Ready = cmp.Or(r.Ready, c.now); c.now.Sub(r.Ready) > c.Policy.MoveTimeout {
 		if c.holdings.Declined == nil {
 			c.holdings.Declined = map[string]time.Time{}
 		}
-		c.holdings.Declined[w.ID], ok = c.now, false
+		c.holdings.Declined[w.ID] = c.now
+		return false
 	}
-	if ok {
-		c.keep(r, o)
-	}
-	return ok
+	c.keep(r, o)
+	return true
 }
