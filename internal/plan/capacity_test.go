@@ -176,3 +176,14 @@ func TestAReservationOutlastsTheCollectorsLag(t *testing.T) {
 		t.Errorf("reserved %q, and then %q: %v", reserved(first), reserved(second), err)
 	}
 }
+
+func TestNoJobIsEvictedForRoomThatIsOnItsWayBack(t *testing.T) {
+	t.Parallel()
+	p := new(Pool).Node("a", 8).Run(8, "alice", "a").Last(3, hide).Run(4, "bob", "", `AccountingGroup = "lab.bob"`)
+	ads := p.Ads(t)
+	ads.Schedds = []string{"schedd"}
+	made := planAds(t, ads, "BALANCER_QUOTAS = lab\nBALANCER_QUOTA_lab_USERS = *\nBALANCER_QUOTA_lab_MIN_CPUS = 4\nBALANCER_QUOTA_EVICTION = true")
+	if moves(made) != "1>" {
+		t.Errorf("with three of four cores coming free, the moves are %q", moves(made))
+	}
+}

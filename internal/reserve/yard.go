@@ -170,8 +170,9 @@ func (y *Yard) assess(place *pool.Slot, l *lot, need Need) (o Option, ok bool) {
 			o.Unused = o.Unused.Minus(r.size)
 		}
 	}
-	// The jobs know of a start before the collector does.
-	free = free.Min(y.Queue.Size(place).Minus(held))
+	// The jobs know of a start, and of an end, before the collector does.
+	unheld := y.Queue.Size(place).Minus(held)
+	free = free.Min(unheld)
 	o.Idle = o.Unused.Min(free)
 	short, elapsed := o.Unused.Minus(free), 0.0
 	for i := 0; i < len(l.byEnd) && !short.IsZero(); i++ {
@@ -181,7 +182,7 @@ func (y *Yard) assess(place *pool.Slot, l *lot, need Need) (o Option, ok bool) {
 		}
 	}
 	if o.Waiting = float64(o.Unused.Cpus) * elapsed; elapsed > 0 && !l.coordinator && (need.Leavers > 0 || need.Expendable != nil) {
-		y.chooseLeavers(&o, l, need, o.Unused.Minus(free))
+		y.chooseLeavers(&o, l, need, o.Unused.Minus(unheld))
 	}
 	return o, short.IsZero()
 }
