@@ -6,7 +6,10 @@ import (
 
 // Meter bounds the work of many evaluations together. Once it is spent, each that involves one of its ads gets only a
 // few steps. A nil Meter has no limit.
-type Meter struct{ left atomic.Int64 }
+type Meter struct {
+	left   atomic.Int64
+	paused atomic.Bool
+}
 
 // NewMeter allows that many steps. With fewer than none, it is spent from the start.
 func NewMeter(steps int64) *Meter {
@@ -15,6 +18,9 @@ func NewMeter(steps int64) *Meter {
 	return m
 }
 
+// Pause stops the counting, or lets it go on. A meter that is spent stays so.
+func (m *Meter) Pause(paused bool) { m.paused.Store(paused) }
+
 // Spent reports whether the limit has been passed.
 func (m *Meter) Spent() bool { return m != nil && m.left.Load() < 0 }
 
@@ -22,7 +28,7 @@ func (m *Meter) Spent() bool { return m != nil && m.left.Load() < 0 }
 const startingSteps = 8
 
 func (m *Meter) charge(run *evaluation) {
-	if m != nil {
+	if m != nil && !m.paused.Load() {
 		m.left.Add(-int64(startingSteps + min(run.steps, run.limit) + int(run.backtracked/timePerStep)))
 	}
 }

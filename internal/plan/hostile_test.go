@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
 	"condor-balancer/internal/steer"
 )
@@ -60,5 +62,16 @@ func TestAJobThatNamesThousandsOfAttributesCostsOthersNothing(t *testing.T) {
 	}
 	if made := planAds(t, p.Ads(t), "BALANCER_ADMISSION = true"); len(made.Gaps) != 0 || len(made.Admission.Waiting) != 301 {
 		t.Errorf("%d jobs wait, and the plan says %q", len(made.Admission.Waiting), made.Gaps)
+	}
+}
+
+// The simulator and `rank` go on using a state's ads, for as long as they like.
+func TestWorkOutsideAPlanIsNotCounted(t *testing.T) {
+	t.Parallel()
+	state := pool.NewState(new(Pool).Node("a", 1).Run(1, "alice", "", costly()).Ads(t))
+	for range 500 {
+		if got := state.Jobs[0].Eval(classad.MustParse("Costly"), Now); got.String() != "131072" {
+			t.Fatalf("got %s", got)
+		}
 	}
 }

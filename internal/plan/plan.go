@@ -93,12 +93,12 @@ type planner struct {
 }
 
 // Make plans. It fails only if ctx ends or the Finisher fails. It may set jobs of in.State aside.
-func Make(ctx context.Context, in Input) (*Plan, error) {
-	for {
-		if plan, err := attempt(ctx, in); err != nil || !in.State.SetAsideCostly() {
-			return plan, err
-		}
-	}
+func Make(ctx context.Context, in Input) (plan *Plan, err error) {
+	err = in.State.Bounded(func() error {
+		plan, err = attempt(ctx, in)
+		return err
+	})
+	return plan, err
 }
 
 func attempt(ctx context.Context, in Input) (*Plan, error) {

@@ -60,17 +60,31 @@ func (s *State) Costly() []string { return s.meters.costly }
 // runs, but only its simplest expressions have values.
 func (j *Job) SetAside() bool { return j.Ad.Meter().Spent() }
 
-// SetAsideCostly starts afresh if an owner's steps have run out since the last time. What was worked out meanwhile
-// is then not to be trusted, since some evaluations were cut short.
-func (s *State) SetAsideCostly() (afresh bool) {
+// Bounded runs work with the owners' steps counted. If someone's run out, some evaluations were cut short, and nothing
+// that was worked out can be trusted. So the state is read again with that owner's jobs set aside, and work is repeated.
+func (s *State) Bounded(work func() error) error {
 	for {
-		spent := slices.DeleteFunc(slices.Sorted(maps.Keys(s.meters.byOwner)), func(owner string) bool { return !s.meters.byOwner[owner].Spent() })
-		if len(spent) <= len(s.meters.costly) {
-			return afresh
+		s.meters.pause(false)
+		var err error
+		if len(s.meters.spent()) == len(s.meters.costly) {
+			err = work()
+		}
+		spent := s.meters.spent()
+		if s.meters.pause(true); err != nil || len(spent) == len(s.meters.costly) {
+			return err
 		}
 		s.read(spent)
-		afresh = true
 	}
+}
+
+func (m *meters) pause(paused bool) {
+	for _, meter := range m.byOwner {
+		meter.Pause(paused)
+	}
+}
+
+func (m *meters) spent() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.byOwner)), func(owner string) bool { return !m.byOwner[owner].Spent() })
 }
 
 // TooCostly ends "the job is" for one that is set aside.

@@ -41,7 +41,7 @@ type Node struct {
 func NewState(ads *Ads) *State {
 	s := &State{Ads: ads, Now: ads.Now()}
 	s.read(nil)
-	s.SetAsideCostly()
+	_ = s.Bounded(func() error { return nil }) // reading is work too
 	return s
 }
 
