@@ -109,8 +109,9 @@ func (b *builder) add(line int, name, value []byte, syntax Syntax) *column {
 	if err != nil {
 		if wrong, ok := errors.AsType[*SyntaxError](err); ok && wrong.OverLimit {
 			b.reject(line, fmt.Sprintf("the value of %.60q is refused: %s", name, wrong.Cause), true)
+		} else {
+			b.reject(line, fmt.Sprintf("the value of %.60q is not an expression: %v", name, err), false)
 		}
-		b.reject(line, fmt.Sprintf("the value of %.60q is not an expression: %v", name, err), false)
 		return nil
 	}
 	c.last, c.text, c.syntax = e, c.text[:0], syntax

@@ -1,8 +1,6 @@
 package groupcount
 
-import (
-	"slices"
-)
+import "slices"
 
 const (
 	// maxRisks is how many moves of a chain may be tried blind, making something worse for later moves to mend.

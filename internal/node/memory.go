@@ -25,7 +25,6 @@ type tenant struct {
 	score              int
 
 	verdict string
-	judged  time.Time
 	capped  bool
 }
 
@@ -126,7 +125,7 @@ func (s *softLimits) turn(ctx context.Context, now time.Time) (changed bool, err
 	}
 	if moved || now.Sub(s.scanned) > scanEvery || tight && now.Sub(s.scanned) > time.Second {
 		err = errors.Join(err, s.scan(now))
-		changed = tight && s.judge(now)
+		changed = tight && s.judge()
 	}
 	return changed, err
 }
@@ -234,7 +233,7 @@ func (s *softLimits) scan(now time.Time) (err error) {
 }
 
 // judge names victims, the furthest over first, until what they free is enough. It never names a job within its guarantee.
-func (s *softLimits) judge(now time.Time) (changed bool) {
+func (s *softLimits) judge() (changed bool) {
 	held := s.held
 	for _, t := range s.tenants {
 		if t.verdict != "" {
@@ -252,7 +251,7 @@ func (s *softLimits) judge(now time.Time) (changed bool) {
 		used := (t.held + cgroup.MiB - 1) / cgroup.MiB
 		t.verdict = fmt.Sprintf("The job asked for %d MiB of memory and was using %d MiB when its node ran short. "+
 			"Set request_memory to at least %d, or use less, and release the job.", t.request/cgroup.MiB, used, (used+used/10+127)/128*128)
-		t.judged, held, changed = now, held-t.held, true
+		held, changed = held-t.held, true
 		message := "holding a job"
 		if !s.Policy.EnforcesMemory() {
 			message = "would hold a job, with soft limits on"

@@ -46,14 +46,19 @@ func (a *Agent) publish(ctx context.Context, now time.Time) error {
 	if a.memory != nil && a.Policy.EnforcesMemory() {
 		lends, ceiling = until, a.memory.ceiling
 		for _, t := range a.memory.tenants {
+			if t.verdict == "" {
+				continue
+			}
 			verdict := verdictTemplate.Fill(pool.SetInt("Until", now.Add(verdictLasts).Unix()), pool.SetText("Slot", t.slot.Name), pool.SetText("Job", t.slot.JobID),
 				pool.SetInt("Start", t.slot.JobStart().Unix()), pool.SetText("Reason", t.verdict), classad.Attribute{Name: "Other", Expr: verdicts})
-			if _, ok := verdict.OldSyntax(); ok && t.verdict != "" {
+			if _, ok := verdict.OldSyntax(); ok {
 				verdicts = verdict
 			}
 		}
-	} else if first, err := ceilingOf(&a.Policy.Node); err == nil && a.Policy.EnforcesMemory() && a.awaitsFirstJob(ctx) {
-		lends, ceiling = until, first
+	} else if a.Policy.EnforcesMemory() {
+		if first, err := ceilingOf(&a.Policy.Node); err == nil && a.awaitsFirstJob(ctx) {
+			lends, ceiling = until, first
+		}
 	}
 	attributes := []classad.Attribute{
 		{Name: steer.VerdictAttr, Expr: verdicts}, pool.SetInt(steer.LendsUntilAttr, lends), pool.SetInt(steer.CeilingAttr, ceiling/cgroup.MiB),
