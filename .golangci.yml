@@ -34,7 +34,7 @@ linters:
     depguard:
       rules:
         languages-and-solver:
-          files: ["**/internal/classad/*.go", "**/internal/config/*.go", "**/internal/groupcount/*.go", "!$test"]
+          files: ["**/internal/classad/*.go", "**/internal/htcondor/config/*.go", "**/internal/groupcount/*.go", "!$test"]
           list-mode: lax
           allow: [condor-balancer/internal/classad]
           deny:
@@ -47,16 +47,16 @@ linters:
             - {pkg: condor-balancer, desc: a pool knows no policy}
         deciding:
           files:
-            - "**/internal/action/*.go"
-            - "**/internal/admit/*.go"
-            - "**/internal/gate/*.go"
-            - "**/internal/match/*.go"
+            - "**/internal/plan/action/*.go"
+            - "**/internal/plan/admit/*.go"
+            - "**/internal/act/gate/*.go"
+            - "**/internal/pool/match/*.go"
             - "**/internal/plan/*.go"
             - "**/internal/policy/*.go"
-            - "**/internal/quota/*.go"
+            - "**/internal/plan/quota/*.go"
             - "**/internal/rank/*.go"
-            - "**/internal/reserve/*.go"
-            - "**/internal/steer/*.go"
+            - "**/internal/plan/reserve/*.go"
+            - "**/internal/pool/steer/*.go"
             - "!$test"
           deny:
             - {pkg: os, desc: deciding does no I/O}
@@ -65,7 +65,7 @@ linters:
             - {pkg: condor-balancer/internal/daemon, desc: the loop calls the planner}
             - {pkg: condor-balancer/internal/report, desc: output comes after deciding}
         tools:
-          files: ["**/internal/**", "**/cmd/**", "!**/internal/condor/*.go", "!**/internal/mip/*.go", "!**/internal/config/*.go", "!$test"]
+          files: ["**/internal/**", "**/cmd/**", "!**/internal/htcondor/tools/*.go", "!**/internal/groupcount/mip/*.go", "!**/internal/htcondor/config/*.go", "!$test"]
           deny:
             - {pkg: os/exec, desc: package condor runs HTCondor's tools}
   exclusions:

@@ -11,7 +11,7 @@ import (
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/pooltest"
 	"condor-balancer/internal/sim"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/sim/workload"
 )
 
 // batch is jobs that are submitted together, once those before them have started. No batch fills the leftovers of two
@@ -39,7 +39,8 @@ func TestTheSimulatorPlacesJobsAsARealPoolDoes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			spec := poolSpec{series: []string{"23", "25"}[len(name)%2], policy: c.policy, unaided: c.peer != ""}
-			scenario, contender := &workload.Scenario{Start: workload.Epoch}, sim.Peer(c.peer)
+			scenario := &workload.Scenario{Start: workload.Epoch}
+			contender := sim.Peer(c.peer)
 			if c.peer == "" {
 				contender = sim.Balanced("", pooltest.Settings(t, c.policy))
 			} else {
@@ -49,7 +50,8 @@ func TestTheSimulatorPlacesJobsAsARealPoolDoes(t *testing.T) {
 				spec.layout = append(spec.layout, "--node", fmt.Sprint(cores, ":16384"))
 				scenario.Nodes = append(scenario.Nodes, workload.NewNode(fmt.Sprintf("node%d.test", i+1), "", pool.Resources{Cpus: pool.Cores(cores), Memory: 16384}))
 			}
-			p, running := startPool(t, spec), 0
+			p := startPool(t, spec)
+			running := 0
 			for i, b := range c.batches {
 				p.submit(b.owner, b.count, optIn, fmt.Sprint("request_cpus = ", b.cores))
 				running += b.count
@@ -58,7 +60,8 @@ func TestTheSimulatorPlacesJobsAsARealPoolDoes(t *testing.T) {
 				scenario.Add(class, b.count, time.Duration(i)*10*time.Minute, 9*time.Hour)
 			}
 			p.succeed(p.balancer("run", "--once"))
-			driver, simulated := sim.NewDriver(scenario, contender, hclog.NewNullLogger()), map[string]int{}
+			driver := sim.NewDriver(scenario, contender, hclog.NewNullLogger())
+			simulated := map[string]int{}
 			if err := driver.RunUntil(t.Context(), time.Hour); err != nil {
 				t.Fatal(err)
 			}

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/report"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/view/report"
 )
 
 // until makes jobs run until a file exists, so that a test decides when they end.
@@ -102,7 +102,8 @@ func TestAGroupGetsItsMinimum(t *testing.T) {
 			}
 			p.submit("alice", 30, bulk)
 			d := p.daemon()
-			before, wide := p.jobs(), p.submit("bob", 3, "accounting_group = lab.wide", "request_cpus = 4")
+			before := p.jobs()
+			wide := p.submit("bob", 3, "accounting_group = lab.wide", "request_cpus = 4")
 			eventually(t, "two nodes are reserved", func() bool { return len(p.reservations()) == 2 })
 			if got := p.reservations(); !maps.Equal(got, map[string]string{"node2.test": "large", "node3.test": "large"}) {
 				t.Fatalf("the reservations are %v", got)
@@ -163,7 +164,8 @@ func TestOnlyMembersDrawOnAGroup(t *testing.T) {
 				t.Errorf("with %q carol heard %s", line, said)
 			}
 		}
-		plain, sly := p.submit("carol", 1, "hold = true"), p.submit("carol", 1, `+AccountingGroup = JobPrio > 0 ? "bulk.carol" : "lab.carol"`)
+		plain := p.submit("carol", 1, "hold = true")
+		sly := p.submit("carol", 1, `+AccountingGroup = JobPrio > 0 ? "bulk.carol" : "lab.carol"`)
 		if p.command("carol", "condor_qedit", plain, `AccountingGroup="bulk.carol"`).Run() == nil {
 			t.Error("carol could edit her way into a group")
 		}

@@ -116,7 +116,8 @@ func TestRandomExpressionsAgreeWithHTCondor(t *testing.T) {
 		_, theirs, _ := strings.Cut(answers[i], " ")
 		shown := classad.Context{My: ad, Now: time.Now()}.Attr(classad.NameOf("Shown"))
 		if ours, _ := shown.Text(); ours != theirs {
-			if differences++; differences <= 3000 {
+			differences++
+			if differences <= 3000 {
 				t.Errorf("%s is %s, but HTCondor says %s", ad.Lookup(classad.NameOf("X")), ours, theirs)
 			}
 		}

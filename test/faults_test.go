@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/report"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/view/report"
 )
 
 // shim returns the setting that puts a script in the place of a tool. "$tool" in the script is the real one.

@@ -62,7 +62,8 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 	if err != nil {
 		unavailable(t, "Debian's cloud kernel cannot be unpacked: "+err.Error())
 	}
-	folder, r := t.TempDir(), &initramfs{has: map[string]bool{}}
+	folder := t.TempDir()
+	r := &initramfs{has: map[string]bool{}}
 	build := exec.Command("go", "build", "-ldflags=-s", "-o", folder, "./guest", "../cmd/condor-balancer")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH=amd64")
 	if output, err := build.CombinedOutput(); err != nil {

@@ -145,7 +145,8 @@ func (p *livePool) command(user string, arguments ...string) *exec.Cmd {
 	}
 	command := exec.Command("env", arguments...)
 	command.Env = append(slices.Clone(p.environs[user]), "CONDOR_BALANCER_CONFIG="+p.path("balancer.conf"))
-	command.Dir, command.SysProcAttr = p.path("work"), &syscall.SysProcAttr{Credential: p.user}
+	command.Dir = p.path("work")
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: p.user}
 	return command
 }
 
@@ -259,7 +260,8 @@ func (p *livePool) settle(count int) {
 		for line := range strings.Lines(p.admin("condor_status", "-af", "Activity", "NumDynamicSlots")) {
 			activity, children, _ := strings.Cut(strings.TrimSpace(line), " ")
 			n, _ := strconv.Atoi(children)
-			if carved += n; activity == "Busy" {
+			carved += n
+			if activity == "Busy" {
 				busy++
 			}
 		}

@@ -18,7 +18,8 @@ var program string
 func TestMain(m *testing.M) {
 	flag.Parse()
 	// Under root the pools run as another user, who must be able to reach their files.
-	if syscall.Umask(0o022); os.Geteuid() == 0 {
+	syscall.Umask(0o022)
+	if os.Geteuid() == 0 {
 		os.Unsetenv("TMPDIR")
 	}
 	// Pool tests mostly wait, so more of them fit than there are cores.

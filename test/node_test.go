@@ -54,8 +54,10 @@ func TestOurInventoryIsThatOfHTCondorsTool(t *testing.T) {
 	t.Parallel()
 	v100 := gpu.Device{Name: "Tesla V100-PCIE-16GB", Major: 7, MemoryMiB: 24220, ECC: true, ClockMHz: 1380, Processors: 80}
 	inventory := gpu.Inventory{Devices: []gpu.Device{v100, v100}}
-	inventory.Devices[0].UUID, inventory.Devices[0].PCIBusID = "GPU-a0223334-4445-5667-899a-abbccddeeff0", "0000:40:00.0"
-	inventory.Devices[1].UUID, inventory.Devices[1].PCIBusID = "GPU-b1223334-4445-5667-899a-abbccddeeff0", "0000:41:00.0"
+	inventory.Devices[0].UUID = "GPU-a0223334-4445-5667-899a-abbccddeeff0"
+	inventory.Devices[0].PCIBusID = "0000:40:00.0"
+	inventory.Devices[1].UUID = "GPU-b1223334-4445-5667-899a-abbccddeeff0"
+	inventory.Devices[1].PCIBusID = "0000:41:00.0"
 	tool := htcondor(t, "25") + "/libexec/condor/condor_gpu_discovery"
 	for flags, listing := range map[string]gpu.Listing{"": {}, "-uuid": {LongIDs: true}, "-repeat 2": {Repeat: 2}, "-divide 2": {Repeat: 2, Divide: true}} {
 		theirs := string(must(exec.Command(tool, strings.Fields("-simulate:2,2 -extra "+flags)...).Output()))

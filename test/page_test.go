@@ -125,7 +125,8 @@ func TestThePages(t *testing.T) {
 
 func TestTheDemoRepairsItsPool(t *testing.T) {
 	t.Parallel()
-	b, command := newBrowser(t), exec.Command(program, "demo", "--listen", "127.0.0.1:0")
+	b := newBrowser(t)
+	command := exec.Command(program, "demo", "--listen", "127.0.0.1:0")
 	output := bufio.NewReader(must(command.StdoutPipe()))
 	background(t, command)
 	b.do(chromedp.Navigate(regexp.MustCompile(`http\S+`).FindString(must(output.ReadString('\n')))))

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/report"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/view/report"
 )
 
 const spread = `BALANCER_MODE = act

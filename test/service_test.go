@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/report"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/view/report"
 )
 
 // process is a program that runs beside a test.
@@ -70,12 +70,14 @@ func (d *process) get(route string) (status int, body string) {
 func background(t testing.TB, command *exec.Cmd) *process {
 	t.Helper()
 	d := &process{Cmd: command, t: t}
-	command.Stderr, command.WaitDelay = d, time.Second
+	command.Stderr = d
+	command.WaitDelay = time.Second
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if _ = d.end(os.Kill); t.Failed() {
+		_ = d.end(os.Kill)
+		if t.Failed() {
 			t.Logf("the log of %v:\n%s", command.Args, d.said())
 		}
 	})
@@ -173,7 +175,8 @@ func TestOnlyAnAdministratorMayPause(t *testing.T) {
 	}
 	p := startPool(t, poolSpec{series: "25", policy: repairOnly + "BALANCER_MODE = observe", layout: []string{"--nodes", "1"}})
 	_ = os.Chmod(p.dir, 0o755)
-	mine, theirs := p.submit("nobody", 1, "hold = true"), p.submit("alice", 1, "hold = true")
+	mine := p.submit("nobody", 1, "hold = true")
+	theirs := p.submit("alice", 1, "hold = true")
 	p.daemon().cycles(1)
 	for command, allowed := range map[string]bool{"pause": false, "undo": false, "history": false, "why " + theirs + ".0": false, "why " + mine + ".0": true} {
 		stranger := exec.Command(program, append(strings.Fields(command), "--config", p.path("balancer.conf"))...)

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"condor-balancer/internal/report"
+	"condor-balancer/internal/view/report"
 )
 
 const staticSlots = "NUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = cpus=1\nSLOT_TYPE_1_PARTITIONABLE = false"
@@ -30,7 +30,8 @@ func TestEveryRecordingGivesTheLivePlan(t *testing.T) {
 		})
 		shape := func(arguments ...string) (plan report.Plan) {
 			plan = ask[report.Plan](p, append([]string{"plan"}, arguments...)...)
-			plan.Time, plan.LostCoreSeconds = time.Time{}, 0
+			plan.Time = time.Time{}
+			plan.LostCoreSeconds = 0
 			for i := range plan.Moves {
 				plan.Moves[i].LostCoreSeconds = 0
 			}

@@ -10,22 +10,22 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/condor"
-	"condor-balancer/internal/control"
-	"condor-balancer/internal/gate"
-	"condor-balancer/internal/journal"
+	"condor-balancer/internal/act/gate"
+	"condor-balancer/internal/act/journal"
+	"condor-balancer/internal/daemon/control"
+	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/report"
-	"condor-balancer/internal/site"
-	"condor-balancer/internal/snapshot"
+	"condor-balancer/internal/pool/snapshot"
+	"condor-balancer/internal/view/report"
 )
 
 // app holds the flags that all commands share.
 type app struct {
-	source site.Source
+	source load.Source
 	json   bool
 }
 
@@ -33,7 +33,7 @@ func (a *app) print(r report.Report) error { return report.Write(os.Stdout, r, a
 
 func warn(message string) { fmt.Fprintln(stderr, "condor-balancer: warning:", report.Plain(message)) }
 
-func (a *app) load(ctx context.Context, live bool) (*site.Settings, error) {
+func (a *app) load(ctx context.Context, live bool) (*load.Settings, error) {
 	a.source.Live = live
 	settings, err := a.source.Load(ctx)
 	if err != nil {
@@ -45,21 +45,22 @@ func (a *app) load(ctx context.Context, live bool) (*site.Settings, error) {
 	return settings, nil
 }
 
-func connect(settings *site.Settings) *condor.Client {
-	return condor.New(settings.Policy.Service.ToolTimeout)
+func connect(settings *load.Settings) *tools.Client {
+	return tools.New(settings.Policy.Service.ToolTimeout)
 }
 
 func newLogger(s policy.Service) hclog.Logger {
 	options := &hclog.LoggerOptions{Name: "condor-balancer", Level: hclog.LevelFromString(s.LogLevel), Output: stderr}
 	if s.LogFormat == "json" {
-		options.JSONFormat, options.Output = true, os.Stderr
+		options.JSONFormat = true
+		options.Output = os.Stderr
 	}
 	return hclog.New(options)
 }
 
 // view is a pool, live or recorded, with the settings to judge it by.
 type view struct {
-	*site.Settings
+	*load.Settings
 	state *pool.State
 	live  bool
 }
@@ -73,8 +74,9 @@ func (a *app) look(ctx context.Context, arguments []string) (view, error) {
 	return readPool(ctx, settings, arguments)
 }
 
-func readPool(ctx context.Context, settings *site.Settings, arguments []string) (v view, err error) {
-	v.Settings, v.live = settings, len(arguments) == 0
+func readPool(ctx context.Context, settings *load.Settings, arguments []string) (v view, err error) {
+	v.Settings = settings
+	v.live = len(arguments) == 0
 	var ads *pool.Ads
 	if v.live {
 		ads, err = connect(v.Settings).Read(ctx, v.Needs(), v.WantsHistory())
@@ -99,7 +101,7 @@ func (v view) plan(ctx context.Context) (*plan.Plan, *gate.Gate, error) {
 			g = known
 		}
 	}
-	made, err := v.Plan(ctx, v.state, g.History, g.Switches)
+	made, err := v.Plan(ctx, v.state, g.History, g.Controls)
 	return made, g, err
 }
 
@@ -107,17 +109,21 @@ func (v view) plan(ctx context.Context) (*plan.Plan, *gate.Gate, error) {
 func readGate(ctx context.Context, p *policy.Policy) (*gate.Gate, error) {
 	g := &gate.Gate{Policy: p, Now: time.Now()}
 	ledger, err := control.Client{Folder: p.Service.StateDir}.Ledger(ctx)
-	g.History, g.Switches = action.NewHistory(ledger.Moves), ledger.Switches
-	if g.History.Events = ledger.Events; !errors.Is(err, control.ErrNoDaemon) {
+	g.History = action.NewHistory(ledger.Moves)
+	g.Controls = ledger.Controls
+	g.History.Events = ledger.Events
+	if !errors.Is(err, control.ErrNoDaemon) {
 		return g, err
 	}
 	j, err := journal.Inspect(p.Service.StateDir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return g, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return g, err
 	}
 	defer j.Close()
-	g.History, g.Switches = j.History(), j.Switches()
+	g.History = j.History()
+	g.Controls = j.Controls()
 	return g, nil
 }

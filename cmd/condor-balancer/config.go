@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"condor-balancer/internal/condorconf"
-	"condor-balancer/internal/report"
+	"condor-balancer/internal/htcondor/generate"
+	"condor-balancer/internal/view/report"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -31,7 +31,8 @@ func (a *app) configGetCommand() *cobra.Command {
 			value, err := c.Get(arguments[0])
 			if err != nil {
 				return err
-			} else if value == "" {
+			}
+			if value == "" {
 				return fmt.Errorf("%s is not defined", arguments[0])
 			}
 			return a.print(report.Setting{Name: arguments[0], Value: value})
@@ -60,7 +61,7 @@ func (a *app) configCondorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "condor --role manager|schedd|execute", Short: "Print the HTCondor config that the policy needs", Args: cobra.NoArgs,
 		PreRunE: func(*cobra.Command, []string) error {
-			if !slices.Contains(condorconf.Roles, condorconf.Role(role)) {
+			if !slices.Contains(generate.Roles, generate.Role(role)) {
 				return fmt.Errorf("--role is %q; use manager, schedd or execute", role)
 			}
 			return nil
@@ -70,7 +71,7 @@ func (a *app) configCondorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(report.CondorConfig(settings.Generate(condorconf.Role(role))))
+			return a.print(report.CondorConfig(settings.Generate(generate.Role(role))))
 		}),
 	}
 	command.Flags().StringVar(&role, "role", "", "the kind of host: manager, schedd or execute")

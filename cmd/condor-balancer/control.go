@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/control"
 	"condor-balancer/internal/daemon"
-	"condor-balancer/internal/report"
+	"condor-balancer/internal/daemon/control"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/view/report"
 )
 
 // command gives an order to the running daemon. If there is none, it opens the journal and carries the order out itself.
@@ -103,7 +103,7 @@ func (a *app) historyCommand() *cobra.Command {
 			if job != "" {
 				events = nil
 			}
-			return a.print(report.NewHistory(last(records, limit), last(events, limit), g.Switches, g.Stopped()))
+			return a.print(report.NewHistory(last(records, limit), last(events, limit), g.Controls, g.Stopped()))
 		}),
 	}
 	command.Flags().StringVar(&job, "job", "", "only the moves of the job with this `ID`")

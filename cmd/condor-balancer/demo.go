@@ -10,10 +10,10 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
-	"condor-balancer/internal/demo"
+	"condor-balancer/internal/daemon/web"
+	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/sim"
-	"condor-balancer/internal/site"
-	"condor-balancer/internal/web"
+	"condor-balancer/internal/sim/demo"
 )
 
 func demoCommand() *cobra.Command {
@@ -32,7 +32,7 @@ func demoCommand() *cobra.Command {
 }
 
 func runDemo(ctx context.Context, address string) error {
-	settings, err := site.Source{Text: demo.Config, Simulated: true}.Load(ctx)
+	settings, err := load.Source{Text: demo.Config, Simulated: true}.Load(ctx)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/report"
+	"condor-balancer/internal/view/report"
 )
 
 func (a *app) evalCommand() *cobra.Command {
@@ -29,10 +29,12 @@ func (a *app) evalCommand() *cobra.Command {
 				return fmt.Errorf("the expression does not parse: %w", err)
 			}
 			c := classad.Context{Now: time.Now()}
-			if c.My, err = firstAd(my); err != nil {
+			c.My, err = firstAd(my)
+			if err != nil {
 				return err
 			}
-			if c.Target, err = firstAd(target); err != nil {
+			c.Target, err = firstAd(target)
+			if err != nil {
 				return err
 			}
 			value := c.Eval(e)
@@ -55,7 +57,8 @@ func firstAd(path string) (ad *classad.Ad, err error) {
 		return nil, err
 	}
 	defer file.Close()
-	if ad, err = classad.NewReader(file, path).Next(); errors.Is(err, io.EOF) {
+	ad, err = classad.NewReader(file, path).Next()
+	if errors.Is(err, io.EOF) {
 		return classad.NewAd(), nil
 	}
 	return ad, err

@@ -7,15 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"condor-balancer/internal/advise/doctor"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/daemon"
-	"condor-balancer/internal/doctor"
 	"condor-balancer/internal/node"
-	"condor-balancer/internal/page"
+	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/report"
-	"condor-balancer/internal/site"
-	"condor-balancer/internal/snapshot"
+	"condor-balancer/internal/pool/snapshot"
+	"condor-balancer/internal/view/page"
+	"condor-balancer/internal/view/report"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -91,7 +91,9 @@ func (a *app) rankCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if ad, id = job.Ad, job.ID; job.Status == pool.Running {
+				ad = job.Ad
+				id = job.ID
+				if job.Status == pool.Running {
 					ad = job.Evicted(v.state.Now)
 				}
 			}
@@ -125,7 +127,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	return command
 }
 
-func examine(ctx context.Context, settings *site.Settings, onNode bool) doctor.Findings {
+func examine(ctx context.Context, settings *load.Settings, onNode bool) doctor.Findings {
 	if onNode {
 		return doctor.Node(ctx, doctor.Host{Root: "/", Policy: settings.Policy, Startd: connect(settings), GPUs: node.Inventory(&settings.Policy.Node)})
 	}

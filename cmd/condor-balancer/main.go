@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"condor-balancer/internal/report"
+	"condor-balancer/internal/view/report"
 )
 
 // version is set when a package is built.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"condor-balancer/internal/daemon/systemd"
 	"condor-balancer/internal/gpu"
 	"condor-balancer/internal/node"
-	"condor-balancer/internal/report"
-	"condor-balancer/internal/systemd"
+	"condor-balancer/internal/view/report"
 )
 
 func (a *app) agent(ctx context.Context) (*node.Agent, error) {

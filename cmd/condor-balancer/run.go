@@ -10,21 +10,21 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/condor"
-	"condor-balancer/internal/control"
+	"condor-balancer/internal/act/journal"
 	"condor-balancer/internal/daemon"
-	"condor-balancer/internal/journal"
-	"condor-balancer/internal/report"
-	"condor-balancer/internal/service"
-	"condor-balancer/internal/site"
+	"condor-balancer/internal/daemon/control"
+	"condor-balancer/internal/daemon/service"
+	"condor-balancer/internal/htcondor/tools"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/policy/load"
+	"condor-balancer/internal/view/report"
 )
 
 // balancer is a daemon on the live pool, with the journal that it holds.
 type balancer struct {
 	*daemon.Daemon
 	journal *journal.Journal
-	client  *condor.Client
+	client  *tools.Client
 	log     hclog.Logger
 }
 
@@ -43,7 +43,7 @@ func (a *app) openBalancer(ctx context.Context) (*balancer, error) {
 	return b, nil
 }
 
-func (b *balancer) apply(settings *site.Settings) {
+func (b *balancer) apply(settings *load.Settings) {
 	b.client.SetTimeout(settings.Policy.Service.ToolTimeout)
 	b.log.SetLevel(hclog.LevelFromString(settings.Policy.Service.LogLevel))
 	b.Configure(settings)

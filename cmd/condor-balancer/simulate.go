@@ -15,13 +15,13 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"condor-balancer/internal/page"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/report"
+	"condor-balancer/internal/pool/snapshot"
 	"condor-balancer/internal/sim"
-	"condor-balancer/internal/snapshot"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/sim/workload"
+	"condor-balancer/internal/view/page"
+	"condor-balancer/internal/view/report"
 )
 
 // ours is the name of the contender that runs the config of --config.
@@ -87,14 +87,16 @@ func (s *simulation) run(ctx context.Context, arguments []string) error {
 		}
 		c.Contenders = append(c.Contenders, contender)
 	}
-	if c.Scenario, err = s.scenarios(arguments, settings.Policy, r); err != nil {
+	c.Scenario, err = s.scenarios(arguments, settings.Policy, r)
+	if err != nil {
 		return err
 	}
 	const steps = 1000
 	bar := progressbar.NewOptions(steps*c.Runs(), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("simulating"),
 		progressbar.OptionThrottle(time.Second), progressbar.OptionClearOnFinish())
 	c.Progress = func(runs float64) { _ = bar.Add(int(steps * runs)) } // progress that cannot be shown is no reason to stop
-	if r.Policies, err = c.Run(ctx); err != nil {
+	r.Policies, err = c.Run(ctx)
+	if err != nil {
 		return err
 	}
 	r.Summarize()
@@ -110,7 +112,8 @@ func (s *simulation) scenarios(arguments []string, p *policy.Policy, r *report.S
 			return nil, err
 		}
 		state := pool.NewState(ads)
-		if start = func(seed uint64) *workload.Scenario { return workload.FromSnapshot(state, p.RunTime, seed) }; len(start(0).Nodes) == 0 {
+		start = func(seed uint64) *workload.Scenario { return workload.FromSnapshot(state, p.RunTime, seed) }
+		if len(start(0).Nodes) == 0 {
 			return nil, fmt.Errorf("%s: there is no slot in it that takes jobs", arguments[0])
 		}
 	}
@@ -123,7 +126,8 @@ func (s *simulation) scenarios(arguments []string, p *policy.Policy, r *report.S
 		trace, err := workload.ReadTrace(s.workload)
 		if err != nil {
 			return nil, err
-		} else if trace.Skipped > 0 {
+		}
+		if trace.Skipped > 0 {
 			r.Notes = append(r.Notes, fmt.Sprintf("%d jobs of the trace never ran on a slot, and are left out", trace.Skipped))
 		}
 		fill = func(scenario *workload.Scenario, _ uint64) {
@@ -133,8 +137,12 @@ func (s *simulation) scenarios(arguments []string, p *policy.Policy, r *report.S
 	}
 	return func(seed uint64) *workload.Scenario {
 		scenario := start(seed)
-		if fill(scenario, seed); seed == s.seed {
-			r.Nodes, r.Cores, r.Jobs, r.Hours = len(scenario.Nodes), float64(scenario.Total().Cpus), len(scenario.Tasks), scenario.Length.Hours()
+		fill(scenario, seed)
+		if seed == s.seed {
+			r.Nodes = len(scenario.Nodes)
+			r.Cores = float64(scenario.Total().Cpus)
+			r.Jobs = len(scenario.Tasks)
+			r.Hours = scenario.Length.Hours()
 		}
 		return scenario
 	}, nil

@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/anonymize"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/report"
-	"condor-balancer/internal/site"
-	"condor-balancer/internal/snapshot"
+	"condor-balancer/internal/pool/anonymize"
+	"condor-balancer/internal/pool/snapshot"
+	"condor-balancer/internal/view/report"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
@@ -44,7 +44,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *site.Settings, anonymous bool) error {
+func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *load.Settings, anonymous bool) error {
 	config := ""
 	if anonymous {
 		result := anonymize.Pool(ads, settings.Needs(), settings.Expanded())
@@ -53,7 +53,8 @@ func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *
 		} else if !same {
 			warn("the anonymized pool gives another plan; most likely an expression matches part of a name")
 		}
-		ads, config = result.Ads, result.Config
+		ads = result.Ads
+		config = result.Config
 	}
 	if err := snapshot.Write(path, ads, config); err != nil {
 		return err
@@ -65,21 +66,21 @@ func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *
 	return a.print(r)
 }
 
-func samePlan(ctx context.Context, ads *pool.Ads, settings *site.Settings, result anonymize.Result) (bool, error) {
-	renamed, err := site.Source{File: snapshot.ConfigFile, Text: result.Config}.Load(ctx)
+func samePlan(ctx context.Context, ads *pool.Ads, settings *load.Settings, result anonymize.Result) (bool, error) {
+	renamed, err := load.Source{File: snapshot.ConfigFile, Text: result.Config}.Load(ctx)
 	if err != nil {
 		return false, err
 	}
-	before, err := settings.Plan(ctx, pool.NewState(ads), nil, action.Switches{})
+	before, err := settings.Plan(ctx, pool.NewState(ads), nil, action.Controls{})
 	if err != nil {
 		return false, err
 	}
-	after, err := renamed.Plan(ctx, pool.NewState(result.Ads), nil, action.Switches{})
+	after, err := renamed.Plan(ctx, pool.NewState(result.Ads), nil, action.Controls{})
 	if err != nil {
 		return false, err
 	}
 	sameMove := func(a, b action.Move) bool {
-		return result.Rename(a.Job.ID) == b.Job.ID && result.Rename(a.To.Slot) == b.To.Slot
+		return result.Rename(a.Job.ID) == b.Job.ID && result.Rename(a.To.Name) == b.To.Name
 	}
 	return len(before.Violations) == len(after.Violations) && slices.EqualFunc(before.Moves, after.Moves, sameMove), nil
 }

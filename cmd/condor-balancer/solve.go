@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"condor-balancer/internal/groupcount"
-	"condor-balancer/internal/problemfile"
-	"condor-balancer/internal/report"
+	"condor-balancer/internal/groupcount/problemfile"
+	"condor-balancer/internal/view/report"
 )
 
 func (a *app) solveCommand() *cobra.Command {

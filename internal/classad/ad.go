@@ -22,7 +22,8 @@ func NewAd(attributes ...Attribute) *Ad {
 	fields := make([]field, len(attributes))
 	exprs := make([]*Expr, len(attributes))
 	for i, a := range attributes {
-		fields[i], exprs[i] = field{NameOf(a.Name), a.Name}, a.Expr
+		fields[i] = field{NameOf(a.Name), a.Name}
+		exprs[i] = a.Expr
 	}
 	return &Ad{layout: newLayout(fields), exprs: exprs}
 }
@@ -80,7 +81,8 @@ func (a *Ad) at(position int) *Expr {
 	l := a.layout
 	if l.own == nil {
 		return a.exprs[position]
-	} else if index := l.own[position]; index != common {
+	}
+	if index := l.own[position]; index != common {
 		return a.exprs[index]
 	}
 	return l.first[position]
@@ -113,7 +115,8 @@ func (a *Ad) hides(level *Ad, name Name) bool {
 
 // NamesOf returns the names that any of the ads may have.
 func NamesOf(ads []*Ad) map[Name]bool {
-	names, seen := map[Name]bool{}, map[*layout]bool{}
+	names := map[Name]bool{}
+	seen := map[*layout]bool{}
 	for _, ad := range ads {
 		for ; ad != nil; ad = ad.base {
 			if seen[ad.layout] {

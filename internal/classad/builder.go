@@ -78,18 +78,24 @@ func (b *builder) reject(line int, cause string, overLimit bool) {
 // It returns how many bytes and lines they take up.
 func (b *builder) repeat(line int, window []byte, syntax Syntax) (size, lines int) {
 	window = window[:max(min(len(window), maxAdBytes-b.bytes), 0)]
-	current, exprs := b.current, b.exprs
+	current := b.current
+	exprs := b.exprs
 	for c := b.previous().next; c != nil && len(current) < maxAttributes; c = c.next {
 		end := size + len(c.text)
 		if end == size || end > len(window) || c.syntax != syntax || string(window[size:end]) != string(c.text) {
 			break
 		}
-		current, exprs, size, lines = append(current, c), append(exprs, c.last), end, lines+c.lines
+		current = append(current, c)
+		exprs = append(exprs, c.last)
+		size = end
+		lines += c.lines
 	}
 	if size > 0 && b.line == 0 {
 		b.line = line
 	}
-	b.current, b.exprs, b.bytes = current, exprs, b.bytes+size
+	b.current = current
+	b.exprs = exprs
+	b.bytes += size
 	return size, lines
 }
 
@@ -114,15 +120,19 @@ func (b *builder) add(line int, name, value []byte, syntax Syntax) *column {
 		}
 		return nil
 	}
-	c.last, c.text, c.syntax = e, c.text[:0], syntax
-	b.current, b.exprs = append(b.current, c), append(b.exprs, e)
+	c.last = e
+	c.text = c.text[:0]
+	c.syntax = syntax
+	b.current = append(b.current, c)
+	b.exprs = append(b.exprs, e)
 	return c
 }
 
 // remember lets repeat recognise the text that add has just been given. A nil column is ignored.
 func (c *column) remember(text []byte, lines int) {
 	if c != nil {
-		c.text, c.lines = append(c.text, text...), lines
+		c.text = append(c.text, text...)
+		c.lines = lines
 	}
 }
 
@@ -130,9 +140,15 @@ func (b *builder) finish() (*Ad, *ReadError) {
 	if b.family.layout == nil || !slices.Equal(b.family.columns, b.current) {
 		b.family = b.findFamily()
 	}
-	ad, fault := b.family.layout.store(b.exprs), b.fault
-	b.family.layout, ad.line = ad.layout, b.line
-	b.current, b.exprs, b.line, b.bytes, b.fault = b.current[:0], b.exprs[:0], 0, 0, nil
+	ad := b.family.layout.store(b.exprs)
+	fault := b.fault
+	b.family.layout = ad.layout
+	ad.line = b.line
+	b.current = b.current[:0]
+	b.exprs = b.exprs[:0]
+	b.line = 0
+	b.bytes = 0
+	b.fault = nil
 	return ad, fault
 }
 

@@ -16,7 +16,8 @@ func taking(fewest, most int, f eager) function {
 		if len(args) < fewest || len(args) > most {
 			return errorValue
 		}
-		run, result := s.run, errorValue
+		run := s.run
+		result := errorValue
 		base := len(run.arguments)
 		for i := 0; i < len(args) && !run.failed; i++ {
 			v := args[i].eval(s)

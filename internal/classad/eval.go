@@ -36,7 +36,8 @@ var evaluations = sync.Pool{New: func() any { return &evaluation{} }}
 func (c Context) Eval(e *Expr) Value {
 	if e == nil {
 		return undefinedValue
-	} else if e.formula == nil {
+	}
+	if e.formula == nil {
 		return e.literal.value
 	}
 	return c.run(e.formula)
@@ -50,14 +51,21 @@ func (c *Context) run(f *formula) Value {
 			return e.literal.value
 		}
 	}
-	mine, theirs := c.My.Meter(), c.Target.Meter()
+	mine := c.My.Meter()
+	theirs := c.Target.Meter()
 	run, _ := evaluations.Get().(*evaluation)
-	if run.limit = maxEvalSteps; mine.Spent() || theirs.Spent() {
+	run.limit = maxEvalSteps
+	if mine.Spent() || theirs.Spent() {
 		run.limit = maxStepsWhenSpent
 	}
-	run.my.ad, run.my.run, run.now = c.My, run, c.Now
+	run.my.ad = c.My
+	run.now = c.Now
+	run.my.run = run
 	if c.Target != nil {
-		run.target.ad, run.target.run, run.target.other, run.my.other = c.Target, run, &run.my, &run.target
+		run.target.ad = c.Target
+		run.target.other = &run.my
+		run.my.other = &run.target
+		run.target.run = run
 	}
 	v := run.my.enter(root)
 	if run.failed {
@@ -88,7 +96,8 @@ func (c Context) Matches() bool { return c.Accepts() && c.Swapped().Accepts() }
 
 // spend charges work to the evaluation, and reports whether it may go on.
 func (run *evaluation) spend(steps int) bool {
-	if run.steps += steps; run.steps > run.limit {
+	run.steps += steps
+	if run.steps > run.limit {
 		run.failed = true
 	}
 	return !run.failed
@@ -159,7 +168,8 @@ func (n *parentheses) eval(s *scope) Value {
 func (n *reference) eval(s *scope) Value {
 	if n.absolute {
 		// The root of a match is the pair of ads, which has no attributes.
-		if s = s.top(); s.other != nil {
+		s = s.top()
+		if s.other != nil {
 			return undefinedValue
 		}
 	}
@@ -218,7 +228,8 @@ func (n *selection) eval(s *scope) Value {
 }
 
 func (n *subscript) eval(s *scope) Value {
-	base, index := n.base.eval(s), n.index.eval(s)
+	base := n.base.eval(s)
+	index := n.index.eval(s)
 	s.run.spend(1 + index.weight())
 	switch {
 	case base.exceptional() || index.exceptional():
@@ -282,7 +293,8 @@ func (n *unary) eval(s *scope) Value {
 }
 
 func (n *binary) eval(s *scope) Value {
-	left, right := n.left.eval(s), n.right.eval(s)
+	left := n.left.eval(s)
+	right := n.right.eval(s)
 	s.run.spend(1 + left.weight())
 	return applyBinary(n.op, left, right)
 }

@@ -98,7 +98,8 @@ func (f *formula) parseSource() *tree {
 }
 
 func sameLiteral(a, b *Expr) bool {
-	x, y := a.literal.value, b.literal.value
+	x := a.literal.value
+	y := b.literal.value
 	return a.formula == nil && b.formula == nil && (x == y || x.kind == String && y.kind == String && x.text() == y.text())
 }
 

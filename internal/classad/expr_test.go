@@ -38,13 +38,16 @@ func TestCostlyPatternsAreErrors(t *testing.T) {
 func TestASpentMeterAllowsOnlySimpleExpressions(t *testing.T) {
 	meter := NewMeter(10_000)
 	ad := new(mustRead(t, "A = 1\nSimple = A + 1\nLong = A"+strings.Repeat(" + A", 500)+"\n").Metered(meter))
-	c, rounds := Context{Target: NewAd().Over(ad)}, 0
+	c := Context{Target: NewAd().Over(ad)}
+	rounds := 0
 	for ; !meter.Spent() && rounds < 100; rounds++ {
 		if got := c.Eval(MustParse("TARGET.Long")); got.String() != "501" {
 			t.Fatalf("got %s", got)
 		}
 	}
-	if simple, long := c.Eval(MustParse("TARGET.Simple")), c.Eval(MustParse("TARGET.Long")); rounds != 20 || simple.String() != "2" || long.Kind() != Error {
+	simple := c.Eval(MustParse("TARGET.Simple"))
+	long := c.Eval(MustParse("TARGET.Long"))
+	if rounds != 20 || simple.String() != "2" || long.Kind() != Error {
 		t.Errorf("after %d rounds, got %s and %s", rounds, simple, long)
 	}
 }

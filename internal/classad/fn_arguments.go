@@ -10,18 +10,23 @@ import (
 // splitArguments reads HTCondor's version 2 quoting: single quotes group, and two of them are one.
 func splitArguments(text string) (words []string, ok bool) {
 	var word []byte
-	quoted, started := false, false
+	quoted := false
+	started := false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '\'' && quoted && byteAt(text, i+1) == '\'':
 			word = append(word, c)
 			i++
 		case c == '\'':
-			quoted, started = !quoted, true
+			quoted = !quoted
+			started = true
 		case quoted || !isSpace(c):
-			word, started = append(word, c), true
+			word = append(word, c)
+			started = true
 		case started:
-			words, word, started = append(words, string(word)), nil, false
+			words = append(words, string(word))
+			word = nil
+			started = false
 		}
 	}
 	if started {
@@ -42,9 +47,11 @@ func joinArguments(words []string) string {
 		quoted := false
 		for _, c := range []byte(word) {
 			if needsQuotes := isSpace(c) || c == '\''; needsQuotes != quoted {
-				text, quoted = append(text, '\''), needsQuotes
+				text = append(text, '\'')
+				quoted = needsQuotes
 			}
-			if text = append(text, c); c == '\'' {
+			text = append(text, c)
+			if c == '\'' {
 				text = append(text, c)
 			}
 		}
@@ -73,7 +80,8 @@ func argsToList(s *scope, args []Value) Value {
 	}
 	words := strings.Fields(text)
 	if quotingVersion(args) == 2 {
-		if words, ok = splitArguments(text); !ok {
+		words, ok = splitArguments(text)
+		if !ok {
 			return errorValue
 		}
 	}

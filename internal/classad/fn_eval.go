@@ -31,7 +31,8 @@ func evalString(s *scope, args []Value) Value {
 func (s *scope) referent(n node) (e *Expr, home *scope, isReference bool) {
 	switch n := n.(type) {
 	case *reference:
-		if e, home = s.find(n.name); e == nil {
+		e, home = s.find(n.name)
+		if e == nil {
 			e, home = s.other.find(n.name)
 		}
 		return e, home, true
@@ -107,9 +108,12 @@ func inEachContext(s *scope, args []node) (results []Value, contexts Value) {
 		return nil, errorValue
 	}
 	// A named attribute stands for its expression, which still sees the rest of its own ad.
-	test, around, contexts := args[0], s, args[1].eval(s)
+	test := args[0]
+	around := s
+	contexts = args[1].eval(s)
 	if e, home, isReference := s.referent(test); e != nil {
-		test, around = e.root(), home
+		test = e.root()
+		around = home
 	} else if isReference && contexts.kind == List {
 		return nil, undefinedValue
 	}

@@ -51,7 +51,8 @@ func toInteger(v Value) Value {
 	if v.kind == Boolean || v.kind == Integer || v.kind == AbsTime {
 		return IntValue(v.integer())
 	}
-	if v = toReal(v); v.kind == Real {
+	v = toReal(v)
+	if v.kind == Real {
 		return IntValue(truncate(v.real()))
 	}
 	return v
@@ -80,7 +81,8 @@ func rounding(round func(float64) float64) function {
 		if v.kind == Integer {
 			return v
 		}
-		if v = toReal(v); v.kind != Real {
+		v = toReal(v)
+		if v.kind != Real {
 			return errorValue
 		}
 		return IntValue(truncate(round(v.real())))
@@ -88,18 +90,22 @@ func rounding(round func(float64) float64) function {
 }
 
 func pow(_ *scope, args []Value) Value {
-	base, exponent := args[0], args[1]
+	base := args[0]
+	exponent := args[1]
 	if base.kind == Integer && exponent.kind == Integer && exponent.integer() >= 0 {
 		return IntValue(truncate(math.Pow(base.float(), exponent.float()) + 0.5))
 	}
-	if base, exponent = toReal(base), toReal(exponent); base.kind != Real || exponent.kind != Real {
+	base = toReal(base)
+	exponent = toReal(exponent)
+	if base.kind != Real || exponent.kind != Real {
 		return errorValue
 	}
 	return RealValue(math.Pow(base.real(), exponent.real()))
 }
 
 func quantize(_ *scope, args []Value) Value {
-	v, step := args[0], args[1]
+	v := args[0]
+	step := args[1]
 	amount := toReal(v)
 	if amount.kind != Real {
 		return errorValue

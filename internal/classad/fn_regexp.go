@@ -44,7 +44,9 @@ func anyMatch(s *scope, pattern, options string, subjects []Value) Value {
 // substitute has two options of its own: f keeps the text around the matches, and g takes every match.
 func substitute(implied string) func(*scope, []string) Value {
 	return func(s *scope, args []string) Value {
-		subject, template, options := args[1], args[2], optional(args, 3, "")
+		subject := args[1]
+		template := args[2]
+		options := optional(args, 3, "")
 		p := compilePattern(s.run, args[0], options)
 		if p == nil {
 			return errorValue
@@ -57,12 +59,14 @@ func substitute(implied string) func(*scope, []string) Value {
 			most = -1
 		}
 		var result strings.Builder
-		keep, done := strings.Contains(options, "f"), 0
+		keep := strings.Contains(options, "f")
+		done := 0
 		for _, match := range p.find(s.run, subject, most) {
 			if keep {
 				result.WriteString(subject[done:match[0]])
 			}
-			if done = match[1]; !expand(s.run, &result, template, subject, match) {
+			done = match[1]
+			if !expand(s.run, &result, template, subject, match) {
 				return errorValue
 			}
 		}

@@ -31,7 +31,8 @@ func textOf(v Value) string {
 func strcat(_ *scope, args []Value) Value {
 	var joined strings.Builder
 	for _, arg := range args {
-		if arg = toString(arg); arg.exceptional() {
+		arg = toString(arg)
+		if arg.exceptional() {
 			return arg
 		}
 		joined.WriteString(arg.text())
@@ -40,9 +41,11 @@ func strcat(_ *scope, args []Value) Value {
 }
 
 func join(s *scope, args []Value) Value {
-	separator, items := args[0], args[1:]
+	separator := args[0]
+	items := args[1:]
 	if last := args[len(args)-1]; len(args) <= 2 && last.kind == List {
-		if items = last.Items(); len(args) == 1 {
+		items = last.Items()
+		if len(args) == 1 {
 			separator = undefinedValue
 		}
 	}
@@ -69,7 +72,8 @@ func join(s *scope, args []Value) Value {
 
 func changeCase(change func(byte) byte) function {
 	return ofOne(func(v Value) Value {
-		if v = toString(v); v.kind != String {
+		v = toString(v)
+		if v.kind != String {
 			return v
 		}
 		return StringValue(mapBytes(v.text(), change))
@@ -171,6 +175,8 @@ func versionInRange(_ *scope, args []Value) Value {
 	if args[0].kind == Undefined || anyIs(Error, args) {
 		return errorValue
 	}
-	version, low, high := textOf(args[0]), textOf(args[1]), textOf(args[2])
+	version := textOf(args[0])
+	low := textOf(args[1])
+	high := textOf(args[2])
 	return BoolValue(CompareVersions(low, version) <= 0 && CompareVersions(version, high) <= 0)
 }

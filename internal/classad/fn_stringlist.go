@@ -136,7 +136,8 @@ func stringListRegexpMember(s *scope, args []string) Value {
 
 // split drops the gaps between separators, except that a repeated visible separator marks an empty item.
 func split(s *scope, args []string) Value {
-	text, separators := args[0], byteSetOf(optional(args, 1, ", \t"))
+	text := args[0]
+	separators := byteSetOf(optional(args, 1, ", \t"))
 	var items []string
 	var previous byte
 	start := 0
@@ -149,7 +150,8 @@ func split(s *scope, args []string) Value {
 		}
 		c := byteAt(text, i)
 		if i > start {
-			items, previous = append(items, text[start:i]), 0
+			items = append(items, text[start:i])
+			previous = 0
 		} else if c == previous && c != 0 {
 			items = append(items, "")
 		}
@@ -169,7 +171,8 @@ func splitUserName(s *scope, args []string) Value {
 func splitSlotName(s *scope, args []string) Value {
 	slot, host, found := strings.Cut(args[0], "@")
 	if !found {
-		slot, host = "", slot
+		host = slot
+		slot = ""
 	}
 	return stringListValue(s, []string{slot, host})
 }

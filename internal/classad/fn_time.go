@@ -98,7 +98,8 @@ func relTime(v Value) Value {
 	default:
 	}
 	if v.kind != String {
-		if v = toReal(v); v.kind == Real {
+		v = toReal(v)
+		if v.kind == Real {
 			v.kind = RelTime
 		}
 		return v
@@ -120,7 +121,10 @@ func relTime(v Value) Value {
 
 // formatInterval writes [days+][hours:][minutes:]seconds, with the first part padded to width.
 func formatInterval(total int64, width int) string {
-	days, hours, minutes, seconds := total/secondsPerDay, total/3600%24, total/60%60, total%60
+	days := total / secondsPerDay
+	hours := total / 3600 % 24
+	minutes := total / 60 % 60
+	seconds := total % 60
 	switch {
 	case days != 0:
 		return fmt.Sprintf("%d+%02d:%02d:%02d", days, abs(hours), abs(minutes), abs(seconds))
@@ -142,7 +146,8 @@ func formatRelTime(seconds float64) string {
 }
 
 func interval(v Value) Value {
-	if v = toInteger(v); v.kind != Integer {
+	v = toInteger(v)
+	if v.kind != Integer {
 		return errorValue
 	}
 	return StringValue(formatInterval(int64(int32(v.integer())), 1))
@@ -197,7 +202,8 @@ func timeField(name string) function {
 }
 
 func formatTime(s *scope, args []Value) Value {
-	t, layout := s.run.now.Local(), "%c"
+	t := s.run.now.Local()
+	layout := "%c"
 	if len(args) > 0 {
 		switch args[0].kind {
 		case AbsTime:
@@ -210,7 +216,8 @@ func formatTime(s *scope, args []Value) Value {
 	}
 	if len(args) == 2 {
 		var ok bool
-		if layout, ok = args[1].Text(); !ok {
+		layout, ok = args[1].Text()
+		if !ok {
 			return errorValue
 		}
 	}

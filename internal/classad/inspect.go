@@ -93,7 +93,8 @@ func (a *Ad) Follow(e *Expr, visit func(r Reference, own *Expr)) {
 			if r.Side != TargetSide {
 				own = a.Lookup(r.Name)
 			}
-			if visit(r, own); own != nil {
+			visit(r, own)
+			if own != nil {
 				pending = append(pending, own)
 			}
 		}

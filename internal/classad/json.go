@@ -45,7 +45,8 @@ func parseJSONString(source string) (node, error) {
 	text, err := unquoteJSON(source)
 	if err != nil {
 		return nil, err
-	} else if strings.IndexByte(text, 0) >= 0 {
+	}
+	if strings.IndexByte(text, 0) >= 0 {
 		return nil, errors.New("a string holds a zero byte")
 	}
 	if strings.HasPrefix(source, jsonExprOpen) && strings.HasSuffix(source, jsonExprClose) {
@@ -101,7 +102,8 @@ func parseJSONContainer(source string, depth int) (node, error) {
 		if err != nil {
 			return nil, err
 		}
-		items, attributes = append(items, item), append(attributes, Attribute{name, exprOf(item)})
+		items = append(items, item)
+		attributes = append(attributes, Attribute{name, exprOf(item)})
 	}
 	if source[0] == '{' {
 		return &record{NewAd(attributes...)}, nil
@@ -118,7 +120,8 @@ func WriteJSON(w io.Writer, ads []*Ad, omit func(Name) bool) error {
 		expr                *Expr
 		omitted             bool
 	}
-	out, lines := bufio.NewWriterSize(w, 256<<10), map[Name]*line{}
+	out := bufio.NewWriterSize(w, 256<<10)
+	lines := map[Name]*line{}
 	fmt.Fprint(out, "[")
 	for i, ad := range ads {
 		if i > 0 {
@@ -134,8 +137,10 @@ func WriteJSON(w io.Writer, ads []*Ad, omit func(Name) bool) error {
 			}
 			if l.omitted {
 				continue
-			} else if l.expr != a.Expr {
-				l.expr, l.text = a.Expr, l.key+a.Expr.json()
+			}
+			if l.expr != a.Expr {
+				l.expr = a.Expr
+				l.text = l.key + a.Expr.json()
 			}
 			_, _ = out.WriteString(l.text[skipped:]) // Flush reports it
 			skipped = 0

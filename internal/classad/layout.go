@@ -76,7 +76,9 @@ func (l *layout) widened(exprs []*Expr) *layout {
 	wider := *l
 	wider.own = slices.Clone(l.own)
 	for position, index := range l.own {
-		if e, first := exprs[position], l.first[position]; index == common && e != first && !sameLiteral(e, first) {
+		e := exprs[position]
+		first := l.first[position]
+		if index == common && e != first && !sameLiteral(e, first) {
 			wider.own[position] = int16(wider.varying)
 			wider.varying++
 		}

@@ -38,7 +38,8 @@ func (l *lexer) fail(offset int, cause string) {
 	if l.err == nil {
 		l.err = &SyntaxError{Offset: offset, Cause: cause}
 	}
-	l.at, l.token = len(l.source), token{offset: offset}
+	l.at = len(l.source)
+	l.token = token{offset: offset}
 }
 
 func (l *lexer) peek(ahead int) byte {
@@ -88,7 +89,8 @@ func (l *lexer) advance() {
 		l.stringLiteral()
 	case c == '\'':
 		if name := l.quoted(); l.err == nil {
-			l.token.kind, l.token.text = nameToken, name
+			l.token.kind = nameToken
+			l.token.text = name
 		}
 	default:
 		l.symbol()
@@ -115,7 +117,8 @@ func (l *lexer) number() {
 		l.skipWhile(isDigit)
 	}
 	text := l.source[start:l.at]
-	l.token.kind, l.token.text = literalToken, text
+	l.token.kind = literalToken
+	l.token.text = text
 	switch {
 	case !isDigit(text[len(text)-1]) || leadingZero && l.at == whole:
 		l.fail(start, fmt.Sprintf("%q is not a number", text))
@@ -159,15 +162,19 @@ func (l *lexer) symbol() {
 	rest := l.source[l.at:]
 	for op, o := range operators {
 		if len(o.spelling) > len(l.token.text) && strings.HasPrefix(rest, o.spelling) {
-			l.token.kind, l.token.op, l.token.text = operatorToken, operator(op), o.spelling
+			l.token.kind = operatorToken
+			l.token.op = operator(op)
+			l.token.text = o.spelling
 		}
 	}
 	switch {
 	case l.token.kind == operatorToken:
 	case strings.HasPrefix(rest, "?:"):
-		l.token.kind, l.token.text = elvisToken, "?:"
+		l.token.kind = elvisToken
+		l.token.text = "?:"
 	case strings.IndexByte("()[]{},;.?:=", rest[0]) >= 0:
-		l.token.kind, l.token.text = punctuationToken, rest[:1]
+		l.token.kind = punctuationToken
+		l.token.text = rest[:1]
 	default:
 		l.fail(l.at, fmt.Sprintf("unexpected %q", rest[:1]))
 	}
@@ -214,7 +221,8 @@ const (
 )
 
 func (l *lexer) quoted() string {
-	start, quote := l.at, l.source[l.at]
+	start := l.at
+	quote := l.source[l.at]
 	var text []byte
 	for l.at++; l.at < len(l.source); {
 		c := l.source[l.at]
@@ -244,7 +252,8 @@ func (l *lexer) escape() byte {
 	if !isOctal(c) {
 		return c
 	}
-	code, more := c-'0', 2
+	code := c - '0'
+	more := 2
 	if c > '3' {
 		more = 1
 	}

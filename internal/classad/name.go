@@ -62,7 +62,9 @@ func upperByte(c byte) byte {
 
 func compareFolded(a, b string) int {
 	for i := range min(len(a), len(b)) {
-		if x, y := lowerByte(a[i]), lowerByte(b[i]); x != y {
+		x := lowerByte(a[i])
+		y := lowerByte(b[i])
+		if x != y {
 			return int(x) - int(y)
 		}
 	}

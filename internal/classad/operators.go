@@ -100,7 +100,8 @@ func bitwise(op operator, a, b Value) Value {
 	if a.kind != Integer || b.kind != Integer {
 		return errorValue
 	}
-	x, y := a.integer(), b.integer()
+	x := a.integer()
+	y := b.integer()
 	switch op {
 	case opBitOr:
 		return IntValue(x | y)
@@ -170,7 +171,8 @@ func timeArithmetic(op operator, a, b Value) Value {
 	if op == opSubtract {
 		sign = -1
 	}
-	additive, scalar := op == opAdd || op == opSubtract, b.kind == Integer || b.kind == Real
+	additive := op == opAdd || op == opSubtract
+	scalar := b.kind == Integer || b.kind == Real
 	switch {
 	case additive && a.kind == AbsTime && b.kind == RelTime:
 		return absTimeValue(a.integer()+truncate(sign*b.real()), a.zone)

@@ -37,7 +37,8 @@ func (p *parser) unexpected(wanted string) {
 
 func (p *parser) refuse(cause string) {
 	first := p.err == nil
-	if p.fail(p.token.offset, cause); first {
+	p.fail(p.token.offset, cause)
+	if first {
 		p.err.OverLimit = true
 	}
 }
@@ -66,7 +67,8 @@ func (p *parser) name() string {
 }
 
 func (p *parser) nested(rule func() node) node {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		p.refuse(fmt.Sprintf("the expression nests more than %d deep", maxNesting))
 		return &literal{errorValue}
 	}
@@ -76,7 +78,8 @@ func (p *parser) nested(rule func() node) node {
 }
 
 func (p *parser) link() {
-	if p.links++; p.links > maxOperatorChain {
+	p.links++
+	if p.links > maxOperatorChain {
 		p.refuse(fmt.Sprintf("the expression chains more than %d operators", maxOperatorChain))
 	}
 }

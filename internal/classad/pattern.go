@@ -69,13 +69,15 @@ func newPattern(source, options string) *pattern {
 	}
 	tree, err := syntax.Parse(source, syntax.Perl)
 	if err == nil {
-		if p.size += programSize(tree); p.size > maxPatternBytes {
+		p.size += programSize(tree)
+		if p.size > maxPatternBytes {
 			return nil
 		}
 		p.linear, _ = regexp.Compile(source) // it has parsed
 		return p
 	}
-	if p.backtracking, err = regexp2.Compile(fromPCRE(source), regexp2.RE2); err != nil {
+	p.backtracking, err = regexp2.Compile(fromPCRE(source), regexp2.RE2)
+	if err != nil {
 		return nil
 	}
 	p.backtracking.MatchTimeout = maxBacktrackTime
@@ -125,7 +127,8 @@ func (p *pattern) find(run *evaluation, subject string, most int) (matches [][]i
 	if len(wide) == len(subject) {
 		return matches
 	}
-	narrow, n := make([]int, len(wide)+1), 0
+	narrow := make([]int, len(wide)+1)
+	n := 0
 	for offset := range wide + "." {
 		narrow[offset] = n
 		n++
@@ -144,11 +147,13 @@ func (p *pattern) backtrack(run *evaluation, subject string, most int) (matches 
 	started := time.Now()
 	m, err := p.backtracking.FindStringMatch(subject)
 	for ; m != nil && time.Since(started) < maxBacktrackTime; m, err = p.backtracking.FindNextMatch(m) {
-		if matches = append(matches, groupOffsets(m)); len(matches) == most {
+		matches = append(matches, groupOffsets(m))
+		if len(matches) == most {
 			break
 		}
 	}
-	if run.backtracked += time.Since(started); err != nil || run.backtracked >= maxBacktrackTime {
+	run.backtracked += time.Since(started)
+	if err != nil || run.backtracked >= maxBacktrackTime {
 		run.failed = true
 	}
 	return matches
@@ -180,19 +185,23 @@ func fromPCRE(source string) string {
 	var groups []int
 	atom := 0
 	for _, token := range pcreToken.FindAllStringSubmatch(source, -1) {
-		text, quantifier := token[0], token[1] != ""
+		text := token[0]
+		quantifier := token[1] != ""
 		switch {
 		case quantifier && len(text) > 1 && strings.HasSuffix(text, "+"):
-			out, text = slices.Insert(out, atom, []byte("(?>")...), text[:len(text)-1]+")"
+			out = slices.Insert(out, atom, []byte("(?>")...)
+			text = text[:len(text)-1] + ")"
 		case quantifier:
 		case text[0] == '(':
 			groups = append(groups, len(out))
 		case text == ")" && len(groups) > 0:
-			atom, groups = groups[len(groups)-1], groups[:len(groups)-1]
+			atom = groups[len(groups)-1]
+			groups = groups[:len(groups)-1]
 		case text == `\K`:
 			text = "(?<" + resetGroup + ">)"
 		case text == `\h`:
-			atom, text = len(out), `[ \t]`
+			atom = len(out)
+			text = `[ \t]`
 		default:
 			atom = len(out)
 		}

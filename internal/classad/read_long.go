@@ -23,7 +23,8 @@ func (r *Reader) readLine() ([]byte, error) {
 	if errors.Is(err, bufio.ErrBufferFull) {
 		r.buffer = append(r.buffer[:0], line...)
 		for size := len(line); errors.Is(err, bufio.ErrBufferFull); {
-			if line, err = r.input.ReadSlice('\n'); !errors.Is(err, bufio.ErrBufferFull) {
+			line, err = r.input.ReadSlice('\n')
+			if !errors.Is(err, bufio.ErrBufferFull) {
 				r.buffer = append(r.buffer, line...)
 			} else if err := r.keep(line, &size); err != nil {
 				return nil, err
@@ -83,7 +84,8 @@ func (r *Reader) readLong() (*Ad, error) {
 			}
 		case !r.builder.empty():
 			ad, err := r.finish()
-			if r.long.previous = ad; r.long.first == nil {
+			r.long.previous = ad
+			if r.long.first == nil {
 				r.long.first = ad
 			}
 			return ad, err
@@ -93,7 +95,8 @@ func (r *Reader) readLong() (*Ad, error) {
 
 func (r *Reader) addLine(line []byte) error {
 	name, value, found := bytes.Cut(line, []byte("="))
-	if name = trimBytes(name); found && IsIdentifier(string(name)) {
+	name = trimBytes(name)
+	if found && IsIdentifier(string(name)) {
 		r.builder.add(r.line, name, trimBytes(value), OldSyntax)
 		return nil
 	}

@@ -89,9 +89,13 @@ func (r *Reader) readNested() (*Ad, error) {
 
 // open reads a bracket, which starts an ad in one form and a list of ads in the other.
 func (r *Reader) open(bracket byte) (form nestedForm, isAd bool, err error) {
-	adForm, listForm, inner := newForm, jsonForm, byte('{')
+	adForm := newForm
+	listForm := jsonForm
+	inner := byte('{')
 	if bracket == '{' {
-		adForm, listForm, inner = jsonForm, newForm, '['
+		adForm = jsonForm
+		listForm = newForm
+		inner = '['
 	}
 	r.skip(1)
 	r.builder.line = r.line
@@ -184,7 +188,8 @@ var ordinaryBytes = func() (ordinary [256]bool) {
 func (s *attributeScanner) scan(text []byte) int {
 	for i, c := range text {
 		previous := s.previous
-		if s.previous = c; ordinaryBytes[c] {
+		s.previous = c
+		if ordinaryBytes[c] {
 			continue
 		}
 		if c == '\n' {
@@ -193,7 +198,8 @@ func (s *attributeScanner) scan(text []byte) int {
 		switch {
 		case s.comment != 0:
 			if s.comment == '/' && c == '\n' || s.comment == '*' && previous == '*' && c == '/' {
-				s.comment, s.previous = 0, 0
+				s.comment = 0
+				s.previous = 0
 			}
 		case s.quote != 0 && previous == '\\':
 			s.previous = 0
@@ -204,7 +210,8 @@ func (s *attributeScanner) scan(text []byte) int {
 		case c == '"' || c == '\'':
 			s.quote = c
 		case previous == '/' && (c == '/' || c == '*'):
-			s.comment, s.previous = c, 0
+			s.comment = c
+			s.previous = 0
 		case s.depth <= 0 && (c == s.form.afterAttributes || c == s.form.adEnd):
 			return i
 		case c == '[' || c == '{':
@@ -240,7 +247,8 @@ func (r *Reader) scanAttribute(form nestedForm) (text []byte, err error) {
 		}
 		r.line += scanner.lines
 		r.skip(end + 1)
-		if text = window[:end+1]; len(r.buffer) > 0 {
+		text = window[:end+1]
+		if len(r.buffer) > 0 {
 			text = append(r.buffer, text...)
 		}
 		return text, nil

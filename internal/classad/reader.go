@@ -55,7 +55,8 @@ func ReadAll(input io.Reader, file string) ([]*Ad, error) {
 		ad, err := r.Next()
 		if errors.Is(err, io.EOF) {
 			return ads, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		ads = append(ads, ad)
@@ -91,7 +92,8 @@ func (r *Reader) detectFormat() error {
 		case len(line) == 0 || isBanner(line):
 			continue
 		case line[0] == '[' || line[0] == '{':
-			r.read, r.line = r.readNested, 1
+			r.read = r.readNested
+			r.line = 1
 		case line[0] == '<':
 			return r.fail("XML is not read; use -long or -json")
 		}
@@ -122,9 +124,11 @@ func (r *Reader) repeat(line int, syntax Syntax) {
 
 // keep adds a piece of a long attribute to the buffer, as far as any use is made of it. One too long to pass over fails.
 func (r *Reader) keep(piece []byte, size *int) error {
-	if *size += len(piece); *size > maxSkippedBytes {
+	*size += len(piece)
+	if *size > maxSkippedBytes {
 		return r.fail(fmt.Sprintf("the line or value is longer than %d MiB", maxSkippedBytes>>20))
-	} else if len(r.buffer) <= maxAdBytes {
+	}
+	if len(r.buffer) <= maxAdBytes {
 		r.buffer = append(r.buffer, piece...)
 	}
 	return nil
@@ -134,7 +138,8 @@ func (r *Reader) keep(piece []byte, size *int) error {
 func (r *Reader) finish() (*Ad, error) {
 	ad, fault := r.builder.finish()
 	if fault != nil {
-		fault.File, fault.Ad = r.file, ad
+		fault.File = r.file
+		fault.Ad = ad
 		return nil, fault
 	}
 	return ad, nil

@@ -65,7 +65,8 @@ func TestRecordedAnswers(t *testing.T) {
 				return
 			}
 			if ours, differs := knownDifferences[c.Expr]; differs {
-				c.Want, c.Type = ours, ours
+				c.Want = ours
+				c.Type = ours
 			}
 			context := Context{My: mustRead(t, c.My), Target: mustRead(t, c.Target), Now: time.Now()}
 			got := context.Eval(e)

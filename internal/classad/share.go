@@ -17,7 +17,8 @@ const maxSharedExprs = 1 << 16
 func (b *builder) expr(c *column, text []byte, syntax Syntax) (*Expr, error) {
 	if isPlainString(text) {
 		return c.sharedString(text[1 : len(text)-1]), nil
-	} else if v, ok := plainNumber(text); ok {
+	}
+	if v, ok := plainNumber(text); ok {
 		return c.sharedNumber(v), nil
 	} else if e := b.parsed[syntax][string(text)]; e != nil {
 		return e, nil
@@ -43,7 +44,8 @@ func (b *builder) expr(c *column, text []byte, syntax Syntax) (*Expr, error) {
 func (c *column) cell(hash uint64) **Expr {
 	if c.last == nil {
 		return &c.last
-	} else if c.recent == nil {
+	}
+	if c.recent == nil {
 		c.recent = &recentLiterals{}
 	}
 	return &c.recent[hash%uint64(len(c.recent))]

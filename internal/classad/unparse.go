@@ -179,7 +179,8 @@ func (p *printer) real(f float64) {
 		fmt.Fprintf(p, "%.15E", f)
 	default:
 		text := fmt.Sprintf("%.16G", f)
-		if p.write(text); !strings.ContainsAny(text, ".E") {
+		p.write(text)
+		if !strings.ContainsAny(text, ".E") {
 			p.write(".0")
 		}
 	}

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"slices"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/action"
 )
 
 // reserve stores the plan's reservations, from which the guards follow. While that is not allowed, they are all released.
 func (d *Daemon) reserve(made *plan.Plan, allowed bool) error {
-	before, after := d.journal.Switches().Holdings, made.Holdings
+	before := d.journal.Controls().Reserved
+	after := made.Reserved
 	if !allowed {
 		after.Reservations = nil
 	}
@@ -21,14 +22,14 @@ func (d *Daemon) reserve(made *plan.Plan, allowed bool) error {
 	}
 	var events []action.Event
 	note := func(kind string, r *action.Reservation) {
-		e := action.Event{Time: made.Now, Kind: kind, Subject: r.Site.Machine, Detail: cmp.Or(r.Profile, r.Size.String()) + " for " + r.For}
+		e := action.Event{Time: made.Now, Kind: kind, Subject: r.Slot.Machine, Detail: cmp.Or(r.Profile, r.Size.String()) + " for " + r.For}
 		if kind == "reserved" {
 			e.Detail += ": " + r.Reason
 		}
 		events = append(events, e)
 	}
 	old := map[string]*action.Reservation{}
-	identity := func(r *action.Reservation) string { return r.Site.Slot + "\x00" + r.For + "\x00" + r.Job }
+	identity := func(r *action.Reservation) string { return r.Slot.Name + "\x00" + r.For + "\x00" + r.Job }
 	for i := range before.Reservations {
 		old[identity(&before.Reservations[i])] = &before.Reservations[i]
 	}
@@ -49,7 +50,7 @@ func (d *Daemon) reserve(made *plan.Plan, allowed bool) error {
 	return d.note(events, &after)
 }
 
-func (d *Daemon) note(events []action.Event, holdings *action.Holdings) error {
+func (d *Daemon) note(events []action.Event, holdings *action.Reserved) error {
 	if err := d.journal.Note(events, holdings); err != nil {
 		return err
 	}
@@ -61,8 +62,8 @@ func (d *Daemon) note(events []action.Event, holdings *action.Holdings) error {
 
 // reserved reports whether the reservation that a move clears the way for still stands.
 func (d *Daemon) reserved(m *action.Record) bool {
-	return slices.ContainsFunc(d.journal.Switches().Reservations, func(r action.Reservation) bool {
-		return r.Site.Slot == m.From.Slot && r.For == m.For.Group && r.Until.After(d.clock.Now())
+	return slices.ContainsFunc(d.journal.Controls().Reservations, func(r action.Reservation) bool {
+		return r.Slot.Name == m.From.Name && r.For == m.For.Group && r.Until.After(d.clock.Now())
 	})
 }
 
@@ -75,7 +76,8 @@ func (d *Daemon) admit(ctx context.Context, made *plan.Plan, allowed bool) error
 	for i, edit := range made.Edits {
 		events[i] = action.Event{Time: made.Now, Kind: "admitted", Subject: edit.Schedd, Detail: fmt.Sprintf("%d jobs, from %s", len(edit.Jobs), edit.Jobs[0].Number())}
 		if edit.Verdict.Reason != "" {
-			events[i].Kind, events[i].Detail = "kept waiting", events[i].Detail+": "+edit.Verdict.Reason
+			events[i].Kind = "kept waiting"
+			events[i].Detail = events[i].Detail + ": " + edit.Verdict.Reason
 		}
 	}
 	if err := d.note(events, nil); err != nil {

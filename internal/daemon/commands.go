@@ -6,15 +6,18 @@ import (
 	"fmt"
 	"time"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/admit"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/admit"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
 // Pause stops all further actions. When it returns, no vacate is under way.
 func (d *Daemon) Pause(reason string) error {
-	err := d.journal.Switch(func(s *action.Switches) { s.Paused, s.PauseReason = true, reason })
+	err := d.journal.SetControls(func(s *action.Controls) {
+		s.Paused = true
+		s.PauseReason = reason
+	})
 	d.firing.Lock()
 	defer d.firing.Unlock()
 	if err == nil {
@@ -25,9 +28,13 @@ func (d *Daemon) Pause(reason string) error {
 
 // Resume ends a pause and closes the breaker. With freshBudgets it also stops assuming that the budgets are spent.
 func (d *Daemon) Resume(freshBudgets bool) error {
-	err := d.journal.Switch(func(s *action.Switches) {
-		if s.Paused, s.PauseReason, s.Resumed = false, "", d.clock.Now(); freshBudgets {
-			s.Spent, s.SpentReason = time.Time{}, ""
+	err := d.journal.SetControls(func(s *action.Controls) {
+		s.Paused = false
+		s.PauseReason = ""
+		s.Resumed = d.clock.Now()
+		if freshBudgets {
+			s.Spent = time.Time{}
+			s.SpentReason = ""
 		}
 	})
 	if err == nil {
@@ -56,7 +63,10 @@ func (d *Daemon) Undo(ctx context.Context) (Undone, error) {
 	if err != nil {
 		return undone, err
 	}
-	err = d.journal.Switch(func(s *action.Switches) { s.Fences, s.Reservations = nil, nil })
+	err = d.journal.SetControls(func(s *action.Controls) {
+		s.Fences = nil
+		s.Reservations = nil
+	})
 	for _, r := range d.journal.Unfinished() {
 		if r.InFlight() {
 			undone.Moves++
@@ -84,16 +94,18 @@ func (d *Daemon) Undo(ctx context.Context) (Undone, error) {
 	}
 	for _, edit := range admit.Everyone(state) {
 		err := d.pool.Edit(ctx, edit)
-		if count(nil, "schedd "+edit.Schedd, err); err == nil {
+		count(nil, "schedd "+edit.Schedd, err)
+		if err == nil {
 			undone.Jobs += len(edit.Jobs)
 		}
 	}
 	cleared := map[string]bool{}
-	for _, place := range state.Places {
-		open, name := new(steer.Guard).Expr(), place.Startd.Name
-		if !cleared[name] && (d.guards.startds[name] != nil || !steer.Guarded(place.Ad, open)) {
+	for _, root := range state.Roots {
+		open := new(steer.Guard).Expr()
+		name := root.Startd.Name
+		if !cleared[name] && (d.guards.startds[name] != nil || !steer.Guarded(root.Ad, open)) {
 			cleared[name] = true
-			count(&undone.Nodes, "startd "+name, d.pool.Guard(ctx, place.Startd, open, d.name))
+			count(&undone.Nodes, "startd "+name, d.pool.Guard(ctx, root.Startd, open, d.name))
 		}
 	}
 	d.guards = newGuards()

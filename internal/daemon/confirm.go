@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
 // objection is a reason not to go on that is nobody's failure.
@@ -99,23 +99,23 @@ func (d *Daemon) checkSkew(whose string, theirs time.Time) error {
 }
 
 // look returns the slots at one end of a move, and the one that the move names, if that has the guard that it should.
-func (d *Daemon) look(ctx context.Context, site action.Site) (*pool.Slot, []*pool.Slot, error) {
-	slots, err := d.slotsOf(ctx, site.Startd)
+func (d *Daemon) look(ctx context.Context, end action.SlotRef) (*pool.Slot, []*pool.Slot, error) {
+	slots, err := d.slotsOf(ctx, end.Startd)
 	if err != nil {
 		return nil, nil, err
 	}
-	i := slices.IndexFunc(slots, func(s *pool.Slot) bool { return s.Name == site.Slot })
+	i := slices.IndexFunc(slots, func(s *pool.Slot) bool { return s.Name == end.Name })
 	if i < 0 {
-		return nil, nil, objection("slot " + site.Slot + " is gone")
+		return nil, nil, objection("slot " + end.Name + " is gone")
 	}
 	if !steer.Guardable(slots[i].Ad) {
-		return nil, nil, objection("slot " + site.Slot + " is draining, or has lost our START clause")
+		return nil, nil, objection("slot " + end.Name + " is draining, or has lost our START clause")
 	}
-	if !steer.Guarded(slots[i].Ad, d.wanted()[site.Startd.Name].Expr()) {
-		d.guards.of(site.Startd).has = ""
-		return nil, nil, fmt.Errorf("slot %s did not take its guard", site.Slot)
+	if !steer.Guarded(slots[i].Ad, d.wanted()[end.Startd.Name].Expr()) {
+		d.guards.of(end.Startd).has = ""
+		return nil, nil, fmt.Errorf("slot %s did not take its guard", end.Name)
 	}
-	return slots[i], slots, d.checkSkew(site.Machine, slots[i].Clock())
+	return slots[i], slots, d.checkSkew(end.Machine, slots[i].Clock())
 }
 
 var guardPassed = classad.NewAd(pool.Set(steer.GuardAttr, classad.BoolValue(true)))
@@ -124,14 +124,15 @@ func (d *Daemon) checkDestination(ctx context.Context, r *action.Record, job *po
 	if r.Evicts() {
 		return nil
 	}
-	place, slots, err := d.look(ctx, r.To)
+	root, slots, err := d.look(ctx, r.To)
 	if err != nil {
 		return err
 	}
-	now, changing := d.clock.Now(), len(d.pending[r.Number].waitsFor) > 0
-	vacancy := pool.NewVacancy(place, guardPassed, now)
+	now := d.clock.Now()
+	changing := len(d.pending[r.Number].waitsFor) > 0
+	vacancy := pool.NewVacancy(root, guardPassed, now)
 	for _, other := range d.journal.Unfinished() {
-		if p := d.pending[other.Number]; p != nil && p.arrival != nil && other.To.Slot == r.To.Slot && slotOf(slots, other.Job.ID) == nil {
+		if p := d.pending[other.Number]; p != nil && p.arrival != nil && other.To.Name == r.To.Name && slotOf(slots, other.Job.ID) == nil {
 			vacancy.Take(p.arrival)
 			changing = true
 		}
@@ -153,7 +154,8 @@ func (d *Daemon) checkSource(ctx context.Context, r *action.Record, job *pool.Jo
 		return err
 	}
 	now := d.clock.Now()
-	if job.Slot = slotOf(slots, r.Job.ID); job.Slot == nil || !job.Slot.Running() || job.Slot.Name != job.RemoteHost {
+	job.Slot = slotOf(slots, r.Job.ID)
+	if job.Slot == nil || !job.Slot.Running() || job.Slot.Name != job.RemoteHost {
 		return objection("the startd no longer has that run of the job")
 	}
 	if why := job.Fragile(now); why != "" {

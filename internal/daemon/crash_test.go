@@ -15,12 +15,12 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"condor-balancer/internal/act/journal"
 	"condor-balancer/internal/daemon"
-	"condor-balancer/internal/journal"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/pooltest"
 	"condor-balancer/internal/sim"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/sim/workload"
 )
 
 func check(t testing.TB, err error) {
@@ -69,7 +69,8 @@ type rig struct {
 func newRig(t *testing.T, s *workload.Scenario, config, folder string) *rig {
 	t.Helper()
 	setup := sim.Balanced("", pooltest.Settings(t, config)).Setup
-	setup.Stamped, setup.Cycle = true, 6*time.Second
+	setup.Stamped = true
+	setup.Cycle = 6 * time.Second
 	r := &rig{faulty: &faulty{Pool: sim.New(s, setup)}}
 	r.restart(t, config, folder, r.Pool)
 	return r
@@ -77,7 +78,8 @@ func newRig(t *testing.T, s *workload.Scenario, config, folder string) *rig {
 
 func (r *rig) restart(t *testing.T, config, folder string, clock daemon.Clock) {
 	t.Helper()
-	r.hook, r.journal = func(string, bool) error { return nil }, journal.InMemory()
+	r.hook = func(string, bool) error { return nil }
+	r.journal = journal.InMemory()
 	if folder != "" {
 		j, err := journal.Open(folder)
 		check(t, err)
@@ -102,7 +104,8 @@ func runTo(t *testing.T, variant, step int, folder string, die func()) (r *rig, 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	r.hook = func(string, bool) error {
-		if step--; step < 0 && !died {
+		step--
+		if step < 0 && !died {
 			die()
 			died = true
 			cancel()
@@ -135,7 +138,8 @@ func TestKillAtEveryStep(t *testing.T) {
 	kills := 0
 	for variant := range 4 {
 		for step := 0; ; step++ {
-			theirs, ours := t.TempDir(), t.TempDir()
+			theirs := t.TempDir()
+			ours := t.TempDir()
 			blank, err := journal.Open(theirs)
 			check(t, err)
 			check(t, errors.Join(blank.Close(), os.CopyFS(ours, os.DirFS(theirs))))
@@ -154,7 +158,8 @@ func TestKillAtEveryStep(t *testing.T) {
 			r.expectRepaired(t, fmt.Sprintf("variant %d, step %d", variant, step))
 		}
 	}
-	if t.Logf("%d kills", kills); kills < 200 {
+	t.Logf("%d kills", kills)
+	if kills < 200 {
 		t.Error("that is too few")
 	}
 }
@@ -163,7 +168,8 @@ func (r *rig) expectRepaired(t *testing.T, when string) {
 	t.Helper()
 	counts := map[string]int{}
 	for _, j := range r.Queue() {
-		if counts[j.Owner+j.Host]++; j.Status != pool.Running || j.Evictions > 1 || j.Token != "" || counts[j.Owner+j.Host] > 3 {
+		counts[j.Owner+j.Host]++
+		if j.Status != pool.Running || j.Evictions > 1 || j.Token != "" || counts[j.Owner+j.Host] > 3 {
 			t.Fatalf("%s: %+v\n%s", when, j, &r.log)
 		}
 	}
@@ -182,7 +188,8 @@ func TestADamagedJournalIsNotReplaced(t *testing.T) {
 	}
 	// The administrator moves it aside. What it held is unknown now, so the budgets count as spent.
 	r.restart(t, pooltest.Spread, t.TempDir(), r.Pool)
-	if check(t, r.daemon.Once(t.Context())); r.evictions() != 1 || !strings.Contains(r.log.String(), "budgets count as spent") {
+	check(t, r.daemon.Once(t.Context()))
+	if r.evictions() != 1 || !strings.Contains(r.log.String(), "budgets count as spent") {
 		t.Errorf("%d evictions\n%s", r.evictions(), &r.log)
 	}
 }

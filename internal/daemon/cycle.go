@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/gate"
+	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 )
@@ -36,9 +36,11 @@ func (d *Daemon) Status() *Status { return d.status.Load() }
 func (d *Daemon) Cycle(ctx context.Context) error {
 	d.work.Lock()
 	defer d.work.Unlock()
-	status, began := *d.Status(), d.clock.Uptime()
+	status := *d.Status()
+	began := d.clock.Uptime()
 	status.Cycles++
-	if status.Err = d.cycle(ctx, &status); status.Err != nil {
+	status.Err = d.cycle(ctx, &status)
+	if status.Err != nil {
 		status.FailedCycles++
 	} else {
 		status.Succeeded = d.clock.Now()
@@ -53,7 +55,8 @@ const needsLifetime = 100
 
 func (d *Daemon) cycle(ctx context.Context, status *Status) error {
 	if settings := d.Settings(); settings != d.current || d.needs.Open || status.Cycles%needsLifetime == 0 {
-		d.current, d.needs = settings, settings.Needs()
+		d.current = settings
+		d.needs = settings.Needs()
 	}
 	p := d.current.Policy
 	if err := d.poll(ctx); err != nil {
@@ -65,22 +68,26 @@ func (d *Daemon) cycle(ctx context.Context, status *Status) error {
 	}
 	state := pool.NewState(ads)
 	d.collector = ads.CollectorVersion
-	made, err := d.current.Plan(ctx, state, d.journal.History(), d.journal.Switches())
+	made, err := d.current.Plan(ctx, state, d.journal.History(), d.journal.Controls())
 	if err != nil {
 		return err
 	}
-	status.State, status.Plan, status.Decision = state, made, gate.Decision{}
+	status.State = state
+	status.Plan = made
+	status.Decision = gate.Decision{}
 	status.chart()
 	err = errors.Join(d.checkClock(), d.bid(ctx))
 	decision := d.Gate().Decide(made)
-	if status.Standby = d.standby; d.standby != "" || err != nil {
+	status.Standby = d.standby
+	if d.standby != "" || err != nil {
 		for _, m := range decision.Admitted {
 			decision.Refused = append(decision.Refused, gate.Refusal{Move: m, Reason: d.standby})
 		}
 		decision.Admitted = nil
 	}
 	d.report(status, decision)
-	if status.Decision = decision; err != nil || d.standby != "" {
+	status.Decision = decision
+	if err != nil || d.standby != "" {
 		return err
 	}
 	d.guards.observe(state, d.name)
@@ -121,9 +128,11 @@ func (d *Daemon) bid(ctx context.Context) error {
 		return d.lease.Release(ctx, d.lease.Posted() && d.spending())
 	}
 	standing, err := d.lease.Bid(ctx, p.Service.LeaseTime, d.clock.Now())
-	if err == nil && standing.Rival.After(d.journal.Switches().Rival) {
-		err = d.journal.Switch(func(s *action.Switches) {
-			s.Rival, s.Spent, s.SpentReason = standing.Rival, standing.Rival, "another balancer, or an earlier journal, acted on this pool"
+	if err == nil && standing.Rival.After(d.journal.Controls().Rival) {
+		err = d.journal.SetControls(func(s *action.Controls) {
+			s.Spent = standing.Rival
+			s.Rival = standing.Rival
+			s.SpentReason = "another balancer, or an earlier journal, acted on this pool"
 		})
 	}
 	switch {
@@ -153,11 +162,15 @@ func (d *Daemon) checkClock() error {
 	booted := now.Add(-d.clock.Uptime())
 	jump := booted.Sub(d.booted)
 	if jump > maxSkew {
-		if err := d.journal.Switch(func(s *action.Switches) { s.Spent, s.SpentReason = now, "the clock jumped ahead" }); err != nil {
+		if err := d.journal.SetControls(func(s *action.Controls) {
+			s.Spent = now
+			s.SpentReason = "the clock jumped ahead"
+		}); err != nil {
 			return err
 		}
 	}
-	if d.booted = booted; jump.Abs() > maxSkew {
+	d.booted = booted
+	if jump.Abs() > maxSkew {
 		d.log.Warn("the clock jumped; moves that are not yet vacated are withdrawn", "by", jump.Round(time.Second))
 		clear(d.pending)
 	}

@@ -9,17 +9,17 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"condor-balancer/internal/action"
+	"condor-balancer/internal/act/gate"
+	"condor-balancer/internal/act/journal"
+	"condor-balancer/internal/act/lease"
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/gate"
-	"condor-balancer/internal/journal"
-	"condor-balancer/internal/lease"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/site"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
-// Pool is a real or a simulated HTCondor pool. Package condor says what each method does.
+// Pool is a real or a simulated HTCondor pool. Package tools says what each method does.
 type Pool interface {
 	lease.Board
 	Read(ctx context.Context, needs *pool.Needs, history bool) (*pool.Ads, error)
@@ -50,7 +50,7 @@ type Daemon struct {
 	clock    Clock
 	log      hclog.Logger
 	name     string
-	settings atomic.Pointer[site.Settings]
+	settings atomic.Pointer[load.Settings]
 	status   atomic.Pointer[Status]
 
 	// firing is held from the last look at the pause switch until a vacate is sent.
@@ -60,7 +60,7 @@ type Daemon struct {
 
 	// work is held for a whole cycle or poll, and guards what follows.
 	work      sync.Mutex
-	current   *site.Settings
+	current   *load.Settings
 	needs     *pool.Needs
 	lease     *lease.Lease
 	standby   string // why we may not touch the pool's guards
@@ -71,9 +71,11 @@ type Daemon struct {
 }
 
 // New returns a daemon that has not touched the pool yet. host tells it from other balancers in the logs.
-func New(p Pool, j *journal.Journal, settings *site.Settings, clock Clock, log hclog.Logger, host string) *Daemon {
+func New(p Pool, j *journal.Journal, settings *load.Settings, clock Clock, log hclog.Logger, host string) *Daemon {
 	d := &Daemon{pool: p, journal: j, clock: clock, log: log, name: j.ID() + "@" + host, pending: map[uint64]*pending{}}
-	d.lease, d.guards, d.booted = lease.New(p, d.name, clock.Sleep), newGuards(), clock.Now().Add(-clock.Uptime())
+	d.lease = lease.New(p, d.name, clock.Sleep)
+	d.guards = newGuards()
+	d.booted = clock.Now().Add(-clock.Uptime())
 	d.settings.Store(settings)
 	d.status.Store(&Status{})
 	for _, r := range j.Unfinished() {
@@ -83,19 +85,19 @@ func New(p Pool, j *journal.Journal, settings *site.Settings, clock Clock, log h
 }
 
 // Configure changes the settings from the next cycle on. A change to observe also stops moves that are not yet vacated.
-func (d *Daemon) Configure(settings *site.Settings) { d.settings.Store(settings) }
+func (d *Daemon) Configure(settings *load.Settings) { d.settings.Store(settings) }
 
 // Settings returns the newest settings.
-func (d *Daemon) Settings() *site.Settings { return d.settings.Load() }
+func (d *Daemon) Settings() *load.Settings { return d.settings.Load() }
 
 // Gate returns the gate as it stands.
 func (d *Daemon) Gate() *gate.Gate {
-	return &gate.Gate{Policy: d.Settings().Policy, History: d.journal.History(), Switches: d.journal.Switches(), Now: d.clock.Now()}
+	return &gate.Gate{Policy: d.Settings().Policy, History: d.journal.History(), Controls: d.journal.Controls(), Now: d.clock.Now()}
 }
 
 // shut is Gate().Shut() without a copy of the history.
 func (d *Daemon) shut() string {
-	return (&gate.Gate{Policy: d.Settings().Policy, Switches: d.journal.Switches()}).Shut()
+	return (&gate.Gate{Policy: d.Settings().Policy, Controls: d.journal.Controls()}).Shut()
 }
 
 // SystemClock is the machine's clock.

@@ -6,12 +6,12 @@ import (
 	"testing"
 	"time"
 
-	"condor-balancer/internal/action"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/pooltest"
+	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/sim"
-	"condor-balancer/internal/steer"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/sim/workload"
 )
 
 func (r *rig) outcomes() (all string) {
@@ -63,7 +63,8 @@ func TestALateChangeWithdrawsTheMove(t *testing.T) {
 			}
 			return nil
 		}
-		if check(t, r.daemon.Once(t.Context())); r.evictions() > 0 || r.outcomes() != "withdrawn" || !strings.Contains(r.log.String(), why) || r.Guarded() > 0 {
+		check(t, r.daemon.Once(t.Context()))
+		if r.evictions() > 0 || r.outcomes() != "withdrawn" || !strings.Contains(r.log.String(), why) || r.Guarded() > 0 {
 			t.Errorf("%s: %s\n%s", why, r.outcomes(), &r.log)
 		}
 	}
@@ -92,7 +93,8 @@ func TestAWrongClockCausesNoMove(t *testing.T) {
 		// A jump while the daemon was down shows only against the pool's clocks.
 		r = newRig(t, pile(false), config, "")
 		r.restart(t, config, "", &skewed{r.Pool, jump})
-		if check(t, r.daemon.Once(t.Context())); r.evictions() > 0 || !strings.Contains(r.log.String(), "differs from ours") {
+		check(t, r.daemon.Once(t.Context()))
+		if r.evictions() > 0 || !strings.Contains(r.log.String(), "differs from ours") {
 			t.Errorf("%v: %s\n%s", jump, r.outcomes(), &r.log)
 		}
 	}

@@ -4,12 +4,12 @@ import (
 	"context"
 	"sync"
 
-	"condor-balancer/internal/action"
+	"condor-balancer/internal/act/lease"
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/lease"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/sim"
-	"condor-balancer/internal/steer"
 )
 
 // faulty is a simulated pool that asks a hook before and after each call, for faults that a real one cannot have on demand.
@@ -33,7 +33,8 @@ func (f *faulty) do(call string, work func() error) error {
 
 func fetch[T any](f *faulty, call string, work func() (T, error)) (result T, err error) {
 	var got T
-	if err = f.do(call, func() (err error) { got, err = work(); return err }); err != nil {
+	err = f.do(call, func() (err error) { got, err = work(); return err })
+	if err != nil {
 		return result, err
 	}
 	return got, nil

@@ -8,12 +8,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
 // guards tracks what each startd has been told. What it should be told always comes from the journal.
@@ -36,7 +36,8 @@ type guarded struct {
 
 func (g *guarded) render(wanted *steer.Guard) (*classad.Expr, string) {
 	if g.expr == nil || !wanted.Equal(g.wanted) {
-		g.wanted, g.expr = wanted, wanted.Expr()
+		g.expr = wanted.Expr()
+		g.wanted = wanted
 		g.text = g.expr.String()
 	}
 	return g.expr, g.text
@@ -89,19 +90,21 @@ func (g *guards) observe(state *pool.State, self string) {
 	for _, known := range g.startds {
 		known.failed = ""
 	}
-	for _, place := range state.Places {
-		has, e := noGuard, place.Ad.Lookup(guardAttr)
-		if known := g.startds[place.Startd.Name]; known != nil && e == known.expr && e != nil {
+	for _, root := range state.Roots {
+		has := noGuard
+		e := root.Ad.Lookup(guardAttr)
+		if known := g.startds[root.Startd.Name]; known != nil && e == known.expr && e != nil {
 			has = known.text
 		} else if e != nil {
 			has = e.String()
 		}
-		if g.startds[place.Startd.Name] == nil && (has == noGuard || steer.Text(place.Ad, steer.GuardByAttr) != self) {
+		if g.startds[root.Startd.Name] == nil && (has == noGuard || steer.Text(root.Ad, steer.GuardByAttr) != self) {
 			continue
 		}
 		// The collector may hear of a guard a moment after it was set.
-		if known := g.of(place.Startd); place.Heard.After(known.sent.Add(PollEvery)) || known.startd != place.Startd {
-			known.startd, known.has = place.Startd, has
+		if known := g.of(root.Startd); root.Heard.After(known.sent.Add(PollEvery)) || known.startd != root.Startd {
+			known.startd = root.Startd
+			known.has = has
 		}
 	}
 }
@@ -110,7 +113,8 @@ func (g *guards) observe(state *pool.State, self string) {
 func (d *Daemon) wanted() map[string]*steer.Guard {
 	wanted := map[string]*steer.Guard{}
 	on := func(startd pool.Startd) *steer.Guard {
-		if d.guards.of(startd); wanted[startd.Name] == nil {
+		d.guards.of(startd)
+		if wanted[startd.Name] == nil {
 			wanted[startd.Name] = &steer.Guard{}
 		}
 		return wanted[startd.Name]
@@ -127,21 +131,21 @@ func (d *Daemon) wanted() map[string]*steer.Guard {
 		}
 		if !r.Evicts() {
 			destination := on(r.To.Startd)
-			destination.Holds = append(destination.Holds, steer.Hold{SlotID: r.To.SlotID, Token: r.Token, Until: r.Until})
+			destination.Arrivals = append(destination.Arrivals, steer.Arrival{SlotID: r.To.SlotID, Token: r.Token, Until: r.Until})
 		}
 		for _, f := range r.Fences {
 			fence(f, r.Until)
 		}
 	}
-	switches := d.journal.Switches()
-	for _, f := range switches.Fences {
+	controls := d.journal.Controls()
+	for _, f := range controls.Fences {
 		fence(f, f.Until)
 	}
-	for i := range switches.Reservations {
-		r := &switches.Reservations[i]
+	for i := range controls.Reservations {
+		r := &controls.Reservations[i]
 		if member := d.guards.member(r.Member); member != nil {
-			guard := on(r.Site.Startd)
-			guard.Keeps = append(guard.Keeps, steer.Keep{SlotID: r.Site.SlotID, Member: member, Amount: r.Unused, Short: r.Idle != r.Unused, Until: r.Until})
+			guard := on(r.Slot.Startd)
+			guard.Reservations = append(guard.Reservations, steer.Reservation{SlotID: r.Slot.SlotID, Member: member, Amount: r.Unused, Short: r.Idle != r.Unused, Until: r.Until})
 		}
 	}
 	for startd, until := range d.guards.closed {
@@ -157,7 +161,8 @@ func (d *Daemon) reconcile(ctx context.Context) {
 	if d.standby != "" {
 		return
 	}
-	wanted, now := d.wanted(), d.clock.Now()
+	wanted := d.wanted()
+	now := d.clock.Now()
 	var group errgroup.Group
 	group.SetLimit(startdsAtOnce)
 	for _, name := range slices.Sorted(maps.Keys(d.guards.startds)) {
@@ -171,9 +176,12 @@ func (d *Daemon) reconcile(ctx context.Context) {
 			continue
 		}
 		group.Go(func() error {
-			known.has, known.sent, known.failed = text, now, ""
+			known.has = text
+			known.sent = now
+			known.failed = ""
 			if err := d.pool.Guard(ctx, known.startd, guard, d.name); err != nil {
-				known.has, known.failed = "", text
+				known.has = ""
+				known.failed = text
 				d.log.Warn("cannot set a guard", "startd", name, "error", err)
 			}
 			return nil
@@ -188,9 +196,10 @@ func (d *Daemon) raiseFences(r *action.Record) error {
 	if p.FenceTime == 0 || !slices.ContainsFunc(r.Fences, func(f action.Fence) bool { return f.Lasting }) {
 		return nil
 	}
-	return d.journal.Switch(func(s *action.Switches) {
+	return d.journal.SetControls(func(s *action.Controls) {
 		for _, f := range r.Fences {
-			if f.Until = d.clock.Now().Add(p.FenceTime); f.Lasting {
+			f.Until = d.clock.Now().Add(p.FenceTime)
+			if f.Lasting {
 				s.Fences = append(slices.DeleteFunc(s.Fences, func(old action.Fence) bool { return old.Pair == f.Pair }), f)
 			}
 		}
@@ -200,10 +209,13 @@ func (d *Daemon) raiseFences(r *action.Record) error {
 // tendFences renews a fence while its group is at the limit. Where prevention keeps the limit, it lifts one as soon as
 // there is room. Elsewhere a burst could overshoot again, so the fence runs its course.
 func (d *Daemon) tendFences(made *plan.Plan) error {
-	p, now, before := d.current.Policy, d.clock.Now(), d.journal.Switches().Fences
+	p := d.current.Policy
+	now := d.clock.Now()
+	before := d.journal.Controls().Fences
 	var after []action.Fence
 	for _, f := range before {
-		rule, full := p.Rule(f.Rule), made.Full(f.Pair)
+		rule := p.Rule(f.Rule)
+		full := made.Full(f.Pair)
 		if rule == nil || rule.Mode != policy.Act || !now.Before(f.Until) || rule.Prevented() && !full {
 			d.log.Info("fence lifted", "rule", f.Rule, "item", f.Item, "group", f.Group)
 			continue
@@ -216,5 +228,5 @@ func (d *Daemon) tendFences(made *plan.Plan) error {
 	if slices.EqualFunc(before, after, func(a, b action.Fence) bool { return a.Until.Equal(b.Until) }) {
 		return nil
 	}
-	return d.journal.Switch(func(s *action.Switches) { s.Fences = after })
+	return d.journal.SetControls(func(s *action.Controls) { s.Fences = after })
 }

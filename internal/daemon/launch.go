@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/condor"
+	"condor-balancer/internal/htcondor/tools"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
 // pending is what only the process that began a move knows of it. Without it, a move is never vacated.
@@ -27,8 +27,10 @@ func (d *Daemon) begin(ctx context.Context, moves []action.Move) error {
 	if len(moves) == 0 {
 		return nil
 	}
-	now, timeout := d.clock.Now(), d.current.Policy.MoveTimeout
-	records, waits := make([]action.Record, len(moves)), make([][]int, len(moves))
+	now := d.clock.Now()
+	timeout := d.current.Policy.MoveTimeout
+	records := make([]action.Record, len(moves))
+	waits := make([][]int, len(moves))
 	for i := range moves {
 		start := now
 		for earlier := range i {
@@ -85,7 +87,8 @@ func (d *Daemon) steer(ctx context.Context, number uint64) error {
 
 // callOff ends a move before its vacate, and with it the rest of its bundle.
 func (d *Daemon) callOff(r *action.Record, cause error) error {
-	outcome, p := action.Aborted, d.pending[r.Number]
+	outcome := action.Aborted
+	p := d.pending[r.Number]
 	if errors.As(cause, new(objection)) || errors.Is(cause, context.Canceled) {
 		outcome = action.Withdrawn
 	}
@@ -126,7 +129,8 @@ func (d *Daemon) ready(r *action.Record) (bool, error) {
 func (d *Daemon) launch(ctx context.Context) (err error) {
 	var due []action.Record
 	for _, r := range d.journal.Unfinished() {
-		if r = d.journal.Record(r.Number); r.Stage != action.Preparing {
+		r = d.journal.Record(r.Number)
+		if r.Stage != action.Preparing {
 			continue
 		}
 		if ready, cause := d.ready(&r); cause != nil {
@@ -155,7 +159,8 @@ func (d *Daemon) fire(ctx context.Context, number uint64) error {
 	}
 	if errors.Is(cause, errNotYet) {
 		return nil
-	} else if cause != nil {
+	}
+	if cause != nil {
 		return d.callOff(&r, cause)
 	}
 	d.firing.Lock()
@@ -167,7 +172,10 @@ func (d *Daemon) fire(ctx context.Context, number uint64) error {
 	if bySlot && d.guards.closed[r.From.Startd].Sub(now) < d.current.Policy.Service.ToolTimeout {
 		return d.callOff(&r, objection("the checks took so long that the slot's name could be reused"))
 	}
-	r.Stage, r.Vacated, r.Tool, r.LostCoreSeconds = action.Vacating, now, jobTool, job.LostWork(now)
+	r.Stage = action.Vacating
+	r.Vacated = now
+	r.Tool = jobTool
+	r.LostCoreSeconds = job.LostWork(now)
 	if bySlot {
 		r.Tool = slotTool
 	}
@@ -211,7 +219,7 @@ func (d *Daemon) vacatesBySlot(r *action.Record) (bool, error) {
 		}
 		return true, nil
 	case policy.VacateAuto:
-		return condor.FindsSlots(d.collector) && !r.EndsSoon && !r.InRetirement && r.From.Slot != r.From.Startd.Name, nil
+		return tools.FindsSlots(d.collector) && !r.EndsSoon && !r.InRetirement && r.From.Name != r.From.Startd.Name, nil
 	case policy.VacateJob:
 	}
 	return false, nil
@@ -219,7 +227,8 @@ func (d *Daemon) vacatesBySlot(r *action.Record) (bool, error) {
 
 // closeSource keeps new jobs off a move's source for as long as the last check and the vacate can take.
 func (d *Daemon) closeSource(r *action.Record) {
-	now, timeout := d.clock.Now(), d.current.Policy.Service.ToolTimeout
+	now := d.clock.Now()
+	timeout := d.current.Policy.Service.ToolTimeout
 	if d.guards.closed[r.From.Startd].Sub(now) < 2*timeout {
 		d.guards.closed[r.From.Startd] = now.Add(2*timeout + 30*time.Second)
 	}

@@ -8,16 +8,16 @@ import (
 	"os"
 	"strings"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/condorconf"
 	"condor-balancer/internal/durable"
+	"condor-balancer/internal/htcondor/generate"
+	"condor-balancer/internal/plan/action"
 )
 
 func (d *Daemon) keepNegotiatorConfig(ctx context.Context) error {
 	if d.shut() != "" {
 		return nil
 	}
-	return d.setNegotiatorConfig(ctx, d.current.Generate(condorconf.Manager).Text)
+	return d.setNegotiatorConfig(ctx, d.current.Generate(generate.Manager).Text)
 }
 
 // setNegotiatorConfig rewrites the managed file and tells the negotiator, but only on a change.
@@ -30,11 +30,11 @@ func (d *Daemon) setNegotiatorConfig(ctx context.Context, text string) error {
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("BALANCER_NEGOTIATOR_CONFIG: %w", err)
-	case len(old) > 0 && !(strings.HasPrefix(string(old), condorconf.Begin) && strings.HasSuffix(string(old), condorconf.End+"\n")):
+	case len(old) > 0 && !(strings.HasPrefix(string(old), generate.Begin) && strings.HasSuffix(string(old), generate.End+"\n")):
 		return fmt.Errorf("%s: BALANCER_NEGOTIATOR_CONFIG names a file with settings that are not ours, and it is left alone", path)
 	case string(old) != text:
 		// The switch comes first, so that a crash before the reconfig does not leave the negotiator behind for good.
-		if err := d.journal.Switch(func(s *action.Switches) { s.Reconfigure = true }); err != nil {
+		if err := d.journal.SetControls(func(s *action.Controls) { s.Reconfigure = true }); err != nil {
 			return err
 		}
 		if err := durable.Write(path, 0o644, durable.Bytes([]byte(text))); err != nil {
@@ -42,11 +42,11 @@ func (d *Daemon) setNegotiatorConfig(ctx context.Context, text string) error {
 		}
 		d.log.Info("the negotiator's config was rewritten", "file", path)
 	}
-	if !d.journal.Switches().Reconfigure {
+	if !d.journal.Controls().Reconfigure {
 		return nil
 	}
 	if err := d.pool.ReconfigureNegotiator(ctx); err != nil {
 		return err
 	}
-	return d.journal.Switch(func(s *action.Switches) { s.Reconfigure = false })
+	return d.journal.SetControls(func(s *action.Controls) { s.Reconfigure = false })
 }

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/sim/workload"
 )
 
 var seeds = flag.Uint64("seeds", 150, "how many random pools to bring to rest")
@@ -85,7 +85,9 @@ func TestASteadyPoolComesToRest(t *testing.T) {
 	t.Parallel()
 	purposes := map[action.Purpose]int{}
 	for seed := range *seeds {
-		random, classes, s := workload.Random(seed), randomClasses(), poolOf(8, 8, 8, 8, 8, 8)
+		random := workload.Random(seed)
+		classes := randomClasses()
+		s := poolOf(8, 8, 8, 8, 8, 8)
 		for node := range s.Nodes {
 			for free := pool.Cores(random.IntN(9)); free > 1; {
 				class := classes[4*random.IntN(4)+random.IntN(3)]
@@ -105,7 +107,8 @@ func TestASteadyPoolComesToRest(t *testing.T) {
 		for range 25 {
 			check(t, r.turn(t))
 		}
-		after, trips := r.journal.History(), map[string]bool{}
+		after := r.journal.History()
+		trips := map[string]bool{}
 		for _, e := range after.Events[len(before.Events):] {
 			if e.Kind != "kept waiting" {
 				t.Fatalf("seed %d: still %+v", seed, e)
@@ -113,7 +116,8 @@ func TestASteadyPoolComesToRest(t *testing.T) {
 		}
 		for _, m := range after.Records {
 			// A job that is sent back to where it was moved from shows one feature undoing another.
-			if purposes[m.Purpose]++; m.Outcome.Failed() || trips[m.Job.ID+m.To.Machine] || m.Number > uint64(len(before.Records)) {
+			purposes[m.Purpose]++
+			if m.Outcome.Failed() || trips[m.Job.ID+m.To.Machine] || m.Number > uint64(len(before.Records)) {
 				t.Fatalf("seed %d: %+v\n%s", seed, m, &r.log)
 			}
 			trips[m.Job.ID+m.From.Machine] = m.Outcome.Succeeded()
@@ -122,7 +126,8 @@ func TestASteadyPoolComesToRest(t *testing.T) {
 			t.Fatalf("seed %d: the plan still has %+v", seed, left)
 		}
 	}
-	if t.Log(purposes); len(purposes) != 3 {
+	t.Log(purposes)
+	if len(purposes) != 3 {
 		t.Error("not every feature made a move")
 	}
 }
@@ -140,7 +145,9 @@ func TestTenThousandCyclesWithFaults(t *testing.T) {
 		t.Skip("-short leaves out the long run")
 	}
 	const cycles = 10_000
-	random, classes, s := workload.Random(1), randomClasses(), poolOf(8, 8, 8, 8, 8, 8)
+	random := workload.Random(1)
+	classes := randomClasses()
+	s := poolOf(8, 8, 8, 8, 8, 8)
 	for at := time.Duration(0); at < 2*cycles*time.Minute; at += 17 * time.Minute {
 		s.Add(classes[random.IntN(len(classes))], 1+random.IntN(6), at, time.Duration(10+random.IntN(120))*time.Minute)
 	}
@@ -153,10 +160,12 @@ func TestTenThousandCyclesWithFaults(t *testing.T) {
 		return nil
 	}
 	var memory uint64
-	goroutines, vacated := runtime.NumGoroutine(), map[pool.Run]bool{}
+	goroutines := runtime.NumGoroutine()
+	vacated := map[pool.Run]bool{}
 	for cycle := range cycles {
 		_ = r.turn(t) // faults fail some cycles
-		if r.log = (strings.Builder{}); cycle == cycles/2 {
+		r.log = (strings.Builder{})
+		if cycle == cycles/2 {
 			memory = liveMemory()
 		}
 		if spent := r.daemon.Gate().Spending(); spent.Hour > 6 {
@@ -177,7 +186,8 @@ func (r *rig) audit(t *testing.T, vacated map[pool.Run]bool) {
 	t.Helper()
 	open := map[string]bool{}
 	for _, m := range r.journal.History().Records {
-		if open[m.Token] = m.Stage != action.Done || r.Now().After(m.Until); !m.Vacated.IsZero() {
+		open[m.Token] = m.Stage != action.Done || r.Now().After(m.Until)
+		if !m.Vacated.IsZero() {
 			vacated[m.Job] = true
 		}
 	}

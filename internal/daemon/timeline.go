@@ -24,16 +24,21 @@ const wideCores = 4
 
 // chart adds the last cycle to the timeline, in a copy, since the old one has been published.
 func (s *Status) chart() {
-	point, cores, free := Point{Hours: float64(s.State.Now.Unix()) / 3600, Violations: len(s.Plan.Violations)}, pool.Cores(0), pool.Cores(0)
-	for _, place := range s.State.Places {
-		total := place.Total().Cpus
-		if cores, free = cores+total, free+place.Free().Cpus; place.Free().Cpus == total {
+	point := Point{Hours: float64(s.State.Now.Unix()) / 3600, Violations: len(s.Plan.Violations)}
+	cores := pool.Cores(0)
+	free := pool.Cores(0)
+	for _, root := range s.State.Roots {
+		total := root.Total().Cpus
+		cores += total
+		free += root.Free().Cpus
+		if root.Free().Cpus == total {
 			point.EmptyNodes++
 		}
 	}
 	for _, j := range s.State.Jobs {
 		if j.Status == pool.Idle {
-			if point.Idle++; j.Cores(s.State.Now) >= wideCores {
+			point.Idle++
+			if j.Cores(s.State.Now) >= wideCores {
 				point.WideIdle++
 			}
 		}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"condor-balancer/internal/action"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
 func (d *Daemon) moveLog(r *action.Record) hclog.Logger {
@@ -21,17 +21,20 @@ func (d *Daemon) moveLog(r *action.Record) hclog.Logger {
 
 // eachWithJob visits the open records at some stages, each with its job, which is nil if it has left the queue.
 func (d *Daemon) eachWithJob(ctx context.Context, stages []action.Stage, visit func(r *action.Record, job *pool.Job, silence error) error) (err error) {
-	records, runs := map[string][]action.Record{}, map[string][]pool.Run{}
+	records := map[string][]action.Record{}
+	runs := map[string][]pool.Run{}
 	for _, r := range d.journal.Unfinished() {
 		if slices.Contains(stages, r.Stage) {
-			records[r.Job.Schedd], runs[r.Job.Schedd] = append(records[r.Job.Schedd], r), append(runs[r.Job.Schedd], r.Job)
+			records[r.Job.Schedd] = append(records[r.Job.Schedd], r)
+			runs[r.Job.Schedd] = append(runs[r.Job.Schedd], r.Job)
 		}
 	}
 	for _, schedd := range slices.Sorted(maps.Keys(records)) {
 		jobs, silence := d.jobsOf(ctx, schedd, runs[schedd])
 		if ctx.Err() != nil {
 			return ctx.Err()
-		} else if silence != nil {
+		}
+		if silence != nil {
 			d.log.Warn("cannot follow moves, since their schedd is silent", "schedd", schedd, "error", silence)
 		}
 		for _, r := range records[schedd] {
@@ -71,7 +74,8 @@ func (d *Daemon) judge(ctx context.Context, r *action.Record, job *pool.Job) (ac
 	}
 	// The steering ends by the pool's clock, whatever ours says.
 	now := cmp.Or(job.Clock(), d.clock.Now())
-	late, restarted := now.After(r.Until), job.OnSlot() && job.Starts > r.Job.Starts
+	late := now.After(r.Until)
+	restarted := job.OnSlot() && job.Starts > r.Job.Starts
 	switch {
 	case !job.OnSlot() && job.Status != pool.Idle && job.Status != pool.Running:
 		return action.Ended, "the job is " + job.Status.String()
@@ -103,7 +107,10 @@ func (d *Daemon) busyWith(ctx context.Context, startd pool.Startd, job string) b
 }
 
 func (d *Daemon) conclude(r *action.Record, outcome action.Outcome, detail string) error {
-	r.Stage, r.Outcome, r.Detail, r.Ended = action.Clearing, outcome, detail, d.clock.Now()
+	r.Stage = action.Clearing
+	r.Outcome = outcome
+	r.Detail = detail
+	r.Ended = d.clock.Now()
 	if err := d.journal.Update(*r); err != nil {
 		return err
 	}
@@ -121,7 +128,8 @@ func (d *Daemon) tidy(ctx context.Context) error {
 	d.reconcile(ctx)
 	return d.eachWithJob(ctx, []action.Stage{action.Clearing}, func(r *action.Record, job *pool.Job, err error) error {
 		if err == nil && job != nil && steer.Token(job.Ad) == r.Token {
-			if err = d.pool.Release(ctx, r.Job, r.Token); err != nil {
+			err = d.pool.Release(ctx, r.Job, r.Token)
+			if err != nil {
 				d.moveLog(r).Warn("cannot take the steering off; it expires by itself", "until", r.Until, "error", err)
 			}
 		}

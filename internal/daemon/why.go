@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/gate"
+	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 )
 
@@ -27,16 +27,21 @@ func Explain(id string, state *pool.State, made *plan.Plan, refused []gate.Refus
 			if e.Job != "" && e.Job != r.Job.ID {
 				return Explanation{}, fmt.Errorf("several jobs were %s; give a GlobalJobId", id)
 			}
-			e.Job, e.Owner, e.Moves = r.Job.ID, r.Owner, append(e.Moves, r)
+			e.Job = r.Job.ID
+			e.Owner = r.Owner
+			e.Moves = append(e.Moves, r)
 		}
 	}
 	if job == nil && len(e.Moves) == 0 {
 		return Explanation{}, missing
-	} else if job == nil {
+	}
+	if job == nil {
 		e.Reasons = []string{"It is no longer in a queue that answered."}
 		return e, nil
 	}
-	e.Job, e.Owner, e.Reasons = job.ID, job.Owner, made.Why(job)
+	e.Job = job.ID
+	e.Owner = job.Owner
+	e.Reasons = made.Why(job)
 	for _, refusal := range refused {
 		if refusal.Move.Job.ID == job.ID {
 			e.Reasons = append(e.Reasons, "That move waits: "+refusal.Reason+".")

@@ -70,10 +70,12 @@ type Listing struct {
 // ClassAd returns what `condor_gpu_discovery -extra` prints, for require_gpus, followed by the flat attributes that
 // requirements such as CUDACapability >= 1.2 read.
 func (inv *Inventory) ClassAd(l Listing) string {
-	devices, share := inv.Offered(), 1
+	devices := inv.Offered()
+	share := 1
 	if len(devices) == 0 {
 		return "DetectedGPUs=0\n"
-	} else if l.Divide {
+	}
+	if l.Divide {
 		share = max(l.Repeat, 1)
 	}
 	var ids, records []string
@@ -90,7 +92,8 @@ func (inv *Inventory) ClassAd(l Listing) string {
 			id = devices[i].UUID
 		}
 		own := slices.DeleteFunc(inv.properties(&devices[i], share), func(p property) bool { return slices.Contains(common, p) })
-		ids, records = append(ids, id), append(records, record(unsafeInName.ReplaceAllString(id, "_"), append([]property{{"id", quoted(id)}}, own...)))
+		ids = append(ids, id)
+		records = append(records, record(unsafeInName.ReplaceAllString(id, "_"), append([]property{{"id", quoted(id)}}, own...)))
 	}
 	slices.Sort(records)
 	text := "DetectedGPUs=" + quoted(strings.Join(slices.Repeat(ids, max(l.Repeat, 1)), ", ")) + "\n" + record("Common", common) + strings.Join(records, "")

@@ -34,7 +34,8 @@ func discover(lib nvml.Interface, pciDevices string) Inventory {
 	inv.CUDAVersion, _ = lib.SystemGetCudaDriverVersion()
 	count, status := lib.DeviceGetCount()
 	if status != nvml.SUCCESS {
-		inv.State, inv.Detail = Failed, "NVML cannot count the devices: "+status.Error()
+		inv.State = Failed
+		inv.Detail = "NVML cannot count the devices: " + status.Error()
 	} else if count == 0 {
 		return withoutDriver(pciDevices, "the driver shows no device")
 	}
@@ -42,7 +43,8 @@ func discover(lib nvml.Interface, pciDevices string) Inventory {
 		inv.Devices = append(inv.Devices, library{lib}.devices(index)...)
 	}
 	if faulty := inv.Faulty(); len(faulty) > 0 {
-		inv.State, inv.Detail = Failed, fmt.Sprintf("GPU %d: %s", faulty[0].Index, faulty[0].Fault)
+		inv.State = Failed
+		inv.Detail = fmt.Sprintf("GPU %d: %s", faulty[0].Index, faulty[0].Fault)
 	}
 	return inv
 }
@@ -54,7 +56,7 @@ func (d *Device) need(what string, status nvml.Return) {
 	}
 }
 
-// devices returns a GPU, or in its place its MIG instances.
+// devices returns a GPU, or in its root slot its MIG instances.
 func (l library) devices(index int) []Device {
 	d := Device{Index: index}
 	handle, status := l.DeviceGetHandleByIndex(index)
@@ -62,7 +64,9 @@ func (l library) devices(index int) []Device {
 		// NVML counts a device that a cgroup or a container hides.
 		d.Off = "this process may not use it"
 		return []Device{d}
-	} else if d.need("handle", status); d.Fault != "" {
+	}
+	d.need("handle", status)
+	if d.Fault != "" {
 		return []Device{d}
 	}
 	d.identify(handle)
@@ -73,7 +77,8 @@ func (l library) devices(index int) []Device {
 	}
 	ecc, _, _ := handle.GetEccMode()
 	clock, _ := handle.GetMaxClockInfo(nvml.CLOCK_SM)
-	d.ECC, d.ClockMHz = ecc == nvml.FEATURE_ENABLED, int(clock)
+	d.ECC = ecc == nvml.FEATURE_ENABLED
+	d.ClockMHz = int(clock)
 	if l.has("nvmlDeviceGetNumGpuCores") {
 		cores, _ := handle.GetNumGpuCores()
 		d.Processors = cores / coresPerProcessor(d.Major, d.Minor)
@@ -128,8 +133,10 @@ func instances(handle nvml.Device, parent Device) (all []Device) {
 			continue
 		}
 		d := parent
-		d.Parent, d.UUID = parent.UUID, ""
-		if d.need("MIG instance", status); status == nvml.SUCCESS {
+		d.Parent = parent.UUID
+		d.UUID = ""
+		d.need("MIG instance", status)
+		if status == nvml.SUCCESS {
 			d.identify(instance)
 			attributes, _ := instance.GetAttributes()
 			d.Processors = int(attributes.MultiprocessorCount)

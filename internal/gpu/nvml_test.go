@@ -52,7 +52,8 @@ func driver(start nvml.Return, devices ...nvml.Device) nvml.Interface {
 
 func TestDiscovery(t *testing.T) {
 	t.Parallel()
-	sick, split := a100("GPU-22222222-0"), a100("GPU-33333333-0")
+	sick := a100("GPU-22222222-0")
+	split := a100("GPU-33333333-0")
 	sick.GetTotalEccErrorsFunc = func(nvml.MemoryErrorType, nvml.EccCounterType) (uint64, nvml.Return) { return 2, nvml.SUCCESS }
 	split.GetMigModeFunc = func() (int, int, nvml.Return) { return nvml.DEVICE_MIG_ENABLE, 0, nvml.SUCCESS }
 	split.GetMemoryInfoFunc = func() (nvml.Memory, nvml.Return) { return nvml.Memory{}, nvml.ERROR_NO_PERMISSION }
@@ -73,7 +74,8 @@ func TestDiscovery(t *testing.T) {
 			t.Errorf("%s lacks %s", ad, wanted)
 		}
 	}
-	if inventory.TurnOff(nil, new("1,3")); inventory.ClassAd(Listing{}) != "DetectedGPUs=0\n" {
+	inventory.TurnOff(nil, new("1,3"))
+	if inventory.ClassAd(Listing{}) != "DetectedGPUs=0\n" {
 		t.Error(inventory.Offered())
 	}
 }

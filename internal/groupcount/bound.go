@@ -69,13 +69,16 @@ func (b *lowerBound) demandsOf(s *state, l *ledger) (demands []demand) {
 		d := demand{term: l.term}
 		for _, object := range s.occupants(l, p) {
 			if amount := l.amount(object, true); !s.Objects[object].Pinned && amount > 0 && l.Definition != During {
-				d.leavers, d.amount = append(d.leavers, object), d.amount+amount
+				d.leavers = append(d.leavers, object)
+				d.amount += amount
 			}
 		}
 		stuck := l.penalty(above(violation, d.amount))
-		b.stuck, b.floor.Goal = b.stuck+stuck.Violation, b.floor.Goal+stuck.Goal
+		b.floor.Goal += stuck.Goal
+		b.stuck += stuck.Violation
 		stuckByGroup[p.Group] += stuck.Violation
-		if d.amount = min(d.amount, violation); d.amount > 0 && !l.Goal {
+		d.amount = min(d.amount, violation)
+		if d.amount > 0 && !l.Goal {
 			slices.SortFunc(d.leavers, func(x, y int) int { return cmp.Or(cmp.Compare(d.price(s.Objects, x), d.price(s.Objects, y)), x-y) })
 			demands = append(demands, d)
 		}
@@ -116,7 +119,9 @@ func greedyCover(objects int, byTerm [][]demand) (cover []int) {
 			}
 			for _, object := range d.leavers {
 				if !taken[object] && exceeds(d.amount, gone) {
-					cover, taken[object], gone = append(cover, object), true, gone+d.term.amount(object, true)
+					cover = append(cover, object)
+					taken[object] = true
+					gone += d.term.amount(object, true)
 				}
 			}
 		}
@@ -132,7 +137,8 @@ func (b *lowerBound) findNests() {
 		}
 		i := slices.IndexFunc(nests, func(nest [][]demand) bool { return b.within(nest, demands) })
 		if i < 0 {
-			i, nests = len(nests), append(nests, nil)
+			i = len(nests)
+			nests = append(nests, nil)
 		}
 		nests[i] = append(nests[i], demands)
 	}
@@ -194,7 +200,8 @@ func (n *nestCover) cost(slack float64) (total float64) {
 		if exceeds(step, slack) {
 			break
 		}
-		spared, slack = spared+1, slack-step
+		spared++
+		slack -= step
 	}
 	spared += int(min(slack+1e-9, float64(len(n.costs))))
 	for _, cost := range n.costs[:max(len(n.costs)-spared, 0)] {
@@ -210,14 +217,16 @@ func (b *lowerBound) fractionalCost(demands []demand, slack float64) (total floa
 	for _, d := range demands {
 		for _, object := range d.leavers {
 			if amount := min(d.amount, d.term.amount(object, true)); amount > 0 {
-				parts, d.amount = append(parts, part{d.price(b.objects, object), amount}), d.amount-amount
+				parts = append(parts, part{d.price(b.objects, object), amount})
+				d.amount -= amount
 			}
 		}
 	}
 	slices.SortStableFunc(parts, func(x, y part) int { return cmp.Compare(y.price, x.price) })
 	for _, p := range parts {
 		excused := min(slack, p.amount)
-		total, slack = total+p.price*(p.amount-excused), slack-excused
+		total += p.price * (p.amount - excused)
+		slack -= excused
 	}
 	return total
 }

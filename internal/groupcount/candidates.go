@@ -78,7 +78,8 @@ func (s *search) byPromise(objects []int, t trouble) []int {
 	violation := t.violationOf(t.Pair)
 	ratings := make([]rated, len(objects))
 	for i, object := range objects {
-		leaving, amount := s.effect(object, s.at[object], -1, false), t.most(object)
+		leaving := s.effect(object, s.at[object], -1, false)
+		amount := t.most(object)
 		gain := max(min(amount, violation), -leaving.Violation, 1e-9)
 		ratings[i] = rated{object, max(leaving.worse, 0), (s.Objects[object].Cost + leaving.Cost) / gain, amount}
 	}
@@ -110,13 +111,16 @@ func (s *search) distinct(objects []int) []int {
 // destinations yields an object's start, then its other candidates. They are not yet checked with Allows.
 func (s *search) destinations(o option) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		start, list, offset := s.Objects[o.object].Start, o.into, 0
+		start := s.Objects[o.object].Start
+		list := o.into
+		offset := 0
 		if list == nil && s.Placement != nil {
 			list = s.Placement.Candidates(o.object)
 		}
 		if list == nil {
 			// Going on from the last choice spreads objects out, and does not ask the full containers again and again.
-			list, offset = s.anywhere, s.cursor
+			list = s.anywhere
+			offset = s.cursor
 		}
 		if o.into == nil && !yield(start) {
 			return
@@ -146,13 +150,15 @@ func (s *search) firstRoom(object int) (room []float64, amount float64) {
 // bestPlace finds where a lifted object does best without making any pair worse than at the start.
 func (s *search) bestPlace(o option, avoid int) (best int, outcome tally) {
 	best = None
-	remaining, start := lookFurther, s.Objects[o.object].Start
+	remaining := lookFurther
+	start := s.Objects[o.object].Start
 	room, amount := s.firstRoom(o.object)
 	screen, _ := s.Placement.(Screen)
 	for container := range s.destinations(o) {
 		if container == avoid {
 			continue
-		} else if container != start && (room != nil && amount > room[container] || screen != nil && screen.RulesOut(o.object, container)) {
+		}
+		if container != start && (room != nil && amount > room[container] || screen != nil && screen.RulesOut(o.object, container)) {
 			s.work++
 			continue
 		}
@@ -162,14 +168,16 @@ func (s *search) bestPlace(o option, avoid int) (best int, outcome tally) {
 		}
 		better := best == None || d.worse < outcome.worse || d.worse == outcome.worse && s.better(d.Score, outcome.Score)
 		if better && s.allows(o.object, container) {
-			best, outcome = container, d
+			best = container
+			outcome = d
 			if s.ceilings && d.Violation <= 0 && d.Goal <= 0 {
 				break
 			}
 		}
 		// Under ceilings, a place that adds no violation is worth the whole search.
 		if best != None && (!s.ceilings || outcome.Violation <= 0) {
-			if remaining--; remaining == 0 {
+			remaining--
+			if remaining == 0 {
 				break
 			}
 		}

@@ -68,7 +68,8 @@ func (s *search) pending() []trouble {
 	for _, step := range slices.Backward(s.chain.steps) {
 		for _, l := range s.ledgers {
 			for _, container := range [2]int{step.To, step.From} {
-				if s.work++; container == None || l.Items[container] == None {
+				s.work++
+				if container == None || l.Items[container] == None {
 					continue
 				}
 				if l.use != nil {
@@ -107,7 +108,8 @@ func (s *search) mend(t trouble) bool {
 	return slices.ContainsFunc(s.optionsFor(t), func(o option) bool {
 		if !s.tryOption(t, o) {
 			return false
-		} else if s.ceilings && !t.Goal && !exceeds(before.Violation, s.tally.Violation) {
+		}
+		if s.ceilings && !t.Goal && !exceeds(before.Violation, s.tally.Violation) {
 			s.rollBack(len(s.chain.steps) - 1)
 			return false
 		}
@@ -116,7 +118,9 @@ func (s *search) mend(t trouble) bool {
 }
 
 func (s *search) tryOption(t trouble, o option) bool {
-	from, before, violation := s.at[o.object], s.tally, t.violationOf(t.Pair)
+	from := s.at[o.object]
+	before := s.tally
+	violation := t.violationOf(t.Pair)
 	s.push(o.object, None)
 	if to, _ := s.bestPlace(o, from); to != None {
 		s.move(o.object, to)
@@ -147,7 +151,8 @@ func (s *search) gamble(risks int) bool {
 }
 
 func (s *search) gambleOn(t trouble, o option, risks int, overfilling bool) bool {
-	length, from := len(s.chain.steps), s.at[o.object]
+	length := len(s.chain.steps)
+	from := s.at[o.object]
 	for to := range s.destinations(o) {
 		if s.spent() {
 			return false
@@ -174,7 +179,8 @@ func (s *search) follow(t trouble, from, to int) bool {
 	}
 	for _, object := range s.byPromise(side, t) {
 		if len(s.chain.steps) < maxChain && !s.spent() && !s.chain.has(object) && s.at[object] != to && s.allows(object, to) {
-			if s.push(object, to); s.extend(0) {
+			s.push(object, to)
+			if s.extend(0) {
 				return true
 			}
 		}

@@ -22,7 +22,8 @@ func newClasses(p *Problem, terms []*term) *classes {
 func (c *classes) of(object int) int {
 	if c.known[object] == 0 {
 		c.describe(object)
-		if c.known[object] = c.numbers[string(c.key)]; c.known[object] == 0 {
+		c.known[object] = c.numbers[string(c.key)]
+		if c.known[object] == 0 {
 			c.known[object] = int32(len(c.numbers) + 1)
 			c.numbers[string(c.key)] = c.known[object]
 		}

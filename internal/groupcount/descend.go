@@ -14,7 +14,8 @@ const (
 
 // descend improves the state until no chain of that many risks does, or the budget is spent.
 func (s *search) descend(risks int, done func() bool) {
-	if s.allow(chainWork); risks == 0 {
+	s.allow(chainWork)
+	if risks == 0 {
 		s.allow(stepWork + stepWorkPerObject*int64(len(s.Objects)))
 	}
 	for improved := true; improved && !s.spent() && !done(); {
@@ -51,7 +52,8 @@ func (s *search) troubles() []trouble {
 				pairs = append(pairs, rated{p, violation})
 			}
 		})
-		if s.work += int64(len(l.cells)); l.scoresEmpty() {
+		s.work += int64(len(l.cells))
+		if l.scoresEmpty() {
 			s.work += int64(l.ItemCount * l.GroupCount / 16)
 		}
 		slices.SortStableFunc(pairs, func(a, b rated) int { return cmp.Compare(b.violation, a.violation) })

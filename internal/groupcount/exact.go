@@ -38,7 +38,8 @@ func (s *search) exhaust() bool {
 		return false
 	}
 	e.prepare()
-	if s.allow(exactWork); s.options.Ordered {
+	s.allow(exactWork)
+	if s.options.Ordered {
 		s.allow(orderedExactWork)
 	}
 	complete := e.decide(0, 0)
@@ -48,7 +49,8 @@ func (s *search) exhaust() bool {
 
 func (e *enumeration) prepare() {
 	slices.SortStableFunc(e.order, func(a, b int) int {
-		x, y := &e.Objects[a], &e.Objects[b]
+		x := &e.Objects[a]
+		y := &e.Objects[b]
 		return cmp.Or(cmp.Compare(y.Cost, x.Cost), e.classes.of(a)-e.classes.of(b), x.Start-y.Start)
 	})
 	for _, object := range slices.Backward(e.order) {
@@ -81,7 +83,8 @@ func (e *enumeration) decide(position, firstChoice int) bool {
 	if !e.promising(len(e.order) - position) {
 		return true
 	}
-	object, before := e.order[position], e.tally
+	object := e.order[position]
+	before := e.tally
 	e.markOpen(object, -1)
 	defer e.markOpen(object, 1)
 	for choice := firstChoice; choice < len(e.choices[position]); choice++ {
@@ -96,7 +99,8 @@ func (e *enumeration) decide(position, firstChoice int) bool {
 		e.move(object, e.choices[position][choice])
 		complete := e.decide(position+1, next)
 		e.move(object, None)
-		if e.tally = before; !complete {
+		e.tally = before
+		if !complete {
 			return false
 		}
 	}
@@ -109,7 +113,8 @@ func (e *enumeration) interchangeable(a, b int) bool {
 
 func (e *enumeration) consider() {
 	if e.improves(e.bestScore) {
-		e.best, e.bestScore = e.assignment(), e.tally.Score
+		e.best = e.assignment()
+		e.bestScore = e.tally.Score
 	}
 }
 
@@ -128,7 +133,8 @@ func (e *enumeration) promising(open int) bool {
 		if !possible {
 			return false
 		}
-		floor.Violation, floor.Goal = floor.Violation+least.Violation, floor.Goal+least.Goal
+		floor.Violation += least.Violation
+		floor.Goal += least.Goal
 		if o.Goal {
 			movesForGoals = max(movesForGoals, moves)
 		} else {

@@ -35,7 +35,8 @@ func (s *search) finish(finisher Finisher) (optimal bool, err error) {
 				return false, err
 			}
 		}
-		if atMost.Violation = s.tally.Violation; weights.Goal > 0 {
+		atMost.Violation = s.tally.Violation
+		if weights.Goal > 0 {
 			atMost.Goal = s.tally.Goal
 		}
 	}
@@ -51,7 +52,8 @@ func (s *search) finishLevel(finisher Finisher, mip *MIP, objective Objective) (
 	if err != nil {
 		return false, err
 	}
-	ours, ourScore := s.assignment(), s.tally.Score
+	ours := s.assignment()
+	ourScore := s.tally.Score
 	s.adopt(theirs)
 	least := objective.Weights.dot(s.tally.Score)
 	if !s.improves(ourScore) {

@@ -58,7 +58,8 @@ func newLedger(t *term, contents [][]int) *ledger {
 func (l *ledger) fill(item int, objects []int) {
 	var amount float64
 	for i, object := range objects {
-		if amount += l.amount(object, true); i+1 == len(objects) || l.Groups[objects[i+1]] != l.Groups[object] {
+		amount += l.amount(object, true)
+		if i+1 == len(objects) || l.Groups[objects[i+1]] != l.Groups[object] {
 			l.add(Pair{item, l.Groups[object]}, amount)
 			amount = 0
 		}
@@ -69,7 +70,8 @@ func (l *ledger) fill(item int, objects []int) {
 func (l *ledger) measureRoom(item int) {
 	c := l.cell(Pair{item, 0})
 	most := c.limit + c.allowed
-	if l.room[item] = most - c.count + 4*tolerance(most, 0); c.count > most {
+	l.room[item] = most - c.count + 4*tolerance(most, 0)
+	if c.count > most {
 		l.room[item] = NoLimit
 	}
 }
@@ -104,14 +106,17 @@ func (l *ledger) add(p Pair, amount float64) {
 	}
 	i := l.index(p)
 	if i == 0 {
-		l.cells, l.groups[p.Item] = append(l.cells, l.cell(p)), append(l.groups[p.Item], p.Group)
-		if i = int32(len(l.cells)); l.dense != nil {
+		l.cells = append(l.cells, l.cell(p))
+		l.groups[p.Item] = append(l.groups[p.Item], p.Group)
+		i = int32(len(l.cells))
+		if l.dense != nil {
 			l.dense[p.Item*l.GroupCount+p.Group] = i
 		} else {
 			l.sparse[p.Item*l.GroupCount+p.Group] = i
 		}
 	}
-	if l.cells[i-1].count = snapped(l.cells[i-1].count, amount); l.room != nil {
+	l.cells[i-1].count = snapped(l.cells[i-1].count, amount)
+	if l.room != nil {
 		l.measureRoom(p.Item)
 	}
 }
@@ -181,7 +186,8 @@ func (l *ledger) effectOnItem(p Pair, amount float64) (total tally) {
 	use := l.use[p.Item]
 	rescore := func(q Pair, added float64) {
 		c := l.cell(q)
-		before, after := l.violation(c.count, c.limit*use), l.violation(snapped(c.count, added), c.limit*snapped(use, amount))
+		before := l.violation(c.count, c.limit*use)
+		after := l.violation(snapped(c.count, added), c.limit*snapped(use, amount))
 		total = total.plus(l.change(before, after, c.allowed))
 	}
 	l.eachGroup(p.Item, func(q Pair) {

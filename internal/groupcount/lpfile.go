@@ -15,13 +15,15 @@ type linear struct {
 }
 
 func (e linear) with(factor float64, name string) linear {
-	e.names, e.factors = append(slices.Clip(e.names), name), append(slices.Clip(e.factors), factor)
+	e.names = append(slices.Clip(e.names), name)
+	e.factors = append(slices.Clip(e.factors), factor)
 	return e
 }
 
 func (e *linear) add(factor float64, name string) {
 	if factor != 0 {
-		e.names, e.factors = append(e.names, name), append(e.factors, factor)
+		e.names = append(e.names, name)
+		e.factors = append(e.factors, factor)
 	}
 }
 

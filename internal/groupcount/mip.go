@@ -42,14 +42,17 @@ func NewMIP(p *Problem) (*MIP, error) {
 		class int
 		Object
 	}
-	m, classes, numbers := &MIP{problem: p, start: newState(p, terms)}, newClasses(p, terms), map[key]int{}
+	m := &MIP{problem: p, start: newState(p, terms)}
+	classes := newClasses(p, terms)
+	numbers := map[key]int{}
 	for object, o := range p.Objects {
 		if !byStart {
 			o.Start = 0
 		}
 		k := key{classes.of(object), o}
 		if _, known := numbers[k]; !known {
-			numbers[k], m.classes = len(m.classes), append(m.classes, nil)
+			numbers[k] = len(m.classes)
+			m.classes = append(m.classes, nil)
 		}
 		m.classes[numbers[k]] = append(m.classes[numbers[k]], object)
 	}
@@ -130,7 +133,8 @@ func (m *MIP) Write(w io.Writer, objective Objective) error {
 func (m *MIP) writePlacement(f *lpFile) {
 	p := m.problem
 	for class, objects := range m.classes {
-		started, sample := make([]float64, p.Containers), objects[0]
+		started := make([]float64, p.Containers)
+		sample := objects[0]
 		for _, object := range objects {
 			started[p.Objects[object].Start]++
 		}
@@ -141,7 +145,8 @@ func (m *MIP) writePlacement(f *lpFile) {
 				most = n
 			}
 			x := f.variable(placed(class, container), most, true)
-			if all.add(1, x); n > 0 {
+			all.add(1, x)
+			if n > 0 {
 				left := f.variable(fmt.Sprintf("m%d_%d", class, container), n, false)
 				f.row(linear{}.with(1, x).with(1, left), ">=", n)
 				f.cost.add(p.Objects[sample].Cost, left)
@@ -154,7 +159,8 @@ func (m *MIP) writePlacement(f *lpFile) {
 // load is a pair's count, less share times its item's use.
 func (m *MIP) load(l *ledger, p Pair, share float64) (sum linear) {
 	for class, objects := range m.classes {
-		sample, weight := objects[0], -share
+		sample := objects[0]
+		weight := -share
 		if l.Groups[sample] == p.Group {
 			weight++
 		}
@@ -176,10 +182,13 @@ func (m *MIP) load(l *ledger, p Pair, share float64) (sum linear) {
 
 func (m *MIP) writeTerm(f *lpFile, index int, l *ledger, hard bool) {
 	l.eachPair(func(p Pair) bool {
-		name, most := fmt.Sprintf("%d_%d_%d", index, p.Item, p.Group), l.cell(p).allowed
-		sum, limit := m.load(l, p, 0), l.limit(p)
+		name := fmt.Sprintf("%d_%d_%d", index, p.Item, p.Group)
+		most := l.cell(p).allowed
+		sum := m.load(l, p, 0)
+		limit := l.limit(p)
 		if l.use != nil {
-			sum, limit = m.load(l, p, limit), 0
+			sum = m.load(l, p, limit)
+			limit = 0
 		}
 		if hard {
 			most = 0
@@ -194,7 +203,8 @@ func (m *MIP) writeTerm(f *lpFile, index int, l *ledger, hard bool) {
 		}
 		switch {
 		case l.ZeroAllowed:
-			used, slack := f.variable("u"+name, 1, true), m.highestLimit(l, p)+1
+			used := f.variable("u"+name, 1, true)
+			slack := m.highestLimit(l, p) + 1
 			f.row(m.load(l, p, 0).with(-l.sizes[p.Group]-1, used), "<=", 0)
 			f.row(sum.with(-slack, used).with(slack, violation), ">=", limit-slack)
 		case l.Bound == Multiple && limit > 0:
@@ -215,7 +225,8 @@ func (m *MIP) writeTerm(f *lpFile, index int, l *ledger, hard bool) {
 func (m *MIP) Assignment(value func(variable string) float64) ([]int, error) {
 	assignment := m.problem.start()
 	for class, objects := range m.classes {
-		room, total := make([]int, m.problem.Containers), 0
+		room := make([]int, m.problem.Containers)
+		total := 0
 		for container := range room {
 			room[container] = max(int(math.Round(value(placed(class, container)))), 0)
 			total += room[container]
@@ -229,7 +240,8 @@ func (m *MIP) Assignment(value func(variable string) float64) ([]int, error) {
 		})
 		for container, n := range room {
 			for range n {
-				assignment[leavers[0]], leavers = container, leavers[1:]
+				assignment[leavers[0]] = container
+				leavers = leavers[1:]
 			}
 		}
 	}

@@ -46,7 +46,8 @@ func (o *outlook) least() (penalty Score, moves int, possible bool) {
 		if o.Goal && o.Squares {
 			penalty.Goal += o.Weight * max(g.squares+extra*extra/g.items, g.together*g.together/max(g.items, 1))
 		}
-		total, ifAllStay = total+g.apart+extra, ifAllStay+g.ifAllStay
+		total = total + g.apart + extra
+		ifAllStay += g.ifAllStay
 	}
 	if o.Goal && o.Squares {
 		return penalty, 0, true
@@ -74,21 +75,28 @@ func (o *outlook) ofGroup(group int) (g groupOutlook, possible bool) {
 		if len(containers) == 0 {
 			continue
 		}
-		c, home, reach := o.cell(Pair{item, group}), o.atStart[item*o.GroupCount+group], o.open[group]
+		c := o.cell(Pair{item, group})
+		home := o.atStart[item*o.GroupCount+group]
+		reach := o.open[group]
 		if o.Definition == Stayed {
 			reach = home
 		}
-		low, high := c.limit, c.limit
+		low := c.limit
+		high := c.limit
 		if o.use != nil {
-			low, high = c.limit*o.use[item], c.limit*(o.use[item]+o.openAll)
+			low = c.limit * o.use[item]
+			high = c.limit * (o.use[item] + o.openAll)
 		}
 		least := o.leastViolation(c.count, c.count+reach, low, high)
 		if !o.Goal && exceeds(least, c.allowed) {
 			return g, false
 		}
-		g.apart, g.squares, g.items = g.apart+least, g.squares+least*least, g.items+1
+		g.apart += least
+		g.squares += least * least
+		g.items++
 		g.ifAllStay += o.violation(c.count+home, low)
-		if over += above(c.count, low); o.Bound == Multiple && exceeds(low, 0) {
+		over += above(c.count, low)
+		if o.Bound == Multiple && exceeds(low, 0) {
 			short += o.violation(c.count, low)
 		} else {
 			short += above(low, c.count)

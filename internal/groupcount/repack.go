@@ -24,7 +24,8 @@ func (s *search) repack(cover []int) {
 		}
 	}
 	s.sendHome(s.squeezeAll(homeless, maxRisks-1))
-	if s.rescore(); s.tally.worse > 0 || !s.better(s.tally.Score, start) {
+	s.rescore()
+	if s.tally.worse > 0 || !s.better(s.tally.Score, start) {
 		s.adopt(s.start())
 	}
 }
@@ -44,7 +45,8 @@ func (s *search) hardestFirst(objects []int) []*batch {
 		b := byClass[s.classes.of(object)]
 		if b == nil {
 			b = &batch{}
-			batches, byClass[s.classes.of(object)] = append(batches, b), b
+			batches = append(batches, b)
+			byClass[s.classes.of(object)] = b
 		}
 		b.objects = append(b.objects, object)
 	}
@@ -107,8 +109,10 @@ func (s *search) squeezeAll(homeless []int, mostRisks int) []int {
 
 func (s *search) squeeze(object int, paid bool, risks int) bool {
 	bar := s.tally.Score
-	if bar.Cost += s.Objects[object].Cost; paid {
-		bar.Cost, bar.Goal = math.MaxFloat32, math.MaxFloat32
+	bar.Cost += s.Objects[object].Cost
+	if paid {
+		bar.Cost = math.MaxFloat32
+		bar.Goal = math.MaxFloat32
 	} else {
 		bar.Cost += 4 * tolerance(bar.Cost, 0)
 	}
@@ -122,7 +126,8 @@ func (s *search) squeeze(object int, paid bool, risks int) bool {
 				break
 			}
 			if (risks > 1 || to == s.Objects[object].Start && !paid || s.onlyFull(object, to)) && s.allows(object, to) {
-				if s.push(object, to); s.extend(risks - 1) {
+				s.push(object, to)
+				if s.extend(risks - 1) {
 					s.cursor = to
 					return true
 				}
@@ -135,7 +140,8 @@ func (s *search) squeeze(object int, paid bool, risks int) bool {
 
 // onlyFull reports whether no rule, but at most a capacity, keeps an object out of a container.
 func (s *search) onlyFull(object, container int) bool {
-	start, at := s.Objects[object].Start, s.at[object]
+	start := s.Objects[object].Start
+	at := s.at[object]
 	return !slices.ContainsFunc(s.ledgers, func(l *ledger) bool {
 		s.work++
 		item := l.entry(start, container)
@@ -149,7 +155,8 @@ func (s *search) sendHome(homeless []int) {
 	s.allow(stepWork)
 	for given := len(homeless); len(homeless) > 0; given-- {
 		object := homeless[0]
-		if homeless = homeless[1:]; given <= 0 && s.settle(object) {
+		homeless = homeless[1:]
+		if given <= 0 && s.settle(object) {
 			continue
 		}
 		start := s.Objects[object].Start

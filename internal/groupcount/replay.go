@@ -48,7 +48,10 @@ func (r *Replay) Keep() bool {
 }
 
 // Accept ends the trial, whatever its moves do.
-func (r *Replay) Accept() { r.kept, r.trial = r.state.tally, r.trial[:0] }
+func (r *Replay) Accept() {
+	r.kept = r.state.tally
+	r.trial = r.trial[:0]
+}
 
 // Undo takes back the last move on trial.
 func (r *Replay) Undo() {
@@ -62,7 +65,8 @@ func (r *Replay) Revert() {
 	for _, m := range slices.Backward(r.trial) {
 		r.state.move(m.Object, m.From)
 	}
-	r.state.tally, r.trial = r.kept, r.trial[:0]
+	r.state.tally = r.kept
+	r.trial = r.trial[:0]
 }
 
 // Breaches lists the violated pairs by rule, item and group. Under DURING_AND_AFTER a pair appears once.
@@ -102,7 +106,8 @@ func (r *Replay) Occupants(rule int, p Pair) []int {
 // Obstacle says what would get worse if an object moved to a container now: a capacity, a rule, or neither (None).
 func (r *Replay) Obstacle(object, container int) (capacity, rule int) {
 	s := r.state
-	from, before := s.at[object], s.tally
+	from := s.at[object]
+	before := s.tally
 	s.move(object, container)
 	defer func() {
 		s.move(object, from)
@@ -111,7 +116,9 @@ func (r *Replay) Obstacle(object, container int) (capacity, rule int) {
 	for i, l := range s.ledgers {
 		worse := false
 		for _, c := range [2]int{container, from} {
-			if item, group := l.Items[c], l.Groups[object]; item != None && l.use != nil {
+			item := l.Items[c]
+			group := l.Groups[object]
+			if item != None && l.use != nil {
 				l.eachGroup(item, func(p Pair) { worse = worse || l.worsened(p) })
 			} else if item != None && group != None {
 				worse = worse || l.worsened(Pair{item, group})
@@ -119,7 +126,8 @@ func (r *Replay) Obstacle(object, container int) (capacity, rule int) {
 		}
 		if worse && l.source == None {
 			return i, None
-		} else if worse {
+		}
+		if worse {
 			return None, l.source
 		}
 	}

@@ -7,10 +7,12 @@ type Score struct{ Violation, Goal, Cost float64 }
 
 func tolerance(a, b float64) float64 {
 	scale := 1.0
-	if a = math.Abs(a); a > scale {
+	a = math.Abs(a)
+	if a > scale {
 		scale = a
 	}
-	if b = math.Abs(b); b > scale {
+	b = math.Abs(b)
+	if b > scale {
 		scale = b
 	}
 	return 1e-10 * scale

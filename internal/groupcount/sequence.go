@@ -47,7 +47,8 @@ func (q *sequence) arrange(s *state, waiting []Move) bool {
 	for _, m := range ordered {
 		r.move(m.Object, m.From)
 	}
-	s.work, r.work = s.work+r.work, 0
+	s.work += r.work
+	r.work = 0
 	if len(waiting) == 0 {
 		q.moves = ordered
 	}

@@ -72,7 +72,8 @@ func Solve(ctx context.Context, p *Problem, options Options) (Result, error) {
 	for risks := 0; risks <= maxRisks && !optimal && ctx.Err() == nil; risks++ {
 		s.descend(risks, done)
 		s.rescore()
-		if optimal = done(); options.Quick {
+		optimal = done()
+		if options.Quick {
 			return s.result(bound, optimal), ctx.Err()
 		}
 		// Enumeration ends a small problem sooner than long chains do. A better start is worth a second try.
@@ -85,7 +86,8 @@ func Solve(ctx context.Context, p *Problem, options Options) (Result, error) {
 	if !optimal && options.Finisher != nil {
 		optimal, err = s.finish(options.Finisher)
 	}
-	if err = cmp.Or(ctx.Err(), err); err != nil {
+	err = cmp.Or(ctx.Err(), err)
+	if err != nil {
 		return Result{}, err
 	}
 	return s.result(bound, optimal), nil

@@ -80,7 +80,8 @@ func TestOrderedMovesFitWhenTheirTurnComes(t *testing.T) {
 				capacitiesOnly.Capacities = append(capacitiesOnly.Capacities, c)
 			}
 		}
-		judge, at := oracle.NewJudge(capacitiesOnly), make([]int, len(p.Objects))
+		judge := oracle.NewJudge(capacitiesOnly)
+		at := make([]int, len(p.Objects))
 		for object, o := range p.Objects {
 			at[object] = o.Start
 		}
@@ -102,8 +103,11 @@ func TestOrderedMovesFitWhenTheirTurnComes(t *testing.T) {
 func TestLargerProblemsAreValidAndRepeatable(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(60) {
-		p, options := oracle.Random(seed, 20, 200), gc.Options{Effort: 0.01}
-		if first, second := solve(t, seed, p, options), solve(t, seed, p, options); !reflect.DeepEqual(first, second) {
+		p := oracle.Random(seed, 20, 200)
+		options := gc.Options{Effort: 0.01}
+		first := solve(t, seed, p, options)
+		second := solve(t, seed, p, options)
+		if !reflect.DeepEqual(first, second) {
 			t.Fatalf("seed %d: two runs differ", seed)
 		} else if first.LowerBound > first.Cost || math.IsNaN(first.LowerBound) {
 			t.Fatalf("seed %d: the bound is %g", seed, first.LowerBound)

@@ -83,13 +83,16 @@ func (s *state) count(object, container int, sign float64) {
 func (s *state) move(object, to int) {
 	if from := s.at[object]; from != None {
 		s.count(object, from, -1)
-		objects, last := s.contents[from], len(s.contents[from])-1
+		objects := s.contents[from]
+		last := len(s.contents[from]) - 1
 		objects[s.place[object]], s.place[objects[last]] = objects[last], s.place[object]
 		s.contents[from] = objects[:last]
 	}
-	if s.at[object] = to; to != None {
+	s.at[object] = to
+	if to != None {
 		s.count(object, to, 1)
-		s.place[object], s.contents[to] = len(s.contents[to]), append(s.contents[to], object)
+		s.place[object] = len(s.contents[to])
+		s.contents[to] = append(s.contents[to], object)
 	}
 }
 
@@ -130,7 +133,8 @@ func (p *Problem) allows(object, container int) bool {
 // occupants returns the objects that are in a pair's item and group now, in no particular order.
 func (s *state) occupants(l *ledger, p Pair) []int {
 	var found []int
-	containers, members := l.containers[p.Item], l.members[p.Group]
+	containers := l.containers[p.Item]
+	members := l.members[p.Group]
 	if len(members)*s.Containers < len(containers)*len(s.Objects) {
 		s.work += int64(len(members)) / 4
 		for _, object := range members {

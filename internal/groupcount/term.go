@@ -42,7 +42,8 @@ func termsOf(p *Problem) []*term {
 		t := term{Rule: rule, source: i, members: invert(rule.Groups, rule.GroupCount)}
 		if rule.Definition == DuringAndAfter {
 			during := t
-			during.Definition, t.Definition = During, After
+			during.Definition = During
+			t.Definition = After
 			terms = append(terms, during.measured())
 		}
 		terms = append(terms, t.measured())
@@ -53,11 +54,14 @@ func termsOf(p *Problem) []*term {
 // measured fills in what follows from the rule.
 func (t *term) measured() *term {
 	t.ZeroAllowed = t.ZeroAllowed && t.Bound == Min
-	t.sizes, t.unit = make([]float64, t.GroupCount), true
-	t.covering, t.containers = !slices.Contains(t.Items, None), invert(t.Items, t.ItemCount)
+	t.sizes = make([]float64, t.GroupCount)
+	t.unit = true
+	t.covering = !slices.Contains(t.Items, None)
+	t.containers = invert(t.Items, t.ItemCount)
 	for object, group := range t.Groups {
 		if group != None {
-			moved, atStart := t.amount(object, false), t.amount(object, true)
+			moved := t.amount(object, false)
+			atStart := t.amount(object, true)
 			t.sizes[group] += moved
 			t.unit = t.unit && moved == 1 && atStart == 1
 			if moved > t.largest || atStart > t.largest {
@@ -76,9 +80,11 @@ func invert(owners []int, count int) [][]int {
 			sizes[owner]++
 		}
 	}
-	lists, storage := make([][]int, count), make([]int, len(owners))
+	lists := make([][]int, count)
+	storage := make([]int, len(owners))
 	for owner, size := range sizes {
-		lists[owner], storage = storage[:0:size], storage[size:]
+		lists[owner] = storage[:0:size]
+		storage = storage[size:]
 	}
 	for i, owner := range owners {
 		if owner != None {
@@ -113,7 +119,8 @@ func (t *term) entry(start, container int) int {
 func (t *term) limit(p Pair) float64 {
 	if t.source == None {
 		return t.capacities[p.Item]
-	} else if t.Limit.Base == GroupSize {
+	}
+	if t.Limit.Base == GroupSize {
 		return t.Limit.number(p) * t.sizes[p.Group]
 	}
 	return t.Limit.number(p)

@@ -58,7 +58,8 @@ func (a *Agent) Run(ctx context.Context) error {
 		if text := fmt.Sprint(err); err != nil && text != a.complaint && ctx.Err() == nil {
 			a.Log.Warn("soft limits are not being kept in full", "error", err)
 		}
-		if a.complaint = fmt.Sprint(err); a.memory != nil {
+		a.complaint = fmt.Sprint(err)
+		if a.memory != nil {
 			a.memory.wait(ctx)
 		} else {
 			select {
@@ -78,16 +79,19 @@ func (a *Agent) turn(ctx context.Context) (err error) {
 	changed := false
 	if a.memory != nil {
 		// HTCondor's cgroup goes when its service stops.
-		if changed, err = a.memory.turn(ctx, now); errors.Is(err, errBaseGone) {
+		changed, err = a.memory.turn(ctx, now)
+		if errors.Is(err, errBaseGone) {
 			a.memory.close()
-			a.memory, changed = nil, true
+			a.memory = nil
+			changed = true
 		}
 	}
 	if due := now.Sub(a.published) > heartbeat; due || changed {
 		if due {
 			a.measure(now)
 		}
-		a.published, err = now, errors.Join(err, a.publish(ctx, now))
+		err = errors.Join(err, a.publish(ctx, now))
+		a.published = now
 	}
 	// Only once the verdict is with the startd is its job kept from growing.
 	if a.memory != nil {
@@ -110,7 +114,8 @@ func Candidates(ctx context.Context, startd Startd, n *policy.Node) ([]string, e
 
 func (a *Agent) findCgroup(ctx context.Context) (err error) {
 	if a.candidates == nil {
-		if a.candidates, err = Candidates(ctx, a.Startd, &a.Policy.Node); err != nil {
+		a.candidates, err = Candidates(ctx, a.Startd, &a.Policy.Node)
+		if err != nil {
 			return err
 		}
 	}
@@ -118,7 +123,8 @@ func (a *Agent) findCgroup(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("HTCondor has made no cgroup for jobs yet: %w", err)
 	}
-	if a.memory, err = newSoftLimits(a, base); err == nil {
+	a.memory, err = newSoftLimits(a, base)
+	if err == nil {
 		a.Log.Info("watching", "cgroup", base.Path(), "version", base.Version, "ceilingMiB", a.memory.ceiling/cgroup.MiB)
 		a.published = time.Time{}
 	}

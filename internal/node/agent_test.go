@@ -32,7 +32,8 @@ func (startd) LocalSetting(context.Context, string) (string, error) { return "ht
 // newAgent watches plain files in the shape of cgroups, each job with a request of 1 MiB. test/guest has the real thing.
 func newAgent(t testing.TB, config string, jobs int, eachHolds int64) *node.Agent {
 	t.Helper()
-	mount, slots := t.TempDir(), ""
+	mount := t.TempDir()
+	slots := ""
 	group := func(name string, held int64) {
 		for file, text := range map[string]string{
 			"../cgroup.controllers": "", "memory.current": fmt.Sprint(held), "memory.stat": fmt.Sprintf("anon %d\n", held) + strings.Repeat("other 1\n", 45),
@@ -57,7 +58,8 @@ func TestObservingOnlyReports(t *testing.T) {
 		var log strings.Builder
 		agent := newAgent(t, "BALANCER_MODE = "+mode, 1, 1<<50)
 		ctx, cancel := context.WithCancel(t.Context())
-		agent.Log, agent.Tick = hclog.New(&hclog.LoggerOptions{Output: &log}), cancel
+		agent.Log = hclog.New(&hclog.LoggerOptions{Output: &log})
+		agent.Tick = cancel
 		if err := agent.Run(ctx); err != nil {
 			t.Fatal(err)
 		}
@@ -97,7 +99,8 @@ func TestHealth(t *testing.T) {
 		_ = os.WriteFile(root+"/meminfo", []byte(files[1]), 0o644)
 		proc, _ := procfs.NewFS(root)
 		var h node.Health
-		if h.Measure(proc, &policy.Default().Node, time.Now()); h.Trouble != trouble || h.SwapMiB == 0 {
+		h.Measure(proc, &policy.Default().Node, time.Now())
+		if h.Trouble != trouble || h.SwapMiB == 0 {
 			t.Errorf("wanted %q, and got %+v", trouble, h)
 		}
 	}

@@ -40,13 +40,16 @@ func Inventory(n *policy.Node) gpu.Inventory {
 // Measure updates the readings. One that the kernel does not offer stays 0.
 func (h *Health) Measure(proc procfs.FS, n *policy.Node, now time.Time) {
 	if now.Sub(h.probed) > probeEvery {
-		h.Bogomips, h.GPUs, h.probed = bogomips(proc), Inventory(n), now
+		h.Bogomips = bogomips(proc)
+		h.GPUs = Inventory(n)
+		h.probed = now
 	}
 	if stalls, err := proc.PSIStatsForResource("memory"); err == nil && stalls.Full != nil {
 		h.MemoryPressure = stalls.Full.Avg60
 	}
 	if memory, err := proc.Meminfo(); err == nil && memory.SwapTotal != nil && memory.SwapFree != nil {
-		h.SwapMiB, h.SwapUsedMiB = *memory.SwapTotal>>10, (*memory.SwapTotal-*memory.SwapFree)>>10
+		h.SwapMiB = *memory.SwapTotal >> 10
+		h.SwapUsedMiB = (*memory.SwapTotal - *memory.SwapFree) >> 10
 	}
 	switch faulty := h.GPUs.Faulty(); {
 	case h.MemoryPressure > n.MaxPressure:

@@ -63,7 +63,8 @@ func ceilingOf(n *policy.Node) (cgroup.Bytes, error) {
 	if err != nil || memory.MemTotalBytes == nil {
 		return 0, errors.Join(errors.New("the node's memory is unknown"), err)
 	}
-	total, reserve := cgroup.Bytes(*memory.MemTotalBytes), cgroup.Bytes(n.Reserve)*cgroup.MiB
+	total := cgroup.Bytes(*memory.MemTotalBytes)
+	reserve := cgroup.Bytes(n.Reserve) * cgroup.MiB
 	if reserve > total/2 {
 		return 0, fmt.Errorf("BALANCER_MEMORY_RESERVE is more than half of this node's %d MiB", total/cgroup.MiB)
 	}
@@ -76,7 +77,8 @@ func newSoftLimits(a *Agent, base *cgroup.Base) (*softLimits, error) {
 		return nil, err
 	}
 	s := &softLimits{Agent: a, base: base, ceiling: ceiling, guaranteed: -1, tenants: map[cgroup.Job]*tenant{}, foreign: map[cgroup.Job]time.Time{}}
-	if s.pressure, err = base.WatchPressure(); err != nil {
+	s.pressure, err = base.WatchPressure()
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -114,12 +116,15 @@ func (s *softLimits) all() []*tenant { return slices.Collect(maps.Values(s.tenan
 
 // turn reports whether the verdicts have changed.
 func (s *softLimits) turn(ctx context.Context, now time.Time) (changed bool, err error) {
-	if s.held, err = s.base.Held(); err != nil {
+	s.held, err = s.base.Held()
+	if err != nil {
 		return false, errors.Join(errBaseGone, err)
 	}
-	tight, moved := s.held > s.threshold(), max(s.held-s.heldAtScan, s.heldAtScan-s.held) > s.ceiling/64
+	tight := s.held > s.threshold()
+	moved := max(s.held-s.heldAtScan, s.heldAtScan-s.held) > s.ceiling/64
 	if moved || now.Sub(s.listed) > listEvery {
-		if err = s.enrol(ctx, now); errors.Is(err, errBaseGone) {
+		err = s.enrol(ctx, now)
+		if errors.Is(err, errBaseGone) {
 			return false, err
 		}
 	}
@@ -133,7 +138,8 @@ func (s *softLimits) turn(ctx context.Context, now time.Time) (changed bool, err
 // enrol learns of new jobs. Their requests come from the startd, never from files that a job can write.
 func (s *softLimits) enrol(ctx context.Context, now time.Time) error {
 	jobs, err := s.base.Jobs()
-	if s.listed = now; err != nil {
+	s.listed = now
+	if err != nil {
 		return errors.Join(errBaseGone, err)
 	}
 	present := make(map[cgroup.Job]bool, len(jobs))
@@ -166,7 +172,8 @@ func (s *softLimits) enrol(ctx context.Context, now time.Time) error {
 
 func (s *softLimits) identify(ctx context.Context, fresh []cgroup.Job, now time.Time) error {
 	ads, err := s.Startd.LocalSlots(ctx)
-	s.asked, s.scanned = now, time.Time{}
+	s.asked = now
+	s.scanned = time.Time{}
 	slots := make([]*pool.Slot, len(ads))
 	for i, ad := range ads {
 		slots[i] = pool.NewSlot(ad, now)
@@ -182,7 +189,8 @@ func (s *softLimits) identify(ctx context.Context, fresh []cgroup.Job, now time.
 		}
 		t := &tenant{Job: job, slot: slots[i], request: cgroup.Bytes(slots[i].Size.Memory) * cgroup.MiB}
 		t.guarantee = t.request + cgroup.Bytes(s.Policy.Node.Overhead)*cgroup.MiB
-		if s.tenants[job] = t; s.Policy.EnforcesMemory() {
+		s.tenants[job] = t
+		if s.Policy.EnforcesMemory() {
 			err = errors.Join(err, unlessGone(t.Guarantee(t.guarantee)))
 		}
 		delete(s.foreign, job)
@@ -207,14 +215,17 @@ func (s *softLimits) borrowers() []*tenant {
 }
 
 func (s *softLimits) scan(now time.Time) (err error) {
-	s.scanned, s.heldAtScan = now, s.held
+	s.scanned = now
+	s.heldAtScan = s.held
 	for _, t := range s.tenants {
 		var readErr error
-		if t.held, readErr = t.Total(); t.held > t.guarantee {
+		t.held, readErr = t.Total()
+		if t.held > t.guarantee {
 			t.held, readErr = t.Held()
 		}
 		if readErr != nil {
-			t.held, err = 0, errors.Join(err, unlessGone(readErr))
+			t.held = 0
+			err = errors.Join(err, unlessGone(readErr))
 		}
 	}
 	over := s.borrowers()
@@ -226,7 +237,8 @@ func (s *softLimits) scan(now time.Time) (err error) {
 			score = scoreOver
 		}
 		if score != t.score && s.Policy.EnforcesMemory() {
-			t.score, err = score, errors.Join(err, unlessGone(t.Expose(score)))
+			err = errors.Join(err, unlessGone(t.Expose(score)))
+			t.score = score
 		}
 	}
 	return err
@@ -251,7 +263,8 @@ func (s *softLimits) judge() (changed bool) {
 		used := (t.held + cgroup.MiB - 1) / cgroup.MiB
 		t.verdict = fmt.Sprintf("The job asked for %d MiB of memory and was using %d MiB when its node ran short. "+
 			"Set request_memory to at least %d, or use less, and release the job.", t.request/cgroup.MiB, used, (used+used/10+127)/128*128)
-		held, changed = held-t.held, true
+		held -= t.held
+		changed = true
 		message := "holding a job"
 		if !s.Policy.EnforcesMemory() {
 			message = "would hold a job, with soft limits on"
@@ -267,7 +280,8 @@ func (s *softLimits) slack() cgroup.Bytes { return s.ceiling / 64 }
 func (s *softLimits) capVictims() (err error) {
 	for _, t := range s.tenants {
 		if t.verdict != "" && !t.capped && s.Policy.EnforcesMemory() {
-			t.capped, err = true, errors.Join(err, s.capAsItIs(t))
+			err = errors.Join(err, s.capAsItIs(t))
+			t.capped = true
 		}
 	}
 	return err

@@ -18,7 +18,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/durable"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
 // AdFile is what the agent leaves for the startd.
@@ -41,10 +41,14 @@ func (a *Agent) awaitsFirstJob(ctx context.Context) bool {
 }
 
 func (a *Agent) publish(ctx context.Context, now time.Time) error {
-	h, until := &a.health, now.Add(3*heartbeat).Unix()
-	verdicts, lends, ceiling := classad.Literal(classad.Value{}), int64(0), cgroup.Bytes(0)
+	h := &a.health
+	until := now.Add(3 * heartbeat).Unix()
+	verdicts := classad.Literal(classad.Value{})
+	lends := int64(0)
+	ceiling := cgroup.Bytes(0)
 	if a.memory != nil && a.Policy.EnforcesMemory() {
-		lends, ceiling = until, a.memory.ceiling
+		lends = until
+		ceiling = a.memory.ceiling
 		for _, t := range a.memory.tenants {
 			if t.verdict == "" {
 				continue
@@ -57,7 +61,8 @@ func (a *Agent) publish(ctx context.Context, now time.Time) error {
 		}
 	} else if a.Policy.EnforcesMemory() {
 		if first, err := ceilingOf(&a.Policy.Node); err == nil && a.awaitsFirstJob(ctx) {
-			lends, ceiling = until, first
+			lends = until
+			ceiling = first
 		}
 	}
 	attributes := []classad.Attribute{
@@ -87,7 +92,8 @@ func stopLending(folder string) error {
 	ad, err := os.ReadFile(filepath.Join(folder, AdFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return writeAd(folder, lendingLine.ReplaceAll(ad, []byte(steer.LendsUntilAttr+" = 0")))

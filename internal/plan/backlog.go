@@ -3,11 +3,11 @@ package plan
 import (
 	"slices"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/admit"
 	"condor-balancer/internal/groupcount"
-	"condor-balancer/internal/match"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/admit"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/match"
 )
 
 // backlog is the idle jobs, and which of them enter matchmaking.
@@ -19,9 +19,10 @@ type backlog struct {
 
 // newBacklog asks for the rules' counts as late as it can.
 func newBacklog(in Input, counted func() *planner) (b backlog) {
-	p, state := in.Policy, in.State
+	p := in.Policy
+	state := in.State
 	if p.Admission.On || p.Wide.On || len(p.Quotas.Groups) > 0 {
-		b.queue = match.NewQueue(state, func(place *pool.Slot) bool { return !place.Stale(state.Now, p.StaleAfter) })
+		b.queue = match.NewQueue(state, func(root *pool.Slot) bool { return !root.Stale(state.Now, p.StaleAfter) })
 	}
 	if !p.Admission.On {
 		b.edits = admit.Everyone(state)

@@ -3,13 +3,13 @@ package plan
 import (
 	"slices"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/groupcount"
-	"condor-balancer/internal/match"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/quota"
+	"condor-balancer/internal/plan/reserve"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/quota"
-	"condor-balancer/internal/reserve"
+	"condor-balancer/internal/pool/match"
 )
 
 // capacity plans quotas and room for wide jobs, on the pool as admission and the rules' moves leave it.
@@ -24,8 +24,8 @@ type capacity struct {
 
 func (p *planner) planCapacity(plan *Plan, queue *match.Queue, rehearsal *Rehearsal) {
 	c := &capacity{planner: p, plan: plan, rehearsal: rehearsal, usable: make([]bool, p.problem.Containers), leaving: make([]bool, len(p.jobs))}
-	for container, place := range p.places {
-		c.usable[container] = p.unusable[container] == "" && p.trouble(place) == ""
+	for container, root := range p.roots {
+		c.usable[container] = p.unusable[container] == "" && p.trouble(root) == ""
 	}
 	if rehearsal != nil {
 		c.note(rehearsal.made)
@@ -37,31 +37,34 @@ func (p *planner) planCapacity(plan *Plan, queue *match.Queue, rehearsal *Rehear
 		}
 	}
 	yard := reserve.NewYard(c, p.Policy, p.State, queue, func(j *pool.Job) bool { return gated[j.Index] || p.inFlight[j] })
-	for i := range p.Holdings.Reservations {
-		if place := yard.Standing(&p.Holdings.Reservations[i]); place != nil {
-			yard.Take(place)
+	for i := range p.Reserved.Reservations {
+		if root := yard.Standing(&p.Reserved.Reservations[i]); root != nil {
+			yard.Take(root)
 		}
 	}
-	holdings := p.Holdings
+	holdings := p.Reserved
 	plan.Quotas = quota.Flex(yard, holdings.Reservations)
 	if p.Policy.Wide.On {
 		yard.ForWideJobs(&holdings, p.History.All())
 	}
-	holdings.Reservations, holdings.Charged = yard.Reservations, p.now
-	plan.Holdings, plan.Notes = holdings, yard.Notes
+	holdings.Reservations = yard.Reservations
+	holdings.Charged = p.now
+	plan.Reserved = holdings
+	plan.Notes = yard.Notes
 }
 
 func (c *capacity) note(steps []step) {
 	for _, s := range steps {
-		c.leaving[s.Object], c.usable[s.To] = true, false
+		c.leaving[s.Object] = true
+		c.usable[s.To] = false
 	}
 }
 
-func (c *capacity) Reservable(place *pool.Slot) bool { return c.usable[place.Index] }
+func (c *capacity) Reservable(root *pool.Slot) bool { return c.usable[root.Index] }
 
-func (c *capacity) Residents(place *pool.Slot) []*pool.Job {
-	jobs := make([]*pool.Job, 0, len(c.residents[place.Index]))
-	for _, object := range c.residents[place.Index] {
+func (c *capacity) Residents(root *pool.Slot) []*pool.Job {
+	jobs := make([]*pool.Job, 0, len(c.residents[root.Index]))
+	for _, object := range c.residents[root.Index] {
 		if !c.leaving[object] {
 			jobs = append(jobs, c.jobs[object])
 		}
@@ -83,13 +86,13 @@ func (r *indexedRule) amountOf(j *pool.Job, p *planner) float64 {
 	return pool.Amount(j.Eval(r.Dimension, p.now))
 }
 
-func (c *capacity) Permits(j *pool.Job, place *pool.Slot) bool {
+func (c *capacity) Permits(j *pool.Job, root *pool.Slot) bool {
 	replay := c.start
 	if c.rehearsal != nil {
 		replay = c.rehearsal.replay
 	}
 	for i, rule := range c.rules {
-		item := rule.solver.Items[place.Index]
+		item := rule.solver.Items[root.Index]
 		name, governed := pool.Label(j.Eval(rule.Partition, c.now))
 		if !governed || item == groupcount.None {
 			continue
@@ -97,7 +100,8 @@ func (c *capacity) Permits(j *pool.Job, place *pool.Slot) bool {
 		pair := action.Pair{Rule: rule.Name, Item: rule.items.names[item], Group: name}
 		if slices.ContainsFunc(c.Fences, func(f action.Fence) bool { return f.Pair == pair && f.Until.After(c.now) }) {
 			return false
-		} else if !rule.enforced() {
+		}
+		if !rule.enforced() {
 			continue
 		}
 		count := 0.0
@@ -116,13 +120,13 @@ func (c *capacity) mayFit(jobs []*pool.Job, r *action.Reservation) bool {
 	taken := map[*pool.Slot]pool.Resources{}
 	for _, j := range jobs {
 		request := j.Request(c.now)
-		i := slices.IndexFunc(c.places, func(place *pool.Slot) bool {
-			return place.Size.Cpus >= request.Cpus && place.Free().Minus(taken[place]).Covers(request) && place.Name != r.Site.Slot && c.closed(place.Index) == ""
+		i := slices.IndexFunc(c.roots, func(root *pool.Slot) bool {
+			return root.Size.Cpus >= request.Cpus && root.Free().Minus(taken[root]).Covers(request) && root.Name != r.Slot.Name && c.closed(root.Index) == ""
 		})
 		if i < 0 {
 			return false
 		}
-		taken[c.places[i]] = taken[c.places[i]].Plus(request)
+		taken[c.roots[i]] = taken[c.roots[i]].Plus(request)
 	}
 	return true
 }
@@ -137,7 +141,8 @@ func (c *capacity) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) {
 	}
 	for _, j := range jobs {
 		object := c.objects[j.Index]
-		if c.weigh(c.problem, object); c.reasonToSpare(object) != "" || !c.rehearsal.makeWay(object, evict) {
+		c.weigh(c.problem, object)
+		if c.reasonToSpare(object) != "" || !c.rehearsal.makeWay(object, evict) {
 			c.rehearsal.revert()
 			return
 		}
@@ -156,4 +161,4 @@ func (c *capacity) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) {
 	c.plan.Moves = append(c.plan.Moves, c.describe(steps)...)
 }
 
-func (c *capacity) Reserved(place *pool.Slot) { c.reserved[place.Index] = true }
+func (c *capacity) Reserved(root *pool.Slot) { c.reserved[root.Index] = true }

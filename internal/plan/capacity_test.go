@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
 var (
@@ -92,8 +92,8 @@ func TestAdmission(t *testing.T) {
 
 func reserved(made *plan.Plan) string {
 	var all []string
-	for _, r := range made.Holdings.Reservations {
-		all = append(all, fmt.Sprintf("%s:%g", r.Site.Machine, r.Size.Cpus))
+	for _, r := range made.Reserved.Reservations {
+		all = append(all, fmt.Sprintf("%s:%g", r.Slot.Machine, r.Size.Cpus))
 	}
 	return strings.Join(all, " ")
 }
@@ -171,7 +171,7 @@ func TestAReservationOutlastsTheCollectorsLag(t *testing.T) {
 	first := planAds(t, p.Ads(t), wide)
 	ads := p.Last(1, hide).Ads(t)
 	ads.Schedds = []string{"schedd"}
-	second, err := Settings(t, wide).Plan(t.Context(), pool.NewState(ads), nil, action.Switches{Holdings: first.Holdings})
+	second, err := Settings(t, wide).Plan(t.Context(), pool.NewState(ads), nil, action.Controls{Reserved: first.Reserved})
 	if err != nil || reserved(first) != "b:4" || reserved(second) != "b:4" {
 		t.Errorf("reserved %q, and then %q: %v", reserved(first), reserved(second), err)
 	}

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 )
@@ -15,9 +15,11 @@ const slotReuseRisk = 15 * time.Minute
 
 // describe turns the steps of a rehearsal into moves that can be carried out.
 func (p *planner) describe(steps []step) []action.Move {
-	moving, purposes := map[int]bool{}, map[int]*groupcount.Breach{}
+	moving := map[int]bool{}
+	purposes := map[int]*groupcount.Breach{}
 	for _, s := range steps {
-		if moving[s.Object] = true; s.helps != nil {
+		moving[s.Object] = true
+		if s.helps != nil {
 			purposes[s.bundle] = s.helps
 		}
 	}
@@ -25,7 +27,7 @@ func (p *planner) describe(steps []step) []action.Move {
 	for i, s := range steps {
 		j := p.jobs[s.Object]
 		m := action.Move{
-			Job: j.Run, Owner: j.Owner, From: action.SiteOf(p.places[s.From]), Purpose: action.ForRule, LostCoreSeconds: j.LostWork(p.now),
+			Job: j.Run, Owner: j.Owner, From: action.RefOf(p.roots[s.From]), Purpose: action.ForRule, LostCoreSeconds: j.LostWork(p.now),
 			Preparation: action.Preparation{
 				Bundle: s.bundle, Age: p.now.Sub(j.Started), VacateTime: j.VacateTime(p.now), InRetirement: j.RetirementLeft(p.now) > 0,
 				EndsSoon: p.State.EndsWithin(j, p.Policy.RunTime, slotReuseRisk),
@@ -35,7 +37,9 @@ func (p *planner) describe(steps []step) []action.Move {
 			p.arrive(&m, s)
 		}
 		if r := s.clears; r != nil {
-			m.Purpose, m.For, m.Reason = r.Purpose, action.Pair{Rule: string(r.Purpose), Item: r.Site.Machine, Group: r.For}, r.Reason
+			m.For = action.Pair{Rule: string(r.Purpose), Item: r.Slot.Machine, Group: r.For}
+			m.Purpose = r.Purpose
+			m.Reason = r.Reason
 		} else {
 			p.motivate(&m, s, purposes[s.bundle], moving)
 		}
@@ -47,9 +51,9 @@ func (p *planner) describe(steps []step) []action.Move {
 
 // arrive gives a move its destination. Only a move that needs the room of an earlier one waits for it.
 func (p *planner) arrive(m *action.Move, s step) {
-	place := p.places[s.To]
-	m.To, p.arrived[s.To] = action.SiteOf(place), p.arrived[s.To].Plus(p.jobs[s.Object].Request(p.now).Rounded())
-	if place.Kind == pool.Static || len(pool.CustomResources(place.Ad)) > 0 || !p.placement.vacancies[s.To].Free().Covers(p.arrived[s.To]) {
+	root := p.roots[s.To]
+	m.To, p.arrived[s.To] = action.RefOf(root), p.arrived[s.To].Plus(p.jobs[s.Object].Request(p.now).Rounded())
+	if root.Kind == pool.Static || len(pool.CustomResources(root.Ad)) > 0 || !p.placement.vacancies[s.To].Free().Covers(p.arrived[s.To]) {
 		m.Enters = []action.Pair{{Item: m.To.Machine}}
 	}
 }
@@ -63,7 +67,9 @@ func (p *planner) motivate(m *action.Move, s step, purpose *groupcount.Breach, m
 		purpose = &p.breaches[0]
 	}
 	v := p.violation(*purpose)
-	if m.For, m.Reason = v.Pair, v.String(); s.helps == nil {
+	m.For = v.Pair
+	m.Reason = v.String()
+	if s.helps == nil {
 		m.Reason = "clears the way for another move: " + m.Reason
 		return
 	}
@@ -111,7 +117,8 @@ func (p *planner) fence(m *action.Move, s step) {
 			}
 		}
 		if enters {
-			if m.Enters = append(m.Enters, rule.pair(to)); !rule.PerHost() && rule.idle()[rule.groups.names[to.Group]] {
+			m.Enters = append(m.Enters, rule.pair(to))
+			if !rule.PerHost() && rule.idle()[rule.groups.names[to.Group]] {
 				fence(to, false)
 			}
 		}

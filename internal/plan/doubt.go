@@ -16,12 +16,12 @@ type doubt struct {
 	blind map[int]bool
 }
 
-func (p *planner) stale(place *pool.Slot) bool { return place.Stale(p.now, p.Policy.StaleAfter) }
+func (p *planner) stale(root *pool.Slot) bool { return root.Stale(p.now, p.Policy.StaleAfter) }
 
 // doubtful returns the objects whose own ad, or whose place's, is missing or old.
 func (p *planner) doubtful() (objects []int) {
 	for container, residents := range p.residents {
-		if container == p.nowhere() || p.stale(p.places[container]) {
+		if container == p.nowhere() || p.stale(p.roots[container]) {
 			objects = append(objects, residents...)
 		}
 	}
@@ -38,10 +38,11 @@ func (p *planner) doubtOf(r *indexedRule, doubtful []int) doubt {
 	// Under a fixed ceiling a pair depends on nothing but its own jobs.
 	local := r.FixedCeiling()
 	for _, object := range doubtful {
-		j, container := p.jobs[object], p.problem.Objects[object].Start
+		j := p.jobs[object]
+		container := p.problem.Objects[object].Start
 		pair, _ := r.at(object, container)
 		lost := container == p.nowhere()
-		unsure := lost || j.Unconfirmed || p.stale(p.places[container])
+		unsure := lost || j.Unconfirmed || p.stale(p.roots[container])
 		unread := j.StandIn && (pair.Group == groupcount.None || r.Dimension != nil && r.solver.Amounts[object] == 0)
 		switch {
 		case unread && local:
@@ -81,8 +82,8 @@ func (p *planner) gaps() []string {
 		gaps = append(gaps, fmt.Sprintf("the jobs of %q are set aside, since their ads take too much work to evaluate: none is moved or admitted, and no node is cleared for them", owner))
 	}
 	stale := 0
-	for _, place := range p.places {
-		if p.stale(place) && !place.Offline {
+	for _, root := range p.roots {
+		if p.stale(root) && !root.Offline {
 			stale++
 		}
 	}

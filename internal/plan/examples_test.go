@@ -13,7 +13,7 @@ import (
 
 	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
-	"condor-balancer/internal/snapshot"
+	"condor-balancer/internal/pool/snapshot"
 )
 
 // The eleven examples of the solver's cases, as an administrator would write them.
@@ -55,7 +55,7 @@ func throughSnapshot(t *testing.T, ads *pool.Ads) *pool.Ads {
 
 func TestTheElevenExamplesAsPools(t *testing.T) {
 	t.Parallel()
-	files, _ := filepath.Glob("../problemfile/testdata/example-*.json")
+	files, _ := filepath.Glob("../groupcount/problemfile/testdata/example-*.json")
 	if len(files) != len(exampleKnobs) {
 		t.Fatalf("there are %d examples", len(files))
 	}
@@ -71,7 +71,8 @@ func TestTheElevenExamplesAsPools(t *testing.T) {
 		if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, &example) != nil {
 			t.Fatal(file, err)
 		}
-		p, config := new(Pool), Spread
+		p := new(Pool)
+		config := Spread
 		counts := map[string]map[string]int{}
 		for _, host := range slices.Sorted(maps.Keys(example.Assignment)) {
 			p.Node(host, 16)

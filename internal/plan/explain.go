@@ -11,7 +11,7 @@ import (
 	"condor-balancer/internal/pool"
 )
 
-// maxExplaining bounds how many pairs of a job and a place are looked at only to word reasons.
+// maxExplaining bounds how many pairs of a job and a root slot are looked at only to word reasons.
 const maxExplaining = 200_000
 
 type explainer struct {
@@ -60,7 +60,8 @@ func (e *explainer) reason(b groupcount.Breach, members []int) string {
 	if leaving && (rule.Definition == groupcount.During || rule.Definition == groupcount.DuringAndAfter) {
 		return "a job that leaves still counts under DURING, so only the end of a job can lower that count"
 	}
-	spared, smallest := tally{}, groupcount.None
+	spared := tally{}
+	smallest := groupcount.None
 	for _, object := range members {
 		switch inside := rule.solver.Items[e.at[object]] == b.Item; {
 		case inside != leaving:
@@ -85,11 +86,13 @@ func (e *explainer) destinations(b groupcount.Breach, object int, leaving bool) 
 	if leaving && rule.FixedCeiling() && e.solvedByWaiting(b) {
 		return "the rest may stay once those have ended"
 	}
-	if e.effort += len(e.places); e.effort > maxExplaining {
+	e.effort += len(e.roots)
+	if e.effort > maxExplaining {
 		return "no valid move was found for the others"
 	}
-	refusals, short := tally{}, false
-	for container := range e.places {
+	refusals := tally{}
+	short := false
+	for container := range e.roots {
 		if (rule.solver.Items[container] == b.Item) == leaving {
 			continue
 		}
@@ -113,7 +116,8 @@ func (e *explainer) destinations(b groupcount.Breach, object int, leaving bool) 
 }
 
 func (e *explainer) solvedByWaiting(b groupcount.Breach) bool {
-	rule, left := e.rules[b.Rule], b.Count
+	rule := e.rules[b.Rule]
+	left := b.Count
 	for _, object := range e.endings {
 		if pair, _ := rule.at(object, e.at[object]); pair == b.Pair && rule.Dimension == nil {
 			left--

@@ -8,7 +8,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
 // costly defines Costly, which doubles its work 17 times and so stays within the limit on one evaluation.

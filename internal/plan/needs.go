@@ -5,8 +5,8 @@ import (
 
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/rank"
-	"condor-balancer/internal/steer"
 )
 
 // Needs returns the attributes that a plan reads directly. Extend it with ads to get all that it depends on.

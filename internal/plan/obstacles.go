@@ -7,10 +7,10 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
-// obstacles is what keeps jobs where they are, and keeps them from some places.
+// obstacles is what keeps jobs where they are, and keeps them from some root slots.
 type obstacles struct {
 	doubts     []doubt // by rule
 	reserved   []bool  // by container
@@ -20,7 +20,7 @@ type obstacles struct {
 	assumeSteering, assumeGuards bool
 	unusable                     []string        // by container: why it can be neither end of a move, or ""
 	reachable                    map[string]bool // startds that a guard would work on
-	shared                       map[string]bool // hosts with several places
+	shared                       map[string]bool // hosts with several root slots
 }
 
 func (p *planner) survey() *obstacles {
@@ -32,8 +32,8 @@ func (p *planner) survey() *obstacles {
 	for _, rule := range p.rules {
 		o.doubts = append(o.doubts, p.doubtOf(rule, doubtful))
 	}
-	for _, r := range p.Holdings.Reservations {
-		if container := p.container(p.State.Slot(r.Site.Slot)); container != p.nowhere() && r.Until.After(p.now) {
+	for _, r := range p.Reserved.Reservations {
+		if container := p.container(p.State.Slot(r.Slot.Name)); container != p.nowhere() && r.Until.After(p.now) {
 			o.reserved[container] = true
 		}
 	}
@@ -44,16 +44,18 @@ func (p *planner) survey() *obstacles {
 			}
 		}
 	}
-	guardable := make([]bool, len(p.places))
-	for container, place := range p.places {
-		if guardable[container] = steer.Guardable(place.Ad); guardable[container] && !p.stale(place) {
-			o.reachable[place.Startd.Name] = true
+	guardable := make([]bool, len(p.roots))
+	for container, root := range p.roots {
+		guardable[container] = steer.Guardable(root.Ad)
+		if guardable[container] && !p.stale(root) {
+			o.reachable[root.Startd.Name] = true
 		}
-		if container > 0 && p.places[container-1].Machine == place.Machine {
-			o.shared[place.Machine] = true
+		if container > 0 && p.roots[container-1].Machine == root.Machine {
+			o.shared[root.Machine] = true
 		}
 	}
-	o.assumeSteering, o.assumeGuards = !slices.ContainsFunc(p.jobs, canSteer), !slices.Contains(guardable, true)
+	o.assumeSteering = !slices.ContainsFunc(p.jobs, canSteer)
+	o.assumeGuards = !slices.Contains(guardable, true)
 	o.unusable = p.whyUnusable(func(container int) bool { return o.assumeGuards || guardable[container] })
 	return o
 }
@@ -68,7 +70,7 @@ func (o *obstacles) prerequisites(plan *Plan) (missing []string) {
 		missing = append(missing, "No running job can be steered. Install `condor-balancer config condor --role schedd` on each schedd; "+
 			"it covers jobs submitted from then on.")
 	}
-	if o.assumeGuards && len(plan.Moves)+len(plan.Holdings.Reservations) > 0 {
+	if o.assumeGuards && len(plan.Moves)+len(plan.Reserved.Reservations) > 0 {
 		missing = append(missing, "No node can be held for a job. Install `condor-balancer config condor --role execute` on each execute node.")
 	}
 	return missing
@@ -89,7 +91,8 @@ func (p *planner) reasonToSpare(object int) string {
 
 // spare says why an object must stay where it is, as the end of "the job is", or returns "".
 func (p *planner) spare(object int) string {
-	j, container := p.jobs[object], p.problem.Objects[object].Start
+	j := p.jobs[object]
+	container := p.problem.Objects[object].Start
 	switch {
 	case j.StandIn:
 		return "known only from a slot ad, without a job ad"
@@ -140,17 +143,18 @@ func (p *planner) ending(j *pool.Job) bool {
 }
 
 func (p *planner) whyUnusable(obeysGuards func(container int) bool) []string {
-	reasons, busy := make([]string, len(p.places)), map[string]bool{}
+	reasons := make([]string, len(p.roots))
+	busy := map[string]bool{}
 	for _, r := range p.History.InFlight() {
 		busy[classad.Fold(r.From.Machine)], busy[classad.Fold(r.To.Machine)] = true, true
 	}
-	for container, place := range p.places {
+	for container, root := range p.roots {
 		switch why := &reasons[container]; {
-		case p.stale(place):
+		case p.stale(root):
 			*why = "silent for too long (BALANCER_STALE_AFTER)"
-		case place.Draining:
+		case root.Draining:
 			*why = "draining"
-		case busy[classad.Fold(place.Machine)]:
+		case busy[classad.Fold(root.Machine)]:
 			*why = "at one end of a move in flight"
 		case !obeysGuards(container):
 			*why = "without the START clause of `config condor --role execute`"
@@ -161,24 +165,24 @@ func (p *planner) whyUnusable(obeysGuards func(container int) bool) []string {
 
 var troubleAttr = classad.NameOf(steer.TroubleAttr)
 
-func (p *planner) trouble(place *pool.Slot) string {
-	trouble, _ := classad.Context{My: place.Ad, Now: p.now}.Attr(troubleAttr).Text()
+func (p *planner) trouble(root *pool.Slot) string {
+	trouble, _ := classad.Context{My: root.Ad, Now: p.now}.Attr(troubleAttr).Text()
 	return trouble
 }
 
-// closed says why no job may be moved to a place, or returns "".
+// closed says why no job may be moved to a root slot, or returns "".
 func (p *planner) closed(container int) string {
-	place := p.places[container]
-	if why := place.Closed(); why != "" {
+	root := p.roots[container]
+	if why := root.Closed(); why != "" {
 		return why
 	}
-	if trouble := p.trouble(place); trouble != "" {
+	if trouble := p.trouble(root); trouble != "" {
 		return "in trouble (" + trouble + ")"
 	}
 	if p.reserved[container] {
 		return "reserved"
 	}
-	if p.distrusted[classad.Fold(place.Machine)] {
+	if p.distrusted[classad.Fold(root.Machine)] {
 		return "avoided after a failed move (BALANCER_COOL_DOWN)"
 	}
 	return p.unusable[container]

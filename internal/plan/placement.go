@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/match"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/match"
+	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/rank"
-	"condor-balancer/internal/steer"
 )
 
 // placement tells the solver where jobs may go. It evaluates ads only when asked, and once for jobs that are alike.
@@ -52,10 +52,11 @@ func (p *planner) newPlacement() *placement {
 		kinds: map[string]int{}, refusals: map[classAt]string{}, candidates: map[int][]int{},
 	}
 	var slots []*classad.Ad
-	for container, place := range p.places {
+	for container, root := range p.roots {
 		if p.closed(container) == "" {
 			pl.vacancies[container] = p.vacancy(container)
-			pl.open, slots = append(pl.open, container), append(slots, steer.Unguarded.Over(place.Ad))
+			pl.open = append(pl.open, container)
+			slots = append(slots, steer.Unguarded.Over(root.Ad))
 		}
 	}
 	pl.matching = &classes{match.NewClassifier(match.Attributes, nil, slots), p.jobs, map[int]int{}}
@@ -64,10 +65,10 @@ func (p *planner) newPlacement() *placement {
 }
 
 func (p *planner) vacancy(container int) *pool.Vacancy {
-	place := p.places[container]
-	v := pool.NewVacancy(place, steer.Unguarded, p.now)
+	root := p.roots[container]
+	v := pool.NewVacancy(root, steer.Unguarded, p.now)
 	for _, object := range p.residents[container] {
-		if j := p.jobs[object]; j.Slot == nil && (place.Kind == pool.Static || !place.Heard.IsZero() && !j.Started.Before(place.Heard)) {
+		if j := p.jobs[object]; j.Slot == nil && (root.Kind == pool.Static || !root.Heard.IsZero() && !j.Started.Before(root.Heard)) {
 			v.Reserve(j.Size(p.now))
 		}
 	}
@@ -80,8 +81,8 @@ func (pl *placement) Kind(object int) int {
 		key = binary.AppendVarint(key, int64(rule.solver.Groups[object]))
 	}
 	// Steering names a host, so it cannot move a job between the slots of one.
-	if place := pl.places[pl.problem.Objects[object].Start]; pl.shared[place.Machine] {
-		key = append(key, place.Machine...)
+	if root := pl.roots[pl.problem.Objects[object].Start]; pl.shared[root.Machine] {
+		key = append(key, root.Machine...)
 	}
 	kind, known := pl.kinds[string(key)]
 	if !known {
@@ -99,7 +100,7 @@ func (p *planner) evicted(object int) *classad.Ad {
 	return p.evictedAds[object]
 }
 
-// Candidates lists the open places as the negotiator would prefer them, and the full ones last.
+// Candidates lists the open root slots as the negotiator would prefer them, and the full ones last.
 func (pl *placement) Candidates(object int) []int {
 	class := pl.ranking.of(object)
 	if list, known := pl.candidates[class]; known {
@@ -108,9 +109,10 @@ func (pl *placement) Candidates(object int) []int {
 	if pl.jobs[object].SetAside() {
 		return []int{}
 	}
-	job, scores := pl.evicted(object), make([]rank.Score, len(pl.places))
+	job := pl.evicted(object)
+	scores := make([]rank.Score, len(pl.roots))
 	for _, container := range pl.open {
-		scores[container] = pl.Ranks.Score(pl.places[container].Ad, job, pl.now)
+		scores[container] = pl.Ranks.Score(pl.roots[container].Ad, job, pl.now)
 	}
 	hasCores := func(container int) pool.Cores { return min(pl.vacancies[container].Free().Cpus, 1) }
 	list := append([]int{}, pl.open...)
@@ -139,7 +141,7 @@ func (pl *placement) refusal(object, container int) string {
 	if pl.vacancies[container] == nil {
 		return pl.closed(container)
 	}
-	if start := pl.problem.Objects[object].Start; container != start && pl.places[container].Machine == pl.places[start].Machine {
+	if start := pl.problem.Objects[object].Start; container != start && pl.roots[container].Machine == pl.roots[start].Machine {
 		return "on the same host"
 	}
 	for i, rule := range pl.rules {
@@ -158,7 +160,8 @@ func (pl *placement) refusal(object, container int) string {
 
 func (pl *placement) empty(container int) *pool.Vacancy {
 	if pl.emptied[container] == nil {
-		v, freed := *pl.vacancies[container], pool.Resources{}
+		v := *pl.vacancies[container]
+		freed := pool.Resources{}
 		for _, object := range pl.residents[container] {
 			if pl.spared[object] == "" {
 				freed = freed.Plus(pl.jobs[object].Size(pl.now))

@@ -8,13 +8,13 @@ import (
 	"sync"
 	"time"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/admit"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/admit"
+	"condor-balancer/internal/plan/quota"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/quota"
 	"condor-balancer/internal/rank"
 )
 
@@ -24,7 +24,7 @@ type Input struct {
 	Ranks    rank.Ranks
 	State    *pool.State
 	History  *action.History
-	Holdings action.Holdings
+	Reserved action.Reserved
 	Fences   []action.Fence
 	Finisher groupcount.Finisher // may be nil
 }
@@ -39,7 +39,7 @@ type Plan struct {
 	Admission *admit.Result // nil while admission is off
 	Edits     []action.Edit
 	Quotas    []quota.Standing
-	Holdings  action.Holdings // as they should be after this cycle
+	Reserved  action.Reserved // as they should be after this cycle
 	Notes     []string
 
 	// Prerequisites must be installed before any of the moves can be made.
@@ -74,9 +74,9 @@ type Unfixed struct {
 type planner struct {
 	Input
 	now       time.Time
-	places    []*pool.Slot
+	roots     []*pool.Slot
 	jobs      []*pool.Job
-	objects   []int // by the index of a job; None if it takes no place
+	objects   []int // by the index of a job; None if it takes no root slot
 	inFlight  map[*pool.Job]bool
 	residents [][]int // by container
 	rules     []*indexedRule
@@ -116,13 +116,17 @@ func attempt(ctx context.Context, in Input) (*Plan, error) {
 	var rehearsal *Rehearsal
 	if len(p.breaches) > 0 {
 		var err error
-		if rehearsal, err = p.repair(ctx); err != nil {
+		rehearsal, err = p.repair(ctx)
+		if err != nil {
 			return nil, err
 		}
-		plan.Moves, plan.Unfixed = p.describe(rehearsal.made), p.explain(rehearsal)
+		plan.Moves = p.describe(rehearsal.made)
+		plan.Unfixed = p.explain(rehearsal)
 	}
 	beside.Wait()
-	if plan.Admission, plan.Edits = idle.admission, idle.edits; idle.queue != nil {
+	plan.Admission = idle.admission
+	plan.Edits = idle.edits
+	if idle.queue != nil {
 		p.planCapacity(plan, idle.queue, rehearsal)
 	}
 	plan.Prerequisites = p.prerequisites(plan)
@@ -142,32 +146,34 @@ func Violations(p *policy.Policy, state *pool.State) (count int) {
 
 func newPlanner(in Input) *planner {
 	p := &planner{
-		Input: in, now: in.State.Now, places: in.State.Places, inFlight: map[*pool.Job]bool{},
+		Input: in, now: in.State.Now, roots: in.State.Roots, inFlight: map[*pool.Job]bool{},
 		jobs: make([]*pool.Job, 0, len(in.State.Jobs)), objects: slices.Repeat([]int{groupcount.None}, len(in.State.Jobs)),
 		arrived: map[int]pool.Resources{},
 	}
-	p.problem = &groupcount.Problem{Containers: len(p.places) + 1, Objects: make([]groupcount.Object, 0, len(in.State.Jobs))}
+	p.problem = &groupcount.Problem{Containers: len(p.roots) + 1, Objects: make([]groupcount.Object, 0, len(in.State.Jobs))}
 	p.residents = make([][]int, p.problem.Containers)
 	// A job in flight counts where it is going.
 	arrivals := map[*pool.Job]*pool.Slot{}
 	for _, r := range in.History.InFlight() {
 		j := in.State.Job(r.Job.ID)
-		if p.inFlight[j] = true; !r.Evicts() {
-			arrivals[j] = in.State.Slot(r.To.Slot)
+		p.inFlight[j] = true
+		if !r.Evicts() {
+			arrivals[j] = in.State.Slot(r.To.Name)
 		}
 	}
 	for _, j := range in.State.Jobs {
-		place, moving := arrivals[j]
+		root, moving := arrivals[j]
 		if !moving {
-			place = j.Place
+			root = j.Root
 		}
 		if moving || j.StandIn || j.OnSlot() && !j.Flocked {
-			p.add(j, place)
+			p.add(j, root)
 		}
 	}
 	for i := range in.Policy.Rules {
 		rule := p.index(&in.Policy.Rules[i])
-		p.rules, p.problem.Rules = append(p.rules, rule), append(p.problem.Rules, rule.solver)
+		p.rules = append(p.rules, rule)
+		p.problem.Rules = append(p.problem.Rules, rule.solver)
 	}
 	p.start = groupcount.NewReplay(p.problem, p.options())
 	p.breaches = p.start.Breaches()
@@ -176,18 +182,18 @@ func newPlanner(in Input) *planner {
 }
 
 // nowhere is the container of jobs whose node is unknown. They still count in the size of their group.
-func (p *planner) nowhere() int { return len(p.places) }
+func (p *planner) nowhere() int { return len(p.roots) }
 
-// container is nowhere for a slot that is nil, or no place.
+// container is nowhere for a slot that is nil, or no root slot.
 func (p *planner) container(slot *pool.Slot) int {
-	if slot == nil || slot.Place != slot {
+	if slot == nil || slot.Root != slot {
 		return p.nowhere()
 	}
 	return slot.Index
 }
 
-func (p *planner) add(j *pool.Job, place *pool.Slot) {
-	container := p.container(place)
+func (p *planner) add(j *pool.Job, root *pool.Slot) {
+	container := p.container(root)
 	p.objects[j.Index] = len(p.jobs)
 	p.residents[container] = append(p.residents[container], len(p.jobs))
 	p.jobs = append(p.jobs, j)

@@ -8,15 +8,15 @@ import (
 	"testing"
 	"time"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
 )
 
 func planAds(t *testing.T, ads *pool.Ads, config string) *plan.Plan {
 	t.Helper()
-	made, err := Settings(t, config).Plan(t.Context(), pool.NewState(ads), nil, action.Switches{})
+	made, err := Settings(t, config).Plan(t.Context(), pool.NewState(ads), nil, action.Controls{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +54,8 @@ func oneTooMany(nodeB []string, job ...string) *Pool {
 
 func TestScenarios(t *testing.T) {
 	t.Parallel()
-	long, racks := fmt.Sprint(Now.Unix()-3600), "BALANCER_RULE_spread_SCOPE = Rack\n"
+	long := fmt.Sprint(Now.Unix() - 3600)
+	racks := "BALANCER_RULE_spread_SCOPE = Rack\n"
 	inRack := func(name string) string { return fmt.Sprintf("Rack = %q", name) }
 	for name, c := range map[string]struct {
 		pool                  *Pool
@@ -69,7 +70,8 @@ func TestScenarios(t *testing.T) {
 		},
 		"a checkpoint saves work": {
 			pool: new(Pool).Node("a", 8).Node("b", 8).Run(4, "alice", "a").Last(1, func(j *Job) {
-				j.Age, j.SlotLines = 99*time.Hour, []string{fmt.Sprint("JobLastCheckpointTime = ", Now.Unix()-60)}
+				j.Age = 99 * time.Hour
+				j.SlotLines = []string{fmt.Sprint("JobLastCheckpointTime = ", Now.Unix()-60)}
 			}), moves: "4>b",
 		},
 		"the rank picks the fuller node": {pool: oneTooMany(nil).Node("c", 8).Run(2, "bob", "c"), moves: "4>c"},
@@ -113,7 +115,10 @@ func TestScenarios(t *testing.T) {
 		"no other moves in its place": {pool: new(Pool).Node("a", 8).Node("b", 8).Run(3, "alice", "a").Run(1, "alice", "a", "MaxRuntime = 3700"), reason: "about to end"},
 		"an estimate that was wrong":  {pool: oneTooMany(nil, "MaxRuntime = 60"), moves: "4>b"},
 		"a job that only a slot shows": {
-			pool: oneTooMany(nil).Run(3, "alice", "b").Last(3, func(j *Job) { j.Hidden, j.ID = true, "silent"+j.ID }), reason: "ruled out by rule spread",
+			pool: oneTooMany(nil).Run(3, "alice", "b").Last(3, func(j *Job) {
+				j.Hidden = true
+				j.ID = "silent" + j.ID
+			}), reason: "ruled out by rule spread",
 		},
 		"a dump that lacks a job": {pool: new(Pool).Node("a", 8).Node("b", 8).Run(4, "alice", "a").Last(1, hide), reason: "stale or missing"},
 		"a dead node in the rack": {
@@ -165,7 +170,8 @@ func TestAPoolWithoutOurConfigStillGetsAPlan(t *testing.T) {
 		t.Errorf("%+v", made)
 	}
 	slotsOnly := p.Ads(t)
-	slotsOnly.Jobs, slotsOnly.HasJobs = nil, false
+	slotsOnly.Jobs = nil
+	slotsOnly.HasJobs = false
 	if made := planAds(t, slotsOnly, Spread); len(made.Violations) != 1 || len(made.Moves) != 0 || len(made.Gaps) != 1 {
 		t.Errorf("%+v", made)
 	}
@@ -176,7 +182,8 @@ func TestTheOrderOfAdsDoesNotMatter(t *testing.T) {
 	p := new(Pool).Node("a", 8).Node("b", 8).Node("c", 8).Node("d", 8).Run(7, "alice", "a").Run(6, "bob", "b")
 	want := planAds(t, p.Ads(t), Spread).Moves
 	for seed := range uint64(10) {
-		ads, random := p.Ads(t), rand.New(rand.NewPCG(seed, 0))
+		ads := p.Ads(t)
+		random := rand.New(rand.NewPCG(seed, 0))
 		random.Shuffle(len(ads.Slots), reflect.Swapper(ads.Slots))
 		random.Shuffle(len(ads.Jobs), reflect.Swapper(ads.Jobs))
 		if got := planAds(t, ads, Spread).Moves; len(got) != 7 || !reflect.DeepEqual(got, want) {

@@ -15,11 +15,14 @@ const notConsidered = "in no violation"
 // Objects that are not considered stay where they are.
 func (p *planner) prepare(considered []int) {
 	problem := *p.problem
-	problem.Objects, problem.Capacities = slices.Clone(problem.Objects), p.newCapacities()
-	p.spared, p.evictedAds = slices.Repeat([]string{notConsidered}, len(p.jobs)), make([]*classad.Ad, len(p.jobs))
+	problem.Objects = slices.Clone(problem.Objects)
+	problem.Capacities = p.newCapacities()
+	p.spared = slices.Repeat([]string{notConsidered}, len(p.jobs))
+	p.evictedAds = make([]*classad.Ad, len(p.jobs))
 	pool.InParallel(len(considered), func(from, to int) {
 		for _, object := range considered[from:to] {
-			if p.spared[object] = p.spare(object); p.spared[object] == "" {
+			p.spared[object] = p.spare(object)
+			if p.spared[object] == "" {
 				p.weigh(&problem, object)
 			}
 		}
@@ -30,14 +33,16 @@ func (p *planner) prepare(considered []int) {
 	p.limit(problem.Capacities)
 	for _, object := range considered {
 		o := &problem.Objects[object]
-		if o.Pinned = p.spared[object] != ""; !o.Pinned {
+		o.Pinned = p.spared[object] != ""
+		if !o.Pinned {
 			for i, size := range p.jobs[object].Size(p.now).List() {
 				problem.Capacities[i].StartAmounts[object] = size
 				problem.Capacities[i].Limits[o.Start] += size
 			}
 		}
 	}
-	problem.Placement, p.problem = p.placement, &problem
+	problem.Placement = p.placement
+	p.problem = &problem
 }
 
 // weigh says what it costs to move an object, and what it then takes.
@@ -81,7 +86,8 @@ func (p *planner) newCapacities() []groupcount.Capacity {
 		capacities[i].Limits = slices.Repeat([]float64{groupcount.NoLimit}, p.problem.Containers)
 	}
 	for i := range staticSlots {
-		capacities[i].Amounts, capacities[i].StartAmounts = make([]float64, len(p.jobs)), make([]float64, len(p.jobs))
+		capacities[i].Amounts = make([]float64, len(p.jobs))
+		capacities[i].StartAmounts = make([]float64, len(p.jobs))
 	}
 	return capacities
 }
@@ -91,7 +97,7 @@ func (p *planner) limit(capacities []groupcount.Capacity) {
 	for container, v := range p.placement.vacancies {
 		switch {
 		case v == nil:
-		case p.places[container].Kind == pool.Static:
+		case p.roots[container].Kind == pool.Static:
 			capacities[staticSlots].Limits[container] = float64(len(p.residents[container])) + min(float64(v.Free().Cpus), 1)
 		default:
 			// The last job in may be carved smaller than the rounding.

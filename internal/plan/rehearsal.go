@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 )
@@ -47,8 +47,9 @@ func (r *Rehearsal) Try(bundle []action.Move) bool {
 	before := r.replay.Score()
 	for i := range bundle {
 		m := groupcount.Move{Object: r.objects[r.State.Job(bundle[i].Job.ID).Index], To: r.nowhere()}
-		if m.From = r.problem.Objects[m.Object].Start; !bundle[i].Evicts() {
-			m.To = r.container(r.State.Slot(bundle[i].To.Slot))
+		m.From = r.problem.Objects[m.Object].Start
+		if !bundle[i].Evicts() {
+			m.To = r.container(r.State.Slot(bundle[i].To.Name))
 		}
 		if !r.step(m) {
 			r.revert()
@@ -73,7 +74,8 @@ func (r *Rehearsal) harmless(before groupcount.Score) bool {
 
 // makeWay puts on trial a move of an object to the best place that has room and that no rule minds.
 func (r *Rehearsal) makeWay(object int, evict bool) bool {
-	from, before := r.problem.Objects[object].Start, r.replay.Score()
+	from := r.problem.Objects[object].Start
+	before := r.replay.Score()
 	request := r.jobs[object].Request(r.now)
 	try := func(to int) bool {
 		m := groupcount.Move{Object: object, From: from, To: to}
@@ -103,10 +105,12 @@ type refusal struct {
 
 // play makes moves in the smallest bundles that pay. It drops a bundle in which a move does not fit.
 func (r *Rehearsal) play(moves []groupcount.Move) (refused []refusal) {
-	arrived, notBefore := map[int]int{}, 0
+	arrived := map[int]int{}
+	notBefore := 0
 	for i, m := range moves {
 		if !r.step(m) {
-			refused, notBefore = append(refused, refusal{m, arrived[m.To]}), 0
+			refused = append(refused, refusal{m, arrived[m.To]})
+			notBefore = 0
 			r.revert()
 			continue
 		}

@@ -4,12 +4,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
 // indexedRule is a rule with its items and groups numbered.
@@ -35,15 +35,19 @@ func (l *labels) number(v classad.Value) int {
 	name, ok := pool.Label(v)
 	if !ok {
 		return groupcount.None
-	} else if v == l.last {
+	}
+	if v == l.last {
 		return l.lastNumber
 	}
 	number, known := l.index[name]
 	if !known {
 		number = len(l.names)
-		l.index[name], l.names, l.values = number, append(l.names, name), append(l.values, v)
+		l.index[name] = number
+		l.names = append(l.names, name)
+		l.values = append(l.values, v)
 	}
-	l.last, l.lastNumber = v, number
+	l.last = v
+	l.lastNumber = number
 	return number
 }
 
@@ -64,16 +68,19 @@ func (p *planner) index(rule *policy.Rule) *indexedRule {
 		Bound: rule.Bound, ZeroAllowed: rule.ZeroAllowed, Definition: rule.Definition,
 		Goal: rule.Kind == policy.Goal, Weight: rule.Weight, Squares: rule.Squares,
 	}
-	for _, place := range p.places {
-		s.Items = append(s.Items, r.itemOf(place, classad.Context{My: place.Ad, Now: p.now}.Eval(rule.Scope)))
+	for _, root := range p.roots {
+		s.Items = append(s.Items, r.itemOf(root, classad.Context{My: root.Ad, Now: p.now}.Eval(rule.Scope)))
 	}
 	s.Items = append(s.Items, groupcount.None)
 	s.Groups, r.groups = p.partition(rule.Partition)
 	for i := 0; rule.Dimension != nil && i < len(p.jobs); i++ {
 		s.Amounts = append(s.Amounts, pool.Amount(p.jobs[i].Eval(rule.Dimension, p.now)))
 	}
-	s.ItemCount, s.GroupCount, s.Limit = len(r.items.names), len(r.groups.names), r.limit()
-	r.solver, r.members = s, make([]atomic.Pointer[string], s.GroupCount)
+	s.ItemCount = len(r.items.names)
+	s.GroupCount = len(r.groups.names)
+	s.Limit = r.limit()
+	r.solver = s
+	r.members = make([]atomic.Pointer[string], s.GroupCount)
 	return r
 }
 
@@ -84,26 +91,27 @@ func (p *planner) partition(e *classad.Expr) ([]int, labels) {
 			return earlier.solver.Groups, earlier.groups
 		}
 	}
-	groups, names := make([]int, len(p.jobs)), labels{index: map[string]int{}}
+	groups := make([]int, len(p.jobs))
+	names := labels{index: map[string]int{}}
 	for object, j := range p.jobs {
 		groups[object] = names.number(j.Eval(e, p.now))
 	}
 	return groups, names
 }
 
-func (r *indexedRule) itemOf(place *pool.Slot, scope classad.Value) int {
+func (r *indexedRule) itemOf(root *pool.Slot, scope classad.Value) int {
 	if r.PerHost() {
-		scope = classad.StringValue(place.Machine)
+		scope = classad.StringValue(root.Machine)
 	}
-	if name, ok := pool.Label(scope); !ok || place.Offline || !r.Scores(name) {
+	if name, ok := pool.Label(scope); !ok || root.Offline || !r.Scores(name) {
 		return groupcount.None
 	}
 	item := r.items.number(scope)
 	if item == len(r.startds) {
 		r.startds = append(r.startds, nil)
 	}
-	if known := r.startds[item]; len(known) == 0 || known[len(known)-1].Name != place.Startd.Name {
-		r.startds[item] = append(known, place.Startd)
+	if known := r.startds[item]; len(known) == 0 || known[len(known)-1].Name != root.Startd.Name {
+		r.startds[item] = append(known, root.Startd)
 	}
 	return item
 }
@@ -114,7 +122,8 @@ func (r *indexedRule) limit() groupcount.Limit {
 		ByItem: map[int]float64{}, ByGroup: map[int]float64{}, ByPair: map[groupcount.Pair]float64{},
 	}
 	for _, o := range r.Overrides {
-		items, groups := r.items.like(o.Item), r.groups.like(o.Group)
+		items := r.items.like(o.Item)
+		groups := r.groups.like(o.Group)
 		switch {
 		case o.Group == "":
 			for _, item := range items {

@@ -12,7 +12,8 @@ import (
 // hoped returns the problem as it will be once the jobs that are about to end have.
 func (p *planner) hoped() *groupcount.Problem {
 	hoped := *p.problem
-	hoped.Rules, hoped.Capacities = slices.Clone(hoped.Rules), slices.Clone(hoped.Capacities)
+	hoped.Rules = slices.Clone(hoped.Rules)
+	hoped.Capacities = slices.Clone(hoped.Capacities)
 	for i, rule := range p.rules {
 		if !rule.FixedCeiling() || len(p.endings) == 0 {
 			continue
@@ -62,9 +63,10 @@ func (p *planner) violators() (objects []int, enough bool) {
 func (p *planner) solve(ctx context.Context, quick bool) (*Rehearsal, error) {
 	options := p.options()
 	options.Quick = quick
-	problem, banned := p.hoped(), &bans{p.placement, map[classAt]bool{}}
+	problem := p.hoped()
+	banned := &bans{p.placement, map[classAt]bool{}}
 	problem.Placement = banned
-	// What is known of a place only when a job arrives, such as a site's own resources, ends up as a cap on arrivals.
+	// What is known of a root slot only when a job arrives, such as a site's own resources, ends up as a cap on arrivals.
 	arrivals := groupcount.Capacity{
 		Limits: slices.Repeat([]float64{groupcount.NoLimit}, problem.Containers), StartAmounts: make([]float64, len(p.jobs)),
 		Amounts: slices.Repeat([]float64{1}, len(p.jobs)),
@@ -82,7 +84,8 @@ func (p *planner) solve(ctx context.Context, quick bool) (*Rehearsal, error) {
 			}
 		})
 		result, err := groupcount.Solve(ctx, problem, options)
-		if beside.Wait(); err != nil || quick && !result.Optimal {
+		beside.Wait()
+		if err != nil || quick && !result.Optimal {
 			return nil, err
 		}
 		refused := r.play(result.Moves)

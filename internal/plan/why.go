@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"condor-balancer/internal/action"
-	"condor-balancer/internal/admit"
 	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/admit"
 	"condor-balancer/internal/pool"
 )
 
@@ -24,10 +24,12 @@ func (plan *Plan) Why(j *pool.Job) []string {
 			lines = append(lines, fmt.Sprintf("The plan moves it from %s to %s: %s.", m.From.Machine, cmp.Or(m.To.Machine, "the queue"), m.Reason))
 		}
 	}
-	moved, violating := len(lines) > 0, false
+	moved := len(lines) > 0
+	violating := false
 	for _, b := range p.breaches {
 		if pair, _ := p.rules[b.Rule].at(object, p.problem.Objects[object].Start); pair == b.Pair && !moved {
-			violating, lines = true, append(lines, "It is part of a violation: "+p.violation(b).String()+".")
+			violating = true
+			lines = append(lines, "It is part of a violation: "+p.violation(b).String()+".")
 			if i := slices.IndexFunc(plan.Unfixed, func(u Unfixed) bool { return u.Pair == p.violation(b).Pair }); i >= 0 {
 				lines = append(lines, "The plan does not end that violation: "+plan.Unfixed[i].Reason+".")
 			} else {
@@ -55,7 +57,8 @@ func (p *planner) whyWaiting(j *pool.Job) []string {
 		if j.Status != pool.Idle || !known || !rule.Prevented() {
 			continue
 		}
-		amount, full := rule.amountOf(j, p), 0
+		amount := rule.amountOf(j, p)
+		full := 0
 		for item := range rule.items.names {
 			if count, limit, _ := p.start.Standing(i, groupcount.Pair{Item: item, Group: group}); count+amount > limit {
 				full++
@@ -78,9 +81,9 @@ func (plan *Plan) whyQueued(j *pool.Job) (lines []string) {
 	}
 	quotas := &plan.planner.Policy.Quotas
 	group := quotas.Group(j.AccountingGroup(plan.Now))
-	for _, r := range plan.Holdings.Reservations {
+	for _, r := range plan.Reserved.Reservations {
 		if r.Job == j.ID || r.Purpose == action.ForQuota && group >= 0 && r.For == quotas.Groups[group].Name {
-			lines = append(lines, fmt.Sprintf("%s is reserved for it, and %g of %g cores there are free: %s.", r.Site.Machine, r.Idle.Cpus, r.Unused.Cpus, r.Reason))
+			lines = append(lines, fmt.Sprintf("%s is reserved for it, and %g of %g cores there are free: %s.", r.Slot.Machine, r.Idle.Cpus, r.Unused.Cpus, r.Reason))
 		}
 	}
 	return lines
@@ -88,7 +91,8 @@ func (plan *Plan) whyQueued(j *pool.Job) (lines []string) {
 
 // Movable counts the running jobs that could be moved, and says why the others cannot.
 func (plan *Plan) Movable() (movable, running int, reasons []string) {
-	p, spared := plan.planner, tally{}
+	p := plan.planner
+	spared := tally{}
 	for object, j := range p.jobs {
 		if why := p.spare(object); why != "" {
 			spared[why]++
@@ -103,7 +107,8 @@ func (plan *Plan) Movable() (movable, running int, reasons []string) {
 
 // ViolatingHosts names, for each host that has a job of a violated pair, the rule.
 func (plan *Plan) ViolatingHosts() map[string]string {
-	p, hosts := plan.planner, map[string]string{}
+	p := plan.planner
+	hosts := map[string]string{}
 	for i, rule := range p.rules {
 		broken := map[groupcount.Pair]bool{}
 		for _, b := range p.breaches {
@@ -113,7 +118,7 @@ func (plan *Plan) ViolatingHosts() map[string]string {
 		}
 		for object, o := range p.problem.Objects {
 			if pair, _ := rule.at(object, o.Start); broken[pair] {
-				hosts[p.places[o.Start].Machine] = rule.Name
+				hosts[p.roots[o.Start].Machine] = rule.Name
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/config"
+	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/pool"
 )
 
@@ -50,8 +50,10 @@ func (a *Admission) knobs() []Knob {
 func factor(field *float64) func(string) error {
 	return func(value string) (err error) {
 		var ok bool
-		if *field, ok = arithmetic(value); !ok {
-			if *field, err = strconv.ParseFloat(value, 64); err != nil {
+		*field, ok = arithmetic(value)
+		if !ok {
+			*field, err = strconv.ParseFloat(value, 64)
+			if err != nil {
 				return errors.New("use a number of at least 1.0")
 			}
 		}

@@ -20,7 +20,8 @@ type Limit struct {
 func (l *Limit) parse(value string) error {
 	value, l.Relative = strings.CutSuffix(value, "%")
 	var ok bool
-	if l.Number, ok = arithmetic(value); !ok || l.Number < 0 {
+	l.Number, ok = arithmetic(value)
+	if !ok || l.Number < 0 {
 		return errors.New("use a number or a share such as 70%, not below 0")
 	}
 	if l.Relative {

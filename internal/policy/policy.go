@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/config"
+	"condor-balancer/internal/htcondor/config"
 )
 
 // Mode says whether the pool may be changed.
@@ -114,7 +114,8 @@ func Default() *Policy {
 
 // Read checks every BALANCER_* knob of c, and reports all that are wrong.
 func Read(c *config.Config) (*Policy, error) {
-	p, r := Default(), &reader{config: c, known: map[string]bool{}}
+	p := Default()
+	r := &reader{config: c, known: map[string]bool{}}
 	for _, section := range p.sections() {
 		r.read(prefix, section.Knobs)
 	}

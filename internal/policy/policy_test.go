@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"condor-balancer/internal/config"
+	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/policy"
 )
 
@@ -84,7 +84,8 @@ func TestTheKnobReferenceIsCurrent(t *testing.T) {
 	page, err := os.ReadFile(path)
 	head, has, _ := strings.Cut(string(page), marker)
 	if *update && err == nil {
-		has, err = tables.String(), os.WriteFile(path, []byte(head+marker+tables.String()), 0o644)
+		has = tables.String()
+		err = os.WriteFile(path, []byte(head+marker+tables.String()), 0o644)
 	}
 	if err != nil || has != tables.String() {
 		t.Errorf("docs/knobs.md differs from the code (%v); run go test ./internal/policy -update", err)

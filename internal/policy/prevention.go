@@ -15,7 +15,8 @@ const (
 
 // Prevention returns the way in which the rule is prevented. If that is PreventNone, it says why.
 func (r *Rule) Prevention() (way Prevention, why string) {
-	switch why = r.cannotPrevent(PreventByLimits); {
+	why = r.cannotPrevent(PreventByLimits)
+	switch {
 	case why != "":
 		return PreventNone, why
 	case r.Prevent == PreventNone:

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/config"
+	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/pool"
 )
 
@@ -100,7 +100,8 @@ func (r *reader) readQuotas(q *Quotas) {
 	nested := make([]pool.Resources, len(q.Groups))
 	for i := len(q.Groups) - 1; i >= 0; i-- {
 		g := &q.Groups[i]
-		if g.Minimum = g.Minimum.Max(nested[i]); g.Minimum.IsZero() && len(r.problems) == 0 {
+		g.Minimum = g.Minimum.Max(nested[i])
+		if g.Minimum.IsZero() && len(r.problems) == 0 {
 			r.fail(prefix+"QUOTAS", fmt.Sprintf("group %s needs a minimum, such as %s%[1]s_MIN_CPUS", g.Name, quotaPrefix))
 		}
 		if parent := q.Parent(i); parent >= 0 {
@@ -118,8 +119,10 @@ func (r *reader) readQuotas(q *Quotas) {
 
 func (r *reader) readQuota(q *Quotas, i int) {
 	g := &q.Groups[i]
-	knob, before := quotaPrefix+g.Name+"_", len(r.problems)
-	if r.read(knob, g.knobs(q.Profiles)); len(r.problems) > before {
+	knob := quotaPrefix + g.Name + "_"
+	before := len(r.problems)
+	r.read(knob, g.knobs(q.Profiles))
+	if len(r.problems) > before {
 		return
 	}
 	if cut := strings.LastIndexByte(g.Name, '.'); cut > 0 && (q.Parent(i) < 0 || len(q.Groups[q.Parent(i)].Name) != cut) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"condor-balancer/internal/config"
+	"condor-balancer/internal/htcondor/config"
 )
 
 // reader sets knobs from a config, and collects what is wrong with them.
@@ -41,7 +41,8 @@ func (r *reader) read(prefix string, knobs []Knob) {
 			r.problems = append(r.problems, err)
 			continue
 		}
-		if value = strings.TrimSpace(value); value == "" {
+		value = strings.TrimSpace(value)
+		if value == "" {
 			// Falling back to the default would opt in jobs that the administrator may have meant to leave out.
 			if macro, ok := r.config.Definition(name); ok && strings.Contains(macro.Raw, "$") {
 				r.fail(name, fmt.Sprintf("%s is %q, which expands to nothing", name, macro.Raw))

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/config"
 	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/htcondor/config"
 )
 
 // Kind says whether a rule must hold or is only pursued.
@@ -86,7 +86,8 @@ func ruleNames(rules *[]Rule) func(string) error {
 }
 
 func (r *reader) readRule(rule *Rule, mode Mode) {
-	prefix, before := rulePrefix+rule.Name+"_", len(r.problems)
+	prefix := rulePrefix + rule.Name + "_"
+	before := len(r.problems)
 	setDefaults(rule.knobs())
 	r.read(prefix, rule.knobs())
 	for _, required := range []string{"SCOPE", "PARTITION", "LIMIT"} {

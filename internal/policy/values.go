@@ -13,7 +13,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/config"
+	"condor-balancer/internal/htcondor/config"
 )
 
 // Each function here returns the parser of one type of knob. Its error says what to write instead.
@@ -57,7 +57,8 @@ func indexOf(value string, names []string) (int, error) {
 func boolean(field *bool) func(string) error {
 	return func(value string) error {
 		var ok bool
-		if *field, ok = config.Bool(value); !ok {
+		*field, ok = config.Bool(value)
+		if !ok {
 			return errors.New("use true or false")
 		}
 		return nil
@@ -66,7 +67,8 @@ func boolean(field *bool) func(string) error {
 
 func expression(field **classad.Expr) func(string) error {
 	return func(value string) (err error) {
-		if *field, err = classad.Parse(value, classad.OldSyntax); err != nil {
+		*field, err = classad.Parse(value, classad.OldSyntax)
+		if err != nil {
 			return fmt.Errorf("that is not a ClassAd expression: %w", err)
 		}
 		return nil
@@ -87,7 +89,8 @@ func arithmetic(value string) (float64, bool) {
 func number(field *float64, least float64) func(string) error {
 	return func(value string) error {
 		var ok bool
-		if *field, ok = arithmetic(value); !ok || *field < least {
+		*field, ok = arithmetic(value)
+		if !ok || *field < least {
 			return fmt.Errorf("use a number of at least %s", strconv.FormatFloat(least, 'f', -1, 64))
 		}
 		return nil
@@ -110,7 +113,8 @@ func duration(field *time.Duration, least time.Duration) func(string) error {
 	return func(value string) error {
 		seconds, ok := arithmetic(value)
 		if d, err := time.ParseDuration(value); err == nil {
-			seconds, ok = d.Seconds(), true
+			seconds = d.Seconds()
+			ok = true
 		} else if days, found := strings.CutSuffix(value, "d"); found {
 			seconds, ok = arithmetic(days)
 			seconds *= day
@@ -125,7 +129,8 @@ func duration(field *time.Duration, least time.Duration) func(string) error {
 
 func address(field *string) func(string) error {
 	return func(value string) error {
-		if *field = ""; strings.EqualFold(value, "none") {
+		*field = ""
+		if strings.EqualFold(value, "none") {
 			return nil
 		}
 		if _, _, err := net.SplitHostPort(value); err != nil {
@@ -137,7 +142,8 @@ func address(field *string) func(string) error {
 }
 
 func (r *Rank) parse(value string) error {
-	r.Name, r.Expr = "", nil
+	r.Name = ""
+	r.Expr = nil
 	for _, name := range []string{RankPack, RankAtlas} {
 		// A misspelt name would pass for an attribute that no slot has.
 		switch distance := levenshtein.ComputeDistance(classad.Fold(value), name); {

@@ -20,7 +20,8 @@ type window struct {
 func (ws Windows) Contains(t time.Time) bool {
 	hour, minute, _ := t.Clock()
 	clock := time.Duration(hour)*time.Hour + time.Duration(minute)*time.Minute
-	today, yesterday := t.Weekday(), (t.Weekday()+6)%7
+	today := t.Weekday()
+	yesterday := (t.Weekday() + 6) % 7
 	return len(ws) == 0 || slices.ContainsFunc(ws, func(w window) bool {
 		if w.open < w.close {
 			return w.days[today] && clock >= w.open && clock < w.close
@@ -33,7 +34,8 @@ var errWindow = errors.New("list days, hours or both, as in Mon-Fri 22:00-06:00,
 
 func (ws *Windows) parse(value string) error {
 	for entry := range strings.SplitSeq(value, ",") {
-		w, fields := window{close: 24 * time.Hour}, strings.Fields(entry)
+		w := window{close: 24 * time.Hour}
+		fields := strings.Fields(entry)
 		if len(fields) == 0 {
 			return errWindow
 		}
@@ -56,7 +58,8 @@ func (w *window) parseDays(text string) bool {
 	if !ranged {
 		to = from
 	}
-	first, last := slices.Index(days, from), slices.Index(days, to)
+	first := slices.Index(days, from)
+	last := slices.Index(days, to)
 	if first < 0 || last < 0 {
 		return false
 	}

@@ -33,16 +33,20 @@ func (a *Ads) Add(ad *classad.Ad) (lacking string) {
 	case is("Job") || kind == "" && ad.Lookup(attrCpus) == nil && (ad.Lookup(attrStatus) != nil || ad.Lookup(attrCluster) != nil):
 		if ad.Lookup(attrStatus) == nil {
 			return "JobStatus"
-		} else if ad.Lookup(attrGlobalJobID) == nil && ad.Lookup(attrProc) == nil {
+		}
+		if ad.Lookup(attrGlobalJobID) == nil && ad.Lookup(attrProc) == nil {
 			return "GlobalJobId"
 		}
-		a.Jobs, a.HasJobs = append(a.Jobs, ad), true
+		a.Jobs = append(a.Jobs, ad)
+		a.HasJobs = true
 	case is("Machine") || is("Slot") || kind == "":
 		if viewOf(ad, a.Time).text(attrName) == "" {
 			return "Name"
-		} else if ad.Lookup(attrCpus) == nil {
+		}
+		if ad.Lookup(attrCpus) == nil {
 			return "Cpus"
-		} else if literal(ad, attrCpus).Kind() == classad.String {
+		}
+		if literal(ad, attrCpus).Kind() == classad.String {
 			return "number in Cpus"
 		}
 		a.Slots = append(a.Slots, ad)

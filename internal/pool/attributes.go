@@ -111,7 +111,8 @@ func (v *view) Attr(name classad.Name) classad.Value {
 	e := v.My.Lookup(name)
 	if e == nil {
 		return classad.Value{}
-	} else if value, constant := e.Constant(); constant {
+	}
+	if value, constant := e.Constant(); constant {
 		return value
 	}
 	return v.Eval(e)

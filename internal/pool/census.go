@@ -40,9 +40,11 @@ func (c *Census) Add(ad *classad.Ad) {
 	c.Newest = newest(c.Newest, ad, attrHeard, attrSlotTime)
 	var slot Slot
 	slot.read(ad, c.Newest)
-	r, key := c.rowOf(&slot), maphash.String(c.seed, slot.key)
+	r := c.rowOf(&slot)
+	key := maphash.String(c.seed, slot.key)
 	if i, known := c.slots[key]; !known {
-		c.slots[key], c.rows = int32(len(c.rows)), append(c.rows, r)
+		c.slots[key] = int32(len(c.rows))
+		c.rows = append(c.rows, r)
 	} else if r.heard >= c.rows[i].heard {
 		r.node = c.rows[i].node
 		c.rows[i] = r
@@ -67,7 +69,9 @@ func (c *Census) rowOf(slot *Slot) row {
 // Usage goes by the slots alone.
 func (c *Census) Usage() Usage {
 	u := Usage{SlotAds: c.ads, Nodes: len(c.nodes), Room: []Room{}}
-	freeCpus, inUse, room := make([]Cores, len(c.nodes)), make([]bool, len(c.nodes)), map[Cores]int{}
+	freeCpus := make([]Cores, len(c.nodes))
+	inUse := make([]bool, len(c.nodes))
+	room := map[Cores]int{}
 	for _, r := range c.rows {
 		if r.running {
 			u.RunningJobs++
@@ -76,7 +80,8 @@ func (c *Census) Usage() Usage {
 			continue
 		}
 		u.addTotal(r.size)
-		if inUse[r.node] = inUse[r.node] || r.inUse; r.free {
+		inUse[r.node] = inUse[r.node] || r.inUse
+		if r.free {
 			freeCpus[r.node] += r.size.Cpus
 			u.addFree(r, room)
 		}
@@ -91,11 +96,15 @@ func (c *Census) Usage() Usage {
 }
 
 func (u *Usage) addTotal(size Resources) {
-	u.TotalCpus, u.TotalMemory, u.TotalGPUs = u.TotalCpus+size.Cpus, u.TotalMemory+size.Memory, u.TotalGPUs+size.GPUs
+	u.TotalCpus += size.Cpus
+	u.TotalMemory += size.Memory
+	u.TotalGPUs += size.GPUs
 }
 
 func (u *Usage) addFree(r row, room map[Cores]int) {
-	u.FreeCpus, u.FreeMemory, u.FreeGPUs = u.FreeCpus+r.size.Cpus, u.FreeMemory+r.size.Memory, u.FreeGPUs+r.size.GPUs
+	u.FreeCpus += r.size.Cpus
+	u.FreeMemory += r.size.Memory
+	u.FreeGPUs += r.size.GPUs
 	if r.size.Cpus == 0 || r.size.Memory == 0 {
 		u.StrandedGPUs += r.size.GPUs
 	}

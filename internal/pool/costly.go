@@ -46,7 +46,8 @@ func (m *meters) read(jobs []Job, ads []*classad.Ad, now time.Time) {
 	var last string
 	for i, ad := range ads {
 		if owner, _ := literal(ad, attrOwner).Text(); meter == nil || owner != last {
-			meter, last = m.of(owner), owner
+			meter = m.of(owner)
+			last = owner
 		}
 		jobs[i].metered = ad.Metered(meter)
 		jobs[i].read(&jobs[i].metered, now)
@@ -70,7 +71,8 @@ func (s *State) Bounded(work func() error) error {
 			err = work()
 		}
 		spent := s.meters.spent()
-		if s.meters.pause(true); err != nil || len(spent) == len(s.meters.costly) {
+		s.meters.pause(true)
+		if err != nil || len(spent) == len(s.meters.costly) {
 			return err
 		}
 		s.read(spent)

@@ -57,9 +57,9 @@ type Job struct {
 	RemoteHost string
 	Started    time.Time // of this run; zero if unknown
 
-	Slot  *Slot     // nil if no slot ad shows the job
-	Place *Slot     // nil if it runs on no known node
-	size  Resources // of a job with a place and no slot ad
+	Slot *Slot     // nil if no slot ad shows the job
+	Root *Slot     // nil if it runs on no known node
+	size Resources // of a job with a root slot and no slot ad
 	// StandIn is true if only the slot tells of the job.
 	StandIn bool
 	// Unconfirmed is true of a stand-in that its schedd's other ads leave out: it has ended, or the dump is not whole.
@@ -80,8 +80,12 @@ func NewJob(ad *classad.Ad, now time.Time) *Job {
 func (j *Job) read(ad *classad.Ad, now time.Time) {
 	v := viewOf(ad, now)
 	j.Run = Run{ID: v.text(attrGlobalJobID), Cluster: v.count(attrCluster), Proc: v.count(attrProc), Starts: v.count(attrShadowStarts)}
-	j.Ad, j.Owner, j.Status, j.RemoteHost = ad, v.text(attrOwner), Status(v.count(attrStatus)), v.text(attrRemoteHost)
-	j.Started, j.Flocked = v.moment(attrStartDate, attrShadowBirth), v.text(attrRemotePool) != ""
+	j.Ad = ad
+	j.Owner = v.text(attrOwner)
+	j.Status = Status(v.count(attrStatus))
+	j.RemoteHost = v.text(attrRemoteHost)
+	j.Started = v.moment(attrStartDate, attrShadowBirth)
+	j.Flocked = v.text(attrRemotePool) != ""
 	if j.Started.IsZero() && j.Status == Running {
 		j.Started = v.moment(attrEnteredStatus)
 	}
@@ -121,7 +125,7 @@ func (j *Job) Eval(e *classad.Expr, now time.Time) classad.Value {
 
 // host returns the ad that holds the policy under which the job runs.
 func (j *Job) host() *classad.Ad {
-	if slot := cmp.Or(j.Slot, j.Place); slot != nil {
+	if slot := cmp.Or(j.Slot, j.Root); slot != nil {
 		return slot.Ad
 	}
 	return nil
@@ -132,7 +136,7 @@ func (j *Job) Size(now time.Time) Resources {
 	if j.Slot != nil {
 		return j.Slot.Size
 	}
-	if j.Place != nil {
+	if j.Root != nil {
 		return j.size
 	}
 	return j.Request(now).Rounded()
@@ -148,7 +152,8 @@ func (j *Job) Clock() time.Time { return viewOf(j.Ad, j.Started).moment(attrServ
 
 // LostWork returns the core-seconds that an eviction would throw away: those since the start or the last checkpoint.
 func (j *Job) LostWork(now time.Time) float64 {
-	job, saved := viewOf(j.Ad, now), j.Started
+	job := viewOf(j.Ad, now)
+	saved := j.Started
 	checkpoints := [4]time.Time{job.moment(attrCheckpoint), job.moment(attrOldCheckpoint)}
 	if j.Slot != nil {
 		checkpoints[2] = viewOf(j.Slot.Ad, now).moment(attrCheckpoint)

@@ -12,7 +12,8 @@ import (
 func (s *State) join() {
 	InParallel(len(s.Jobs), func(from, to int) {
 		for i, j := range s.Jobs[from:to] {
-			if j.Index = from + i; j.OnSlot() {
+			j.Index = from + i
+			if j.OnSlot() {
 				s.place(j)
 			}
 		}
@@ -26,7 +27,8 @@ func (s *State) join() {
 			missing.answered[j.Schedd] = true
 		}
 		if j.Slot != nil && j.Slot.taken {
-			j.Slot, j.size = nil, j.Request(s.Now).Rounded()
+			j.size = j.Request(s.Now).Rounded()
+			j.Slot = nil
 		} else if j.Slot != nil {
 			j.Slot.taken = true
 		}
@@ -43,12 +45,13 @@ func (s *State) place(j *Job) {
 	slot := s.Slot(j.RemoteHost)
 	switch {
 	case slot == nil:
-		j.Place = s.parentOf(j.RemoteHost)
+		j.Root = s.parentOf(j.RemoteHost)
 	case slot.Kind != Partitionable && (slot.JobID == j.ID || slot.JobID == "" && slot.Claimed()):
-		j.Slot, j.Place = slot, slot.Place
+		j.Slot = slot
+		j.Root = slot.Root
 		return
 	default:
-		j.Place = slot.Place
+		j.Root = slot.Root
 	}
 	j.size = j.Request(s.Now).Rounded()
 }
@@ -92,9 +95,10 @@ func (s *standIns) add(slot *Slot) {
 	ad := s.ads[t].Over(slot.Ad)
 	j := &Job{
 		Run: Run{ID: cmp.Or(slot.JobID, slot.Name)}, Index: len(s.Jobs), Ad: ad, Owner: viewOf(ad, s.Now).text(attrOwner), Status: Running,
-		RemoteHost: slot.Name, Started: slot.JobStart(), Slot: slot, Place: slot.Place, StandIn: true, Unconfirmed: missing,
+		RemoteHost: slot.Name, Started: slot.JobStart(), Slot: slot, Root: slot.Root, StandIn: true, Unconfirmed: missing,
 	}
-	if s.Jobs = append(s.Jobs, j); known == nil {
+	s.Jobs = append(s.Jobs, j)
+	if known == nil {
 		s.jobs[j.ID] = j
 	}
 }

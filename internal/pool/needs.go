@@ -29,7 +29,8 @@ func NewNeeds(attributes []string, expressions ...*classad.Expr) *Needs {
 
 func (n *Needs) add(name classad.Name, spelling string) {
 	if !n.Has(name) {
-		n.spellings[name], n.order = spelling, append(n.order, name)
+		n.spellings[name] = spelling
+		n.order = append(n.order, name)
 		for _, source := range RestartAttributes[name] {
 			n.add(source, source.String())
 		}
@@ -48,7 +49,8 @@ const maxNeeds = 2000
 
 // Extend adds what the ads' expressions lead to, and reports whether that was anything.
 func (n *Needs) Extend(lists ...[]*classad.Ad) bool {
-	before, seen := len(n.order), map[*classad.Expr]bool{}
+	before := len(n.order)
+	seen := map[*classad.Expr]bool{}
 	for i := 0; i < len(n.order) && !n.Overflowed(); i++ {
 		name := n.order[i]
 		var last *classad.Expr

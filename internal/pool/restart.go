@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/config"
+	"condor-balancer/internal/htcondor/config"
 )
 
 // The universes whose nodes die together.

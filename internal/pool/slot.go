@@ -37,9 +37,9 @@ type Slot struct {
 
 	Backfill, Offline, Draining bool
 
-	// Place is where the slot's resources go back to: a dynamic slot's parent, if that is known, or else itself.
-	Place *Slot
-	Index int    // of a place, in State.Places
+	// Root is where the slot's resources go back to: a dynamic slot's parent, if that is known, or else itself.
+	Root  *Slot
+	Index int    // of a root slot, in State.Roots
 	JobID string // the GlobalJobId of what it runs
 
 	key    string // the name in lower case
@@ -63,7 +63,8 @@ func (s *Slot) read(ad *classad.Ad, now time.Time) {
 	}
 	s.key = classad.Fold(s.Name)
 	s.Draining = v.is(attrDraining) || s.In("Drained")
-	s.Place, s.Startd = s, Startd{startdOf(s.Name), v.text(attrAddress)}
+	s.Root = s
+	s.Startd = Startd{startdOf(s.Name), v.text(attrAddress)}
 	s.Machine = cmp.Or(v.text(attrMachine), s.Name[strings.LastIndexByte(s.Name, '@')+1:])
 	switch {
 	case v.is(attrDynamic) || strings.EqualFold(v.text(attrSlotType), "Dynamic"):

@@ -16,12 +16,12 @@ import (
 
 // State is a pool at one moment. Its lists are in an order that does not depend on the order of the ads.
 type State struct {
-	Ads    *Ads
-	Now    time.Time
-	Nodes  []*Node
-	Slots  []*Slot
-	Places []*Slot // the slots that jobs are matched to
-	Jobs   []*Job  // with a stand-in for each running job whose ad is missing
+	Ads   *Ads
+	Now   time.Time
+	Nodes []*Node
+	Slots []*Slot
+	Roots []*Slot // the slots that jobs are matched to
+	Jobs  []*Job  // with a stand-in for each running job whose ad is missing
 
 	slots   map[string]*Slot
 	jobs    map[string]*Job
@@ -96,7 +96,8 @@ func (s *State) readSlots() {
 			slots[i].read(s.Ads.Slots[i], s.Now)
 		}
 	})
-	s.slots, s.Slots = make(map[string]*Slot, len(slots)), make([]*Slot, 0, len(slots))
+	s.Slots = make([]*Slot, 0, len(slots))
+	s.slots = make(map[string]*Slot, len(slots))
 	nodes := map[string]*Node{}
 	var node *Node
 	for i := range slots {
@@ -109,16 +110,19 @@ func (s *State) readSlots() {
 			continue
 		}
 		if slot.Kind != Dynamic {
-			// Plans go over the places again and again, which is faster if they lie together.
+			// Plans go over the root slots again and again, which is faster if they lie together.
 			slot = new(*slot)
 		}
 		if key := classad.Fold(slot.Machine); node == nil || node.Name != slot.Machine {
-			if node = nodes[key]; node == nil {
+			node = nodes[key]
+			if node == nil {
 				node = &Node{Name: slot.Machine}
-				nodes[key], s.Nodes = node, append(s.Nodes, node)
+				nodes[key] = node
+				s.Nodes = append(s.Nodes, node)
 			}
 		}
-		s.slots[slot.key], node.Slots = slot, append(node.Slots, slot)
+		s.slots[slot.key] = slot
+		node.Slots = append(node.Slots, slot)
 	}
 	slices.SortFunc(s.Nodes, func(a, b *Node) int { return strings.Compare(classad.Fold(a.Name), classad.Fold(b.Name)) })
 	for _, node := range s.Nodes {
@@ -129,18 +133,21 @@ func (s *State) readSlots() {
 // arrange orders a node's slots, and gives each dynamic one its parent.
 func (s *State) arrange(node *Node) {
 	slices.SortFunc(node.Slots, func(a, b *Slot) int { return cmp.Or(len(a.key)-len(b.key), strings.Compare(a.key, b.key)) })
-	node.Name, s.Slots = node.Slots[0].Machine, append(s.Slots, node.Slots...)
+	node.Name = node.Slots[0].Machine
+	s.Slots = append(s.Slots, node.Slots...)
 	for _, slot := range node.Slots {
 		if slot.Kind == Partitionable {
 			node.partitionable = append(node.partitionable, slot)
 		}
 	}
 	for _, slot := range node.Slots {
-		slot.Machine, slot.Place = node.Name, slot
+		slot.Machine = node.Name
+		slot.Root = slot
 		if parent := node.parentOf(slot.key); slot.Kind == Dynamic && parent != nil {
-			slot.Place = parent
+			slot.Root = parent
 		} else {
-			slot.Index, s.Places = len(s.Places), append(s.Places, slot)
+			slot.Index = len(s.Roots)
+			s.Roots = append(s.Roots, slot)
 		}
 	}
 }
@@ -153,7 +160,8 @@ func (s *State) readJobs() {
 	// Of two ads for one job, the later counts.
 	for i := range slices.Backward(s.Ads.Jobs) {
 		if j := &jobs[i]; s.jobs[j.ID] == nil {
-			if s.jobs[j.ID] = j; queues[j.Schedd] == nil {
+			s.jobs[j.ID] = j
+			if queues[j.Schedd] == nil {
 				queues[j.Schedd] = new([]*Job)
 			}
 			*queues[j.Schedd] = append(*queues[j.Schedd], j)

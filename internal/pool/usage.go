@@ -38,15 +38,20 @@ type Room struct {
 
 // Usage adds the pool up.
 func (s *State) Usage() Usage {
-	census, unlisted := NewCensus(), s.Unlisted()
+	census := NewCensus()
+	unlisted := s.Unlisted()
 	for _, slot := range s.Slots {
 		r := census.rowOf(slot)
-		if census.rows = append(census.rows, r); !unlisted[slot].IsZero() {
+		census.rows = append(census.rows, r)
+		if !unlisted[slot].IsZero() {
 			census.rows = append(census.rows, row{size: unlisted[slot], node: r.node, counts: r.counts})
 		}
 	}
 	u := census.Usage()
-	u.SlotAds, u.JobAds, u.OtherAds, u.RunningJobs = len(s.Ads.Slots), len(s.Ads.Jobs), s.Ads.Other, 0
+	u.SlotAds = len(s.Ads.Slots)
+	u.JobAds = len(s.Ads.Jobs)
+	u.OtherAds = s.Ads.Other
+	u.RunningJobs = 0
 	for _, j := range s.Jobs {
 		switch {
 		case j.Status == Idle:
@@ -64,12 +69,12 @@ func (s *State) Usage() Usage {
 func (s *State) Unlisted() map[*Slot]Resources {
 	taken := map[*Slot]Resources{}
 	for _, j := range s.Jobs {
-		if j.Slot == nil && j.Place != nil && j.Place.Kind == Partitionable {
-			taken[j.Place] = taken[j.Place].Plus(j.size)
+		if j.Slot == nil && j.Root != nil && j.Root.Kind == Partitionable {
+			taken[j.Root] = taken[j.Root].Plus(j.size)
 		}
 	}
-	for place, size := range taken {
-		taken[place] = size.Min(place.Total().Minus(place.Size))
+	for root, size := range taken {
+		taken[root] = size.Min(root.Total().Minus(root.Size))
 	}
 	return taken
 }

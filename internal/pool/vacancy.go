@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/config"
+	"condor-balancer/internal/htcondor/config"
 )
 
 // Vacancy is a partitionable or static slot as it will be once some jobs have come and gone.
@@ -32,7 +32,8 @@ var unclaimed = classad.NewAd(
 // Release gives back what a job held.
 func (v *Vacancy) Release(size Resources) {
 	if v.slot.Kind != Partitionable {
-		v.free, v.ad = v.slot.Size, unclaimed.Over(v.ad)
+		v.free = v.slot.Size
+		v.ad = unclaimed.Over(v.ad)
 		return
 	}
 	v.setFree(v.free.Plus(size))
@@ -71,7 +72,8 @@ func (v *Vacancy) setFree(free Resources) {
 			values[i] = nil
 		}
 	}
-	v.free, v.ad = free, sizeTemplate.Like(values...).Over(v.unsized)
+	v.free = free
+	v.ad = sizeTemplate.Like(values...).Over(v.unsized)
 }
 
 // Take starts a job there. A startd tests the plain request but carves the rounded one.
@@ -81,7 +83,8 @@ func (v *Vacancy) Take(job *classad.Ad) {
 	for _, tag := range CustomResources(v.slot.Ad) {
 		if wanted := Amount(c.Attr(classad.NameOf("Request" + tag))); wanted > 0 {
 			left := Set(tag, classad.RealValue(Amount(c.Swapped().Attr(classad.NameOf(tag)))-wanted))
-			v.ad, v.unsized = v.ad.With(left), v.unsized.With(left)
+			v.ad = v.ad.With(left)
+			v.unsized = v.unsized.With(left)
 		}
 	}
 }

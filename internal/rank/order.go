@@ -87,7 +87,8 @@ func falseFirst(a, b bool) int {
 func flagTies(order []Ranked) {
 	for level := range len(Score{}) {
 		for first, end := 0, 0; first < len(order); first = end {
-			head, lost := order[first].Score, false
+			head := order[first].Score
+			lost := false
 			for end = first + 1; end < len(order) && head.agrees(order[end].Score, level); end++ {
 				lost = lost || head.lostInRounding(order[end].Score)
 			}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/config"
+	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/policy"
 )
 
@@ -93,7 +93,8 @@ type Site struct{ Pre, Post *classad.Expr }
 
 // ReadSite takes each rank from the first config that sets it.
 func ReadSite(configs ...*config.Config) (site Site, err error) {
-	if site.Pre, err = siteRank(PreKnob, configs); err == nil {
+	site.Pre, err = siteRank(PreKnob, configs)
+	if err == nil {
 		site.Post, err = siteRank(PostKnob, configs)
 	}
 	return site, err
@@ -104,7 +105,8 @@ func siteRank(knob string, configs []*config.Config) (*classad.Expr, error) {
 		text, err := c.Get(knob)
 		if err != nil {
 			return nil, err
-		} else if text == "" {
+		}
+		if text == "" {
 			continue
 		}
 		e, err := classad.Parse(text, classad.OldSyntax)
@@ -128,15 +130,18 @@ func For(choice policy.Rank, site Site) Ranks {
 	r := Ranks{Pre: packCoarse, Post: packFine}
 	pack := choice.Name == policy.RankPack
 	if choice.Name == policy.RankAtlas {
-		r.Pre, r.Post = atlas, stockPost
+		r.Pre = atlas
+		r.Post = stockPost
 	} else if !pack {
-		r.Pre, r.Post = kept("expression", choice.Expr), stockPost
+		r.Pre = kept("expression", choice.Expr)
+		r.Post = stockPost
 		r.Pre.Generated = true
 	}
 	keeps := !pack || !choice.ReplaceSite
 	switch {
 	case pack && keeps && site.Pre != nil:
-		r.Pre, r.Post = kept("site", site.Pre), packCoarse
+		r.Pre = kept("site", site.Pre)
+		r.Post = packCoarse
 		r.Notes = append(r.Notes, "The site's "+PreKnob+" is kept, so packing only breaks its ties. BALANCER_RANK_REPLACES_SITE changes that.")
 	case keeps && site.Post != nil:
 		r.Post = kept("site", site.Post)

@@ -5,8 +5,8 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/steer"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/pool/steer"
+	"condor-balancer/internal/sim/workload"
 )
 
 var (
@@ -79,7 +79,7 @@ func (p *Pool) slotBase(n *node) *classad.Ad {
 	return classad.NewAd(all...)
 }
 
-func placeAd(n *node, free pool.Resources, guard *classad.Expr) *classad.Ad {
+func rootAd(n *node, free pool.Resources, guard *classad.Expr) *classad.Ad {
 	return slotLayout.Like(word(n.slot.Name), classad.Literal(classad.BoolValue(!n.Static)), no, word("Unclaimed"), word("Idle"),
 		integer(free.Cpus), integer(free.Memory), integer(free.Disk), integer(free.GPUs),
 		undefined, undefined, undefined, cmp.Or(guard, yes), cmp.Or(n.guardBy, undefined)).Over(n.base)
@@ -90,7 +90,7 @@ func (p *Pool) slotAd(n *node) *classad.Ad {
 		return p.claimAd(n.claims[0])
 	}
 	if n.ad == nil {
-		n.ad = placeAd(n, n.free, n.guard)
+		n.ad = rootAd(n, n.free, n.guard)
 	}
 	return n.ad
 }
@@ -99,11 +99,19 @@ func (p *Pool) claimAd(c *claim) *classad.Ad {
 	if c.ad != nil {
 		return c.ad
 	}
-	state, activity, id, owner, started := "Claimed", "Idle", undefined, undefined, undefined
+	state := "Claimed"
+	activity := "Idle"
+	id := undefined
+	owner := undefined
+	started := undefined
 	if j := c.job; j != nil {
-		activity, id, owner, started = "Busy", word(j.name()), word(j.Class.Owner+"@sim"), integer(j.started)
+		activity = "Busy"
+		id = word(j.name())
+		owner = word(j.Class.Owner + "@sim")
+		started = integer(j.started)
 		if j.leaving {
-			state, activity = "Preempting", "Vacating"
+			state = "Preempting"
+			activity = "Vacating"
 		}
 	}
 	n := c.node
@@ -130,9 +138,11 @@ func (p *Pool) jobAd(j *job) *classad.Ad {
 	if j.ad != nil {
 		return j.ad
 	}
-	host, started := undefined, undefined
+	host := undefined
+	started := undefined
 	if j.claim != nil {
-		host, started = word(j.claim.name), integer(j.started)
+		host = word(j.claim.name)
+		started = integer(j.started)
 	}
 	j.ad = jobLayout.Like(word("Job"), word(j.name()), integer(j.Cluster), integer(j.proc), integer(j.status),
 		integer(p.scenario.Start.Unix()+seconds(j.Submit)), integer(j.entered), host, integer(j.starts), started, started, undefined, j.queue.requirements,

@@ -6,7 +6,7 @@ import (
 
 	"condor-balancer/internal/pool/pooltest"
 	"condor-balancer/internal/sim"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/sim/workload"
 )
 
 func BenchmarkADay(b *testing.B) {

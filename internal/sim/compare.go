@@ -12,7 +12,7 @@ import (
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/rank"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/sim/workload"
 )
 
 // The built-in contenders.
@@ -87,7 +87,8 @@ func (c *Comparison) expand(nodes int) (all []Contender) {
 			continue
 		}
 		for _, d := range candidates(nodes) {
-			contender.Setup.Defrag, contender.Setup.DepthFirst = &d, true
+			contender.Setup.Defrag = &d
+			contender.Setup.DepthFirst = true
 			all = append(all, contender)
 		}
 	}
@@ -108,9 +109,11 @@ func (c *Comparison) Run(ctx context.Context) ([]Result, error) {
 			if s == 0 {
 				results = append(results, Result{Name: contender.Name, Detail: detailOf(contender.Setup), Outcomes: make([]Outcome, len(c.Seeds))})
 			}
-			outcome, yardstick := &results[i].Outcomes[s], c.Yardstick
+			outcome := &results[i].Outcomes[s]
+			yardstick := c.Yardstick
 			group.Go(func() (err error) {
-				if *outcome, err = Run(ctx, scenario, contender, yardstick, c.Progress); s > 0 {
+				*outcome, err = Run(ctx, scenario, contender, yardstick, c.Progress)
+				if s > 0 {
 					outcome.Timeline = nil
 				}
 				outcome.Seed = seed
@@ -147,7 +150,8 @@ func (c *Comparison) keepBestDefrag(results []Result) []Result {
 		m, _ := r.Mean(figure)
 		return m
 	}
-	target, best := math.Inf(1), -1
+	target := math.Inf(1)
+	best := -1
 	for i := range results {
 		if !slices.Contains(Peers, results[i].Name) {
 			target = min(target, mean(&results[i], WideWait))

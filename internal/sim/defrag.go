@@ -45,7 +45,8 @@ func (p *Pool) pollDefrag() {
 	if d == nil || p.now-p.defrag.polled < defragInterval {
 		return
 	}
-	p.defrag.polled, p.defrag.credit = p.now, p.defrag.credit+d.PerHour*defragInterval/3600
+	p.defrag.polled = p.now
+	p.defrag.credit += d.PerHour * defragInterval / 3600
 	type candidate struct {
 		*node
 		badput float64
@@ -54,7 +55,8 @@ func (p *Pool) pollDefrag() {
 	draining := 0
 	for _, n := range p.nodes {
 		whole := n.free.Cpus >= min(cmp.Or(d.Whole, n.Size.Cpus), n.Size.Cpus)
-		if n.draining = n.draining && !whole; n.draining {
+		n.draining = n.draining && !whole
+		if n.draining {
 			draining++
 		} else if !whole && !n.Static {
 			c := candidate{node: n}
@@ -66,7 +68,8 @@ func (p *Pool) pollDefrag() {
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.badput, b.badput) })
 	count := min(int(p.defrag.credit), len(candidates))
-	if p.defrag.credit -= float64(int(p.defrag.credit)); d.Concurrent > 0 {
+	p.defrag.credit -= float64(int(p.defrag.credit))
+	if d.Concurrent > 0 {
 		count = min(count, max(d.Concurrent-draining, 0))
 	}
 	for _, c := range candidates[:count] {

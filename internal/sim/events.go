@@ -30,7 +30,8 @@ func (h *events) push(e event) {
 
 func (h *events) pop() event {
 	heap := *h
-	first, last := heap[0], len(heap)-1
+	first := heap[0]
+	last := len(heap) - 1
 	heap[0], heap[last] = heap[last], event{}
 	heap = heap[:last]
 	for i, child := 0, 1; child < last; i, child = child, 2*child+1 {

@@ -3,8 +3,8 @@ package sim
 import (
 	"slices"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/daemon"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 )
 
@@ -39,12 +39,14 @@ func (m *meter) wait(j *job, seconds int64) {
 }
 
 func (p *Pool) pass(until moment) {
-	p.meter.ran, p.now = p.meter.ran+float64(p.meter.running)*float64(until-p.now), until
+	p.meter.ran += float64(p.meter.running) * float64(until-p.now)
+	p.now = until
 }
 
 // sample looks at the nodes right after a negotiation, when whatever is free has been turned down or kept back.
 func (p *Pool) sample() {
-	m, span := &p.meter, p.setup.Cycle.Seconds()
+	m := &p.meter
+	span := p.setup.Cycle.Seconds()
 	m.empty = 0
 	for _, n := range p.nodes {
 		if len(n.claims) == 0 {
@@ -64,7 +66,7 @@ func (p *Pool) sample() {
 func (m *meter) hold(reservations []action.Reservation) {
 	m.held = map[string]pool.Cores{}
 	for i := range reservations {
-		m.held[reservations[i].Site.Slot] = reservations[i].Unused.Cpus
+		m.held[reservations[i].Slot.Name] = reservations[i].Unused.Cpus
 	}
 }
 
@@ -106,7 +108,8 @@ func (p *Pool) point() daemon.Point {
 	point := daemon.Point{Hours: p.Uptime().Hours(), Use: float64(p.meter.running / max(p.scenario.Total().Cpus, 1)), EmptyNodes: p.meter.empty}
 	for _, j := range p.jobs {
 		if j.status == pool.Idle {
-			point.Idle, point.WideIdle = point.Idle+1, point.WideIdle+min(widthOf(j.Class.Request), 1)
+			point.Idle++
+			point.WideIdle += min(widthOf(j.Class.Request), 1)
 		}
 	}
 	return point
@@ -114,7 +117,9 @@ func (p *Pool) point() daemon.Point {
 
 // outcome counts a job that is still waiting with the wait that it has had so far.
 func (p *Pool) outcome() Outcome {
-	m, length, o := p.meter, max(p.Uptime().Seconds(), 1), Outcome{}
+	m := p.meter
+	length := max(p.Uptime().Seconds(), 1)
+	o := Outcome{}
 	runnable := map[*queue]bool{}
 	for _, q := range p.queues {
 		runnable[q] = slices.ContainsFunc(p.nodes, func(n *node) bool { return n.Size.Covers(q.class.Request) && p.suits(q, n) })
@@ -126,8 +131,13 @@ func (p *Pool) outcome() Outcome {
 			o.Unrunnable++
 		}
 	}
-	o.Finished, o.Evictions, o.Use = m.finished, m.evictions, max(m.ran-m.lost, 0)/length/float64(max(p.scenario.Total().Cpus, 1))
-	o.EmptyNodes, o.StrandedGPUs, o.LostCoreHours, o.IdleCoreHours = m.emptyNodes/length, m.strandedGPUs/length, m.lost/3600, m.heldIdle/3600
+	o.Finished = m.finished
+	o.Evictions = m.evictions
+	o.Use = max(m.ran-m.lost, 0) / length / float64(max(p.scenario.Total().Cpus, 1))
+	o.EmptyNodes = m.emptyNodes / length
+	o.StrandedGPUs = m.strandedGPUs / length
+	o.LostCoreHours = m.lost / 3600
+	o.IdleCoreHours = m.heldIdle / 3600
 	o.WideWait = waitOf(slices.Concat(m.waits[1:]...))
 	for i, waits := range m.waits {
 		o.Waits[i] = waitOf(waits)

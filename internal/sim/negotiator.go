@@ -9,7 +9,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/rank"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/sim/workload"
 )
 
 const (
@@ -84,8 +84,11 @@ func (p *Pool) negotiate() {
 	r := &round{Pool: p, ranked: map[int][]*node{}, spent: map[*queue]bool{}, skipped: map[*queue]int{}}
 	var total, pie pool.Cores
 	for _, n := range p.nodes {
-		if total += n.Size.Cpus; n.free.Cpus > 0 && !n.draining {
-			r.open, r.largest, pie = append(r.open, n), r.largest.Max(n.free), pie+n.free.Cpus
+		total += n.Size.Cpus
+		if n.free.Cpus > 0 && !n.draining {
+			r.open = append(r.open, n)
+			r.largest = r.largest.Max(n.free)
+			pie += n.free.Cpus
 		}
 	}
 	// A steered job is in an autocluster of its own, so no sibling's fate is its own.
@@ -104,7 +107,8 @@ func (p *Pool) negotiate() {
 // share spins the pie. At first each submitter may go up to its fair share of the pool, and then they split what is left.
 func (r *round) share(hungry []*submitter, total, pie pool.Cores) {
 	for spin := 1; len(hungry) > 0 && pie > 0; spin++ {
-		weights, whole := 0.0, pie
+		weights := 0.0
+		whole := pie
 		for _, s := range hungry {
 			weights += 1 / s.priority
 		}
@@ -139,7 +143,8 @@ func (r *round) serve(s *submitter, limit pool.Cores) (taken pool.Cores, more bo
 			continue
 		}
 		// A partitionable slot counts as all that it has left.
-		n.handed, taken = r.cycle, taken+n.free.Cpus
+		n.handed = r.cycle
+		taken += n.free.Cpus
 		r.start(j, r.carve(n, j), r.now)
 		r.matches = append(r.matches, handout{n, s})
 		// Depth-first only has the negotiator skip the jobs that it expects the schedd to put on what is left.
@@ -176,7 +181,8 @@ func (r *round) match(q *queue) (*job, *node) {
 func (r *round) matchSteered(j *job) {
 	if i := slices.IndexFunc(r.open, func(n *node) bool { return n.handed != r.cycle && r.starts(j, n, nil) }); i >= 0 {
 		n := r.open[i]
-		n.handed, r.matches = r.cycle, append(r.matches, handout{n, j.queue.submitter})
+		n.handed = r.cycle
+		r.matches = append(r.matches, handout{n, j.queue.submitter})
 		r.start(j, r.carve(n, j), r.now)
 	}
 }

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"time"
 
+	"condor-balancer/internal/act/lease"
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/lease"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/rank"
-	"condor-balancer/internal/steer"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/sim/workload"
 )
 
 // Setup is how the pool's HTCondor is configured.
@@ -154,16 +154,20 @@ func (p *Pool) Now() time.Time { return time.Unix(p.now, 0).UTC() }
 
 // Advance runs the pool on for a while.
 func (p *Pool) Advance(d time.Duration) {
-	start, end := p.scenario.Start.Unix(), p.now+seconds(d)
+	start := p.scenario.Start.Unix()
+	end := p.now + seconds(d)
 	for {
-		at, arrival := end+1, false
+		at := end + 1
+		arrival := false
 		if len(p.events) > 0 {
 			at = p.events[0].at
 		}
 		if p.next < len(p.scenario.Tasks) && start+seconds(p.scenario.Tasks[p.next].Submit) <= at {
-			at, arrival = start+seconds(p.scenario.Tasks[p.next].Submit), true
+			at = start + seconds(p.scenario.Tasks[p.next].Submit)
+			arrival = true
 		}
-		if p.pass(min(at, end)); at > end {
+		p.pass(min(at, end))
+		if at > end {
 			return
 		}
 		if arrival {

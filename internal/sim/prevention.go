@@ -35,7 +35,8 @@ func (v *prevention) configure(p *Pool) {
 			v.rules = append(v.rules, rule)
 		}
 		if way == policy.PreventByLimits {
-			v.noLeftovers, p.setup.DepthFirst = true, false
+			v.noLeftovers = true
+			p.setup.DepthFirst = false
 		}
 	}
 }
@@ -71,7 +72,8 @@ func (v *prevention) groupsOf(j *job, now time.Time) (groups []group) {
 func (v *prevention) count(j *job, n *node, sign float64) {
 	for i, g := range j.groups {
 		key := pair{i, n.items[i], g.name}
-		if v.counts[key] += sign * g.amount; v.counts[key] < 1e-9 {
+		v.counts[key] += sign * g.amount
+		if v.counts[key] < 1e-9 {
 			delete(v.counts, key)
 		}
 	}

@@ -6,24 +6,24 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"condor-balancer/internal/act/journal"
 	"condor-balancer/internal/daemon"
-	"condor-balancer/internal/journal"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/site"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/sim/workload"
 )
 
 // Contender is one way to run a pool.
 type Contender struct {
 	Name     string
 	Setup    Setup
-	Settings *site.Settings // nil without the balancer
+	Settings *load.Settings // nil without the balancer
 }
 
 // Balanced returns the contender that runs the balancer, with the HTCondor config that it generates.
-func Balanced(name string, settings *site.Settings) Contender {
+func Balanced(name string, settings *load.Settings) Contender {
 	return Contender{name, Setup{Ranks: settings.Ranks, DepthFirst: true, Policy: settings.Policy}, settings}
 }
 
@@ -56,16 +56,18 @@ func (d *Driver) RunUntil(ctx context.Context, end time.Duration) (err error) {
 		case d.Uptime() >= d.due:
 			err = d.Daemon.Cycle(ctx)
 			d.due = d.Uptime() + d.Daemon.Settings().Policy.Service.Interval
-			d.meter.hold(d.Journal.Switches().Reservations)
+			d.meter.hold(d.Journal.Controls().Reservations)
 		default:
 			err = d.Daemon.Poll(ctx)
 		}
 		if d.Daemon != nil {
-			if next = min(end, d.due); len(d.Journal.Unfinished()) > 0 {
+			next = min(end, d.due)
+			if len(d.Journal.Unfinished()) > 0 {
 				next = min(next, d.Uptime()+pollEvery)
 			}
 		}
-		if d.Advance(max(next-d.Uptime(), time.Second)); err == nil {
+		d.Advance(max(next-d.Uptime(), time.Second))
+		if err == nil {
 			err = ctx.Err()
 		}
 	}
@@ -90,10 +92,12 @@ func Run(ctx context.Context, scenario *workload.Scenario, c Contender, yardstic
 			ads, _ := d.Read(ctx, nil, false) // a simulated pool always answers
 			point.Violations = plan.Violations(yardstick, pool.NewState(ads))
 		}
-		timeline, broken = append(timeline, point), broken+min(point.Violations, 1)
+		timeline = append(timeline, point)
+		broken += min(point.Violations, 1)
 		progress(1.0 / timelinePoints)
 	}
 	o := d.outcome()
-	o.Timeline, o.InViolation = timeline, float64(broken)/timelinePoints
+	o.Timeline = timeline
+	o.InViolation = float64(broken) / timelinePoints
 	return o, nil
 }

@@ -8,8 +8,8 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/steer"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/pool/steer"
+	"condor-balancer/internal/sim/workload"
 )
 
 type submitter struct {
@@ -37,7 +37,8 @@ func (p *Pool) queueOf(class *workload.Class) *queue {
 	s := p.submitters[name]
 	if s == nil {
 		s = &submitter{name: name, priority: bestPriority}
-		p.submitters[name], p.active = s, append(p.active, s)
+		p.submitters[name] = s
+		p.active = append(p.active, s)
 	}
 	q := &queue{class: class, submitter: s, requirements: p.transformed(class), rankKey: p.rankKeyOf(class), suits: map[*node]bool{}}
 	p.queues[class], s.queues = q, append(s.queues, q)
@@ -49,7 +50,8 @@ func (p *Pool) submit(task *workload.Task) *job {
 	p.procs[task.Cluster]++
 	if policy := p.setup.Policy; policy != nil {
 		p.byID[j.name()] = j
-		if j.groups = p.prevention.groupsOf(j, p.Now()); policy.Admission.On {
+		j.groups = p.prevention.groupsOf(j, p.Now())
+		if policy.Admission.On {
 			j.verdict.Until = p.Now().Add(policy.Admission.Timeout)
 			p.gated = append(p.gated, j)
 		}
@@ -70,12 +72,15 @@ func (j *job) name() string {
 
 // requeue puts a job in its queue or takes it out, as its state requires.
 func (p *Pool) requeue(j *job) {
-	wanted, q := j.status == pool.Idle && j.verdict.Until.Unix() <= p.now, j.queue
-	if j.ad = nil; wanted == j.queued {
+	wanted := j.status == pool.Idle && j.verdict.Until.Unix() <= p.now
+	q := j.queue
+	j.ad = nil
+	if wanted == j.queued {
 		return
 	}
 	i, _ := slices.BinarySearchFunc(q.jobs, j.number, func(other *job, number int) int { return other.number - number })
-	switch j.queued = wanted; {
+	j.queued = wanted
+	switch {
 	case wanted:
 		q.jobs = slices.Insert(q.jobs, i, j)
 	case i == 0:
@@ -90,9 +95,11 @@ func (p *Pool) carve(n *node, j *job) *claim {
 	if !n.Static {
 		n.nextID++
 		slot, startd, _ := strings.Cut(n.slot.Name, "@")
-		c.name, c.size = slot+"_"+strconv.Itoa(n.nextID)+"@"+startd, j.Class.Request.Rounded().Min(n.free)
+		c.name = slot + "_" + strconv.Itoa(n.nextID) + "@" + startd
+		c.size = j.Class.Request.Rounded().Min(n.free)
 	}
-	n.claims, n.free = append(n.claims, c), n.free.Minus(c.size)
+	n.claims = append(n.claims, c)
+	n.free = n.free.Minus(c.size)
 	j.queue.submitter.cores += c.size.Cpus
 	n.changed()
 	return c
@@ -105,14 +112,21 @@ func (n *node) changed() {
 
 func (p *Pool) release(c *claim, s *submitter) {
 	n := c.node
-	n.claims, n.free = slices.DeleteFunc(n.claims, func(other *claim) bool { return other == c }), n.free.Plus(c.size)
+	n.claims = slices.DeleteFunc(n.claims, func(other *claim) bool { return other == c })
+	n.free = n.free.Plus(c.size)
 	s.cores -= c.size.Cpus
 	n.draining = n.draining && len(n.claims) > 0
 	n.changed()
 }
 
 func (p *Pool) start(j *job, c *claim, at moment) {
-	j.status, j.claim, j.started, j.entered, j.starts, c.job, c.ad = pool.Running, c, at, at, j.starts+1, j, nil
+	j.status = pool.Running
+	j.claim = c
+	j.started = at
+	j.entered = at
+	j.starts++
+	c.job = j
+	c.ad = nil
 	if j.starts == 1 && j.Node == nil {
 		p.meter.wait(j, at-p.scenario.Start.Unix()-seconds(j.Submit))
 	}
@@ -126,13 +140,19 @@ func (p *Pool) stop(j *job) *claim {
 	c := j.claim
 	p.meter.running -= j.Class.Request.Cpus
 	p.prevention.count(j, c.node, -1)
-	j.claim, j.leaving, j.entered, c.job, c.ad = nil, false, p.now, nil, nil
+	j.claim = nil
+	j.leaving = false
+	j.entered = p.now
+	c.job = nil
+	c.ad = nil
 	return c
 }
 
 // finish hands the claim to the submitter's next job that fits it, without the negotiator, until the claim is too old.
 func (p *Pool) finish(j *job) {
-	leaving, c, s := j.leaving, p.stop(j), j.queue.submitter
+	leaving := j.leaving
+	c := p.stop(j)
+	s := j.queue.submitter
 	j.status = pool.Completed
 	p.retire(j)
 	if !leaving && p.now-c.born < seconds(p.setup.Worklife) {
@@ -153,8 +173,10 @@ func (p *Pool) retire(j *job) {
 		p.history = append(p.history, p.historyAd(j))
 		p.history = p.history[max(len(p.history)-historyDepth, 0):]
 	}
-	if p.left++; p.left > len(p.jobs)/2 {
-		p.jobs, p.left = slices.DeleteFunc(p.jobs, func(j *job) bool { return j.status == pool.Completed }), 0
+	p.left++
+	if p.left > len(p.jobs)/2 {
+		p.jobs = slices.DeleteFunc(p.jobs, func(j *job) bool { return j.status == pool.Completed })
+		p.left = 0
 	}
 }
 
@@ -162,7 +184,8 @@ func (p *Pool) retire(j *job) {
 const exitTime = 3
 
 func (p *Pool) vacate(j *job) {
-	j.leaving, j.claim.ad = true, nil
+	j.leaving = true
+	j.claim.ad = nil
 	j.claim.node.changed()
 	p.events.push(event{at: p.now + exitTime, kind: departure, job: j, run: j.starts})
 }
@@ -173,8 +196,10 @@ func (p *Pool) evict(j *job) {
 	if every := seconds(j.Class.Checkpoint); every > 0 {
 		lost = ran % every
 	}
-	j.saved, j.evictions = j.saved+ran-lost, j.evictions+1
-	p.meter.evictions, p.meter.lost = p.meter.evictions+1, p.meter.lost+float64(lost)*float64(j.Class.Request.Cpus)
+	j.saved = j.saved + ran - lost
+	j.evictions++
+	p.meter.evictions++
+	p.meter.lost += float64(lost) * float64(j.Class.Request.Cpus)
 	p.release(p.stop(j), j.queue.submitter)
 	j.status = pool.Idle
 	p.requeue(j)
@@ -186,7 +211,8 @@ func (p *Pool) nextFor(s *submitter, n *node, c *claim) (next *job) {
 		for _, j := range q.jobs {
 			if next != nil && next.number < j.number {
 				break
-			} else if p.starts(j, n, c) {
+			}
+			if p.starts(j, n, c) {
 				next = j
 			}
 			// The jobs of a queue fare alike, apart from those that are steered.
@@ -226,7 +252,7 @@ func (p *Pool) suits(q *queue, n *node) bool {
 	}
 	suits, known := q.suits[n]
 	if !known {
-		suits = classad.Context{My: q.class.Ad, Target: placeAd(n, n.Size, nil), Now: p.Now()}.Matches()
+		suits = classad.Context{My: q.class.Ad, Target: rootAd(n, n.Size, nil), Now: p.Now()}.Matches()
 		q.suits[n] = suits
 	}
 	return suits

@@ -9,14 +9,14 @@ import (
 	"sync"
 	"time"
 
-	"condor-balancer/internal/action"
+	"condor-balancer/internal/act/lease"
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/lease"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
-// tools is the state behind the methods with which a daemon reaches the pool. Package condor says what each does.
+// tools is the state behind the methods with which a daemon reaches the pool. Package tools says what each does.
 type tools struct {
 	guarding sync.Mutex // the daemon sets guards side by side
 	gated    []*job
@@ -46,8 +46,10 @@ func (p *Pool) appendSlots(ads []*classad.Ad, n *node, stamp *classad.Ad) []*cla
 // Read returns every ad, whatever is needed.
 func (p *Pool) Read(context.Context, *pool.Needs, bool) (*pool.Ads, error) {
 	ads := &pool.Ads{Time: p.Now(), HasJobs: true, CollectorVersion: version, Schedds: []string{scheddName}, History: slices.Clip(p.history)}
-	ads.Slots, ads.Jobs = make([]*classad.Ad, 0, len(p.nodes)), make([]*classad.Ad, 0, len(p.jobs))
-	slotStamp, jobStamp := p.stamp("LastHeardFrom", "MyCurrentTime"), p.stamp("ServerTime")
+	ads.Slots = make([]*classad.Ad, 0, len(p.nodes))
+	ads.Jobs = make([]*classad.Ad, 0, len(p.jobs))
+	slotStamp := p.stamp("LastHeardFrom", "MyCurrentTime")
+	jobStamp := p.stamp("ServerTime")
 	for _, n := range p.nodes {
 		// Like the collectors of many large pools, it leaves dynamic slots out unless it is asked to be exact.
 		if p.setup.Stamped {
@@ -90,7 +92,9 @@ func (p *Pool) Guard(_ context.Context, startd pool.Startd, guard *classad.Expr,
 		guard = nil
 	}
 	for _, n := range p.startds[strings.ToLower(startd.Name)] {
-		n.guard, n.guardBy, n.ad = guard, word(by), nil
+		n.guard = guard
+		n.guardBy = word(by)
+		n.ad = nil
 		for _, c := range n.claims {
 			c.ad = nil
 		}
@@ -111,7 +115,8 @@ func (p *Pool) Steer(_ context.Context, run pool.Run, s steer.Steering) error {
 	if j == nil || p.steered(j) {
 		return errNoMatch
 	}
-	j.steering, j.ad = s, nil
+	j.steering = s
+	j.ad = nil
 	p.moving = append(slices.DeleteFunc(p.moving, func(other *job) bool { return other == j || !p.steered(other) }), j)
 	return nil
 }
@@ -122,7 +127,8 @@ func (p *Pool) Release(_ context.Context, run pool.Run, token string) error {
 	if j == nil || j.steering.Token != token {
 		return errNoMatch
 	}
-	j.steering, j.ad = steer.Steering{}, nil
+	j.steering = steer.Steering{}
+	j.ad = nil
 	return nil
 }
 

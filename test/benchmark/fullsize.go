@@ -12,9 +12,9 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/snapshot"
-	"condor-balancer/internal/steer"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/pool/snapshot"
+	"condor-balancer/internal/pool/steer"
+	"condor-balancer/internal/sim/workload"
 )
 
 // stencil prints ads that are a recorded one with some attributes changed.
@@ -73,7 +73,10 @@ func writeFullSize(folder string, nodes int) error {
 	}
 	first := state.Jobs[0]
 	f := &fullSize{slots: bufio.NewWriter(slots), jobs: bufio.NewWriter(jobs), random: workload.Random(1), now: state.Now.Unix()}
-	f.parent.ad, f.child.ad, f.run.ad, f.queued.ad = first.Place.Ad, first.Slot.Ad, first.Ad, state.Jobs[len(state.Jobs)-1].Ad
+	f.parent.ad = first.Root.Ad
+	f.child.ad = first.Slot.Ad
+	f.run.ad = first.Ad
+	f.queued.ad = state.Jobs[len(state.Jobs)-1].Ad
 	byNode := make([][]*dumpedJob, nodes)
 	for node := range byNode {
 		byNode[node] = f.draw(node)
@@ -107,7 +110,8 @@ func (f *fullSize) draw(node int) (jobs []*dumpedJob) {
 }
 
 func (f *fullSize) slot(s *stencil, node int, name string, cores int, own string) {
-	kind, r := node%36, f.random
+	kind := node % 36
+	r := f.random
 	s.print(f.slots, own+fmt.Sprintf("Name = \"%s@node%05d\"\nMachine = \"node%05[2]d\"\nRack = \"rack%d\"\nMyAddress = \"<10.0.%d.%d:9618>\"\n"+
 		"Cpus = %d\nMemory = %d\nTotalSlotCpus = %d\nTotalSlotMemory = %d\nCpuModelNumber = %d\ncpuinfo_bogomips = %d\nDisk = %d\nLoadAvg = %.2f\n"+
 		"LastHeardFrom = %d\nEnteredCurrentState = %d\nEnteredCurrentActivity = %[15]d\nUpdateSequenceNumber = %d\nKeyboardIdle = %d\nDaemonCoreDutyCycle = %g\n",
@@ -128,9 +132,11 @@ func (f *fullSize) node(node int, jobs []*dumpedJob) {
 }
 
 func (f *fullSize) job(j *dumpedJob) {
-	s, own := &f.queued, fmt.Sprintf("JobStatus = 1\nBalancerWaitUntil = %d\n", f.now+1500)
+	s := &f.queued
+	own := fmt.Sprintf("JobStatus = 1\nBalancerWaitUntil = %d\n", f.now+1500)
 	if j.slot > 0 {
-		s, own = &f.run, fmt.Sprintf("JobStatus = 2\nBalancerWaitUntil = 0\nRemoteHost = \"slot1_%d@node%05d\"\nJobCurrentStartDate = %d\nShadowBday = %[3]d\n", j.slot, j.node, j.started)
+		s = &f.run
+		own = fmt.Sprintf("JobStatus = 2\nBalancerWaitUntil = 0\nRemoteHost = \"slot1_%d@node%05d\"\nJobCurrentStartDate = %d\nShadowBday = %[3]d\n", j.slot, j.node, j.started)
 	}
 	kind := (j.owner + 100*f.random.IntN(2)) % 400
 	s.print(f.jobs, own+fmt.Sprintf("GlobalJobId = %q\nClusterId = %d\nOwner = \"user%d\"\nAccountingGroup = \"group%d.user%[3]d\"\nRequestCpus = %[5]d\nRequestMemory = %d\n"+

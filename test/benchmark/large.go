@@ -10,13 +10,13 @@ import (
 	"syscall"
 	"time"
 
-	"condor-balancer/internal/action"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/snapshot"
 	"condor-balancer/internal/sim"
-	"condor-balancer/internal/site"
-	"condor-balancer/internal/snapshot"
-	"condor-balancer/internal/workload"
+	"condor-balancer/internal/sim/workload"
 )
 
 func loadTable(ctx context.Context, s settings) error {
@@ -63,7 +63,7 @@ BALANCER_QUOTA_group0_USERS = *
 
 // planTable runs the smaller pool first, since the peak is the process's.
 func planTable(ctx context.Context, s settings) error {
-	policy, err := site.Source{Text: everyFeature, Simulated: true}.Load(ctx)
+	policy, err := load.Source{Text: everyFeature, Simulated: true}.Load(ctx)
 	if err != nil {
 		return err
 	}
@@ -85,24 +85,26 @@ func planTable(ctx context.Context, s settings) error {
 			began := time.Now()
 			state := pool.NewState(ads)
 			joined := time.Now()
-			if made, err = policy.Plan(ctx, state, nil, action.Switches{}); err != nil {
+			made, err = policy.Plan(ctx, state, nil, action.Controls{})
+			if err != nil {
 				return err
 			}
-			joining, planning = append(joining, joined.Sub(began).Seconds()), append(planning, time.Since(joined).Seconds())
+			joining = append(joining, joined.Sub(began).Seconds())
+			planning = append(planning, time.Since(joined).Seconds())
 		}
 		var usage syscall.Rusage
 		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
 			return err
 		}
 		fmt.Printf("| %d | %d | %d | %d | %d | %.3f s | %.3f s | %d MiB |\n", nodes, nodes*(jobsPerNode+idlePerNode), len(made.Moves), len(made.Admission.Admitted),
-			len(made.Holdings.Reservations), median(joining), median(planning), usage.Maxrss>>10)
+			len(made.Reserved.Reservations), median(joining), median(planning), usage.Maxrss>>10)
 	}
 	return nil
 }
 
 // weekTable has nodes of 16 cores, on which the mixed workload comes to over a million jobs.
 func weekTable(ctx context.Context, _ settings) error {
-	policy, err := site.Source{Text: "BALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_INTERVAL = 5m", Simulated: true}.Load(ctx)
+	policy, err := load.Source{Text: "BALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_INTERVAL = 5m", Simulated: true}.Load(ctx)
 	if err != nil {
 		return err
 	}

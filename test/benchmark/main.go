@@ -43,7 +43,8 @@ func run(ctx context.Context, s settings, names []string) (err error) {
 		names = []string{"plan", "load", "match", "week", "solver", "scale"}
 	}
 	if s.folder == "" {
-		if s.folder, err = os.MkdirTemp("", "benchmark-"); err != nil {
+		s.folder, err = os.MkdirTemp("", "benchmark-")
+		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(s.folder)
@@ -52,7 +53,8 @@ func run(ctx context.Context, s settings, names []string) (err error) {
 		file, err := os.Create(s.profile)
 		if err != nil {
 			return err
-		} else if err := pprof.StartCPUProfile(file); err != nil {
+		}
+		if err := pprof.StartCPUProfile(file); err != nil {
 			return err
 		}
 		defer pprof.StopCPUProfile()

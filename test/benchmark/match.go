@@ -14,7 +14,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/snapshot"
+	"condor-balancer/internal/pool/snapshot"
 )
 
 const (
@@ -24,7 +24,8 @@ const (
 
 // matchTable matches each job against each slot in full, with no classes. Both sides must give the same answers.
 func matchTable(ctx context.Context, s settings) error {
-	peer, lib := filepath.Join(s.folder, "match"), filepath.Join(s.classads, "lib")
+	peer := filepath.Join(s.folder, "match")
+	lib := filepath.Join(s.classads, "lib")
 	utils, _ := filepath.Glob(filepath.Join(lib, "libcondor_utils*.so"))
 	if len(utils) == 0 {
 		return fmt.Errorf("%s has no libcondor_utils; docs/performance.md says how to get what -classads names", lib)
@@ -60,7 +61,8 @@ func readAll(paths []string) (*pool.Ads, error) {
 		if err != nil {
 			return nil, err
 		}
-		all.Slots, all.Jobs = append(all.Slots, ads.Slots...), append(all.Jobs, ads.Jobs...)
+		all.Slots = append(all.Slots, ads.Slots...)
+		all.Jobs = append(all.Jobs, ads.Jobs...)
 	}
 	return all, nil
 }
@@ -74,7 +76,8 @@ func (m matches) compare(ctx context.Context, peer string) error {
 	var ours, theirs []float64
 	answers := m.answers(nil)
 	for range matchRounds {
-		count, began := 0, time.Now()
+		count := 0
+		began := time.Now()
 		for ; time.Since(began) < matchTime; count += len(answers) {
 			answers = m.answers(answers[:0])
 		}
@@ -95,7 +98,8 @@ func (m matches) answers(answers []byte) []byte {
 	for _, job := range m.jobs {
 		for _, slot := range m.slots {
 			// libclassad asks the slot first.
-			if answers = append(answers, '0'); (classad.Context{My: slot, Target: job, Now: m.now}).Matches() {
+			answers = append(answers, '0')
+			if (classad.Context{My: slot, Target: job, Now: m.now}).Matches() {
 				answers[len(answers)-1] = '1'
 			}
 		}
@@ -116,7 +120,8 @@ func (m matches) ask(ctx context.Context, peer, ours string) (float64, error) {
 		}
 	}
 	command := exec.CommandContext(ctx, peer, arguments...)
-	command.Env, command.Stderr = []string{"CONDOR_CONFIG=ONLY_ENV"}, os.Stderr
+	command.Env = []string{"CONDOR_CONFIG=ONLY_ENV"}
+	command.Stderr = os.Stderr
 	output, err := command.Output()
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", peer, err)

@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"condor-balancer/internal/problemfile"
+	"condor-balancer/internal/groupcount/problemfile"
 )
 
 const (
@@ -29,12 +29,14 @@ func packedPool(seed uint64, hosts int, fill float64) *problemfile.Document {
 			{Name: "per-rack", Scope: "rack", PartitionName: "group", Limit: problemfile.Limit{Type: "RELATIVE", GlobalLimit: new(0.2)}},
 		},
 	}
-	free, cores := make([]int, hosts), 0
+	free := make([]int, hosts)
+	cores := 0
 	for host := range hosts {
 		free[host] = 32 + 16*random.IntN(3)
 		cores += free[host]
 		name := fmt.Sprint("host", host)
-		d.Assignment[name], d.Capacities[0].Limits[name] = []string{}, float64(free[host])
+		d.Assignment[name] = []string{}
+		d.Capacities[0].Limits[name] = float64(free[host])
 		d.Scopes["rack"][name] = fmt.Sprint("rack", host/hostsPerRack)
 	}
 	var firstFit [9]int // by width
@@ -43,13 +45,16 @@ func packedPool(seed uint64, hosts int, fill float64) *problemfile.Document {
 		for host < hosts && free[host] < job.width {
 			host++
 		}
-		if firstFit[job.width] = host; host == hosts {
+		firstFit[job.width] = host
+		if host == hosts {
 			continue
 		}
 		free[host] -= job.width
-		name, hostName := fmt.Sprintf("job%d.%d", job.group, job.number), fmt.Sprint("host", host)
+		name := fmt.Sprintf("job%d.%d", job.group, job.number)
+		hostName := fmt.Sprint("host", host)
 		d.Assignment[hostName] = append(d.Assignment[hostName], name)
-		d.Partitions["group"][name], d.Dimensions["cpu"][name] = fmt.Sprint("group", job.group), float64(job.width)
+		d.Partitions["group"][name] = fmt.Sprint("group", job.group)
+		d.Dimensions["cpu"][name] = float64(job.width)
 	}
 	return d
 }

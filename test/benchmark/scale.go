@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"condor-balancer/internal/problemfile"
+	"condor-balancer/internal/groupcount/problemfile"
 )
 
 // scaleTable times the whole command: reading the JSON, solving and printing.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/groupcount/mip"
 	"condor-balancer/internal/groupcount/oracle"
-	"condor-balancer/internal/mip"
 )
 
 func solverTable(ctx context.Context, s settings) error {
@@ -49,7 +49,8 @@ func compare(ctx context.Context, highs *mip.Solver, p *groupcount.Problem, file
 	var times []time.Duration
 	for range 5 {
 		started := time.Now()
-		if ours, err = groupcount.Solve(ctx, p, groupcount.Options{}); err != nil {
+		ours, err = groupcount.Solve(ctx, p, groupcount.Options{})
+		if err != nil {
 			return err
 		}
 		times = append(times, time.Since(started))
@@ -93,7 +94,8 @@ func writeProgram(p *groupcount.Problem, violation float64, path string) (*group
 	}
 	objective := program.Lexicographic(0.2)
 	if violation == 0 {
-		objective.Weights, objective.AtMost.Violation = groupcount.Score{Cost: 1}, 0
+		objective.Weights = groupcount.Score{Cost: 1}
+		objective.AtMost.Violation = 0
 	}
 	file, err := os.Create(path)
 	if err != nil {

@@ -52,7 +52,8 @@ use FEATURE : PartitionableSlot
 
 func run(user uint32, input string, arguments ...string) string {
 	command := exec.Command(arguments[0], arguments[1:]...)
-	command.Stdin, command.Dir = strings.NewReader(input), "/tmp"
+	command.Stdin = strings.NewReader(input)
+	command.Dir = "/tmp"
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
 	output, _ := command.CombinedOutput()
 	return string(output)

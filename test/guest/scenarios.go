@@ -19,7 +19,8 @@ func expect(what string, holds bool) {
 
 // lend starts a job at twice its request, beside one that uses nothing of a much larger request.
 func (s *startd) lend() (borrower, neighbour *job, request int) {
-	borrower, neighbour = s.start("slot1_1", s.ceiling/5), s.start("slot1_2", s.ceiling*7/10)
+	borrower = s.start("slot1_1", s.ceiling/5)
+	neighbour = s.start("slot1_2", s.ceiling*7/10)
 	expect("a job can grow to twice its request", borrower.do("grow", s.ceiling*2/5))
 	await("the agent has seen both", time.Minute, func() bool { return borrower.score() == "1000" && neighbour.score() == "100" })
 	expect("it lives while there is room", borrower.alive() && borrower.verdict() == "")
@@ -29,11 +30,13 @@ func (s *startd) lend() (borrower, neighbour *job, request int) {
 func borrow() {
 	s := newStartd("")
 	defer s.close()
-	rounds, held := must(strconv.Atoi(os.Getenv("rounds"))), 0
+	rounds := must(strconv.Atoi(os.Getenv("rounds")))
+	held := 0
 	for round := range rounds {
 		borrower, neighbour, request := s.lend()
 		// In even rounds the neighbour grows as fast as it can, which may leave the stop to the kernel.
-		step, grown := []int{request - 8, 4}[round%2], make(chan bool, 1)
+		step := []int{request - 8, 4}[round%2]
+		grown := make(chan bool, 1)
 		go func() {
 			ok := true
 			for size := step; ok && size <= request-8; size += step {
@@ -58,7 +61,8 @@ func borrow() {
 func cache() {
 	s := newStartd("")
 	defer s.close()
-	reader, neighbour := s.start("slot1_1", 32), s.start("slot1_2", s.ceiling*7/10)
+	reader := s.start("slot1_1", 32)
+	neighbour := s.start("slot1_2", s.ceiling*7/10)
 	expect("a job can read more than the node holds", reader.do("cache", s.ceiling+100))
 	total := must(strconv.Atoi(read(reader.group+"/memory.current") + read(reader.group+"/memory.usage_in_bytes")))
 	expect("that is charged to it", total > s.ceiling/2*mib)
@@ -138,7 +142,8 @@ func overhead() {
 		}
 		return nanoseconds
 	}
-	before, began := used(), time.Now()
+	before := used()
+	began := time.Now()
 	time.Sleep(40 * time.Second)
 	_, rss, _ := strings.Cut(read(proc+"status"), "VmRSS:")
 	fmt.Printf("NOTE with 256 jobs: %.2f%% of an emulated core, and %s KiB\n", 100*(used()-before)/float64(time.Since(began)), strings.Fields(rss)[0])

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
 const slotsFile, addressFile, adFile = "/run/slots", "/run/startd_address", "/run/condor-balancer/node.ad"

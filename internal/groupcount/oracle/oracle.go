@@ -32,7 +32,8 @@ func violation(bound gc.Bound, zeroAllowed bool, count, limit float64) float64 {
 	for next := 0.0; ; next += limit {
 		if near(next, count) {
 			return 0
-		} else if next > count {
+		}
+		if next > count {
 			return next - count
 		}
 	}
@@ -76,7 +77,9 @@ func pairViolation(p *gc.Problem, r *gc.Rule, definition gc.Definition, at []int
 			use += a
 		}
 		if r.Groups[object] == group {
-			if exists, size = true, size+a; in {
+			exists = true
+			size += a
+			if in {
 				count += a
 			}
 		}
@@ -192,7 +195,8 @@ func (j *Judge) Each(visit func(gc.Score)) {
 			return
 		}
 		for container := range j.problem.Containers {
-			if at[object] = container; j.permits(object, container) {
+			at[object] = container
+			if j.permits(object, container) {
 				place(object + 1)
 			}
 		}

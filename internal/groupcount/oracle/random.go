@@ -17,7 +17,8 @@ func (g generator) pick(choices ...float64) float64 { return choices[g.IntN(len(
 func (g generator) labels(n, count int) []int {
 	labels := make([]int, n)
 	for i := range labels {
-		if labels[i] = g.IntN(count); g.chance(10) {
+		labels[i] = g.IntN(count)
+		if g.chance(10) {
 			labels[i] = gc.None
 		}
 	}
@@ -40,7 +41,8 @@ func Random(seed uint64, containers, objects int) *gc.Problem {
 	g := generator{rand.New(rand.NewPCG(seed, 1))}
 	p := &gc.Problem{Containers: containers}
 	var kinds everyOther
-	priced, restricted := g.chance(2), g.chance(3)
+	priced := g.chance(2)
+	restricted := g.chance(3)
 	for range objects {
 		o := gc.Object{Start: g.IntN(1 + g.IntN(containers)), Cost: 1, Pinned: g.chance(10)}
 		if priced {
@@ -61,10 +63,13 @@ func Random(seed uint64, containers, objects int) *gc.Problem {
 	for range 1 + g.IntN(3) {
 		r := g.rule(p)
 		if plain {
-			r.Bound, r.Goal, r.Limit.Base = gc.Max, false, min(r.Limit.Base, gc.GroupSize)
+			r.Bound = gc.Max
+			r.Goal = false
+			r.Limit.Base = min(r.Limit.Base, gc.GroupSize)
 		}
 		if len(p.Rules) > 0 && g.chance(2) {
-			r.Groups, r.GroupCount = p.Rules[0].Groups, p.Rules[0].GroupCount
+			r.Groups = p.Rules[0].Groups
+			r.GroupCount = p.Rules[0].GroupCount
 		}
 		p.Rules = append(p.Rules, r)
 	}
@@ -101,9 +106,11 @@ func (g generator) rule(p *gc.Problem) gc.Rule {
 		ItemCount: 1 + g.IntN(p.Containers), GroupCount: 1 + g.IntN(3), Amounts: g.amounts(len(p.Objects)),
 		Bound: gc.Bound(g.IntN(4)), ZeroAllowed: g.chance(3), Goal: g.chance(3), Squares: g.chance(2), Weight: g.pick(0, 0.5, 1, 1, 3),
 	}
-	r.Items, r.Groups = g.labels(p.Containers, r.ItemCount), g.labels(len(p.Objects), r.GroupCount)
+	r.Items = g.labels(p.Containers, r.ItemCount)
+	r.Groups = g.labels(len(p.Objects), r.GroupCount)
 	if g.chance(2) {
-		r.Items, r.ItemCount = slices.Clone(g.Perm(p.Containers)), p.Containers
+		r.Items = slices.Clone(g.Perm(p.Containers))
+		r.ItemCount = p.Containers
 	}
 	if g.chance(2) {
 		r.Definition = gc.Definition(g.IntN(4))
@@ -115,7 +122,8 @@ func (g generator) rule(p *gc.Problem) gc.Rule {
 	}
 	r.Limit.Global = number()
 	if g.chance(3) {
-		r.Limit.ByItem, r.Limit.ByGroup = map[int]float64{0: number()}, map[int]float64{0: number()}
+		r.Limit.ByItem = map[int]float64{0: number()}
+		r.Limit.ByGroup = map[int]float64{0: number()}
 		r.Limit.ByPair = map[gc.Pair]float64{{Item: g.IntN(2), Group: g.IntN(2)}: number()}
 	}
 	return r

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/site"
-	"condor-balancer/internal/steer"
+	"condor-balancer/internal/pool/steer"
 )
 
 // Now is the time of every pool.
@@ -148,9 +148,9 @@ BALANCER_RULE_spread_PREVENT = none
 `
 
 // Settings loads a config.
-func Settings(t testing.TB, config string) *site.Settings {
+func Settings(t testing.TB, config string) *load.Settings {
 	t.Helper()
-	settings, err := site.Source{Text: config + "\n"}.Load(t.Context())
+	settings, err := load.Source{Text: config + "\n"}.Load(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,150 @@
+package journal
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/pool"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The contents of testdata/format-1.db.gz, which is frozen: every field of format 1 is set in it.
+var (
+	when   = time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC)
+	site   = action.SlotRef{Machine: "a", Name: "slot1@a", SlotID: 1, Startd: pool.Startd{Name: "a", Address: "<a>"}}
+	pair   = action.Pair{Rule: "spread", Item: "a", Group: "alice"}
+	size   = pool.Resources{Cpus: 1, Memory: 2, Disk: 3, GPUs: 4}
+	fence  = action.Fence{Pair: pair, Member: `TARGET.Owner =?= "alice"`, Startds: []pool.Startd{site.Startd}, Lasting: true, Until: when}
+	event  = action.Event{Time: when, Kind: "reserved", Subject: "a", Detail: "large"}
+	record = action.Record{
+		Move: action.Move{
+			Job: pool.Run{ID: "s#1.2#3", Schedd: "s", Cluster: 1, Proc: 2, Starts: 3}, Owner: "alice", From: site, To: site,
+			Purpose: action.ForRule, For: pair, Reason: "too many", LostCoreSeconds: 60, Fences: []action.Fence{fence},
+		},
+		Stage: action.Clearing, Outcome: action.Landed, Detail: "fine", Tool: "condor_vacate", Began: when, Until: when, Vacated: when, Ended: when,
+	}
+	controls = action.Controls{
+		Paused: true, PauseReason: "why", Resumed: when, Spent: when, SpentReason: "takeover", Rival: when, Fences: []action.Fence{fence}, Reconfigure: true,
+		Reserved: action.Reserved{
+			Reservations: []action.Reservation{{
+				Purpose: action.ForWide, Site: site, For: "bob", Job: "s#2.0#3", Profile: "large", Reason: "wide", Member: "true",
+				Size: size, Unused: size, Idle: size, Since: when, Until: when, Surplus: when, Ready: when,
+			}},
+			Charges: []action.Charge{{Owner: "bob", Hour: when, CoreSeconds: 5}}, Charged: when, Declined: map[string]time.Time{"s#3.0#3": when},
+		},
+	}
+)
+
+func fill(t *testing.T) (folder string) {
+	t.Helper()
+	folder = t.TempDir()
+	j, err := Open(folder)
+	check(t, err)
+	check(t, errors.Join(j.Append([]action.Record{record}), j.SetControls(func(s *action.Controls) { *s = controls }), j.Note([]action.Event{event}, nil), j.Close()))
+	return folder
+}
+
+func isWhole(j *Journal) bool {
+	want := record
+	h := j.History()
+	want.Number = 1
+	want.Token = j.ID() + "-1"
+	return reflect.DeepEqual(h.Records, []action.Record{want}) && reflect.DeepEqual(h.Events, []action.Event{event}) && reflect.DeepEqual(j.Controls(), controls)
+}
+
+func TestFormat1StillOpensWhole(t *testing.T) {
+	t.Parallel()
+	packed, err := os.ReadFile("testdata/format-1.db.gz")
+	check(t, err)
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	check(t, err)
+	data, err := io.ReadAll(unpacked)
+	frozen := t.TempDir()
+	check(t, errors.Join(err, os.WriteFile(filepath.Join(frozen, FileName), data, 0o600)))
+	for _, folder := range []string{frozen, fill(t)} {
+		j, err := Open(folder)
+		check(t, err)
+		if !isWhole(j) {
+			t.Errorf("%+v\n%+v", j.History(), j.Controls())
+		}
+		if _, err := Open(folder); !errors.Is(err, ErrBusy) {
+			t.Errorf("a second opening gave %v", err)
+		}
+		check(t, j.Close())
+	}
+}
+
+func TestDamageIsRefusedAndLeftAsItIs(t *testing.T) {
+	t.Parallel()
+	good, err := os.ReadFile(filepath.Join(fill(t), FileName))
+	check(t, err)
+	damaged := [][]byte{{}, good[:100], good[:3*4096], bytes.Repeat([]byte("text\n"), 9000), bytes.ReplaceAll(good, []byte("alice"), []byte("alicf"))}
+	certain := len(damaged)
+	for offset := 2 * 4096; offset < len(good); offset += 4096 {
+		for _, junk := range []byte{0, 0xff} {
+			damaged = append(damaged, bytes.Clone(good))
+			copy(damaged[len(damaged)-1][offset:], bytes.Repeat([]byte{junk}, 64))
+		}
+	}
+	for i, data := range damaged {
+		path := filepath.Join(t.TempDir(), FileName)
+		check(t, os.WriteFile(path, data, 0o600))
+		j, err := Open(filepath.Dir(path))
+		if err == nil {
+			// A page that is not in use may be anything.
+			if i < certain || !isWhole(j) {
+				t.Errorf("damage %d went unnoticed", i)
+			}
+			check(t, j.Close())
+		} else if after, _ := os.ReadFile(path); !strings.Contains(err.Error(), path+": the journal is damaged") || !bytes.Equal(after, data) {
+			t.Errorf("damage %d: %v", i, err)
+		}
+	}
+}
+
+func TestALaterFormatIsRefused(t *testing.T) {
+	t.Parallel()
+	folder := fill(t)
+	j, err := Open(folder)
+	check(t, err)
+	check(t, errors.Join(j.write(func(tx *bbolt.Tx) error { return put(tx.Bucket(metaBucket), headerKey, &header{Version: Version + 1}) }), j.Close()))
+	if _, err := Open(folder); !errors.Is(err, errNewer) {
+		t.Error(err)
+	}
+}
+
+func TestTheJournalIsBounded(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	j, err := Open(folder)
+	check(t, err)
+	done := record
+	done.Stage = action.Done
+	recent := done
+	recent.Ended = when.Add(2 * time.Hour)
+	check(t, errors.Join(j.Append([]action.Record{done, done, recent, done, done}), j.Prune(1, when.Add(time.Hour))))
+	check(t, errors.Join(j.Note(make([]action.Event, maxEvents+5), nil), j.Close()))
+	j, err = Open(folder)
+	check(t, err)
+	defer j.Close()
+	if h := j.History(); len(h.Records) != 3 || h.Records[0].Number != 3 || len(h.Events) != maxEvents {
+		t.Errorf("%d moves and %d events are left", len(h.Records), len(h.Events))
+	}
+}

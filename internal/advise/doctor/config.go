@@ -1,0 +1,104 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/config"
+	"condor-balancer/internal/htcondor/generate"
+	"condor-balancer/internal/htcondor/tools"
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
+	"condor-balancer/internal/rank"
+)
+
+func (e *examination) generatedConfig(ctx context.Context) {
+	behind := func(role generate.Role, kind string) (names []string) {
+		for _, d := range e.daemons[kind] {
+			if d.Fingerprint != e.settings.Generate(role).Fingerprint {
+				names = append(names, d.Name)
+			}
+		}
+		return names
+	}
+	execute := e.settings.Generate(generate.Execute).Fingerprint
+	if len(e.daemons["negotiator"]) == 0 {
+		e.Fail("manager config", "the collector knows no negotiator", "Start the negotiator; a vacated job cannot restart without one.")
+	} else if e.current(generate.Manager, behind(generate.Manager, "negotiator")) {
+		e.inForce(ctx, e.daemons["negotiator"], rank.PreKnob, func(value string) bool {
+			has, err := classad.Parse(value, classad.OldSyntax)
+			return err == nil && has.String() == e.settings.Ranks.Pre.Expr.String()
+		})
+	}
+	if e.current(generate.Schedd, behind(generate.Schedd, "schedd")) {
+		for knob, member := range map[string]string{"JOB_TRANSFORM_NAMES": "Balancer", "PROTECTED_JOB_ATTRS": steer.MoveAttr} {
+			e.inForce(ctx, e.daemons["schedd"], knob, func(value string) bool { return slices.Contains(config.List(value), member) })
+		}
+	}
+	if e.current(generate.Execute, e.hosts(func(root *pool.Slot) bool { return steer.Text(root.Ad, steer.ConfigAttr) != execute })) {
+		e.overridden("START", e.hosts(func(root *pool.Slot) bool { return !root.Draining && !steer.Guardable(root.Ad) }))
+	}
+}
+
+func (e *examination) current(role generate.Role, behind []string) bool {
+	check := string(role) + " config"
+	if len(behind) == 0 {
+		e.Pass(check, "current")
+		return true
+	}
+	e.Fail(check, "missing or out of date on "+some(behind),
+		fmt.Sprintf("Install the output of `condor-balancer config condor --role %s` there as config.d/99-balancer-%[1]s.conf, and run condor_reconfig.", role))
+	return false
+}
+
+func (e *examination) inForce(ctx context.Context, daemons []tools.Daemon, knob string, ours func(string) bool) {
+	var names []string
+	for _, d := range daemons {
+		if value, err := e.client.Setting(ctx, d.Address, knob); err == nil && !ours(value) {
+			names = append(names, d.Name)
+		}
+	}
+	e.overridden(knob, names)
+}
+
+func (e *examination) overridden(knob string, where []string) {
+	if len(where) > 0 {
+		e.Fail("config order", "a later file replaces our "+knob+" on "+some(where),
+			"`condor_config_val -verbose "+knob+"` names that file. Have HTCondor read ours after it.")
+	}
+}
+
+func (e *examination) rules() {
+	for i := range e.settings.Policy.Rules {
+		rule := &e.settings.Policy.Rules[i]
+		check := "rule " + rule.Name
+		before := len(e.Findings)
+		unscoped := e.hosts(func(root *pool.Slot) bool {
+			return classad.Context{My: root.Ad, Now: e.state.Now}.Eval(rule.Scope).Kind() == classad.Undefined
+		})
+		if len(unscoped) > 0 {
+			e.Warn(check, "its scope is undefined, so it does not apply, on "+some(unscoped), "Define "+rule.Scope.String()+" there, and list it in STARTD_ATTRS.")
+		}
+		if way, _ := rule.Prevention(); way == policy.PreventByStart {
+			e.checkOneRoot(check, rule)
+		}
+		if len(e.Findings) == before {
+			e.Pass(check, rule.Enforcement())
+		}
+	}
+}
+
+func (e *examination) checkOneRoot(check string, rule *policy.Rule) {
+	roots := map[string]int{}
+	split := e.hosts(func(root *pool.Slot) bool {
+		roots[root.Machine]++
+		return roots[root.Machine] > 1
+	})
+	if len(split) > 0 {
+		e.Warn(check, "START counts within one partitionable slot, so the rule is only repaired on "+some(split),
+			"Set BALANCER_RULE_"+rule.Name+"_PREVENT = limits.")
+	}
+}

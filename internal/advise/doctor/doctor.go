@@ -1,0 +1,177 @@
+// Package doctor checks that a pool is set up for its policy, and says how to fix what is not. It changes nothing.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"condor-balancer/internal/act/gate"
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/tools"
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/policy/load"
+	"condor-balancer/internal/pool"
+)
+
+// Level is how bad a finding is.
+type Level string
+
+// The levels.
+const (
+	OK      Level = "ok"
+	Warning Level = "warning"
+	Failure Level = "failure"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	Check   string   `json:"check"`
+	Level   Level    `json:"level"`
+	Message string   `json:"message"`
+	Fix     string   `json:"fix,omitempty"`
+	Jobs    []string `json:"jobs,omitempty"` // all of them, where the message names a few
+}
+
+// Findings is a report in the making.
+type Findings []Finding
+
+// Pass notes that a check found nothing wrong.
+func (f *Findings) Pass(check, message string) { *f = append(*f, Finding{check, OK, message, "", nil}) }
+
+// Warn notes something that limits what the balancer can do.
+func (f *Findings) Warn(check, message, fix string) {
+	*f = append(*f, Finding{check, Warning, message, fix, nil})
+}
+
+// Fail notes something that keeps the balancer from doing what its policy says.
+func (f *Findings) Fail(check, message, fix string) {
+	*f = append(*f, Finding{check, Failure, message, fix, nil})
+}
+
+// Failed reports whether any check has.
+func (f *Findings) Failed() bool {
+	return slices.ContainsFunc(*f, func(finding Finding) bool { return finding.Level == Failure })
+}
+
+type examination struct {
+	Findings
+	client   *tools.Client
+	settings *load.Settings
+	state    *pool.State
+	daemons  map[string][]tools.Daemon // by kind
+}
+
+// Pool examines the live pool. g holds the journal.
+func Pool(ctx context.Context, client *tools.Client, settings *load.Settings, g *gate.Gate) Findings {
+	e := &examination{client: client, settings: settings, daemons: map[string][]tools.Daemon{}}
+	if !e.tools(ctx) || !e.read(ctx) {
+		return e.Findings
+	}
+	e.versions()
+	e.permissions(ctx)
+	e.generatedConfig(ctx)
+	e.rules()
+	e.jobs(ctx, g)
+	e.Findings = append(e.Findings, Memory(e.state)...)
+	if why := g.Stopped(); why != "" {
+		e.Warn("gate", "no job is moved now: "+why, "")
+	} else {
+		e.Pass("gate", "moves are allowed")
+	}
+	return e.Findings
+}
+
+func (e *examination) tools(ctx context.Context) bool {
+	missing := slices.DeleteFunc(slices.Clone(tools.Tools), func(tool string) bool {
+		_, err := tools.Find(tool)
+		return err == nil
+	})
+	if len(missing) > 0 {
+		e.Fail("tools", "not on PATH: "+strings.Join(missing, ", "), "Install HTCondor's package on this host, and put its bin and sbin on PATH.")
+		return false
+	}
+	e.Pass("tools", "HTCondor "+e.client.Version(ctx))
+	return true
+}
+
+func (e *examination) read(ctx context.Context) bool {
+	ads, err := e.client.Read(ctx, pool.NewNeeds(append(e.settings.Needs().Spellings(), MemoryAttributes...)), false)
+	for _, kind := range []string{"collector", "negotiator", "schedd"} {
+		if err == nil {
+			e.daemons[kind], err = e.client.Daemons(ctx, kind)
+		}
+	}
+	if err != nil {
+		e.Fail("pool", err.Error(), "Check COLLECTOR_HOST, and that `condor_status` works for this user.")
+		return false
+	}
+	e.state = pool.NewState(ads)
+	e.Pass("pool", fmt.Sprintf("nodes: %d, schedds: %d, jobs: %d", len(e.state.Nodes), len(e.daemons["schedd"]), len(ads.Jobs)))
+	for _, s := range ads.Silent {
+		e.Fail("pool", "schedd "+s.Schedd+" did not answer: "+s.Cause, "Start it, or grant this user READ on it.")
+	}
+	return true
+}
+
+// oldestTested is the oldest release that the tests run against.
+const oldestTested = "23.9"
+
+func (e *examination) versions() {
+	collector := e.state.Ads.CollectorVersion
+	switch vacate := e.settings.Policy.Vacate; {
+	case tools.FindsSlots(collector):
+		e.Pass("versions", "collector "+collector+" lets condor_vacate find a slot")
+	case vacate == policy.VacateSlot:
+		e.Fail("versions", "collector "+collector+" cannot find a slot for condor_vacate", "Set BALANCER_VACATE = auto, or upgrade to 24.12.19, 25.0.9 or 25.8.2.")
+	default:
+		e.Pass("versions", "with collector "+collector+", jobs are evicted by condor_vacate_job")
+	}
+	old := e.hosts(func(root *pool.Slot) bool { return classad.CompareVersions(pool.Version(root.Ad), oldestTested) < 0 })
+	for _, schedd := range e.daemons["schedd"] {
+		if classad.CompareVersions(schedd.Version, oldestTested) < 0 {
+			old = append(old, schedd.Name)
+		}
+	}
+	if len(old) > 0 {
+		e.Warn("versions", "older than "+oldestTested+", and so untested: "+some(old), "Upgrade HTCondor there, or watch the first moves closely.")
+	}
+}
+
+// hosts names the nodes that have a root slot for which test is true.
+func (e *examination) hosts(test func(*pool.Slot) bool) (names []string) {
+	for _, root := range e.state.Roots {
+		if !root.Offline && test(root) {
+			names = append(names, root.Machine)
+		}
+	}
+	return slices.Compact(names)
+}
+
+func some(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+func (e *examination) jobs(ctx context.Context, g *gate.Gate) {
+	made, err := e.settings.Plan(ctx, e.state, g.History, g.Controls)
+	if err != nil {
+		e.Fail("jobs", err.Error(), "Check BALANCER_MIP_SOLVER.")
+		return
+	}
+	for _, gap := range made.Gaps {
+		e.Warn("pool", gap, "If this lasts, look at that daemon's log.")
+	}
+	movable, running, reasons := made.Movable()
+	message := fmt.Sprintf("%d of %d running jobs (%d%%) can be moved", movable, running, 100*movable/max(running, 1))
+	message = strings.Join(append([]string{message}, reasons...), "; ")
+	if movable == 0 && running > 0 {
+		e.Warn("jobs", message, "Owners opt in with `+AllowPreemption = true`. Only jobs submitted after the schedd's config was installed can be steered.")
+	} else {
+		e.Pass("jobs", message)
+	}
+}

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package condor
-
-import "syscall"
-
-func diesWithUs() *syscall.SysProcAttr { return nil }

@@ -1,0 +1,91 @@
+package generate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/plan/quota"
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
+)
+
+func admits(p *policy.Policy) bool { return p.Admission.On && p.Mode == policy.Act }
+
+func hasQuotas(p *policy.Policy) bool { return len(p.Quotas.Groups) > 0 && p.Mode == policy.Act }
+
+// transformForCapacity adds to the transform, and returns the attributes that must be protected.
+func (w *writer) transformForCapacity(p *policy.Policy) (protected []string) {
+	if admits(p) {
+		// A deadline on a coarse grid keeps jobs that are alike in one autocluster.
+		timeout := int64(p.Admission.Timeout.Seconds())
+		grid := max(timeout/4, 1)
+		w.line(fmt.Sprintf("  EVALSET %s member(JobUniverse, {7, 9, 12}) ? 0 : quantize(time() + %d, %d)", steer.WaitAttr, timeout-grid, grid))
+		w.line("  SET " + steer.AdmittedAttr + " 0")
+		w.line("  SET " + steer.ReasonAttr + ` "the balancer has yet to consider it"`)
+		w.line("  SET Requirements ($(MY.Requirements)) && (" + steer.WaitJobClause + ")")
+		protected = append(protected, steer.WaitAttr, steer.AdmittedAttr, steer.ReasonAttr)
+	}
+	if hasQuotas(p) {
+		// An expression could name one group at submission and another later.
+		w.onlyIf("BalancerHasGroup", `size(unparse(AccountingGroup) ?: "") > 0`, "EVALSET AccountingGroup isString(AccountingGroup) ? AccountingGroup : Owner")
+		protected = append(protected, "AccountingGroup")
+	}
+	return protected
+}
+
+// groupMembership refuses a job for a group unless its owner is listed for the innermost group that it draws on.
+// In a submit requirement, TARGET is the job.
+func (w *writer) groupMembership(p *policy.Policy) {
+	if !hasQuotas(p) {
+		return
+	}
+	allowed := classad.All()
+	for _, g := range p.Quotas.Groups {
+		var users []*classad.Expr
+		for _, user := range g.Users {
+			users = append(users, fill(`TARGET.Owner =?= Name`, pool.SetText("Name", user)))
+		}
+		if slices.Contains(g.Users, policy.Anyone) {
+			users = []*classad.Expr{classad.All()}
+		}
+		allowed = fill(`ifThenElse(regexp(Pattern, strcat(TARGET.AccountingGroup ?: "", "."), "i"), Listed, Other)`,
+			pool.SetText("Pattern", quota.Pattern(g.Name)), bind("Listed", classad.Any(users...)), bind("Other", allowed))
+	}
+	w.change("Adds to the site's submit requirements: only a group's listed users may submit to it.")
+	w.extend("SUBMIT_REQUIREMENT_NAMES", "BalancerGroups")
+	w.set("SUBMIT_REQUIREMENT_BalancerGroups", text(allowed))
+	w.set("SUBMIT_REQUIREMENT_BalancerGroups_REASON", `"You are not a member of that accounting group."`)
+}
+
+// memoryPerCore turns a minimum of memory alone into the cores that the negotiator counts in.
+const memoryPerCore pool.MiB = 2048
+
+func (w *writer) groupQuotas(p *policy.Policy) {
+	if !hasQuotas(p) {
+		return
+	}
+	groups := p.Quotas.Groups
+	cores := make([]float64, len(groups))
+	nested := make([]float64, len(groups))
+	for i := len(groups) - 1; i >= 0; i-- {
+		minimum := groups[i].Minimum
+		cores[i] = float64(minimum.Cpus)
+		if cores[i] == 0 {
+			cores[i] = max(float64(minimum.GPUs), float64(minimum.Memory/memoryPerCore))
+		}
+		cores[i] = max(math.Ceil(cores[i]), nested[i])
+		if p.Quotas.Parent(i) >= 0 {
+			nested[p.Quotas.Parent(i)] += cores[i]
+		}
+	}
+	w.change("Adds to GROUP_NAMES, and replaces the quotas of these groups. Each may use what others leave, and all scale down in a pool that is too small.")
+	w.set("NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION", "false")
+	for i, g := range groups {
+		w.extend("GROUP_NAMES", g.Name)
+		w.set("GROUP_QUOTA_"+g.Name, fmt.Sprintf("%.0f", cores[i]))
+		w.set("GROUP_ACCEPT_SURPLUS_"+g.Name, "true")
+	}
+}

@@ -1,0 +1,91 @@
+package generate
+
+import (
+	"fmt"
+	"slices"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool/steer"
+)
+
+func (w *writer) nodeAgent(p *policy.Policy) {
+	n := &p.Node
+	if n.GPUs {
+		w.change("Replaces MACHINE_RESOURCE_INVENTORY_GPUs, which a startd runs only when it starts.")
+		w.line("use FEATURE : GPUs")
+		w.set("MACHINE_RESOURCE_INVENTORY_GPUs", Escape(n.Program)+" gpus --classad")
+	}
+	if !n.Agent {
+		return
+	}
+	w.change("Adds to STARTD_CRON_JOBLIST: the agent's ad comes in by a way that only this config can open.")
+	w.extend("STARTD_CRON_JOBLIST", "BALANCER")
+	w.set("STARTD_CRON_BALANCER_EXECUTABLE", Escape(n.Program))
+	w.set("STARTD_CRON_BALANCER_ARGS", "node publish "+Escape(n.RunDir))
+	w.set("STARTD_CRON_BALANCER_MODE", "WaitForExit")
+	w.set("STARTD_CRON_BALANCER_PERIOD", "10")
+	if !p.EnforcesMemory() {
+		return
+	}
+	w.change("Replaces the memory limit policy. A job that starts while the agent is not running gets a hard limit.")
+	w.set("CGROUP_MEMORY_LIMIT_POLICY", "custom")
+	w.set("CGROUP_HARD_MEMORY_LIMIT_EXPR", fmt.Sprintf("ifThenElse(time() < (MY.%s ?: 0), MY.%s, MY.Memory + %g)", steer.LendsUntilAttr, steer.CeilingAttr, n.Overhead))
+	w.set("DISABLE_SWAP_FOR_JOB", "true")
+	w.change("Replaces RESERVED_MEMORY, so that all that jobs are guaranteed fits under their ceiling.")
+	w.set("RESERVED_MEMORY", fmt.Sprintf("%g + %g * $(DETECTED_CPUS)", n.Reserve, n.Overhead))
+	const stop = "isString(MY." + steer.VerdictAttr + ")"
+	w.change("Adds to the site's policy: the job that the agent names is held at once, with the agent's reason.")
+	w.set("PREEMPT", stop+" || ($(PREEMPT:false))")
+	w.set("WANT_HOLD", stop+" || ($(WANT_HOLD:false))")
+	w.set("WANT_HOLD_REASON", "ifThenElse("+stop+", MY."+steer.VerdictAttr+", $(WANT_HOLD_REASON:undefined))")
+	w.set("WANT_HOLD_SUBCODE", "ifThenElse("+stop+", 102, $(WANT_HOLD_SUBCODE:0))")
+	w.set("WANT_SUSPEND", "!"+stop+" && ($(WANT_SUSPEND:false))")
+	w.set("WANT_VACATE", "!"+stop+" && ($(WANT_VACATE:true))")
+	w.set("MAXJOBRETIREMENTTIME", "ifThenElse("+stop+", -1, $(MAXJOBRETIREMENTTIME:0))")
+	w.set("POLLING_INTERVAL", "2")
+}
+
+func (w *writer) defaultRequests(p *policy.Policy) {
+	if p.Node.DefaultRequests {
+		w.change("Replaces the default requests.")
+		w.set("JOB_DEFAULT_REQUESTCPUS", "1")
+		w.set("JOB_DEFAULT_REQUESTMEMORY", "250")
+	}
+}
+
+func preempts(p *policy.Policy) bool { return p.Node.Preemptible != nil && p.Mode == policy.Act }
+
+func (w *writer) preemptibleNodes(p *policy.Policy) {
+	if !preempts(p) {
+		return
+	}
+	w.change("Adds to START: a preemptible node takes only jobs that have opted in.")
+	w.set("BalancerPreemptible", text(p.Node.Preemptible))
+	w.extend("STARTD_ATTRS", "BalancerPreemptible")
+	w.set("START", "($(START)) && (MY.BalancerPreemptible =!= true || TARGET.Owner =?= undefined || ("+text(p.Movable.FromOtherSide())+") =?= true)")
+	w.section("The negotiator sees a running job only through its slot.")
+	attributes := []string{"JobUniverse", "SuccessCheckpointExitCode"}
+	for _, r := range p.Movable.References() {
+		if !slices.Contains(attributes, r.Spelling) {
+			attributes = append(attributes, r.Spelling)
+		}
+	}
+	w.extend("STARTD_JOB_ATTRS", attributes...)
+}
+
+func (w *writer) fairSharePreemption(p *policy.Policy) {
+	if !preempts(p) {
+		return
+	}
+	// A bare name that the slot lacks would be looked up in the job that wants it.
+	optedIn := p.Movable.FromOtherSide().FromOtherSide()
+	allowed := classad.All(
+		classad.MustParse("MY.BalancerPreemptible =?= true"), fill("OptedIn =?= true", bind("OptedIn", optedIn)), classad.MustParse("MY.JobUniverse =!= 11"),
+		classad.MustParse(fmt.Sprintf("MY.SuccessCheckpointExitCode =!= undefined || time() - MY.JobStart > %.0f", p.Node.Protection.Seconds())),
+		classad.MustParse("RemoteUserPrio > 1.2 * SubmitterUserPrio"),
+	)
+	w.change("Adds to PREEMPTION_REQUIREMENTS: a user with a better priority may displace an opted-in job on a preemptible node.")
+	w.set("NEGOTIATOR_CONSIDER_PREEMPTION", "true")
+	w.set("PREEMPTION_REQUIREMENTS", "("+text(allowed)+") =?= true || ($(PREEMPTION_REQUIREMENTS:false))")
+}

@@ -1,0 +1,132 @@
+package generate
+
+import (
+	"slices"
+	"strings"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
+)
+
+func preventedBy(p *policy.Policy, way policy.Prevention) (rules []*policy.Rule) {
+	for i := range p.Rules {
+		if has, _ := p.Rules[i].Prevention(); has == way {
+			rules = append(rules, &p.Rules[i])
+		}
+	}
+	return rules
+}
+
+func bind(name string, e *classad.Expr) classad.Attribute {
+	return classad.Attribute{Name: name, Expr: e}
+}
+
+func fill(template string, arguments ...classad.Attribute) *classad.Expr {
+	return classad.MustParse(template).Fill(arguments...)
+}
+
+func is(e *classad.Expr, name string) *classad.Expr {
+	return fill(`string(Value) == Name`, bind("Value", e), pool.SetText("Name", name))
+}
+
+// scored is true for the items that a rule's filter lets through.
+func scored(rule *policy.Rule, item *classad.Expr) *classad.Expr {
+	var only, terms []*classad.Expr
+	for _, name := range rule.Only {
+		only = append(only, is(item, name))
+	}
+	if only != nil {
+		terms = append(terms, classad.Any(only...))
+	}
+	for _, name := range rule.Except {
+		terms = append(terms, fill(`!Excepted`, bind("Excepted", is(item, name))))
+	}
+	return classad.All(terms...)
+}
+
+// byLimit picks, for a pair, the value that stands for its limit.
+func byLimit(rule *policy.Rule, item, group *classad.Expr, value func(policy.Limit) classad.Value) *classad.Expr {
+	choice := classad.Literal(value(rule.Limit))
+	for _, o := range slices.Backward(rule.Overrides) {
+		var tests []*classad.Expr
+		if o.Item != "" {
+			tests = append(tests, is(item, o.Item))
+		}
+		if o.Group != "" {
+			tests = append(tests, is(group, o.Group))
+		}
+		choice = fill(`ifThenElse(Test, Special, Other)`, bind("Test", classad.All(tests...)), pool.Set("Special", value(o.Limit)), bind("Other", choice))
+	}
+	return choice
+}
+
+// startLimits counts an owner among a slot's children. ClassAds cannot count the equal members of a list, so it
+// measures how much shorter their names get without that owner's. RemoteOwner is the one attribute that a child has
+// from the moment of its claim, and that a user cannot choose.
+func startLimits(rules []*policy.Rule) *classad.Expr {
+	var terms []*classad.Expr
+	for _, rule := range rules {
+		item := classad.MustParse("MY.Machine")
+		group := rule.Partition.FromOtherSide()
+		key := `strcat("<", TARGET.User, ">")`
+		if rule.ByOwner() {
+			key = `strcat("<", TARGET.Owner, "@")`
+		}
+		owners := classad.MustParse(`strcat("<", join("><", MY.ChildRemoteOwner) ?: "", ">")`)
+		count := fill(`(size(Owners) - size(replaceAll(strcat("\Q", Key), Owners, ""))) / size(Key)`, bind("Owners", owners), bind("Key", classad.MustParse(key)))
+		limit := byLimit(rule, item, group, func(l policy.Limit) classad.Value { return classad.IntValue(int64(l.Number)) })
+		below := fill(`Count < Limit`, bind("Count", count), bind("Limit", limit))
+		if rule.Only != nil || rule.Except != nil {
+			below = classad.Any(fill(`!Scored`, bind("Scored", scored(rule, item))), below)
+		}
+		terms = append(terms, below)
+	}
+	return classad.Any(classad.MustParse(`MY.PartitionableSlot =!= true`), classad.All(terms...))
+}
+
+// The concurrency limits that a job was submitted with, and those with ours added.
+const ownLimitsAttr, allLimitsAttr = "BalancerOwnLimits", "BalancerAllLimits"
+
+// The negotiator evaluates limits for each slot only if they are no string without one, and it matches no job whose limits are "".
+const limitsBySlot = `ifThenElse(TARGET.Machine =?= undefined || MY.BalancerAllLimits == "", undefined, MY.BalancerAllLimits)`
+
+// A family of concurrency limits has one default, so a rule has a family for each of its different numbers.
+func limitFamily(rule *policy.Rule) string {
+	return steer.LimitPrefix + strings.ToLower(rule.Name) + "_"
+}
+
+func limitsOf(rule *policy.Rule) []policy.Limit {
+	limits := []policy.Limit{rule.Limit}
+	for _, o := range rule.Overrides {
+		if !slices.Contains(limits, o.Limit) {
+			limits = append(limits, o.Limit)
+		}
+	}
+	return limits
+}
+
+// concurrencyLimits adds the limit of each rule's pair to a job's own. A job cannot name ours itself, which would
+// use up another group's. The negotiator ignores a name that is not two identifiers.
+func concurrencyLimits(rules []*policy.Rule) *classad.Expr {
+	limits := fill(`ifThenElse(isString(MY.`+ownLimitsAttr+`) && !regexp(Prefix, MY.`+ownLimitsAttr+`, "i"), MY.`+ownLimitsAttr+`, "")`,
+		pool.SetText("Prefix", steer.LimitPrefix))
+	for _, rule := range rules {
+		item := rule.Scope.FromOtherSide()
+		group := rule.Partition
+		family := byLimit(rule, item, group, func(l policy.Limit) classad.Value { return classad.IntValue(int64(slices.Index(limitsOf(rule), l))) })
+		name := fill(`strcat(Prefix, Family, ".x", replaceAll("[^A-Za-z0-9]", strcat(Item, "__", Group), "_"))`,
+			pool.SetText("Prefix", ","+limitFamily(rule)), bind("Family", family), bind("Item", item), bind("Group", group))
+		governed := []*classad.Expr{fill(`isString(strcat(Item, Group))`, bind("Item", item), bind("Group", group))}
+		if rule.Only != nil || rule.Except != nil {
+			governed = append(governed, scored(rule, item))
+		}
+		if rule.Dimension != nil {
+			name = fill(`strcat(Name, ":", real(Amount))`, bind("Name", name), bind("Amount", rule.Dimension))
+			governed = append(governed, fill(`(Amount > 0) =?= true`, bind("Amount", rule.Dimension)))
+		}
+		limits = fill(`strcat(Before, ifThenElse(Governed, Name, ""))`, bind("Before", limits), bind("Governed", classad.All(governed...)), bind("Name", name))
+	}
+	return limits
+}

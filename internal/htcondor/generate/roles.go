@@ -1,0 +1,123 @@
+package generate
+
+import (
+	"slices"
+	"strconv"
+
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool/steer"
+	"condor-balancer/internal/rank"
+)
+
+// Before this version a schedd fills leftovers and reuses claims without regard to limits that depend on the slot.
+const ifOldSchedd = "if version < 24.7.3"
+
+func (w *writer) manager(p *policy.Policy, ranks rank.Ranks) {
+	w.change(ranks.Notes...)
+	if ranks.Pre.Generated {
+		w.set(rank.PreKnob, Escape(ranks.Pre.String()))
+	}
+	if ranks.Post.Generated {
+		w.set(rank.PostKnob, Escape(ranks.Post.String()))
+	}
+	w.groupQuotas(p)
+	w.fairSharePreemption(p)
+	limited := preventedBy(p, policy.PreventByLimits)
+	if len(limited) == 0 {
+		w.change("Replaces NEGOTIATOR_DEPTH_FIRST: without it, each node gets one job a cycle, whatever the rank.")
+		w.set("NEGOTIATOR_DEPTH_FIRST", "true")
+		return
+	}
+	w.change("Replaces NEGOTIATOR_DEPTH_FIRST: the negotiator must count each match for a limit to hold, so a node starts one job a cycle.")
+	w.set("NEGOTIATOR_DEPTH_FIRST", "false")
+	w.change("Raises NEGOTIATOR_CYCLE_DELAY to at least 5 s: counts come from slot ads, which reach the collector a few seconds after a match.")
+	w.set("NEGOTIATOR_CYCLE_DELAY", "max({$(NEGOTIATOR_CYCLE_DELAY), 5})")
+	w.change("Replaces USE_RESOURCE_REQUEST_COUNTS before 24.7.3, where a schedd takes only the first match for such a request.")
+	w.line(ifOldSchedd)
+	w.set("  USE_RESOURCE_REQUEST_COUNTS", "false")
+	w.line("endif")
+	for _, rule := range limited {
+		w.section("Rule " + rule.Name + ": one concurrency limit for each item and group.")
+		for i, limit := range limitsOf(rule) {
+			w.set("CONCURRENCY_LIMIT_DEFAULT_"+limitFamily(rule)+strconv.Itoa(i), limit.String())
+		}
+	}
+}
+
+func (w *writer) schedd(p *policy.Policy) {
+	limited := preventedBy(p, policy.PreventByLimits)
+	protected := []string{steer.MoveAttr, steer.TargetAttr, steer.UntilAttr}
+	w.change("Adds to the site's transforms: each job submitted from now on can be steered to a host until a deadline.")
+	w.extend("JOB_TRANSFORM_NAMES", "Balancer")
+	w.line("JOB_TRANSFORM_Balancer @=end")
+	for _, a := range (steer.Steering{}).Attributes() {
+		w.line("  SET " + a.Name + " " + text(a.Expr))
+	}
+	// A schedd expands macros in the text that it puts in, so a job that names itself there would hang it for good.
+	// It also puts a string in without its quotes.
+	w.onlyIf("BalancerHasMacro", `regexp("[$]", unparse(Requirements)) =?= true || isString(Requirements)`,
+		"COPY Requirements BalancerOwnRequirements", "SET Requirements MY.BalancerOwnRequirements")
+	w.line("  SET Requirements ($(MY.Requirements)) && (" + steer.JobClause + ")")
+	if len(limited) > 0 {
+		// A job that is materialized late passes the transform twice.
+		w.onlyIf("BalancerHasLimits", `regexp("^(?!.*`+allLimitsAttr+`).", unparse(ConcurrencyLimits), "i") =?= true`,
+			"COPY ConcurrencyLimits "+ownLimitsAttr)
+		w.line("  SET " + allLimitsAttr + " " + text(concurrencyLimits(limited)))
+		w.line("  SET ConcurrencyLimits " + limitsBySlot)
+		protected = append(protected, "ConcurrencyLimits", ownLimitsAttr, allLimitsAttr)
+	}
+	protected = append(protected, w.transformForCapacity(p)...)
+	w.line("@end")
+	w.groupMembership(p)
+	w.defaultRequests(p)
+	// A job that could change its group while it runs could step out of a count.
+	for _, rule := range p.Rules {
+		for _, r := range rule.Partition.References() {
+			if rule.Prevented() && !slices.Contains(protected, r.Spelling) && !slices.Contains([]string{"owner", "user"}, r.Name.String()) {
+				protected = append(protected, r.Spelling)
+			}
+		}
+	}
+	w.change("Adds to PROTECTED_JOB_ATTRS: only a queue superuser may edit these after submission.")
+	w.extend("PROTECTED_JOB_ATTRS", protected...)
+	if len(limited) > 0 {
+		w.change("Replaces CLAIM_PARTITIONABLE_LEFTOVERS before 24.7.3, where leftovers escape the limits.")
+		w.line(ifOldSchedd)
+		w.set("  CLAIM_PARTITIONABLE_LEFTOVERS", "false")
+		w.line("endif")
+	}
+}
+
+// onlyIf writes steps of the transform that depend on the job.
+func (w *writer) onlyIf(macro, condition string, steps ...string) {
+	w.line("  EVALMACRO " + macro + " " + condition)
+	w.line("  if $(" + macro + ")")
+	for _, step := range steps {
+		w.line("    " + step)
+	}
+	w.line("  endif")
+}
+
+func (w *writer) execute(p *policy.Policy) {
+	w.change("Adds to the site's START: the balancer can hold a slot for a job, or keep a group out, until a deadline.")
+	w.set("START", "($(START)) && ("+steer.StartClause+")")
+	if admits(p) {
+		w.change("Adds to START: a job that waits for admission does not start, whatever its own Requirements say.")
+		w.set("START", "($(START)) && ("+steer.WaitStartClause+")")
+	}
+	w.preemptibleNodes(p)
+	w.nodeAgent(p)
+	w.section("The time of a job's last checkpoint reaches only the startd.")
+	w.extend("STARTD_JOB_ATTRS", "JobLastCheckpointTime")
+	if counted := preventedBy(p, policy.PreventByStart); len(counted) > 0 {
+		w.section("A partitionable slot refuses a job whose owner is at the limit there.")
+		w.set(steer.LimitsAttr, text(startLimits(counted)))
+		w.extend("STARTD_ATTRS", steer.LimitsAttr)
+	}
+	if len(preventedBy(p, policy.PreventByLimits)) > 0 {
+		w.change("Replaces CLAIM_WORKLIFE before 24.7.3, where a job that takes over a claim escapes the limits.")
+		w.line(ifOldSchedd)
+		w.set("  CLAIM_WORKLIFE", "0")
+		w.line("endif")
+	}
+}

@@ -1,0 +1,160 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
+)
+
+var (
+	sameRun = classad.MustParse(`ClusterId == Cluster && ProcId == Proc && GlobalJobId =?= ID && JobStatus == 2 && NumShadowStarts == Starts`)
+	// The schedd tests and edits in one step, so two balancers can never steer one job.
+	unsteered = classad.MustParse(`BalancerMove == "" || BalancerUntil <= time()`)
+	steeredBy = classad.MustParse(`ClusterId == Cluster && ProcId == Proc && BalancerMove =?= Token`)
+)
+
+func about(template *classad.Expr, run pool.Run, token string) *classad.Expr {
+	return template.Fill(pool.SetInt("Cluster", run.Cluster), pool.SetInt("Proc", run.Proc), pool.SetInt("Starts", run.Starts),
+		pool.SetText("ID", run.ID), pool.SetText("Token", token))
+}
+
+func written(e *classad.Expr) (string, error) {
+	text, ok := e.OldSyntax()
+	if !ok {
+		return "", fmt.Errorf("%s cannot be passed to a tool", e)
+	}
+	return text, nil
+}
+
+func assignments(attributes []classad.Attribute) (lines []string, err error) {
+	for _, a := range attributes {
+		value, err := written(a.Expr)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, a.Name+"="+value)
+	}
+	return lines, nil
+}
+
+// onJobs runs a tool on the jobs of a schedd that a constraint picks. It fails if there are none.
+func (c *Client) onJobs(ctx context.Context, tool, schedd string, constraint *classad.Expr, edits ...classad.Attribute) error {
+	text, constraintErr := written(constraint)
+	arguments, editErr := assignments(edits)
+	if err := errors.Join(checked(safeName, schedd), constraintErr, editErr); err != nil {
+		return err
+	}
+	return c.do(ctx, tool, append([]string{"-name", schedd, "-constraint", text}, arguments...)...)
+}
+
+// Steer edits a job, if it is still in the same run and no other move has it.
+func (c *Client) Steer(ctx context.Context, run pool.Run, s steer.Steering) error {
+	return c.onJobs(ctx, "condor_qedit", run.Schedd, classad.All(about(sameRun, run, ""), unsteered), s.Attributes()...)
+}
+
+// Release takes one move's steering off a job.
+func (c *Client) Release(ctx context.Context, run pool.Run, token string) error {
+	return c.onJobs(ctx, "condor_qedit", run.Schedd, about(steeredBy, run, token), steer.Steering{}.Attributes()...)
+}
+
+// jobsPerEdit keeps a constraint well within what a command line and a ClassAd parser take.
+const jobsPerEdit = 1500
+
+// Edit puts an admission verdict on jobs that are not running, in one transaction for each batch.
+func (c *Client) Edit(ctx context.Context, edit action.Edit) error {
+	for batch := range slices.Chunk(edit.Jobs, jobsPerEdit) {
+		var ranges []string
+		for first, end := 0, 1; first < len(batch); first, end = end, end+1 {
+			for end < len(batch) && batch[end].Cluster == batch[first].Cluster && batch[end].Proc == batch[end-1].Proc+1 {
+				end++
+			}
+			ranges = append(ranges, fmt.Sprintf("ClusterId==%d&&ProcId>=%d&&ProcId<=%d", batch[first].Cluster, batch[first].Proc, batch[end-1].Proc))
+		}
+		// Short runs of || keep the schedd's recursion shallow.
+		var groups []string
+		for some := range slices.Chunk(ranges, 50) {
+			groups = append(groups, "("+strings.Join(some, "||")+")")
+		}
+		constraint := classad.MustParse("JobStatus != 2 && (" + strings.Join(groups, "||") + ")")
+		if err := c.onJobs(ctx, "condor_qedit", edit.Schedd, constraint, edit.Verdict.Attributes()...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// VacateJob evicts a job through its schedd, if it is still in the same run and still steered.
+func (c *Client) VacateJob(ctx context.Context, run pool.Run, token string) error {
+	return c.onJobs(ctx, "condor_vacate_job", run.Schedd, classad.All(about(sameRun, run, ""), about(steeredBy, run, token)))
+}
+
+// VacateSlot evicts what runs in one slot. Success means only that the command was sent.
+func (c *Client) VacateSlot(ctx context.Context, slot string) error {
+	if err := checked(safeName, slot); err != nil {
+		return err
+	}
+	// A name without a slot's part would evict every job on the host.
+	if !strings.Contains(slot, "@") {
+		return fmt.Errorf("%q names a host, not a slot", slot)
+	}
+	return c.do(ctx, "condor_vacate", "-name", slot)
+}
+
+// Guard sets the guard of every slot of a startd.
+func (c *Client) Guard(ctx context.Context, startd pool.Startd, guard *classad.Expr, by string) error {
+	lines, err := assignments([]classad.Attribute{{Name: steer.GuardAttr, Expr: guard}, pool.SetText(steer.GuardByAttr, by)})
+	if err := errors.Join(err, checked(safeAddress, startd.Address)); err != nil {
+		return err
+	}
+	return c.run(ctx, call{tool: "condor_update_machine_ad", arguments: []string{"-name", startd.Address}, input: strings.Join(lines, "\n") + "\n"})
+}
+
+// ReconfigureNegotiator makes this host's negotiator read its config again.
+func (c *Client) ReconfigureNegotiator(ctx context.Context) error {
+	return c.do(ctx, "condor_reconfig", "-daemon", "negotiator")
+}
+
+// Authorized fails unless the daemon at an address grants us a level, such as WRITE. It returns who we are to it.
+func (c *Client) Authorized(ctx context.Context, address, level string) (identity string, err error) {
+	if err := checked(safeAddress, address); err != nil {
+		return "", err
+	}
+	said, err := c.text(ctx, "condor_ping", "-address", address, level)
+	if _, rest, found := strings.Cut(said, " succeeded as "); err == nil && found {
+		identity, _, _ = strings.Cut(rest, " ")
+		return identity, nil
+	}
+	return "", errors.Join(fmt.Errorf("%s is refused", level), err)
+}
+
+// KnowsUser reports whether a schedd has a record of a user. Without one it takes no command from a superuser either.
+func (c *Client) KnowsUser(ctx context.Context, schedd, identity string) (bool, error) {
+	if err := checked(safeName, schedd); err != nil {
+		return false, err
+	}
+	users, err := c.text(ctx, "condor_qusers", "-name", schedd, "-af", "User")
+	return slices.Contains(strings.Fields(users), identity), err
+}
+
+// Setting returns the value of a knob in the daemon at an address.
+func (c *Client) Setting(ctx context.Context, address, knob string) (string, error) {
+	if err := checked(safeAddress, address); err != nil {
+		return "", err
+	}
+	return c.text(ctx, "condor_config_val", "-address", address, knob)
+}
+
+// FindsSlots reports whether a collector of that version lets condor_vacate find a slot by its name.
+func FindsSlots(version string) bool {
+	within := func(from, before string) bool {
+		return classad.CompareVersions(version, from) >= 0 && classad.CompareVersions(version, before) < 0
+	}
+	return within("24.12.19", "25") || within("25.0.9", "25.1") || within("25.8.2", "999")
+}

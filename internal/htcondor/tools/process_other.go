@@ -1,0 +1,7 @@
+//go:build !linux
+
+package tools
+
+import "syscall"
+
+func diesWithUs() *syscall.SysProcAttr { return nil }

@@ -1,0 +1,82 @@
+package action
+
+import "time"
+
+// Stage is how far a move has got. It is recorded before the step that it names.
+type Stage string
+
+// The stages, in order.
+const (
+	Preparing Stage = "preparing" // the hold, fences and steering may be in place
+	Vacating  Stage = "vacating"  // the job may have been told to leave
+	Waiting   Stage = "waiting"   // it has left
+	Clearing  Stage = "clearing"  // the outcome is known, and the steering may still be on the job
+	Done      Stage = "done"
+)
+
+// Outcome is how a move ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Landed    Outcome = "landed"    // it runs on the planned host
+	Evicted   Outcome = "evicted"   // it has left, and had no destination
+	Ended     Outcome = "ended"     // it finished, or its owner removed or held it
+	Withdrawn Outcome = "withdrawn" // it was not vacated, since the pool had changed or we were told to stop
+	Aborted   Outcome = "aborted"   // it was not vacated, since a tool failed
+	Stayed    Outcome = "stayed"    // it did not leave
+	Returned  Outcome = "returned"  // it started again on the source
+	Elsewhere Outcome = "elsewhere" // it started on a third host
+	Stuck     Outcome = "stuck"     // it had not started by the deadline
+	Unknown   Outcome = "unknown"   // its schedd did not answer before the deadline
+)
+
+// Outcomes lists them all.
+var Outcomes = []Outcome{Landed, Evicted, Ended, Withdrawn, Aborted, Stayed, Returned, Elsewhere, Stuck, Unknown}
+
+// Succeeded reports whether the move did what it was for.
+func (o Outcome) Succeeded() bool { return o == Landed || o == Evicted }
+
+// Failed reports whether the outcome counts toward the breaker.
+func (o Outcome) Failed() bool { return o != "" && !o.Succeeded() && o != Ended && o != Withdrawn }
+
+// Record is a move that was begun.
+type Record struct {
+	Move
+	Number uint64 `json:"number"`
+	Token  string `json:"token"`
+
+	Stage   Stage   `json:"stage"`
+	Outcome Outcome `json:"outcome,omitempty"`
+	Detail  string  `json:"detail,omitempty"`
+	Tool    string  `json:"tool,omitempty"`
+
+	Began   time.Time `json:"began"`
+	Until   time.Time `json:"until"` // when all that it put on the pool expires
+	Vacated time.Time `json:"vacated,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// InFlight reports whether the outcome is still open.
+func (r *Record) InFlight() bool { return r.Outcome == "" }
+
+// Charged reports whether the move counts against budgets: it has cost work, or may yet.
+func (r *Record) Charged() bool { return r.InFlight() || !r.Vacated.IsZero() }
+
+// Controls is what the journal keeps besides moves.
+type Controls struct {
+	Paused      bool      `json:"paused"`
+	PauseReason string    `json:"pauseReason,omitempty"`
+	Resumed     time.Time `json:"resumed,omitzero"` // failures before this do not count toward the breaker
+
+	// Spent is a moment at which every budget is taken to have been used up, since what happened before is unknown.
+	Spent       time.Time `json:"spent,omitzero"`
+	SpentReason string    `json:"spentReason,omitempty"`
+	// Rival is when another balancer was last known to hold the lease.
+	Rival time.Time `json:"rival,omitzero"`
+
+	Fences []Fence `json:"fences,omitempty"`
+	Reserved
+	// Reconfigure is true while the negotiator has yet to be told of a new config.
+	Reconfigure bool `json:"reconfigure,omitempty"`
+}

@@ -1,0 +1,117 @@
+package match
+
+import (
+	"slices"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
+)
+
+// Class is the idle jobs that match alike.
+type Class struct {
+	Ad      *classad.Ad    // of one of them, without our steering or admission
+	Request pool.Resources // of one slot
+	// Runnable is true if some slot would take such a job if it were empty.
+	Runnable bool
+
+	queue *Queue
+	first int          // the index of the first place that suits
+	suits map[int]bool // by the index of a later root slot
+}
+
+// Queue is a pool's idle jobs, in classes.
+type Queue struct {
+	Jobs    []*pool.Job
+	Classes []*Class // by job
+	// Roots are the slots that are capacity, now or once their jobs end, and Total is their size.
+	Roots []*pool.Slot
+	Total pool.Resources
+
+	state   *pool.State
+	largest pool.Resources
+	sizes   []pool.Resources // by the index of a root slot
+	emptied []*pool.Vacancy
+}
+
+// NewQueue sorts the idle jobs that want a slot. A place counts as capacity if known says so.
+func NewQueue(state *pool.State, known func(*pool.Slot) bool) *Queue {
+	q := &Queue{state: state, sizes: make([]pool.Resources, len(state.Roots)), emptied: make([]*pool.Vacancy, len(state.Roots))}
+	var slots []*classad.Ad
+	for i, root := range state.Roots {
+		if root.Closed() == "" && known(root) {
+			q.sizes[i] = root.Total()
+			q.Roots = append(q.Roots, root)
+			slots = append(slots, steer.Unguarded.Over(root.Ad))
+			q.Total = q.Total.Plus(q.sizes[i])
+			q.largest = q.largest.Max(q.sizes[i])
+		}
+	}
+	// One owner's job never stands for another's, so that each pays for their own.
+	classifier := NewClassifier(append([]string{"Owner"}, Attributes...), nil, slots)
+	classes := []*Class{}
+	setAside := &Class{}
+	for _, j := range state.Jobs {
+		if j.Status != pool.Idle || !j.WantsSlot(state.Now) {
+			continue
+		}
+		class := setAside
+		if !j.SetAside() {
+			number := classifier.ClassOf(j)
+			if number == len(classes) {
+				classes = append(classes, q.newClass(j))
+			}
+			class = classes[number]
+		}
+		q.Jobs = append(q.Jobs, j)
+		q.Classes = append(q.Classes, class)
+	}
+	return q
+}
+
+// Size returns the total size of one of Roots, and nothing for any other slot.
+func (q *Queue) Size(slot *pool.Slot) pool.Resources {
+	if slot.Root != slot {
+		return pool.Resources{}
+	}
+	return q.sizes[slot.Index]
+}
+
+func (q *Queue) newClass(j *pool.Job) *Class {
+	c := &Class{Ad: steer.Unsteered.Over(j.Ad), Request: j.Request(q.state.Now), queue: q}
+	if !q.largest.Covers(c.Request) {
+		return c
+	}
+	if i := slices.IndexFunc(q.Roots, func(root *pool.Slot) bool { return c.fits(root) && c.matches(root) }); i >= 0 {
+		// A request may depend on the slot.
+		c.Runnable = true
+		c.Request = pool.Request(classad.Context{My: c.Ad, Target: q.Roots[i].Ad, Now: q.state.Now})
+		c.first = q.Roots[i].Index
+		c.suits = map[int]bool{}
+	}
+	return c
+}
+
+func (c *Class) fits(root *pool.Slot) bool { return c.queue.sizes[root.Index].Covers(c.Request) }
+
+func (c *Class) matches(root *pool.Slot) bool {
+	emptied := c.queue.emptied
+	if emptied[root.Index] == nil {
+		emptied[root.Index] = pool.NewVacancy(root, steer.Unguarded, c.queue.state.Now)
+		emptied[root.Index].Empty()
+	}
+	return emptied[root.Index].Refusal(c.Ad) == ""
+}
+
+// Suits reports whether a root slot would take such a job if it were empty.
+func (c *Class) Suits(root *pool.Slot) bool {
+	if !c.Runnable || root.Index < c.first || !c.fits(root) {
+		return false
+	}
+	suits, known := c.suits[root.Index]
+	if !known {
+		suits = c.matches(root)
+		c.suits[root.Index] = suits
+	}
+	return suits
+}

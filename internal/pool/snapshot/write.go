@@ -1,0 +1,152 @@
+package snapshot
+
+import (
+	"archive/tar"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/durable"
+	"condor-balancer/internal/pool"
+)
+
+// CheckTarget fails if a snapshot cannot be written to name without losing something.
+func CheckTarget(name string) error {
+	if strings.HasSuffix(name, ".zip") {
+		return fmt.Errorf("%s: name a folder, or a .tar, .tar.gz or .tar.zst", name)
+	}
+	if entries, err := os.ReadDir(name); err == nil && len(entries) == 0 && !isArchive(name) {
+		return nil
+	}
+	if _, err := os.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s already exists; choose another name", name)
+	}
+	return nil
+}
+
+func isArchive(name string) bool {
+	return slices.ContainsFunc([]string{".tar", ".tar.gz", ".tgz", ".tar.zst"}, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+// Write records ads, less their secrets, as a folder or, going by the ending of name, an archive. config may be empty.
+func Write(name string, ads *pool.Ads, config string) error {
+	name = filepath.Clean(name)
+	if err := CheckTarget(name); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o750); err != nil {
+		return err
+	}
+	folder, err := os.MkdirTemp(filepath.Dir(name), ".snapshot-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	if err := writeFolder(folder, ads, config); err != nil {
+		return err
+	}
+	if isArchive(name) {
+		return durable.Write(name, 0o600, func(w io.Writer) error { return archive(w, name, folder) })
+	}
+	// Only an empty folder can be there.
+	if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return durable.Rename(folder, name)
+}
+
+func writeFolder(folder string, ads *pool.Ads, config string) error {
+	m := meta{
+		Version: Version, Time: ads.Now().UTC(), CollectorVersion: ads.CollectorVersion, StartdVersions: []string{}, SetAside: ads.SetAside,
+		Schedds: append([]string{}, ads.Schedds...), SilentSchedds: append([]pool.Silence{}, ads.Silent...), SlotAds: new(len(ads.Slots)),
+	}
+	for _, slot := range ads.Slots {
+		if version := pool.Version(slot); version != "" && !slices.Contains(m.StartdVersions, version) {
+			m.StartdVersions = append(m.StartdVersions, version)
+		}
+	}
+	slices.SortFunc(m.StartdVersions, classad.CompareVersions)
+	dump := func(ads []*classad.Ad) func(io.Writer) error {
+		return func(w io.Writer) error { return classad.WriteJSON(w, ads, isSecret) }
+	}
+	files := map[string]func(io.Writer) error{slotsFile: dump(ads.Slots)}
+	if ads.HasJobs {
+		files[jobsFile] = dump(ads.Jobs)
+		m.JobAds = new(len(ads.Jobs))
+	}
+	if len(ads.History) > 0 {
+		files[historyFile] = dump(ads.History)
+	}
+	if config != "" {
+		files[ConfigFile] = durable.Bytes([]byte(config))
+	}
+	data, err := json.MarshalIndent(m, "", "  ")
+	if err != nil {
+		return err
+	}
+	files[metaFile] = durable.Bytes(append(data, '\n'))
+	for file, write := range files {
+		if err := durable.Write(filepath.Join(folder, file), 0o600, write); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func archive(w io.Writer, name, folder string) (err error) {
+	var compressor io.WriteCloser
+	switch filepath.Ext(name) {
+	case ".gz", ".tgz":
+		compressor = gzip.NewWriter(w)
+	case ".zst":
+		compressor, err = zstd.NewWriter(w)
+		if err != nil {
+			return err
+		}
+	default:
+		return writeTar(w, folder)
+	}
+	return errors.Join(writeTar(compressor, folder), compressor.Close())
+}
+
+// writeTar leaves out who owns the files, which an anonymized snapshot must not tell.
+func writeTar(w io.Writer, folder string) error {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(w)
+	for _, entry := range entries {
+		if err := addFile(archive, filepath.Join(folder, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func addFile(archive *tar.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if err := archive.WriteHeader(&tar.Header{Name: info.Name(), Size: info.Size(), Mode: 0o600, ModTime: info.ModTime()}); err != nil {
+		return err
+	}
+	_, err = io.Copy(archive, file)
+	return err
+}

@@ -1,0 +1,129 @@
+package steer
+
+import (
+	"slices"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+)
+
+// Guard is whom one startd turns away.
+type Guard struct {
+	Arrivals     []Arrival
+	Fences       []Fence
+	Reservations []Reservation
+	// ClosedUntil keeps every new job out, so that no slot name is reused between a check and condor_vacate.
+	ClosedUntil time.Time
+}
+
+// Arrival keeps a partitionable or static slot for the jobs that are being moved to its startd.
+type Arrival struct {
+	SlotID int
+	Token  string
+	Until  time.Time
+}
+
+// Fence keeps a group out, apart from the jobs that are being moved there.
+type Fence struct {
+	Member *classad.Expr // as Member returns it
+	Until  time.Time
+}
+
+// Reservation sets part of a slot aside for some jobs. Others may have only what is free beyond it.
+type Reservation struct {
+	SlotID int
+	Member *classad.Expr
+	Amount pool.Resources
+	// Short is true while less than Amount is free. No other job may then take over a claim that ends.
+	Short bool
+	Until time.Time
+}
+
+func (k Reservation) expr(until classad.Attribute) *classad.Expr {
+	var spare []*classad.Expr
+	for i, template := range spareTemplates {
+		if amount := k.Amount.List()[i]; amount > 0 {
+			spare = append(spare, template.Fill(pool.SetInt("Amount", amount)))
+		}
+	}
+	return reservationTemplate.Fill(until, pool.SetInt("Slot", k.SlotID), pool.Set("Enough", classad.BoolValue(!k.Short)),
+		classad.Attribute{Name: "Member", Expr: k.Member}, classad.Attribute{Name: "Spare", Expr: classad.All(spare...)})
+}
+
+func spareOf(name string) *classad.Expr {
+	return classad.MustParse("(MY." + name + " - (TARGET.Request" + name + " ?: 0) >= Amount) =?= true")
+}
+
+var (
+	spareTemplates      = []*classad.Expr{spareOf("Cpus"), spareOf("Memory"), spareOf("Disk"), spareOf("GPUs")}
+	reservationTemplate = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || Member =?= true || (MY.DynamicSlot =?= true ? Enough : Spare)`)
+	memberTemplate      = classad.MustParse(`Partition =?= Group`)
+	busy                = classad.MustParse(`MY.State =?= "Claimed" && MY.Activity =!= "Idle"`)
+	tokenTemplate       = classad.MustParse(`TARGET.BalancerMove =?= Token`)
+	closedTemplate      = classad.MustParse(`time() >= Until`)
+	arrivalTemplate     = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || MY.DynamicSlot =?= true`)
+	fenceTemplate       = classad.MustParse(`time() >= Until || !Member`)
+)
+
+// Member returns the test, as a slot must write it, of whether a job is in a group.
+func Member(partition *classad.Expr, group classad.Value) *classad.Expr {
+	return memberTemplate.Fill(classad.Attribute{Name: "Partition", Expr: partition.FromOtherSide()}, pool.Set("Group", group))
+}
+
+// Equal reports whether two guards, either of which may be nil, are sure to have the same expression.
+func (g *Guard) Equal(other *Guard) bool {
+	if g == nil || other == nil {
+		return g == other
+	}
+	return slices.Equal(g.Arrivals, other.Arrivals) && slices.Equal(g.Fences, other.Fences) && slices.Equal(g.Reservations, other.Reservations) && g.ClosedUntil.Equal(other.ClosedUntil)
+}
+
+// AddFence adds a fence, or makes the same one last longer.
+func (g *Guard) AddFence(f Fence) {
+	i := slices.IndexFunc(g.Fences, func(old Fence) bool { return old.Member.String() == f.Member.String() })
+	if i < 0 {
+		g.Fences = append(g.Fences, f)
+	} else if f.Until.After(g.Fences[i].Until) {
+		g.Fences[i] = f
+	}
+}
+
+// Expr returns the value of GuardAttr. A nil Guard lets everyone in. Any guard is true on a busy slot,
+// so that a site's policy never evicts because of it.
+func (g *Guard) Expr() *classad.Expr {
+	if g == nil {
+		return classad.All()
+	}
+	until := func(t time.Time) classad.Attribute { return pool.SetInt("Until", t.Unix()) }
+	var expected, others, terms []*classad.Expr
+	for _, h := range g.Arrivals {
+		expected = append(expected, tokenTemplate.Fill(pool.SetText("Token", h.Token)))
+		others = append(others, arrivalTemplate.Fill(until(h.Until), pool.SetInt("Slot", h.SlotID)))
+	}
+	for _, f := range g.Fences {
+		others = append(others, fenceTemplate.Fill(until(f.Until), classad.Attribute{Name: "Member", Expr: f.Member}))
+	}
+	for _, k := range g.Reservations {
+		others = append(others, k.expr(until(k.Until)))
+	}
+	if len(others) > 0 {
+		terms = append(terms, classad.Any(append(expected, classad.All(others...))...))
+	}
+	if !g.ClosedUntil.IsZero() {
+		terms = append(terms, closedTemplate.Fill(until(g.ClosedUntil)))
+	}
+	if len(terms) == 0 {
+		return classad.All()
+	}
+	return classad.Any(busy, classad.All(terms...))
+}
+
+// Guarded reports whether a slot has exactly this guard. A slot that never had one has the empty one.
+func Guarded(slot *classad.Ad, guard *classad.Expr) bool {
+	has := slot.Lookup(classad.NameOf(GuardAttr))
+	if has == nil {
+		has = classad.All()
+	}
+	return has.String() == guard.String()
+}

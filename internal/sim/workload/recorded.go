@@ -1,0 +1,79 @@
+package workload
+
+import (
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/match"
+	"condor-balancer/internal/pool/steer"
+)
+
+// classes sorts recorded jobs into classes.
+type classes struct {
+	classifier *match.Classifier
+	known      map[int]*Class
+	slot       *classad.Ad
+	now        time.Time
+}
+
+func (s *Scenario) newClasses() *classes {
+	c := &classes{known: map[int]*Class{}, now: s.Start}
+	var slots []*classad.Ad
+	for _, n := range s.Nodes {
+		slots = append(slots, n.Ad)
+		c.slot = n.Ad
+	}
+	c.classifier = match.NewClassifier(append([]string{"Owner", "Rank", "AccountingGroup"}, match.Attributes...), nil, slots)
+	return c
+}
+
+func (c *classes) of(j *pool.Job) *Class {
+	number := c.classifier.ClassOf(j)
+	if c.known[number] == nil {
+		ad := steer.Unsteered.Over(j.Ad)
+		c.known[number] = &Class{Owner: j.Owner, Ad: ad, Request: pool.Request(classad.Context{My: ad, Target: c.slot, Now: c.now})}
+	}
+	return c.known[number]
+}
+
+// FromSnapshot starts from a recorded pool. A job whose run time is not known gets a random one: for a running job,
+// about as much again as it has had.
+func FromSnapshot(state *pool.State, declared *classad.Expr, seed uint64) *Scenario {
+	s := &Scenario{Start: state.Now}
+	index := map[*pool.Slot]int{}
+	random := Random(seed)
+	for _, root := range state.Roots {
+		if root.Closed() == "" {
+			index[root] = len(s.Nodes)
+			s.Nodes = append(s.Nodes, Node{Ad: steer.Unguarded.Over(root.Ad), Size: root.Total(), Static: root.Kind == pool.Static})
+		}
+	}
+	classes := s.newClasses()
+	for _, j := range state.Jobs {
+		node, placed := index[j.Root]
+		if !placed && (j.Status != pool.Idle || !j.WantsSlot(s.Start)) {
+			continue
+		}
+		task := Task{Ad: j.Ad, Cluster: j.Cluster, Runtime: pool.Seconds(j.Eval(declared, s.Start))}
+		if j.StandIn {
+			task.Class = NewClass(j.Owner, j.Size(s.Start))
+			task.Ad = nil
+		} else {
+			task.Class = classes.of(j)
+		}
+		if placed && !j.Started.IsZero() {
+			task.Age = max(s.Start.Sub(j.Started), 0)
+		}
+		if end := state.ExpectedEnd(j, declared); placed && end.After(s.Start) {
+			task.Runtime = end.Sub(j.Started)
+		} else if placed || task.Runtime == 0 {
+			task.Runtime = task.Age + spread(random, max(task.Age, medianRuntime), betweenClusters)
+		}
+		if placed {
+			task.Node = &s.Nodes[node]
+		}
+		s.Tasks = append(s.Tasks, task)
+	}
+	return s
+}

@@ -1,0 +1,174 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"condor-balancer/internal/daemon"
+	"condor-balancer/internal/plan/action"
+)
+
+// Entry is a move that was begun.
+type Entry struct {
+	Number uint64 `json:"number"`
+	Job    string `json:"job"`
+	Owner  string `json:"owner"`
+	From   string `json:"from"`
+	To     string `json:"to"`
+	action.Pair
+	Reason          string         `json:"reason"`
+	LostCoreSeconds float64        `json:"lostCoreSeconds"` // 0 unless it was vacated
+	Stage           action.Stage   `json:"stage"`
+	Outcome         action.Outcome `json:"outcome"`
+	Detail          string         `json:"detail"`
+	Tool            string         `json:"tool"`
+	Began           time.Time      `json:"began"`
+	Ended           time.Time      `json:"ended,omitzero"`
+}
+
+func entries(records []action.Record) []Entry {
+	all := make([]Entry, len(records))
+	for i := range records {
+		r := &records[i]
+		all[i] = Entry{
+			Number: r.Number, Job: r.Job.ID, Owner: r.Owner, From: r.From.Machine, To: r.To.Machine, Pair: r.For, Reason: r.Reason,
+			Stage: r.Stage, Outcome: r.Outcome, Detail: r.Detail, Tool: r.Tool, Began: r.Began.UTC(), Ended: r.Ended.UTC(),
+		}
+		if !r.Vacated.IsZero() {
+			all[i].LostCoreSeconds = r.LostCoreSeconds
+		}
+	}
+	return all
+}
+
+func (p *page) entries(all []Entry) {
+	p.row("#", "BEGAN", "JOB", "FROM", "TO", "RULE", "LOST", "OUTCOME")
+	for i := range all {
+		e := &all[i]
+		outcome := cmp.Or(string(e.Outcome), string(e.Stage))
+		if e.Detail != "" {
+			outcome += ": " + e.Detail
+		}
+		p.row(strconv.FormatUint(e.Number, 10), Moment(e.Began), e.Job, e.From, e.To, e.Rule, Work(e.LostCoreSeconds), outcome)
+	}
+}
+
+// History is the output of history.
+type History struct {
+	Moves        []Entry        `json:"moves"`
+	Events       []action.Event `json:"events"`
+	Reservations []Reservation  `json:"reservations"`
+	Fences       []Fence        `json:"fences"`
+	Paused       bool           `json:"paused"`
+	// Stopped is why no move would be made now.
+	Stopped string `json:"stopped"`
+}
+
+// Fence is a group that is being kept out of an item.
+type Fence struct {
+	action.Pair
+	Until time.Time `json:"until"`
+}
+
+// NewHistory reports some of a journal's moves, and its controls.
+func NewHistory(records []action.Record, events []action.Event, controls action.Controls, stopped string) *History {
+	r := &History{Moves: entries(records), Events: list(events), Reservations: reservations(controls.Reservations), Fences: []Fence{}, Paused: controls.Paused, Stopped: stopped}
+	for _, f := range controls.Fences {
+		r.Fences = append(r.Fences, Fence{f.Pair, f.Until.UTC()})
+	}
+	return r
+}
+
+func (r *History) text(p *page) {
+	p.line(count(len(r.Moves), "move"))
+	if len(r.Moves) > 0 {
+		p.entries(r.Moves)
+	}
+	if len(r.Events) > 0 {
+		p.heading(count(len(r.Events), "other action"))
+	}
+	for _, e := range r.Events {
+		p.row(Moment(e.Time), e.Kind, e.Subject, e.Detail)
+	}
+	p.reservations(r.Reservations, true)
+	var fences []string
+	for _, f := range r.Fences {
+		fences = append(fences, fmt.Sprintf("%s: %s is kept out of %s until %s", f.Rule, f.Group, f.Item, Moment(f.Until)))
+	}
+	p.list("Fences", fences)
+	if r.Stopped != "" {
+		p.heading("No move would be made now: ", r.Stopped)
+	}
+}
+
+// Run is the output of run --once.
+type Run struct {
+	*Plan
+	Actions []Entry `json:"actions"`
+}
+
+// NewRun reports a plan with the moves that were begun for it.
+func NewRun(plan *Plan, records []action.Record) *Run { return &Run{plan, entries(records)} }
+
+func (r *Run) text(p *page) {
+	r.Plan.text(p)
+	if len(r.Actions) == 0 {
+		p.heading("No job was moved.")
+		return
+	}
+	p.heading("What happened")
+	p.entries(r.Actions)
+}
+
+// Why is the output of why.
+type Why struct {
+	Job     string   `json:"job"`
+	Owner   string   `json:"owner"`
+	Reasons []string `json:"reasons"`
+	Moves   []Entry  `json:"moves"`
+}
+
+// NewWhy reports an explanation.
+func NewWhy(e daemon.Explanation) *Why {
+	return &Why{e.Job, e.Owner, list(e.Reasons), entries(e.Moves)}
+}
+
+func (r *Why) text(p *page) {
+	p.line("Job ", r.Job, " of ", r.Owner)
+	for _, reason := range r.Reasons {
+		p.line("  ", reason)
+	}
+	if len(r.Moves) == 0 {
+		return
+	}
+	p.heading("Its moves")
+	p.entries(r.Moves)
+	for i := range r.Moves {
+		p.line("  Move ", strconv.FormatUint(r.Moves[i].Number, 10), " was made because ", r.Moves[i].Reason, ".")
+	}
+}
+
+// Undo is the output of undo.
+type Undo daemon.Undone
+
+func (r *Undo) text(p *page) {
+	p.line("Withdrew ", count(r.Moves, "move"), ", freed ", count(r.Jobs, "job"), " and cleared ", count(r.Nodes, "node"), ".")
+	p.line("The balancer is paused; `condor-balancer resume` starts it again.")
+	p.line("HTCondor config that you installed by hand stays until you remove it.")
+	p.list("Could not be reached; what is on these expires by itself", r.Failures)
+}
+
+// Switched is the output of pause and resume.
+type Switched struct {
+	Paused bool `json:"paused"`
+}
+
+func (r Switched) text(p *page) {
+	if r.Paused {
+		p.line("Paused. No further job is vacated; those already vacated are still steered to their hosts.")
+	} else {
+		p.line("Resumed.")
+	}
+}

@@ -1,0 +1,99 @@
+package report
+
+import (
+	"fmt"
+	"time"
+
+	"condor-balancer/internal/sim"
+)
+
+// Simulation is the output of simulate.
+type Simulation struct {
+	Workload string       `json:"workload"`
+	Nodes    int          `json:"nodes"`
+	Cores    float64      `json:"cores"`
+	Jobs     int          `json:"jobs"` // with the first seed
+	Hours    float64      `json:"hours"`
+	Seeds    int          `json:"seeds"`
+	Widths   []string     `json:"widths"`
+	Figures  []Figure     `json:"figures"`
+	Policies []sim.Result `json:"policies"`
+	Notes    []string     `json:"notes"`
+}
+
+// Figure is one measure of every policy.
+type Figure struct {
+	Name   string   `json:"name"`
+	Values []Spread `json:"values"` // by policy
+}
+
+// Spread is a figure over the seeds.
+type Spread struct {
+	Mean      float64 `json:"mean"`
+	Deviation float64 `json:"deviation"`
+	Text      string  `json:"-"`
+}
+
+// Summarize works the figures out from the policies' outcomes.
+func (r *Simulation) Summarize() {
+	r.Widths = sim.Widths[:]
+	r.Notes = list(r.Notes)
+	add := func(name string, decimals int, figure func(*sim.Outcome) float64) {
+		f := Figure{Name: name}
+		for i := range r.Policies {
+			var s Spread
+			s.Mean, s.Deviation = r.Policies[i].Mean(figure)
+			s.Text = fmt.Sprintf("%.*f", decimals, s.Mean)
+			if r.Seeds > 1 {
+				s.Text += fmt.Sprintf(" ±%.*f", decimals, s.Deviation)
+			}
+			f.Values = append(f.Values, s)
+		}
+		r.Figures = append(r.Figures, f)
+	}
+	minutes := time.Minute.Seconds()
+	add("Use of cores, %", 1, func(o *sim.Outcome) float64 { return 100 * o.Use })
+	for i, width := range sim.Widths {
+		add("Median wait, "+width+", min", 0, func(o *sim.Outcome) float64 { return o.Waits[i].Median / minutes })
+		add("95th-percentile wait, "+width+", min", 0, func(o *sim.Outcome) float64 { return o.Waits[i].P95 / minutes })
+	}
+	add("95th-percentile wait, all wide jobs, min", 0, func(o *sim.Outcome) float64 { return sim.WideWait(o) / minutes })
+	add("Empty nodes", 1, func(o *sim.Outcome) float64 { return o.EmptyNodes })
+	add("Stranded GPUs", 1, func(o *sim.Outcome) float64 { return o.StrandedGPUs })
+	add("Time in violation, %", 0, func(o *sim.Outcome) float64 { return 100 * o.InViolation })
+	add("Evictions", 0, func(o *sim.Outcome) float64 { return float64(o.Evictions) })
+	add("Core-hours lost", 0, func(o *sim.Outcome) float64 { return o.LostCoreHours })
+	add("Core-hours idle to make room", 0, func(o *sim.Outcome) float64 { return o.IdleCoreHours })
+	for _, policy := range r.Policies {
+		if policy.Detail != "" {
+			r.Notes = append(r.Notes, policy.Name+": "+policy.Detail)
+		}
+	}
+	if unrunnable := r.Policies[0].Outcomes[0].Unrunnable; unrunnable > 0 {
+		r.Notes = append(r.Notes, count(unrunnable, "job")+" could run on no node, and are in no wait")
+	}
+}
+
+// Title says what was simulated.
+func (r *Simulation) Title() string {
+	return fmt.Sprintf("%s: %s on %s with %s cores, for %s hours, %s", r.Workload, count(r.Jobs, "job"), count(r.Nodes, "node"),
+		Number(r.Cores), Number(r.Hours), count(r.Seeds, "seed"))
+}
+
+func (r *Simulation) text(p *page) {
+	p.line(r.Title())
+	p.line()
+	names := []string{""}
+	for _, policy := range r.Policies {
+		names = append(names, policy.Name)
+	}
+	p.row(names...)
+	for _, f := range r.Figures {
+		cells := []string{f.Name}
+		for _, v := range f.Values {
+			cells = append(cells, v.Text)
+		}
+		p.row(cells...)
+	}
+	p.list("Notes", r.Notes)
+}

@@ -1,0 +1,67 @@
+package report
+
+import (
+	"strings"
+
+	"condor-balancer/internal/groupcount/problemfile"
+	"condor-balancer/internal/htcondor/generate"
+)
+
+// Solution is the output of solve.
+type Solution problemfile.Answer
+
+func (r *Solution) text(p *page) {
+	proof := "optimal"
+	if !r.Optimal {
+		proof = "not proven optimal; no answer as good costs less than " + Number(r.LowerBound)
+	}
+	p.line("Violation ", Number(r.Violation), ", goal ", Number(r.Goal), ", cost ", Number(r.Cost), ": ", proof)
+	p.heading(count(len(r.Moves), "move"))
+	if len(r.Moves) > 0 {
+		p.row("OBJECT", "FROM", "TO")
+	}
+	for _, m := range r.Moves {
+		p.row(m.Object, m.From, m.To)
+	}
+}
+
+// Value is the output of eval.
+type Value struct {
+	Value string `json:"value"` // in new syntax
+	Type  string `json:"type"`
+}
+
+func (r Value) text(p *page) { p.line(r.Value) }
+
+// Setting is the output of config get.
+type Setting struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// The administrator's own text is printed as it is, tabs and all.
+func (r Setting) text(p *page) { p.verbatim(r.Value + "\n") }
+
+// CondorConfig is the output of config condor.
+type CondorConfig generate.File
+
+func (r CondorConfig) text(p *page) { p.verbatim(r.Text) }
+
+// Recorded is the output of snapshot.
+type Recorded struct {
+	Path          string   `json:"path"`
+	SlotAds       int      `json:"slotAds"`
+	JobAds        int      `json:"jobAds"`
+	SilentSchedds []string `json:"silentSchedds"`
+	Anonymized    bool     `json:"anonymized"`
+}
+
+func (r *Recorded) text(p *page) {
+	p.line("Recorded ", count(r.SlotAds, "slot ad"), " and ", count(r.JobAds, "job ad"), " in ", r.Path)
+	if len(r.SilentSchedds) > 0 {
+		p.line("These schedds did not answer: ", strings.Join(r.SilentSchedds, ", "))
+	}
+	if r.Anonymized {
+		p.line("Its balancer.conf is your config under the same pseudonyms. Read both before you share them.")
+	}
+}
