@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"debug/elf"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,28 +11,31 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/cavaliergopher/cpio"
 )
 
-// initramfs is a cpio archive in the "newc" format.
+// initramfs is the guest's root folder.
 type initramfs struct {
-	bytes.Buffer
-	has map[string]bool
+	archive *cpio.Writer
+	has     map[string]bool
 }
 
-func (r *initramfs) entry(path string, mode int, data []byte) {
-	if r.has[path] || path == "/" || path == "." {
+func (r *initramfs) entry(path string, mode cpio.FileMode, data []byte) {
+	if r.has[path] || path == "/" {
 		return
 	}
-	r.entry(filepath.Dir(path), 0o40755, nil)
+	r.entry(filepath.Dir(path), cpio.TypeDir|0o755, nil)
 	r.has[path] = true
-	name := strings.TrimPrefix(path, "/") + "\x00"
-	fmt.Fprintf(r, "070701%08x%08x%08x%08x%08x%08x%08x%032x%08x%08x%s", len(r.has), mode, 0, 0, 1, 0, len(data), 0, len(name), 0, name)
-	r.Write(make([]byte, -r.Len()&3))
-	r.Write(data)
-	r.Write(make([]byte, -r.Len()&3))
+	if err := r.archive.WriteHeader(&cpio.Header{Name: path[1:], Mode: mode, Size: int64(len(data))}); err != nil {
+		panic(err)
+	}
+	must(r.archive.Write(data))
 }
 
-func (r *initramfs) file(path, source string) { r.entry(path, 0o100755, must(os.ReadFile(source))) }
+func (r *initramfs) file(path, source string) {
+	r.entry(path, cpio.TypeReg|0o755, must(os.ReadFile(source)))
+}
 
 // program adds a file of an unpacked HTCondor at its own path, with its loader and libraries.
 func (r *initramfs) program(path, prefix string) {
@@ -63,7 +65,8 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 		unavailable(t, "Debian's cloud kernel cannot be unpacked: "+err.Error())
 	}
 	folder := t.TempDir()
-	r := &initramfs{has: map[string]bool{}}
+	var image bytes.Buffer
+	r := &initramfs{archive: cpio.NewWriter(&image), has: map[string]bool{}}
 	build := exec.Command("go", "build", "-ldflags=-s", "-o", folder, "./guest", "../cmd/condor-balancer")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH=amd64")
 	if output, err := build.CombinedOutput(); err != nil {
@@ -72,13 +75,15 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 	r.file("/init", folder+"/guest")
 	r.file("/usr/bin/condor-balancer", folder+"/condor-balancer")
 	for _, name := range []string{"hog", "condor_status", "condor_config_val"} {
-		r.entry("/usr/bin/"+name, 0o120777, []byte("/init"))
+		r.entry("/usr/bin/"+name, cpio.TypeSymlink|0o777, []byte("/init"))
 	}
 	if prepare != nil {
 		prepare(r)
 	}
-	r.entry("TRAILER!!!", 0, nil)
-	write(t, folder+"/initramfs", r.String())
+	if err := r.archive.Close(); err != nil {
+		t.Fatal(err)
+	}
+	write(t, folder+"/initramfs", image.String())
 	write(t, folder+"/disk", "")
 	if err := os.Truncate(folder+"/disk", 1<<30); err != nil {
 		t.Fatal(err)

@@ -12,6 +12,7 @@ import (
 
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/act/journal"
+	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/daemon/control"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/plan"
@@ -33,9 +34,9 @@ func (a *app) print(r report.Report) error { return report.Write(os.Stdout, r, a
 
 func warn(message string) { fmt.Fprintln(stderr, "condor-balancer: warning:", report.Plain(message)) }
 
-func (a *app) load(ctx context.Context, live bool) (*load.Settings, error) {
+func (a *app) load(live bool) (*load.Settings, error) {
 	a.source.Live = live
-	settings, err := a.source.Load(ctx)
+	settings, err := a.source.Load()
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,7 @@ type view struct {
 
 // look reads the snapshot that the arguments name, or else the live pool.
 func (a *app) look(ctx context.Context, arguments []string) (view, error) {
-	settings, err := a.load(ctx, len(arguments) == 0)
+	settings, err := a.load(len(arguments) == 0)
 	if err != nil {
 		return view{}, err
 	}
@@ -79,7 +80,7 @@ func readPool(ctx context.Context, settings *load.Settings, arguments []string) 
 	v.live = len(arguments) == 0
 	var ads *pool.Ads
 	if v.live {
-		ads, err = connect(v.Settings).Read(ctx, v.Needs(), v.WantsHistory())
+		ads, err = connect(v.Settings).Read(ctx, plan.Needs(v.Policy, v.Ranks), plan.NeedsHistory(v.Policy))
 	} else {
 		ads, err = snapshot.Read(arguments[0])
 	}
@@ -101,7 +102,7 @@ func (v view) plan(ctx context.Context) (*plan.Plan, *gate.Gate, error) {
 			g = known
 		}
 	}
-	made, err := v.Plan(ctx, v.state, g.History, g.Controls)
+	made, err := plan.Make(ctx, daemon.PlanInput(v.Settings, v.state, g))
 	return made, g, err
 }
 

@@ -21,7 +21,7 @@ func (a *app) configGetCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "get NAME", Short: "Print one expanded value, as condor_config_val does", Args: cobra.ExactArgs(1),
 		RunE: does(func(ctx context.Context, arguments []string) error {
-			c, err := a.source.Config(ctx)
+			c, err := a.source.Config()
 			if err != nil {
 				return err
 			}
@@ -44,7 +44,7 @@ func (a *app) configCheckCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Validate the config, and say how each rule is kept", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			settings, err := a.load(ctx, false)
+			settings, err := a.load(false)
 			if err != nil {
 				return err
 			}
@@ -67,11 +67,11 @@ func (a *app) configCondorCommand() *cobra.Command {
 			return nil
 		},
 		RunE: does(func(ctx context.Context, _ []string) error {
-			settings, err := a.load(ctx, true)
+			settings, err := a.load(true)
 			if err != nil {
 				return err
 			}
-			return a.print(report.CondorConfig(settings.Generate(generate.Role(role))))
+			return a.print(report.CondorConfig(generate.Config(generate.Role(role), settings.Policy, settings.Ranks)))
 		}),
 	}
 	command.Flags().StringVar(&role, "role", "", "the kind of host: manager, schedd or execute")

@@ -10,12 +10,14 @@ import (
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/daemon/control"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/view/report"
 )
 
 // command gives an order to the running daemon. If there is none, it opens the journal and carries the order out itself.
 func (a *app) command(ctx context.Context, remote func(control.Client) error, local func(*daemon.Daemon) error) error {
-	folder, err := a.source.StateDir(ctx)
+	folder, err := a.source.StateDir()
 	if err != nil {
 		return err
 	}
@@ -50,7 +52,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "resume", Short: "Act again after a pause, an undo or an open breaker", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			err := a.command(ctx, func(c control.Client) error { return c.Resume(ctx, fresh) }, func(d *daemon.Daemon) error { return d.Resume(fresh) })
+			err := a.command(ctx, func(c control.Client) error { return c.Resume(ctx, fresh) }, func(d *daemon.Daemon) error { return d.Resume(ctx, fresh) })
 			if err != nil {
 				return err
 			}
@@ -65,7 +67,7 @@ func (a *app) undoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "undo", Short: "Pause, and remove all that the balancer has put on the pool", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			var undone daemon.Undone
+			var undone *report.Undo
 			err := a.command(ctx, func(c control.Client) (err error) {
 				undone, err = c.Undo(ctx)
 				return err
@@ -76,7 +78,7 @@ func (a *app) undoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.print(new(report.Undo(undone))); err != nil || len(undone.Failures) == 0 {
+			if err := a.print(undone); err != nil || len(undone.Failures) == 0 {
 				return err
 			}
 			return errReported
@@ -90,7 +92,7 @@ func (a *app) historyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "history", Short: "List what was done, with its outcomes", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			settings, err := a.load(ctx, false)
+			settings, err := a.load(false)
 			if err != nil {
 				return err
 			}
@@ -126,16 +128,16 @@ func (a *app) whyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(report.NewWhy(e))
+			return a.print(e)
 		}),
 	}
 }
 
-func (a *app) explain(ctx context.Context, job string, snapshot []string) (daemon.Explanation, error) {
+func (a *app) explain(ctx context.Context, job string, snapshot []string) (*report.Why, error) {
 	if len(snapshot) == 0 {
-		folder, err := a.source.StateDir(ctx)
+		folder, err := a.source.StateDir()
 		if err != nil {
-			return daemon.Explanation{}, err
+			return nil, err
 		}
 		if e, err := (control.Client{Folder: folder}).Why(ctx, job); !errors.Is(err, control.ErrNoDaemon) {
 			return e, err
@@ -143,11 +145,15 @@ func (a *app) explain(ctx context.Context, job string, snapshot []string) (daemo
 	}
 	v, err := a.look(ctx, snapshot)
 	if err != nil {
-		return daemon.Explanation{}, err
+		return nil, err
 	}
 	made, g, err := v.plan(ctx)
 	if err != nil {
-		return daemon.Explanation{}, err
+		return nil, err
 	}
-	return daemon.Explain(job, v.state, made, g.Decide(made).Refused, g.History)
+	e, err := explain.Job(job, index.New(daemon.PlanInput(v.Settings, v.state, g)), made, g.History)
+	if err != nil {
+		return nil, err
+	}
+	return report.NewWhy(e, g.Decide(made).Refused), nil
 }

@@ -32,7 +32,7 @@ func demoCommand() *cobra.Command {
 }
 
 func runDemo(ctx context.Context, address string) error {
-	settings, err := load.Source{Text: demo.Config, Simulated: true}.Load(ctx)
+	settings, err := load.Source{Text: demo.Config, Simulated: true}.Load()
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func runDemo(ctx context.Context, address string) error {
 	for tick := time.Tick(time.Second); err == nil; {
 		<-tick
 		turn.Lock()
-		err = errors.Join(ctx.Err(), d.Daemon.Resume(false), d.RunUntil(ctx, d.Uptime()+time.Minute))
+		err = errors.Join(ctx.Err(), d.Daemon.Resume(ctx, false), d.RunUntil(ctx, d.Uptime()+time.Minute))
 		turn.Unlock()
 	}
 	return err

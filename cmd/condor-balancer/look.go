@@ -9,13 +9,13 @@ import (
 
 	"condor-balancer/internal/advise/doctor"
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/node"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/snapshot"
 	"condor-balancer/internal/view/page"
 	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/status"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -32,7 +32,7 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) status(ctx context.Context, arguments []string) (*report.Status, error) {
-	settings, err := a.load(ctx, len(arguments) == 0)
+	settings, err := a.load(len(arguments) == 0)
 	if err != nil {
 		return nil, err
 	}
@@ -64,10 +64,10 @@ func (a *app) planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			status := &daemon.Status{State: v.state, Plan: made, Decision: g.Decide(made)}
-			r := report.NewPlan(made, v.Policy, status.Decision.Refused)
+			seen := &status.Status{State: v.state, Plan: made, Decision: g.Decide(made)}
+			r := report.NewPlan(made, v.Policy, seen.Decision.Refused)
 			r.All = all
-			return errors.Join(a.print(r), writePage(html, func(w io.Writer) error { return page.Pool(w, status, g, false) }))
+			return errors.Join(a.print(r), writePage(html, func(w io.Writer) error { return page.Pool(w, seen, g, false) }))
 		}),
 	}
 	command.Flags().StringVar(&html, "html", "", htmlUsage)
@@ -112,7 +112,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "doctor", Short: "Check that the pool is set up for the policy, and say how to fix it", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			settings, err := a.load(ctx, true)
+			settings, err := a.load(true)
 			if err != nil {
 				return err
 			}

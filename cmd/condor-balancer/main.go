@@ -8,10 +8,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"sync"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/view/report"
 )
 
@@ -67,6 +70,9 @@ func newRoot() *cobra.Command {
 		Long: "condor-balancer is a companion to HTCondor's negotiator. It packs busy nodes first, and keeps groups of jobs\n" +
 			"within limits for each host or rack with the least lost work. It changes nothing until BALANCER_MODE is act.",
 		Version: release(), RunE: needsCommand, SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
+	}
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		a.source.Version = sync.OnceValue(func() string { return tools.New(5 * time.Second).Version(command.Context()) })
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.source.File, "config", "", "the config `FILE` (default $CONDOR_BALANCER_CONFIG, then /etc/condor/balancer.conf)")

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) agent(ctx context.Context) (*node.Agent, error) {
-	settings, err := a.load(ctx, false)
+	settings, err := a.load(false)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (a *app) gpusCommand() *cobra.Command {
 			return nil
 		},
 		RunE: does(func(ctx context.Context, _ []string) error {
-			settings, err := a.load(ctx, false)
+			settings, err := a.load(false)
 			if err != nil {
 				return err
 			}

@@ -1,9 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"io"
 
-	"condor-balancer/internal/durable"
+	"github.com/google/renameio/v2"
 )
 
 const htmlUsage = "also write the result as one self-contained page to this `FILE`"
@@ -13,5 +14,9 @@ func writePage(path string, render func(io.Writer) error) error {
 	if path == "" {
 		return nil
 	}
-	return durable.Write(path, 0o644, render)
+	var page bytes.Buffer
+	if err := render(&page); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, page.Bytes(), 0o644)
 }

@@ -29,7 +29,7 @@ type balancer struct {
 }
 
 func (a *app) openBalancer(ctx context.Context) (*balancer, error) {
-	settings, err := a.load(ctx, true)
+	settings, err := a.load(true)
 	if err != nil {
 		return nil, err
 	}

@@ -64,7 +64,7 @@ func (a *app) simulateCommand() *cobra.Command {
 
 func (s *simulation) run(ctx context.Context, arguments []string) error {
 	s.source.Simulated = true
-	settings, err := s.load(ctx, false)
+	settings, err := s.load(false)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (s *simulation) run(ctx context.Context, arguments []string) error {
 			contender = sim.Peer(name)
 		} else if name != ours {
 			s.source.File = name
-			other, err := s.load(ctx, false)
+			other, err := s.load(false)
 			if err != nil {
 				return fmt.Errorf("--policy %s is none of %s and %s: %w", name, strings.Join(sim.Peers, ", "), ours, err)
 			}

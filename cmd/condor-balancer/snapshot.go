@@ -6,6 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"condor-balancer/internal/act/gate"
+	"condor-balancer/internal/daemon"
+	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
@@ -23,7 +26,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 			if err := snapshot.CheckTarget(arguments[0]); err != nil {
 				return err
 			}
-			settings, err := a.load(ctx, from == "")
+			settings, err := a.load(from == "")
 			if err != nil {
 				return err
 			}
@@ -47,7 +50,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *load.Settings, anonymous bool) error {
 	config := ""
 	if anonymous {
-		result := anonymize.Pool(ads, settings.Needs(), settings.Expanded())
+		result := anonymize.Pool(ads, plan.Needs(settings.Policy, settings.Ranks), settings.Expanded())
 		if same, err := samePlan(ctx, ads, settings, result); err != nil {
 			return err
 		} else if !same {
@@ -67,15 +70,15 @@ func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *
 }
 
 func samePlan(ctx context.Context, ads *pool.Ads, settings *load.Settings, result anonymize.Result) (bool, error) {
-	renamed, err := load.Source{File: snapshot.ConfigFile, Text: result.Config}.Load(ctx)
+	renamed, err := load.Source{File: snapshot.ConfigFile, Text: result.Config}.Load()
 	if err != nil {
 		return false, err
 	}
-	before, err := settings.Plan(ctx, pool.NewState(ads), nil, action.Controls{})
+	before, err := plan.Make(ctx, daemon.PlanInput(settings, pool.NewState(ads), &gate.Gate{}))
 	if err != nil {
 		return false, err
 	}
-	after, err := renamed.Plan(ctx, pool.NewState(result.Ads), nil, action.Controls{})
+	after, err := plan.Make(ctx, daemon.PlanInput(renamed, pool.NewState(result.Ads), &gate.Gate{}))
 	if err != nil {
 		return false, err
 	}

@@ -18,7 +18,7 @@ func (a *app) solveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "solve FILE", Short: "Solve a group-count problem given as JSON (- is standard input)", Args: cobra.ExactArgs(1),
 		RunE: does(func(ctx context.Context, arguments []string) error {
-			settings, err := a.load(ctx, false)
+			settings, err := a.load(false)
 			if err != nil {
 				return err
 			}

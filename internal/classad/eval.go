@@ -22,7 +22,6 @@ type scope struct {
 type evaluation struct {
 	my, target   scope
 	now          time.Time
-	backtracked  time.Duration
 	draws        uint64
 	depth        int
 	steps, limit int

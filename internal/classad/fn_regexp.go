@@ -56,6 +56,9 @@ func substitute(implied string) func(*scope, []string) Value {
 		}
 		most := 1
 		if strings.Contains(options, "g") {
+			if p.mayMatchEmpty() {
+				return substituteAroundEmpty(s.run, p, subject, template, strings.Contains(options, "f"))
+			}
 			most = -1
 		}
 		var result strings.Builder
@@ -75,6 +78,40 @@ func substitute(implied string) func(*scope, []string) Value {
 		}
 		return StringValue(result.String())
 	}
+}
+
+// substituteAroundEmpty follows HTCondor's loop. After an empty match it takes only matches that start right there
+// and are not empty. When there is none it copies one byte, and at the end of the subject that is an error.
+func substituteAroundEmpty(run *evaluation, p *pattern, subject, template string, keep bool) Value {
+	var result strings.Builder
+	done := 0
+	afterEmpty := false
+	for done <= len(subject) {
+		find := p.backtracking().Find
+		if afterEmpty {
+			find = p.backtracking().NonEmptyAt
+		}
+		match := find(subject, done, run.spend)
+		switch {
+		case match == nil && afterEmpty:
+			result.WriteByte(byteAt(subject, done))
+			done++
+			afterEmpty = false
+			continue
+		case match == nil && keep:
+			return StringValue(result.String() + subject[done:])
+		case match == nil:
+			return StringValue(result.String())
+		case keep:
+			result.WriteString(subject[done:match[0]])
+		}
+		if !expand(run, &result, template, subject, match) {
+			break
+		}
+		done = match[1]
+		afterEmpty = afterEmpty || match[0] == match[1]
+	}
+	return errorValue
 }
 
 // expand writes template with \0 to \9 replaced by what those groups matched.

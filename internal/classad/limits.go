@@ -1,7 +1,5 @@
 package classad
 
-import "time"
-
 // Ads are written by users, so all work on them is bounded, far above what real ads need.
 const (
 	maxValueBytes     = 4 << 20
@@ -14,12 +12,9 @@ const (
 	maxEvalSteps      = 1_000_000
 	maxStepsWhenSpent = 200
 	maxPatternBytes   = 64 << 10
-	maxBacktrackTime  = 100 * time.Millisecond
 
 	// bytesPerStep prices string work, so that one budget bounds both time and memory.
 	bytesPerStep = 16
 	// A function may split its arguments into items, which costs more than reading them.
 	argumentBytesPerStep = 2
-	// timePerStep prices backtracking, which can only be timed.
-	timePerStep = 10 * time.Nanosecond
 )

@@ -29,7 +29,7 @@ const startingSteps = 8
 
 func (m *Meter) charge(run *evaluation) {
 	if m != nil && !m.paused.Load() {
-		m.left.Add(-int64(startingSteps + min(run.steps, run.limit) + int(run.backtracked/timePerStep)))
+		m.left.Add(-int64(startingSteps + min(run.steps, run.limit)))
 	}
 }
 

@@ -3,19 +3,18 @@ package classad
 import (
 	"regexp"
 	"regexp/syntax"
-	"slices"
 	"strings"
 	"sync"
-	"time"
 	"unicode/utf8"
 
-	"github.com/dlclark/regexp2"
+	"condor-balancer/internal/classad/backtrack"
 )
 
 // pattern is a PCRE pattern. Go's linear-time engine runs it where it can.
 type pattern struct {
-	linear       *regexp.Regexp
-	backtracking *regexp2.Regexp
+	linear       *regexp.Regexp // nil if Go cannot parse it
+	backtracking func() *backtrack.Pattern
+	hasDollar    bool
 	size         int // of its program, which is what compiling it and each byte of a subject can cost
 }
 
@@ -60,7 +59,12 @@ func cachedPattern(source, options string) *pattern {
 }
 
 func newPattern(source, options string) *pattern {
-	p := &pattern{size: len(source)}
+	p := &pattern{size: len(source), hasDollar: strings.Contains(source, "$")}
+	original := source
+	p.backtracking = sync.OnceValue(func() *backtrack.Pattern {
+		compiled, _ := backtrack.Compile(original, options, maxPatternBytes) // nil if it is not valid
+		return compiled
+	})
 	source = widen(source)
 	for _, flag := range "imsx" {
 		if strings.ContainsRune(options, flag) {
@@ -76,11 +80,10 @@ func newPattern(source, options string) *pattern {
 		p.linear, _ = regexp.Compile(source) // it has parsed
 		return p
 	}
-	p.backtracking, err = regexp2.Compile(fromPCRE(source), regexp2.RE2)
-	if err != nil {
+	if p.backtracking() == nil {
 		return nil
 	}
-	p.backtracking.MatchTimeout = maxBacktrackTime
+	p.size += p.backtracking().Size
 	return p
 }
 
@@ -96,7 +99,7 @@ func programSize(tree *syntax.Regexp) int {
 	return size
 }
 
-// widen makes each byte a rune, because HTCondor matches bytes and both engines match runes.
+// widen makes each byte a rune, because HTCondor matches bytes and Go matches runes.
 func widen(s string) string {
 	if !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		return s
@@ -114,10 +117,11 @@ func (p *pattern) find(run *evaluation, subject string, most int) (matches [][]i
 	if !run.spend(search) {
 		return nil
 	}
-	wide := widen(subject)
-	if p.linear == nil {
-		return p.backtrack(run, wide, most)
+	// Unlike Go's, PCRE's $ also matches before a final line break.
+	if p.linear == nil || p.hasDollar && strings.HasSuffix(subject, "\n") && p.backtracking() != nil {
+		return p.backtrack(run, subject, most)
 	}
+	wide := widen(subject)
 	// At worst each further match searches to the end again. Few do, so they get a discount.
 	if again := 1 + search/bytesPerStep; most < 0 {
 		most = 1 + (run.limit-run.steps)/again
@@ -143,69 +147,19 @@ func (p *pattern) find(run *evaluation, subject string, most int) (matches [][]i
 	return matches
 }
 
+// backtrack is only asked for several matches of a pattern whose matches are not empty.
 func (p *pattern) backtrack(run *evaluation, subject string, most int) (matches [][]int) {
-	started := time.Now()
-	m, err := p.backtracking.FindStringMatch(subject)
-	for ; m != nil && time.Since(started) < maxBacktrackTime; m, err = p.backtracking.FindNextMatch(m) {
-		matches = append(matches, groupOffsets(m))
-		if len(matches) == most {
+	for from := 0; len(matches) != most; {
+		match := p.backtracking().Find(subject, from, run.spend)
+		if match == nil {
 			break
 		}
-	}
-	run.backtracked += time.Since(started)
-	if err != nil || run.backtracked >= maxBacktrackTime {
-		run.failed = true
+		matches = append(matches, match)
+		from = match[1]
 	}
 	return matches
 }
 
-func groupOffsets(m *regexp2.Match) (offsets []int) {
-	for _, group := range m.Groups() {
-		switch matched := len(group.Captures) > 0; {
-		case group.Name == resetGroup && matched:
-			offsets[0] = group.Index
-		case group.Name == resetGroup:
-		case matched:
-			offsets = append(offsets, group.Index, group.Index+group.Length)
-		default:
-			offsets = append(offsets, -1, -1)
-		}
-	}
-	return offsets
-}
-
-const resetGroup = "matchreset"
-
-// pcreToken matches a quantifier (with a possessive mark, if any), an escape, a class or one character.
-var pcreToken = regexp.MustCompile(`(?s)\(\?|((?:[*+?]|\{\d+,?\d*\})[+?]?)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|.`)
-
-// fromPCRE rewrites what regexp2 lacks: possessive quantifiers, \K and \h.
-func fromPCRE(source string) string {
-	var out []byte
-	var groups []int
-	atom := 0
-	for _, token := range pcreToken.FindAllStringSubmatch(source, -1) {
-		text := token[0]
-		quantifier := token[1] != ""
-		switch {
-		case quantifier && len(text) > 1 && strings.HasSuffix(text, "+"):
-			out = slices.Insert(out, atom, []byte("(?>")...)
-			text = text[:len(text)-1] + ")"
-		case quantifier:
-		case text[0] == '(':
-			groups = append(groups, len(out))
-		case text == ")" && len(groups) > 0:
-			atom = groups[len(groups)-1]
-			groups = groups[:len(groups)-1]
-		case text == `\K`:
-			text = "(?<" + resetGroup + ">)"
-		case text == `\h`:
-			atom = len(out)
-			text = `[ \t]`
-		default:
-			atom = len(out)
-		}
-		out = append(out, text...)
-	}
-	return string(out)
+func (p *pattern) mayMatchEmpty() bool {
+	return p.backtracking() != nil && p.backtracking().MatchesEmpty
 }

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ReadError says where and why a file of ads is wrong.
@@ -33,9 +36,11 @@ type Reader struct {
 	nested  nestedState
 }
 
-// NewReader reads from input, and names file in its errors.
+// NewReader reads UTF-8, or UTF-16 with a byte order mark, and names file in its errors.
 func NewReader(input io.Reader, file string) *Reader {
-	return &Reader{input: bufio.NewReaderSize(input, 256<<10), file: file, builder: newBuilder()}
+	const bufferBytes = 256 << 10
+	text := transform.NewReader(bufio.NewReaderSize(input, bufferBytes), unicode.BOMOverride(transform.Nop))
+	return &Reader{input: bufio.NewReaderSize(text, bufferBytes), file: file, builder: newBuilder()}
 }
 
 // Next returns the next ad, or io.EOF.
@@ -75,6 +80,7 @@ func (r *Reader) failed(err error) error {
 	return fmt.Errorf("%s: %w", r.file, err)
 }
 
+// byteOrderMark turns up between the ads of dumps that were joined with cat.
 const byteOrderMark = "\xef\xbb\xbf"
 
 func (r *Reader) detectFormat() error {
@@ -87,7 +93,7 @@ func (r *Reader) detectFormat() error {
 	}
 	r.read = r.readLong
 	for line := range bytes.Lines(head) {
-		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark)))
+		line = bytes.TrimSpace(line)
 		switch {
 		case len(line) == 0 || isBanner(line):
 			continue

@@ -110,7 +110,7 @@ func TestBadDumpsNameTheLineAndCause(t *testing.T) {
 		"[\n{\"A\": 1}\n":                     "dump:3: the file is cut off",
 		"[\n{\n\"A\": nope\n}]":               `dump:3: the value of "A" is not an expression`,
 		"{\n[ A = 1; B ]\n}":                  `dump:2: expected a name and a value but found "B"`,
-		"\xff\xfeA\x00":                       "dump:1: this is not a file of ClassAds",
+		"\x7fELF\x00":                         "dump:1: this is not a file of ClassAds",
 		"A = " + strings.Repeat("(", 100_000): "nests more than",
 		"A = 1" + strings.Repeat("+1", 99999): "chains more than",
 	} {

@@ -4,112 +4,116 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
+	"condor-balancer/internal/act/admission"
 	"condor-balancer/internal/plan/action"
-	"condor-balancer/internal/plan/admit"
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
+	"condor-balancer/internal/view/report"
 )
 
 // Pause stops all further actions. When it returns, no vacate is under way.
-func (d *Daemon) Pause(reason string) error {
-	err := d.journal.SetControls(func(s *action.Controls) {
-		s.Paused = true
-		s.PauseReason = reason
+func (d *Daemon) Pause(note string) error {
+	err := d.Journal.SetControls(func(c *action.Controls) {
+		c.Paused = true
+		c.PauseReason = note
 	})
-	d.firing.Lock()
-	defer d.firing.Unlock()
+	d.mover.AwaitVacate()
 	if err == nil {
-		d.log.Info("paused", "reason", reason)
+		d.Log.Info("paused", "reason", note)
 	}
 	return err
 }
 
 // Resume ends a pause and closes the breaker. With freshBudgets it also stops assuming that the budgets are spent.
-func (d *Daemon) Resume(freshBudgets bool) error {
-	err := d.journal.SetControls(func(s *action.Controls) {
-		s.Paused = false
-		s.PauseReason = ""
-		s.Resumed = d.clock.Now()
-		if freshBudgets {
-			s.Spent = time.Time{}
-			s.SpentReason = ""
+func (d *Daemon) Resume(ctx context.Context, freshBudgets bool) error {
+	if freshBudgets {
+		if err := d.lease.FreshenBudgets(ctx); err != nil {
+			return err
 		}
+	}
+	err := d.Journal.SetControls(func(c *action.Controls) {
+		c.Paused = false
+		c.PauseReason = ""
+		c.Resumed = d.Now()
 	})
 	if err == nil {
-		d.log.Info("resumed")
+		d.Log.Info("resumed")
 	}
 	return err
 }
 
-// Undone is what Undo took away.
-type Undone struct {
-	Moves    int      `json:"moves"`
-	Jobs     int      `json:"jobs"`
-	Nodes    int      `json:"nodes"`
-	Failures []string `json:"failures"`
+// Why explains a job as of the last cycle.
+func (d *Daemon) Why(id string) (*report.Why, error) {
+	last := d.last.Load()
+	if last.Plan == nil {
+		return nil, errors.New("the daemon has not read the pool yet")
+	}
+	e, err := explain.Job(id, last.index(), last.Plan, d.Journal.History())
+	if err != nil {
+		return nil, err
+	}
+	return report.NewWhy(e, last.Decision.Refused), nil
 }
 
 // Undo pauses, and removes what any balancer has put on the pool's jobs and nodes.
-func (d *Daemon) Undo(ctx context.Context) (Undone, error) {
-	undone := Undone{Failures: []string{}}
+func (d *Daemon) Undo(ctx context.Context) (*report.Undo, error) {
 	if err := d.Pause("by `condor-balancer undo`"); err != nil {
-		return undone, err
+		return nil, err
 	}
 	d.work.Lock()
 	defer d.work.Unlock()
-	ads, err := d.pool.Read(ctx, d.Settings().Needs(), false)
+	state, err := d.reader.read(ctx, d.Settings())
 	if err != nil {
-		return undone, err
+		return nil, err
 	}
-	err = d.journal.SetControls(func(s *action.Controls) {
-		s.Fences = nil
-		s.Reservations = nil
+	err = d.Journal.SetControls(func(c *action.Controls) {
+		c.Fences = nil
+		c.Reservations = nil
 	})
-	for _, r := range d.journal.Unfinished() {
-		if r.InFlight() {
-			undone.Moves++
-			err = errors.Join(err, d.conclude(&r, action.Withdrawn, "undone"))
-		}
-	}
 	if err != nil {
-		return undone, err
+		return nil, err
 	}
-	count := func(counter *int, what string, err error) {
-		if err != nil {
-			undone.Failures = append(undone.Failures, fmt.Sprintf("%s: %v", what, err))
-		} else if counter != nil {
-			*counter++
+	u := undoing{&report.Undo{Failures: []string{}}}
+	u.Moves, err = d.mover.WithdrawAll("undone")
+	if err != nil {
+		return nil, err
+	}
+	d.freeJobs(ctx, state, u)
+	d.guards.RemoveAll(ctx, state, func(startd string, err error) {
+		if u.succeeded("startd "+startd, err) {
+			u.Nodes++
 		}
+	})
+	u.succeeded("the negotiator's config", d.setNegotiatorConfig(ctx, ""))
+	d.Log.Info("undone", "moves", u.Moves, "jobs", u.Jobs, "nodes", u.Nodes, "failures", len(u.Failures))
+	return u.Undo, d.mover.Tidy(ctx)
+}
+
+// undoing goes on after a failure, and lists it.
+type undoing struct{ *report.Undo }
+
+func (u undoing) succeeded(what string, err error) bool {
+	if err != nil {
+		u.Failures = append(u.Failures, fmt.Sprintf("%s: %v", what, err))
 	}
-	state := pool.NewState(ads)
-	for _, s := range ads.Silent {
-		count(nil, "schedd "+s.Schedd, errors.New(s.Cause))
+	return err == nil
+}
+
+func (d *Daemon) freeJobs(ctx context.Context, state *pool.State, u undoing) {
+	for _, s := range state.Ads.Silent {
+		u.succeeded("schedd "+s.Schedd, errors.New(s.Cause))
 	}
 	for _, j := range state.Jobs {
-		if token := steer.Token(j.Ad); token != "" && !j.StandIn {
-			count(&undone.Jobs, "job "+j.ID, d.pool.Release(ctx, j.Run, token))
+		token := steer.Token(j.Ad)
+		if token != "" && !j.StandIn && u.succeeded("job "+j.ID, d.pool.Release(ctx, j.Run, token)) {
+			u.Jobs++
 		}
 	}
-	for _, edit := range admit.Everyone(state) {
-		err := d.pool.Edit(ctx, edit)
-		count(nil, "schedd "+edit.Schedd, err)
-		if err == nil {
-			undone.Jobs += len(edit.Jobs)
+	for _, edit := range admission.Everyone(state) {
+		if u.succeeded("schedd "+edit.Schedd, d.pool.Edit(ctx, edit)) {
+			u.Jobs += len(edit.Jobs)
 		}
 	}
-	cleared := map[string]bool{}
-	for _, root := range state.Roots {
-		open := new(steer.Guard).Expr()
-		name := root.Startd.Name
-		if !cleared[name] && (d.guards.startds[name] != nil || !steer.Guarded(root.Ad, open)) {
-			cleared[name] = true
-			count(&undone.Nodes, "startd "+name, d.pool.Guard(ctx, root.Startd, open, d.name))
-		}
-	}
-	d.guards = newGuards()
-	count(nil, "the negotiator's config", d.setNegotiatorConfig(ctx, ""))
-	d.log.Info("undone", "moves", undone.Moves, "jobs", undone.Jobs, "nodes", undone.Nodes, "failures", len(undone.Failures))
-	return undone, d.tidy(ctx)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"condor-balancer/internal/act"
 	"condor-balancer/internal/act/journal"
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/pool"
@@ -76,7 +77,7 @@ func newRig(t *testing.T, s *workload.Scenario, config, folder string) *rig {
 	return r
 }
 
-func (r *rig) restart(t *testing.T, config, folder string, clock daemon.Clock) {
+func (r *rig) restart(t *testing.T, config, folder string, clock act.Clock) {
 	t.Helper()
 	r.hook = func(string, bool) error { return nil }
 	r.journal = journal.InMemory()

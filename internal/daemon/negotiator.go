@@ -8,45 +8,49 @@ import (
 	"os"
 	"strings"
 
-	"condor-balancer/internal/durable"
+	"github.com/google/renameio/v2"
+
 	"condor-balancer/internal/htcondor/generate"
 	"condor-balancer/internal/plan/action"
 )
 
-func (d *Daemon) keepNegotiatorConfig(ctx context.Context) error {
-	if d.shut() != "" {
-		return nil
-	}
-	return d.setNegotiatorConfig(ctx, d.current.Generate(generate.Manager).Text)
-}
-
-// setNegotiatorConfig rewrites the managed file and tells the negotiator, but only on a change.
+// setNegotiatorConfig rewrites BALANCER_NEGOTIATOR_CONFIG and tells the negotiator, but only on a change.
 func (d *Daemon) setNegotiatorConfig(ctx context.Context, text string) error {
-	path := d.Settings().Policy.Service.NegotiatorConfig
+	path := d.Policy().Service.NegotiatorConfig
 	if path == "" {
 		return nil
 	}
-	old, err := os.ReadFile(path)
-	switch {
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
+	if err := d.rewrite(path, text); err != nil {
 		return fmt.Errorf("BALANCER_NEGOTIATOR_CONFIG: %w", err)
-	case len(old) > 0 && !(strings.HasPrefix(string(old), generate.Begin) && strings.HasSuffix(string(old), generate.End+"\n")):
-		return fmt.Errorf("%s: BALANCER_NEGOTIATOR_CONFIG names a file with settings that are not ours, and it is left alone", path)
-	case string(old) != text:
-		// The switch comes first, so that a crash before the reconfig does not leave the negotiator behind for good.
-		if err := d.journal.SetControls(func(s *action.Controls) { s.Reconfigure = true }); err != nil {
-			return err
-		}
-		if err := durable.Write(path, 0o644, durable.Bytes([]byte(text))); err != nil {
-			return fmt.Errorf("cannot write BALANCER_NEGOTIATOR_CONFIG: %w", err)
-		}
-		d.log.Info("the negotiator's config was rewritten", "file", path)
 	}
-	if !d.journal.Controls().Reconfigure {
+	if !d.Journal.Controls().Reconfigure {
 		return nil
 	}
 	if err := d.pool.ReconfigureNegotiator(ctx); err != nil {
 		return err
 	}
-	return d.journal.SetControls(func(s *action.Controls) { s.Reconfigure = false })
+	return d.Journal.SetControls(func(c *action.Controls) { c.Reconfigure = false })
+}
+
+func (d *Daemon) rewrite(path, text string) error {
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	old := string(data)
+	if old == text {
+		return nil
+	}
+	if ours := strings.HasPrefix(old, generate.Begin) && strings.HasSuffix(old, generate.End+"\n"); old != "" && !ours {
+		return fmt.Errorf("%s has settings that are not ours, and is left alone", path)
+	}
+	// This comes first, so that a crash before the reconfig does not leave the negotiator behind for good.
+	if err := d.Journal.SetControls(func(c *action.Controls) { c.Reconfigure = true }); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(path, []byte(text), 0o644, renameio.IgnoreUmask()); err != nil {
+		return err
+	}
+	d.Log.Info("the negotiator's config was rewritten", "file", path)
+	return nil
 }

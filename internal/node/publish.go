@@ -14,9 +14,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/google/renameio/v2"
+
 	"condor-balancer/internal/cgroup"
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/durable"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
 )
@@ -83,7 +84,7 @@ func (a *Agent) publish(ctx context.Context, now time.Time) error {
 }
 
 func writeAd(folder string, ad []byte) error {
-	return durable.Write(filepath.Join(folder, AdFile), 0o644, durable.Bytes(ad))
+	return renameio.WriteFile(filepath.Join(folder, AdFile), ad, 0o644, renameio.IgnoreUmask())
 }
 
 var lendingLine = regexp.MustCompile(`(?m)^` + steer.LendsUntilAttr + ` = .*$`)

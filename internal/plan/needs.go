@@ -11,5 +11,11 @@ import (
 
 // Needs returns the attributes that a plan reads directly. Extend it with ads to get all that it depends on.
 func Needs(p *policy.Policy, ranks rank.Ranks) *pool.Needs {
-	return pool.NewNeeds(slices.Concat(pool.Attributes(), steer.Attributes), append(p.Expressions(), ranks.Pre.Expr, ranks.Post.Expr)...)
+	attributes := slices.Concat(pool.Attributes(), steer.Attributes)
+	return pool.NewNeeds(attributes, append(p.Expressions(), ranks.Pre.Expr, ranks.Post.Expr)...)
+}
+
+// NeedsHistory reports whether a plan has a use for finished jobs.
+func NeedsHistory(p *policy.Policy) bool {
+	return p.WaitTime > 0 && len(p.Rules) > 0 || p.Wide.On || len(p.Quotas.Groups) > 0
 }

@@ -137,3 +137,6 @@ func (r *reader) readQuota(q *Quotas, i int) {
 		g.Minimum = q.Profiles[g.Profile].Size.Times(float64(g.Nodes))
 	}
 }
+
+// Pattern matches the AccountingGroup of the group's jobs, and of the groups nested in it.
+func (q *Quota) Pattern() string { return "^" + regexp.QuoteMeta(q.Name+".") }

@@ -63,17 +63,16 @@ func (j *Job) SetAside() bool { return j.Ad.Meter().Spent() }
 
 // Bounded runs work with the owners' steps counted. If someone's run out, some evaluations were cut short, and nothing
 // that was worked out can be trusted. So the state is read again with that owner's jobs set aside, and work is repeated.
-func (s *State) Bounded(work func() error) error {
+func Bounded[T any](s *State, work func() (T, error)) (result T, err error) {
 	for {
 		s.meters.pause(false)
-		var err error
 		if len(s.meters.spent()) == len(s.meters.costly) {
-			err = work()
+			result, err = work()
 		}
 		spent := s.meters.spent()
 		s.meters.pause(true)
 		if err != nil || len(spent) == len(s.meters.costly) {
-			return err
+			return result, err
 		}
 		s.read(spent)
 	}
@@ -88,6 +87,3 @@ func (m *meters) pause(paused bool) {
 func (m *meters) spent() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.byOwner)), func(owner string) bool { return !m.byOwner[owner].Spent() })
 }
-
-// TooCostly ends "the job is" for one that is set aside.
-const TooCostly = "set aside, since its owner's job ads take too much work to evaluate"

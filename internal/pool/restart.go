@@ -7,6 +7,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/config"
+	"condor-balancer/internal/pool/reason"
 )
 
 // The universes whose nodes die together.
@@ -31,28 +32,28 @@ func (j *Job) later(status Status, starts int, now time.Time) *classad.Ad {
 	).Over(j.Ad)
 }
 
-// Fragile says why evicting the job would do more harm than restart it, as the end of "the job is", or returns "".
-func (j *Job) Fragile(now time.Time) string {
+// Fragile says why evicting the job would do more harm than restart it.
+func (j *Job) Fragile(now time.Time) reason.Reason {
 	v := viewOf(j.Ad, now)
 	switch {
 	case j.Parallel(now):
-		return "part of a parallel job"
+		return reason.Of(reason.Parallel)
 	case v.is(attrInteractive):
-		return "interactive"
+		return reason.Of(reason.Interactive)
 	case j.Status == TransferringOutput || v.is(attrSendingOutput):
-		return "transferring output"
+		return reason.Of(reason.TransferringOutput)
 	case j.Status != Running:
-		return j.Status.String()
+		return reason.Named(reason.NotRunning, j.Status.String())
 	case j.Slot != nil && j.Slot.Activity != "" && !j.Slot.In("Busy"):
-		return "on a slot that is " + strings.ToLower(j.Slot.Activity)
+		return reason.Named(reason.SlotNotBusy, strings.ToLower(j.Slot.Activity))
 	case j.Started.IsZero():
-		return "without a start time"
+		return reason.Of(reason.NoStartTime)
 	case j.endsIfRestarted(attrPeriodicRemove, now):
-		return "set to be removed on a restart, by periodic_remove"
+		return reason.Named(reason.RemovedOnRestart, "periodic_remove")
 	case j.endsIfRestarted(attrPeriodicHold, now):
-		return "set to be held on a restart, by periodic_hold"
+		return reason.Named(reason.HeldOnRestart, "periodic_hold")
 	}
-	return ""
+	return reason.None
 }
 
 // Parallel reports whether the job's nodes live and die together.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool/reason"
 )
 
 // SlotKind is how a slot came to be.
@@ -43,7 +44,7 @@ type Slot struct {
 	JobID string // the GlobalJobId of what it runs
 
 	key    string // the name in lower case
-	closed string
+	closed reason.Code
 	taken  bool // by a job ad
 }
 
@@ -107,28 +108,31 @@ func (s *Slot) Claimed() bool {
 // Running reports whether the slot has a job that is not on its way out.
 func (s *Slot) Running() bool { return s.Claimed() && s.In("Claimed") && !s.In("Idle") }
 
-// Closed says why the slot offers no capacity, as the end of "the slot is", or returns "".
-func (s *Slot) Closed() string { return s.closed }
+// Closed says why the slot offers no capacity.
+func (s *Slot) Closed() reason.Reason { return reason.Of(s.closed) }
 
-func (s *Slot) whyClosed() string {
+// IsRoot reports whether jobs are matched to this slot itself, and not to a parent of it.
+func (s *Slot) IsRoot() bool { return s.Root == s }
+
+func (s *Slot) whyClosed() reason.Code {
 	switch {
 	case s.Offline:
-		return "offline"
+		return reason.Offline
 	case s.Draining:
-		return "draining"
+		return reason.Draining
 	case s.Backfill:
-		return "for backfill only"
+		return reason.BackfillOnly
 	case s.In("Owner"):
-		return "kept by the machine's owner"
+		return reason.KeptByOwner
 	case s.Kind == Dynamic:
-		return "dynamic"
+		return reason.DynamicSlot
 	}
 	return ""
 }
 
 // Free returns what the slot can give to new jobs.
 func (s *Slot) Free() Resources {
-	if s.Closed() != "" || s.Claimed() {
+	if s.closed != "" || s.Claimed() {
 		return Resources{}
 	}
 	return s.Size

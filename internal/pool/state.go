@@ -41,7 +41,8 @@ type Node struct {
 func NewState(ads *Ads) *State {
 	s := &State{Ads: ads, Now: ads.Now()}
 	s.read(nil)
-	_ = s.Bounded(func() error { return nil }) // reading is work too
+	// Reading is work too.
+	_, _ = Bounded(s, func() (*State, error) { return s, nil })
 	return s
 }
 

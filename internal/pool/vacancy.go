@@ -6,6 +6,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/config"
+	"condor-balancer/internal/pool/reason"
 )
 
 // Vacancy is a partitionable or static slot as it will be once some jobs have come and gone.
@@ -98,37 +99,41 @@ func CustomResources(slot *classad.Ad) []string {
 
 var suitableGPUs = classad.MustParse("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs)")
 
-// Refusal says why a job could not start there, as the end of "the slot is", or returns "".
-func (v *Vacancy) Refusal(job *classad.Ad) string {
+// Refusal says why a job could not start there.
+func (v *Vacancy) Refusal(job *classad.Ad) reason.Reason {
 	if job.Meter().Spent() {
-		return "not tried, since the job is set aside"
+		return reason.Of(reason.NotTried)
 	}
 	c := classad.Context{My: job, Target: v.ad, Now: v.now}
 	request := Request(c)
-	if closed := v.slot.Closed(); closed != "" {
-		return closed
-	}
-	if v.slot.Kind == Static && v.free == (Resources{}) {
-		return InUse
-	}
-	if lacking := v.free.Lacking(request); lacking != "" {
-		return Lacks(lacking)
-	}
-	// Which devices the earlier arrivals get is not known, so assume that they get the ones that this job needs.
-	choosy := v.gpusTaken > 0 && request.GPUs > 0 && job.Lookup(attrRequireGPUs) != nil && v.ad.Lookup(attrAvailableGPUList) != nil
+	lacking := v.free.Lacking(request)
 	switch {
-	case choosy && GPUs(Amount(c.Eval(suitableGPUs))) < request.GPUs+v.gpusTaken:
-		return Lacks("GPUs of the kind required")
+	case v.slot.closed != "":
+		return v.slot.Closed()
+	case v.slot.Kind == Static && v.free.IsZero():
+		return reason.Of(reason.InUse)
+	case lacking != "":
+		return reason.Named(reason.ShortOf, lacking)
+	case v.lacksSuitableGPUs(c, request.GPUs):
+		return reason.Named(reason.ShortOf, "GPUs of the kind required")
 	case !c.Attr(attrRequirements).IsTrue():
-		return "ruled out by the job's Requirements"
+		return reason.Of(reason.JobRequirements)
 	case !c.Swapped().Accepts():
-		return "closed to the job by START or Requirements"
+		return reason.Of(reason.StartRefuses)
 	}
-	return ""
+	return reason.None
 }
 
-// InUse is the Refusal of a static slot that has a job.
-const InUse = "in use"
+// Takes reports whether a job could start there.
+func (v *Vacancy) Takes(job *classad.Ad) bool { return !v.Refusal(job).Applies() }
 
-// Lacks words a shortage as a Refusal does.
-func Lacks(resource string) string { return "short of " + resource }
+// lacksSuitableGPUs assumes that earlier arrivals get the very devices that this job needs, since that is not known.
+func (v *Vacancy) lacksSuitableGPUs(c classad.Context, wanted GPUs) bool {
+	if v.gpusTaken == 0 || wanted == 0 {
+		return false
+	}
+	if c.My.Lookup(attrRequireGPUs) == nil || v.ad.Lookup(attrAvailableGPUList) == nil {
+		return false
+	}
+	return GPUs(Amount(c.Eval(suitableGPUs))) < wanted+v.gpusTaken
+}

@@ -8,6 +8,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/reason"
 )
 
 // Score is a slot's pre-job, job and post-job rank. One that is not a number is -Inf, and so sorts last.
@@ -50,7 +51,7 @@ type Ranked struct {
 	Score       Score
 	Terms       []float64 // those of Pre, then those of Post
 	RoundingTie bool
-	Refusal     string // why the job cannot start there
+	Refusal     reason.Reason // why the job cannot start there
 }
 
 // Order ranks every slot, the best first. With a job, those that it cannot start on come last.
@@ -67,7 +68,7 @@ func (r *Ranks) Order(state *pool.State, job *classad.Ad) []Ranked {
 		order = append(order, ranked)
 	}
 	slices.SortStableFunc(order, func(a, b Ranked) int {
-		return cmp.Or(falseFirst(a.Refusal != "", b.Refusal != ""), a.Score.Compare(b.Score), falseFirst(a.Slot.Claimed(), b.Slot.Claimed()))
+		return cmp.Or(falseFirst(a.Refusal.Applies(), b.Refusal.Applies()), a.Score.Compare(b.Score), falseFirst(a.Slot.Claimed(), b.Slot.Claimed()))
 	})
 	flagTies(order)
 	return order
@@ -105,15 +106,15 @@ func (s Score) agrees(other Score, level int) bool {
 }
 
 // refusal follows a negotiator whose PREEMPTION_REQUIREMENTS are false, as they are by default.
-func refusal(slot *pool.Slot, job *classad.Ad, now time.Time) string {
+func refusal(slot *pool.Slot, job *classad.Ad, now time.Time) reason.Reason {
 	if !slot.Claimed() && !slot.Backfill && !slot.Offline {
 		return pool.NewVacancy(slot, nil, now).Refusal(job)
 	}
 	switch {
 	case slot.Claimed() && !slot.Prefers(job, now):
-		return pool.InUse
+		return reason.Of(reason.InUse)
 	case !(classad.Context{My: slot.Ad, Target: job, Now: now}).Matches():
-		return "not a match for the job"
+		return reason.Of(reason.NoMatch)
 	}
-	return ""
+	return reason.None
 }

@@ -13,6 +13,7 @@ import (
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/rank"
 	"condor-balancer/internal/sim/workload"
+	"condor-balancer/internal/view/status"
 )
 
 // The built-in contenders.
@@ -50,24 +51,6 @@ type Comparison struct {
 	Progress func(runs float64)
 }
 
-// Result is one contender's outcomes, by seed.
-type Result struct {
-	Name     string    `json:"name"`
-	Detail   string    `json:"detail,omitempty"`
-	Outcomes []Outcome `json:"outcomes"`
-}
-
-// Mean averages a figure over the seeds, and gives its standard deviation.
-func (r *Result) Mean(figure func(*Outcome) float64) (mean, deviation float64) {
-	for i := range r.Outcomes {
-		mean += figure(&r.Outcomes[i]) / float64(len(r.Outcomes))
-	}
-	for i := range r.Outcomes {
-		deviation += math.Pow(figure(&r.Outcomes[i])-mean, 2) / float64(max(len(r.Outcomes)-1, 1))
-	}
-	return mean, math.Sqrt(deviation)
-}
-
 // candidates are the settings that condor_defrag is tuned over: its rate, what counts as whole, and whether jobs finish.
 func candidates(nodes int) (all []Defrag) {
 	for _, share := range []float64{0.01, 0.02, 0.04, 0.08, 0.16, 0.32} {
@@ -99,15 +82,15 @@ func (c *Comparison) expand(nodes int) (all []Contender) {
 func (c *Comparison) Runs() int { return len(c.expand(1)) * len(c.Seeds) }
 
 // Run returns a result for each contender, in their order.
-func (c *Comparison) Run(ctx context.Context) ([]Result, error) {
-	var results []Result
+func (c *Comparison) Run(ctx context.Context) ([]status.Result, error) {
+	var results []status.Result
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for s, seed := range c.Seeds {
 		scenario := c.Scenario(seed)
 		for i, contender := range c.expand(len(scenario.Nodes)) {
 			if s == 0 {
-				results = append(results, Result{Name: contender.Name, Detail: detailOf(contender.Setup), Outcomes: make([]Outcome, len(c.Seeds))})
+				results = append(results, status.Result{Name: contender.Name, Detail: detailOf(contender.Setup), Outcomes: make([]status.Outcome, len(c.Seeds))})
 			}
 			outcome := &results[i].Outcomes[s]
 			yardstick := c.Yardstick
@@ -138,15 +121,15 @@ func detailOf(s Setup) string {
 }
 
 // WideWait and Waste are what condor_defrag is tuned for.
-func WideWait(o *Outcome) float64 { return o.WideWait.P95 }
+func WideWait(o *status.Outcome) float64 { return o.WideWait.P95 }
 
 // Waste is the core-hours that were lost, or left idle to make room.
-func Waste(o *Outcome) float64 { return o.LostCoreHours + o.IdleCoreHours }
+func Waste(o *status.Outcome) float64 { return o.LostCoreHours + o.IdleCoreHours }
 
 // keepBestDefrag keeps the settings that waste least among those whose wide jobs wait no longer than under the best
 // of our configs. If there are none, it keeps those with the shortest wait.
-func (c *Comparison) keepBestDefrag(results []Result) []Result {
-	mean := func(r *Result, figure func(*Outcome) float64) float64 {
+func (c *Comparison) keepBestDefrag(results []status.Result) []status.Result {
+	mean := func(r *status.Result, figure func(*status.Outcome) float64) float64 {
 		m, _ := r.Mean(figure)
 		return m
 	}
@@ -169,7 +152,7 @@ func (c *Comparison) keepBestDefrag(results []Result) []Result {
 			best = i
 		}
 	}
-	var kept []Result
+	var kept []status.Result
 	for i, r := range results {
 		if r.Name != TunedDefrag || i == best {
 			kept = append(kept, r)

@@ -3,13 +3,10 @@ package sim
 import (
 	"slices"
 
-	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/view/status"
 )
-
-// Widths names the classes of jobs whose waits are reported. Every class but the first counts as wide.
-var Widths = [...]string{"1-3 cores", "4-15 cores", "16+ cores"}
 
 func widthOf(request pool.Resources) int {
 	switch {
@@ -28,7 +25,7 @@ type meter struct {
 
 	ran, lost, heldIdle, emptyNodes, strandedGPUs float64
 
-	waits [len(Widths)][]int64
+	waits [len(status.Widths)][]int64
 	held  map[string]pool.Cores // by slot, as the balancer last reserved
 	// The last sample.
 	empty int
@@ -70,42 +67,16 @@ func (m *meter) hold(reservations []action.Reservation) {
 	}
 }
 
-// Wait is how long jobs waited for their first start, in seconds.
-type Wait struct {
-	Jobs   int     `json:"jobs"`
-	Median float64 `json:"median"`
-	P95    float64 `json:"p95"`
-}
-
-func waitOf(waits []int64) Wait {
+func waitOf(waits []int64) status.Wait {
 	if len(waits) == 0 {
-		return Wait{}
+		return status.Wait{}
 	}
 	slices.Sort(waits)
-	return Wait{len(waits), float64(waits[len(waits)/2]), float64(waits[(len(waits)*95-1)/100])}
+	return status.Wait{Jobs: len(waits), Median: float64(waits[len(waits)/2]), P95: float64(waits[(len(waits)*95-1)/100])}
 }
 
-// Outcome is what one run measured.
-type Outcome struct {
-	Seed     uint64 `json:"seed"`
-	Finished int    `json:"finished"`
-	// Unrunnable jobs fit no node, and are in no wait.
-	Unrunnable int `json:"unrunnable"`
-	// Use is the share of core time that went into work which was kept.
-	Use           float64           `json:"use"`
-	Waits         [len(Widths)]Wait `json:"waits"`
-	WideWait      Wait              `json:"wideWait"`
-	EmptyNodes    float64           `json:"emptyNodes"`   // on average
-	StrandedGPUs  float64           `json:"strandedGpus"` // on average
-	InViolation   float64           `json:"inViolation"`  // the share of the time
-	Evictions     int               `json:"evictions"`
-	LostCoreHours float64           `json:"lostCoreHours"`
-	IdleCoreHours float64           `json:"idleCoreHours"` // on nodes that were draining or reserved
-	Timeline      []daemon.Point    `json:"timeline,omitempty"`
-}
-
-func (p *Pool) point() daemon.Point {
-	point := daemon.Point{Hours: p.Uptime().Hours(), Use: float64(p.meter.running / max(p.scenario.Total().Cpus, 1)), EmptyNodes: p.meter.empty}
+func (p *Pool) point() status.Point {
+	point := status.Point{Hours: p.Uptime().Hours(), Use: float64(p.meter.running / max(p.scenario.Total().Cpus, 1)), EmptyNodes: p.meter.empty}
 	for _, j := range p.jobs {
 		if j.status == pool.Idle {
 			point.Idle++
@@ -116,10 +87,10 @@ func (p *Pool) point() daemon.Point {
 }
 
 // outcome counts a job that is still waiting with the wait that it has had so far.
-func (p *Pool) outcome() Outcome {
+func (p *Pool) outcome() status.Outcome {
 	m := p.meter
 	length := max(p.Uptime().Seconds(), 1)
-	o := Outcome{}
+	o := status.Outcome{}
 	runnable := map[*queue]bool{}
 	for _, q := range p.queues {
 		runnable[q] = slices.ContainsFunc(p.nodes, func(n *node) bool { return n.Size.Covers(q.class.Request) && p.suits(q, n) })

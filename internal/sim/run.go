@@ -8,11 +8,12 @@ import (
 
 	"condor-balancer/internal/act/journal"
 	"condor-balancer/internal/daemon"
-	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/sim/workload"
+	"condor-balancer/internal/view/status"
 )
 
 // Contender is one way to run a pool.
@@ -79,18 +80,18 @@ const timelinePoints = 200
 
 // Run simulates a whole scenario. yardstick has the rules by which every contender is judged, and progress is told of
 // each part of the run that is done.
-func Run(ctx context.Context, scenario *workload.Scenario, c Contender, yardstick *policy.Policy, progress func(share float64)) (Outcome, error) {
+func Run(ctx context.Context, scenario *workload.Scenario, c Contender, yardstick *policy.Policy, progress func(share float64)) (status.Outcome, error) {
 	d := NewDriver(scenario, c, hclog.NewNullLogger())
-	var timeline []daemon.Point
+	var timeline []status.Point
 	broken := 0
 	for i := range time.Duration(timelinePoints) {
 		if err := d.RunUntil(ctx, (scenario.Length / timelinePoints * (i + 1)).Round(time.Second)); err != nil {
-			return Outcome{}, err
+			return status.Outcome{}, err
 		}
 		point := d.point()
 		if len(yardstick.Rules) > 0 {
 			ads, _ := d.Read(ctx, nil, false) // a simulated pool always answers
-			point.Violations = plan.Violations(yardstick, pool.NewState(ads))
+			point.Violations = brokenConstraints(yardstick, pool.NewState(ads))
 		}
 		timeline = append(timeline, point)
 		broken += min(point.Violations, 1)
@@ -100,4 +101,14 @@ func Run(ctx context.Context, scenario *workload.Scenario, c Contender, yardstic
 	o.Timeline = timeline
 	o.InViolation = float64(broken) / timelinePoints
 	return o, nil
+}
+
+func brokenConstraints(p *policy.Policy, state *pool.State) (count int) {
+	ix := index.New(index.Input{Policy: p, State: state})
+	for _, b := range ix.Breaches {
+		if ix.Rules[b.Rule].Kind == policy.Constraint {
+			count++
+		}
+	}
+	return count
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"condor-balancer/internal/plan"
-	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/snapshot"
@@ -63,7 +62,7 @@ BALANCER_QUOTA_group0_USERS = *
 
 // planTable runs the smaller pool first, since the peak is the process's.
 func planTable(ctx context.Context, s settings) error {
-	policy, err := load.Source{Text: everyFeature, Simulated: true}.Load(ctx)
+	policy, err := load.Source{Text: everyFeature, Simulated: true}.Load()
 	if err != nil {
 		return err
 	}
@@ -85,7 +84,7 @@ func planTable(ctx context.Context, s settings) error {
 			began := time.Now()
 			state := pool.NewState(ads)
 			joined := time.Now()
-			made, err = policy.Plan(ctx, state, nil, action.Controls{})
+			made, err = plan.Make(ctx, plan.Input{Policy: policy.Policy, Ranks: policy.Ranks, State: state})
 			if err != nil {
 				return err
 			}
@@ -96,7 +95,7 @@ func planTable(ctx context.Context, s settings) error {
 		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
 			return err
 		}
-		fmt.Printf("| %d | %d | %d | %d | %d | %.3f s | %.3f s | %d MiB |\n", nodes, nodes*(jobsPerNode+idlePerNode), len(made.Moves), len(made.Admission.Admitted),
+		fmt.Printf("| %d | %d | %d | %d | %d | %.3f s | %.3f s | %d MiB |\n", nodes, nodes*(jobsPerNode+idlePerNode), len(made.Moves), made.Admission.Admitted(),
 			len(made.Reserved.Reservations), median(joining), median(planning), usage.Maxrss>>10)
 	}
 	return nil
@@ -104,7 +103,7 @@ func planTable(ctx context.Context, s settings) error {
 
 // weekTable has nodes of 16 cores, on which the mixed workload comes to over a million jobs.
 func weekTable(ctx context.Context, _ settings) error {
-	policy, err := load.Source{Text: "BALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_INTERVAL = 5m", Simulated: true}.Load(ctx)
+	policy, err := load.Source{Text: "BALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_INTERVAL = 5m", Simulated: true}.Load()
 	if err != nil {
 		return err
 	}

@@ -2,14 +2,13 @@
 package gate
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool/reason"
 )
 
 // Gate is the budgets with what has been drawn on them.
@@ -23,112 +22,137 @@ type Gate struct {
 // Refusal is a move that must wait.
 type Refusal struct {
 	Move   action.Move
-	Reason string
+	Reason reason.Reason
 }
 
 // Decision divides a plan's actions.
 type Decision struct {
 	Admitted []action.Move
 	Refused  []Refusal
-	// Capacity is true if the plan's edits and reservations may be made. The plan has kept to their budgets.
+	// Capacity is true if the plan's admissions and reservations may be made. The plan has kept to their budgets.
 	Capacity bool
+}
+
+// RefuseAll makes the admitted moves wait too.
+func (d *Decision) RefuseAll(why reason.Reason) {
+	d.refuse(d.Admitted, why)
+	d.Admitted = nil
+}
+
+func (d *Decision) refuse(moves []action.Move, why reason.Reason) {
+	for _, m := range moves {
+		d.Refused = append(d.Refused, Refusal{m, why})
+	}
 }
 
 const day = 24 * time.Hour
 
-// Shut says why no action at all may be taken, or returns "".
-func (g *Gate) Shut() string {
+// Shut says why no action at all may be taken.
+func (g *Gate) Shut() reason.Reason {
 	switch {
 	case g.Policy.Mode != policy.Act:
-		return "BALANCER_MODE is observe"
+		return reason.Of(reason.ObserveMode)
 	case g.Controls.Paused:
-		return "paused: " + cmp.Or(g.Controls.PauseReason, "by `condor-balancer pause`")
+		return reason.Reason{Code: reason.Paused, Detail: g.Controls.PauseReason}
 	}
-	return ""
+	return reason.None
 }
 
-// Stopped says why no job may be evicted, or returns "".
-func (g *Gate) Stopped() string {
+// Stopped says why no job may be evicted.
+func (g *Gate) Stopped() reason.Reason {
+	spentUntil := g.Controls.Spent.Add(day)
 	switch {
-	case g.Shut() != "":
+	case g.Shut().Applies():
 		return g.Shut()
 	case g.BreakerOpen():
-		return fmt.Sprintf("the breaker is open after %d failed moves in a row; see `condor-balancer history`, then `resume`", g.Policy.Budget.BreakerFailures)
-	case g.Now.Sub(g.Controls.Spent) < day:
-		return fmt.Sprintf("the budgets count as spent until %s, since %s; `resume --fresh-budgets` overrides that",
-			g.Controls.Spent.Add(day).Format(time.DateTime), g.Controls.SpentReason)
+		return reason.Counted(reason.BreakerOpen, g.Policy.Budget.BreakerFailures)
+	case g.Now.Before(spentUntil):
+		return reason.Reason{Code: reason.BudgetsSpent, Detail: g.Controls.SpentReason, UnixTime: spentUntil.Unix()}
 	case !g.Policy.Budget.Windows.Contains(g.Now):
-		return "it is outside BALANCER_WINDOWS"
+		return reason.Of(reason.OutsideWindows)
 	}
-	return ""
+	return reason.None
 }
 
 // BreakerOpen reports whether the latest moves have all failed. Once its time is up, one more failure opens it again.
 func (g *Gate) BreakerOpen() bool {
-	var verdicts []*action.Record
-	for i := range g.History.Records {
-		if r := &g.History.Records[i]; (r.Outcome.Failed() || r.Outcome.Succeeded()) && r.Ended.After(g.Controls.Resumed) {
-			verdicts = append(verdicts, r)
+	var newestFirst []*action.Record
+	records := g.History.All()
+	for i := range records {
+		r := &records[i]
+		if (r.Outcome.Failed() || r.Outcome.Succeeded()) && r.Ended.After(g.Controls.Resumed) {
+			newestFirst = append(newestFirst, r)
 		}
 	}
-	slices.SortStableFunc(verdicts, func(a, b *action.Record) int { return b.Ended.Compare(a.Ended) })
 	b := &g.Policy.Budget
-	return len(verdicts) >= b.BreakerFailures && g.Now.Sub(verdicts[0].Ended) < b.BreakerTime &&
-		!slices.ContainsFunc(verdicts[:b.BreakerFailures], func(r *action.Record) bool { return r.Outcome.Succeeded() })
+	if len(newestFirst) < b.BreakerFailures {
+		return false
+	}
+	slices.SortStableFunc(newestFirst, func(a, b *action.Record) int { return b.Ended.Compare(a.Ended) })
+	succeeded := func(r *action.Record) bool { return r.Outcome.Succeeded() }
+	return g.Now.Sub(newestFirst[0].Ended) < b.BreakerTime &&
+		!slices.ContainsFunc(newestFirst[:b.BreakerFailures], succeeded)
 }
 
 // Decide admits the plan's moves in order, in whole bundles, for as long as the budgets last.
-func (g *Gate) Decide(p *plan.Plan) (d Decision) {
-	d.Capacity = g.Shut() == "" && len(p.Prerequisites) == 0
+func (g *Gate) Decide(p *plan.Plan) Decision {
+	d := Decision{Capacity: !g.Shut().Applies() && len(p.Prerequisites) == 0}
 	if len(p.Moves) == 0 {
 		return d
 	}
 	stopped := g.Stopped()
-	if stopped == "" && len(p.Prerequisites) > 0 {
-		stopped = "the pool lacks config that moves need; see `condor-balancer doctor`"
+	if !stopped.Applies() && len(p.Prerequisites) > 0 {
+		stopped = reason.Of(reason.LacksConfig)
+	}
+	if stopped.Applies() {
+		d.refuse(p.Moves, stopped)
+		return d
 	}
 	spent := g.Spending()
-	rehearsal := p.Rehearse()
-	for moves := p.Moves; len(moves) > 0; {
-		size := slices.IndexFunc(moves, func(m action.Move) bool { return m.Bundle != moves[0].Bundle })
-		if size < 0 {
-			size = len(moves)
+	waiting := map[int]bool{} // by bundle
+	for bundle := range action.Bundles(p.Moves) {
+		why := g.whyUnaffordable(bundle, spent)
+		if !why.Applies() {
+			why = whyPointless(bundle, waiting)
 		}
-		bundle := moves[:size]
-		why := stopped
-		moves = moves[size:]
-		if why == "" {
-			why = g.refusal(bundle, spent)
+		if why.Applies() {
+			waiting[bundle[0].Bundle] = true
+			d.refuse(bundle, why)
+			continue
 		}
-		if why == "" && !rehearsal.Try(bundle) {
-			why = "it needs an earlier move that must wait"
-		}
-		for _, m := range bundle {
-			if why != "" {
-				d.Refused = append(d.Refused, Refusal{m, why})
-				continue
-			}
-			d.Admitted = append(d.Admitted, m)
-			spent.add(&m)
-		}
+		d.Admitted = append(d.Admitted, bundle...)
+		spent.add(bundle)
 	}
 	return d
 }
 
-func (g *Gate) refusal(bundle []action.Move, spent *Spending) string {
-	wanted := newSpending()
+func (g *Gate) whyUnaffordable(bundle []action.Move, spent *Spending) reason.Reason {
 	for i := range bundle {
 		m := &bundle[i]
 		if rule := g.Policy.Rule(m.For.Rule); m.Purpose == action.ForRule && rule != nil && rule.Mode != policy.Act {
-			return "rule " + rule.Name + " is only observed"
+			return reason.Named(reason.RuleObserved, rule.Name)
 		}
-		if why := g.History.Spares(m.Job.ID, m.Age, &g.Policy.Budget, g.Now); why != "" {
-			return "the job is " + why
+		if why := g.History.Spares(m.Job.ID, m.Age, &g.Policy.Budget, g.Now); why.Applies() {
+			return why
 		}
-		wanted.add(m)
 	}
+	wanted := newSpending()
+	wanted.add(bundle)
 	if knob := spent.exceeded(wanted, &g.Policy.Budget); knob != "" {
-		return "it would exceed BALANCER_" + knob
+		return reason.Named(reason.OverBudget, "BALANCER_"+knob)
 	}
-	return ""
+	return reason.None
+}
+
+// whyPointless says why a bundle could lose work and gain nothing, given the bundles that wait.
+func whyPointless(bundle []action.Move, waiting map[int]bool) reason.Reason {
+	for i := range bundle {
+		if slices.ContainsFunc(bundle[i].Needs, func(earlier int) bool { return waiting[earlier] }) {
+			return reason.Of(reason.NeedsEarlierMove)
+		}
+	}
+	if bundle[0].OnlyForObserved {
+		return reason.Of(reason.OnlyForObserved)
+	}
+	return reason.None
 }

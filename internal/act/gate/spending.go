@@ -23,8 +23,9 @@ func newSpending() *Spending {
 // Spending adds up the history. A move dated in the future, after the clock was set back, counts as recent.
 func (g *Gate) Spending() *Spending {
 	s := newSpending()
-	for i := range g.History.Records {
-		r := &g.History.Records[i]
+	records := g.History.All()
+	for i := range records {
+		r := &records[i]
 		if r.InFlight() {
 			s.InFlight++
 		}
@@ -45,11 +46,13 @@ func (s *Spending) addToHour(m *action.Move) {
 	s.byGroup[action.Pair{Rule: m.For.Rule, Group: m.For.Group}]++
 }
 
-func (s *Spending) add(m *action.Move) {
-	s.addToHour(m)
-	s.Cycle++
-	s.InFlight++
-	s.LostCoreHours += m.LostCoreSeconds / time.Hour.Seconds()
+func (s *Spending) add(moves []action.Move) {
+	for i := range moves {
+		s.addToHour(&moves[i])
+		s.Cycle++
+		s.InFlight++
+		s.LostCoreHours += moves[i].LostCoreSeconds / time.Hour.Seconds()
+	}
 }
 
 // exceeded names the first budget that cannot pay for more, or returns "".

@@ -16,7 +16,6 @@ import (
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"condor-balancer/internal/durable"
 	"condor-balancer/internal/plan/action"
 )
 
@@ -76,7 +75,12 @@ func create(path string) error {
 	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return durable.SyncFolder(filepath.Dir(path))
+	// The name must reach the disk too.
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
 }
 
 func open(path string, readOnly bool) (*Journal, error) {

@@ -44,7 +44,7 @@ var (
 		Paused: true, PauseReason: "why", Resumed: when, Spent: when, SpentReason: "takeover", Rival: when, Fences: []action.Fence{fence}, Reconfigure: true,
 		Reserved: action.Reserved{
 			Reservations: []action.Reservation{{
-				Purpose: action.ForWide, Site: site, For: "bob", Job: "s#2.0#3", Profile: "large", Reason: "wide", Member: "true",
+				Purpose: action.ForWide, Slot: site, For: "bob", Job: "s#2.0#3", Profile: "large", Reason: "wide", Member: "true",
 				Size: size, Unused: size, Idle: size, Since: when, Until: when, Surplus: when, Ready: when,
 			}},
 			Charges: []action.Charge{{Owner: "bob", Hour: when, CoreSeconds: 5}}, Charged: when, Declined: map[string]time.Time{"s#3.0#3": when},

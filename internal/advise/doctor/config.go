@@ -18,13 +18,13 @@ import (
 func (e *examination) generatedConfig(ctx context.Context) {
 	behind := func(role generate.Role, kind string) (names []string) {
 		for _, d := range e.daemons[kind] {
-			if d.Fingerprint != e.settings.Generate(role).Fingerprint {
+			if d.Fingerprint != generate.Config(role, e.settings.Policy, e.settings.Ranks).Fingerprint {
 				names = append(names, d.Name)
 			}
 		}
 		return names
 	}
-	execute := e.settings.Generate(generate.Execute).Fingerprint
+	execute := generate.Config(generate.Execute, e.settings.Policy, e.settings.Ranks).Fingerprint
 	if len(e.daemons["negotiator"]) == 0 {
 		e.Fail("manager config", "the collector knows no negotiator", "Start the negotiator; a vacated job cannot restart without one.")
 	} else if e.current(generate.Manager, behind(generate.Manager, "negotiator")) {

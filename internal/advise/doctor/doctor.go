@@ -10,9 +10,13 @@ import (
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/tools"
+	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/view/words"
 )
 
 // Level is how bad a finding is.
@@ -73,10 +77,10 @@ func Pool(ctx context.Context, client *tools.Client, settings *load.Settings, g 
 	e.permissions(ctx)
 	e.generatedConfig(ctx)
 	e.rules()
-	e.jobs(ctx, g)
+	e.jobs(g)
 	e.Findings = append(e.Findings, Memory(e.state)...)
-	if why := g.Stopped(); why != "" {
-		e.Warn("gate", "no job is moved now: "+why, "")
+	if why := g.Stopped(); why.Applies() {
+		e.Warn("gate", "no job is moved now: "+words.Reason(why), "")
 	} else {
 		e.Pass("gate", "moves are allowed")
 	}
@@ -97,7 +101,7 @@ func (e *examination) tools(ctx context.Context) bool {
 }
 
 func (e *examination) read(ctx context.Context) bool {
-	ads, err := e.client.Read(ctx, pool.NewNeeds(append(e.settings.Needs().Spellings(), MemoryAttributes...)), false)
+	ads, err := e.client.Read(ctx, pool.NewNeeds(append(plan.Needs(e.settings.Policy, e.settings.Ranks).Spellings(), MemoryAttributes...)), false)
 	for _, kind := range []string{"collector", "negotiator", "schedd"} {
 		if err == nil {
 			e.daemons[kind], err = e.client.Daemons(ctx, kind)
@@ -157,16 +161,16 @@ func some(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
-func (e *examination) jobs(ctx context.Context, g *gate.Gate) {
-	made, err := e.settings.Plan(ctx, e.state, g.History, g.Controls)
-	if err != nil {
-		e.Fail("jobs", err.Error(), "Check BALANCER_MIP_SOLVER.")
-		return
+func (e *examination) jobs(g *gate.Gate) {
+	ix, _ := pool.Bounded(e.state, func() (*index.Index, error) { // which cannot fail
+		return index.New(index.Input{Policy: e.settings.Policy, State: e.state, History: g.History, Controls: g.Controls}), nil
+	})
+	for _, gap := range ix.Gaps() {
+		e.Warn("pool", words.Reason(gap), "If this lasts, look at that daemon's log.")
 	}
-	for _, gap := range made.Gaps {
-		e.Warn("pool", gap, "If this lasts, look at that daemon's log.")
-	}
-	movable, running, reasons := made.Movable()
+	movable, stay := explain.Movable(ix)
+	running := len(ix.Jobs)
+	reasons := words.Tallies("job", stay)
 	message := fmt.Sprintf("%d of %d running jobs (%d%%) can be moved", movable, running, 100*movable/max(running, 1))
 	message = strings.Join(append([]string{message}, reasons...), "; ")
 	if movable == 0 && running > 0 {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"condor-balancer/internal/daemon"
+	"condor-balancer/internal/view/report"
 )
 
 // ErrNoDaemon means that nothing listens on the socket.
@@ -64,8 +64,8 @@ func (c Client) Resume(ctx context.Context, freshBudgets bool) error {
 }
 
 // Undo calls the daemon's Undo.
-func (c Client) Undo(ctx context.Context) (daemon.Undone, error) {
-	return ask[daemon.Undone](ctx, c, "undo", nil)
+func (c Client) Undo(ctx context.Context) (*report.Undo, error) {
+	return ask[*report.Undo](ctx, c, "undo", nil)
 }
 
 // Ledger returns the daemon's journal.
@@ -74,6 +74,6 @@ func (c Client) Ledger(ctx context.Context) (Ledger, error) {
 }
 
 // Why calls the daemon's Why.
-func (c Client) Why(ctx context.Context, job string) (daemon.Explanation, error) {
-	return ask[daemon.Explanation](ctx, c, "why", url.Values{"job": {job}})
+func (c Client) Why(ctx context.Context, job string) (*report.Why, error) {
+	return ask[*report.Why](ctx, c, "why", url.Values{"job": {job}})
 }

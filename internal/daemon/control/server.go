@@ -17,6 +17,7 @@ import (
 
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/view/report"
 )
 
 // SocketName is the socket's name in the state folder.
@@ -33,7 +34,7 @@ type (
 	nothing struct{}
 	peerKey struct{}
 	answer  interface {
-		nothing | Ledger | daemon.Undone | daemon.Explanation
+		nothing | Ledger | *report.Undo | *report.Why
 	}
 )
 
@@ -115,16 +116,18 @@ func restricted[T answer](work func(*http.Request) (T, error)) http.HandlerFunc 
 func routes(d *daemon.Daemon) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /pause", restricted(func(r *http.Request) (nothing, error) { return nothing{}, d.Pause(r.FormValue("reason")) }))
-	mux.Handle("POST /resume", restricted(func(r *http.Request) (nothing, error) { return nothing{}, d.Resume(r.FormValue("fresh") == "true") }))
-	mux.Handle("POST /undo", restricted(func(r *http.Request) (daemon.Undone, error) { return d.Undo(context.WithoutCancel(r.Context())) }))
+	mux.Handle("POST /resume", restricted(func(r *http.Request) (nothing, error) {
+		return nothing{}, d.Resume(r.Context(), r.FormValue("fresh") == "true")
+	}))
+	mux.Handle("POST /undo", restricted(func(r *http.Request) (*report.Undo, error) { return d.Undo(context.WithoutCancel(r.Context())) }))
 	mux.Handle("POST /ledger", restricted(func(*http.Request) (Ledger, error) {
 		g := d.Gate()
 		return Ledger{g.History.Records, g.History.Events, g.Controls}, nil
 	}))
-	mux.Handle("POST /why", handle(func(r *http.Request) (daemon.Explanation, error) {
+	mux.Handle("POST /why", handle(func(r *http.Request) (*report.Why, error) {
 		e, err := d.Why(r.FormValue("job"))
 		if uid := peer(r); !isAdministrator(uid) && (err != nil || e.Owner != nameOf(uid)) {
-			return daemon.Explanation{}, fmt.Errorf("that is not one job of yours, and %w", errForbidden)
+			return nil, fmt.Errorf("that is not one job of yours, and %w", errForbidden)
 		}
 		return e, err
 	}))

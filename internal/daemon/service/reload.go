@@ -75,7 +75,7 @@ func (s *Service) watchConfig(ctx context.Context, reloaded chan<- struct{}) err
 			case err := <-w.Errors:
 				s.Log.Warn("watching the config failed; SIGHUP still reloads it", "error", err)
 			case <-settled:
-				if s.reload(ctx) {
+				if s.reload() {
 					w.follow(s.Daemon.Settings().Config.Sources)
 					select {
 					case reloaded <- struct{}{}:
@@ -88,8 +88,8 @@ func (s *Service) watchConfig(ctx context.Context, reloaded chan<- struct{}) err
 	return nil
 }
 
-func (s *Service) reload(ctx context.Context) bool {
-	settings, err := s.Source.Load(ctx)
+func (s *Service) reload() bool {
+	settings, err := s.Source.Load()
 	s.badConfig.Store(err != nil)
 	if err != nil {
 		s.Log.Error("the new config is refused, and the old one stays in force", "error", err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"condor-balancer/internal/act"
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/daemon/systemd"
 	"condor-balancer/internal/daemon/web"
@@ -54,7 +55,7 @@ func (s *Service) Run(ctx context.Context) error {
 
 func (s *Service) loop(ctx context.Context, reloaded <-chan struct{}) {
 	cycle := time.NewTimer(0)
-	poll := time.NewTicker(daemon.PollEvery)
+	poll := time.NewTicker(act.PollEvery)
 	defer poll.Stop()
 	for {
 		select {

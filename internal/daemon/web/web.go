@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"condor-balancer/internal/daemon"
+	"condor-balancer/internal/view/metrics"
 	"condor-balancer/internal/view/page"
 )
 
@@ -73,9 +74,15 @@ func (s Source) page(private bool) http.HandlerFunc {
 	}
 }
 
+func (s Source) reading() metrics.Reading {
+	s.Lock.Lock()
+	defer s.Lock.Unlock()
+	return metrics.Reading{Status: s.Daemon.Status(), Gate: s.Daemon.Gate(), Started: s.Started, ConfigOK: s.ConfigOK()}
+}
+
 func routes(s Source, private bool) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(metrics{s}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(metrics.Collector(s.reading), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", s.page(private))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))

@@ -11,6 +11,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Document is a problem as its file spells it. docs/solver.md describes the keys.
@@ -74,7 +77,10 @@ var nullNumber = regexp.MustCompile(`("globalLimit"|"weight")\s*:\s*null`)
 
 // Read parses and checks a problem. Its errors name file, line and cause.
 func Read(file string, data []byte) (*Named, error) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
 	if bytes.Contains(data, []byte("null")) {
 		if at := nullNumber.FindSubmatchIndex(data); at != nil {
 			return nil, fmt.Errorf("%s:%d: %s is null; give a number, or leave it out", file, lineAt(data, at[0]), data[at[2]:at[3]])
@@ -83,7 +89,7 @@ func Read(file string, data []byte) (*Named, error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	var document Document
-	err := decoder.Decode(&document)
+	err = decoder.Decode(&document)
 	if end := int(decoder.InputOffset()); err == nil && len(bytes.TrimSpace(data[end:])) > 0 {
 		return nil, fmt.Errorf("%s:%d: there is more after the problem's closing brace", file, lineAt(data, end))
 	}

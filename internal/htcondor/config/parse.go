@@ -5,12 +5,18 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-func (l *loader) parse(file, text string) error {
-	if rest, ok := strings.CutPrefix(text, "\ufeff"); ok {
+func (l *loader) parse(file, saved string) error {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), saved)
+	if err != nil {
+		return problem(Position{file, 1}, err.Error())
+	}
+	if text != saved {
 		l.warn(Position{file, 1}, "the file starts with a byte order mark, which HTCondor itself refuses")
-		text = rest
 	}
 	if zero := strings.IndexByte(text, 0); zero >= 0 {
 		return problem(Position{file, 1 + strings.Count(text[:zero], "\n")}, "this is not UTF-8 text: it holds a zero byte")

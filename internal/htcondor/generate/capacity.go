@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/plan/quota"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
@@ -52,7 +51,7 @@ func (w *writer) groupMembership(p *policy.Policy) {
 			users = []*classad.Expr{classad.All()}
 		}
 		allowed = fill(`ifThenElse(regexp(Pattern, strcat(TARGET.AccountingGroup ?: "", "."), "i"), Listed, Other)`,
-			pool.SetText("Pattern", quota.Pattern(g.Name)), bind("Listed", classad.Any(users...)), bind("Other", allowed))
+			pool.SetText("Pattern", g.Pattern()), bind("Listed", classad.Any(users...)), bind("Other", allowed))
 	}
 	w.change("Adds to the site's submit requirements: only a group's listed users may submit to it.")
 	w.extend("SUBMIT_REQUIREMENT_NAMES", "BalancerGroups")

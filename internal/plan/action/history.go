@@ -1,11 +1,11 @@
 package action
 
 import (
-	"fmt"
 	"time"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool/reason"
 )
 
 // History is the moves begun so far, the oldest first. A nil History is empty.
@@ -35,9 +35,10 @@ func (h *History) All() []Record {
 // InFlight returns the moves whose outcome is open.
 func (h *History) InFlight() []*Record {
 	var open []*Record
-	for i := 0; h != nil && i < len(h.Records); i++ {
-		if h.Records[i].InFlight() {
-			open = append(open, &h.Records[i])
+	records := h.All()
+	for i := range records {
+		if records[i].InFlight() {
+			open = append(open, &records[i])
 		}
 	}
 	return open
@@ -46,8 +47,8 @@ func (h *History) InFlight() []*Record {
 // retryAfter is the cool-down of a job that was not vacated after all.
 const retryAfter = 5 * time.Minute
 
-// Spares says why a budget protects a job, as the end of "the job is", or returns "".
-func (h *History) Spares(job string, age time.Duration, b *policy.Budget, now time.Time) string {
+// Spares says why a budget protects a job that has run for that long.
+func (h *History) Spares(job string, age time.Duration, b *policy.Budget, now time.Time) reason.Reason {
 	var records []*Record
 	if h != nil {
 		records = h.byJob[job]
@@ -56,30 +57,32 @@ func (h *History) Spares(job string, age time.Duration, b *policy.Budget, now ti
 	for _, r := range records {
 		switch {
 		case r.Stage != Done:
-			return "being moved already"
+			return reason.Of(reason.BeingMoved)
 		case r.Charged() && now.Sub(r.Ended) < b.CoolDown:
-			return "in the cool-down after a move (BALANCER_COOL_DOWN)"
+			return reason.Of(reason.CoolDown)
 		case r.Charged():
 			moves++
 		case now.Sub(r.Ended) < min(retryAfter, b.CoolDown):
-			return "resting after a move that was called off"
+			return reason.Of(reason.RecentlyCalledOff)
 		}
 	}
 	switch {
 	case moves >= b.PerJob:
-		return fmt.Sprintf("at the limit of %d moves (BALANCER_MAX_MOVES_PER_JOB)", b.PerJob)
+		return reason.Counted(reason.MoveLimit, b.PerJob)
 	case max(age, 0) < b.MinJobAge:
-		return "too young (BALANCER_MIN_JOB_AGE)"
+		return reason.Of(reason.TooYoung)
 	}
-	return ""
+	return reason.None
 }
 
 // Distrusted returns the hosts, in lower case, that failed to start a moved job within the cool-down.
 func (h *History) Distrusted(coolDown time.Duration, now time.Time) map[string]bool {
 	hosts := map[string]bool{}
-	for i := 0; h != nil && i < len(h.Records); i++ {
-		r := &h.Records[i]
-		if (r.Outcome == Stuck || r.Outcome == Elsewhere || r.Outcome == Returned) && now.Sub(r.Ended) < coolDown {
+	records := h.All()
+	for i := range records {
+		r := &records[i]
+		missed := r.Outcome == Stuck || r.Outcome == Elsewhere || r.Outcome == Returned
+		if missed && now.Sub(r.Ended) < coolDown {
 			hosts[classad.Fold(r.To.Machine)] = true
 		}
 	}

@@ -2,6 +2,7 @@
 package action
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -19,23 +20,6 @@ type SlotRef struct {
 // RefOf returns the reference to a slot.
 func RefOf(slot *pool.Slot) SlotRef { return SlotRef{slot.Machine, slot.Name, slot.ID, slot.Startd} }
 
-// Pair is one group in one item of a rule's scope.
-type Pair struct {
-	Rule  string `json:"rule"`
-	Item  string `json:"item"`
-	Group string `json:"group"`
-}
-
-// Purpose is why a job is moved.
-type Purpose string
-
-// The purposes. For the last two, a move's Pair has the purpose, the host and whom it is cleared for.
-const (
-	ForRule  Purpose = "rule"
-	ForQuota Purpose = "quota"
-	ForWide  Purpose = "wide"
-)
-
 // Move restarts one job on another host. Only one for a quota may have nowhere to go.
 type Move struct {
 	Job   pool.Run `json:"job"`
@@ -45,11 +29,14 @@ type Move struct {
 
 	Purpose         Purpose `json:"purpose"`
 	For             Pair    `json:"for"`
-	Reason          string  `json:"reason"`
+	Motive          Motive  `json:"motive,omitzero"`
 	LostCoreSeconds float64 `json:"lostCoreSeconds"`
 
 	// Fences keep the job's groups from taking the room that it leaves, or the room that it needs.
 	Fences []Fence `json:"fences,omitempty"`
+
+	// OldReason is read from journals of the first release. Use Why.
+	OldReason string `json:"reason,omitempty"`
 
 	// Preparation matters only until the job is vacated, and a move that a crash interrupts before then is withdrawn.
 	Preparation `json:"-"`
@@ -58,7 +45,11 @@ type Move struct {
 // Preparation is what it takes to begin a move.
 type Preparation struct {
 	// Bundle is shared by moves that only pay together.
-	Bundle          int
+	Bundle int
+	// Needs are earlier bundles without which this move may not fit, or not pay.
+	Needs []int
+	// OnlyForObserved is true if the bundle would not pay without a rule that is only observed.
+	OnlyForObserved bool
 	Age, VacateTime time.Duration
 	// EndsSoon and InRetirement each rule out condor_vacate.
 	EndsSoon, InRetirement bool
@@ -67,6 +58,9 @@ type Preparation struct {
 	// Leaves and Enters are the pairs whose counts the move lowers and raises. One with only an Item is a whole host.
 	Leaves, Enters []Pair
 }
+
+// Why returns the move's motive.
+func (m *Move) Why() Motive { return m.Motive.stored(m.Purpose, m.OldReason) }
 
 // Evicts reports whether the job goes back to the queue, with no destination.
 func (m *Move) Evicts() bool { return m.To.Name == "" }
@@ -84,4 +78,18 @@ type Fence struct {
 	// Lasting is true if it should outlive the move.
 	Lasting bool      `json:"lasting,omitempty"`
 	Until   time.Time `json:"until,omitzero"` // of a lasting one, once it stands by itself
+}
+
+// Bundles yields each run of moves that only pay together.
+func Bundles(moves []Move) iter.Seq[[]Move] {
+	return func(yield func([]Move) bool) {
+		for first, end := 0, 0; first < len(moves); first = end {
+			for end < len(moves) && moves[end].Bundle == moves[first].Bundle {
+				end++
+			}
+			if !yield(moves[first:end]) {
+				return
+			}
+		}
+	}
 }

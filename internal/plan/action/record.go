@@ -7,7 +7,7 @@ type Stage string
 
 // The stages, in order.
 const (
-	Preparing Stage = "preparing" // the hold, fences and steering may be in place
+	Preparing Stage = "preparing" // the guards and the steering may be in place
 	Vacating  Stage = "vacating"  // the job may have been told to leave
 	Waiting   Stage = "waiting"   // it has left
 	Clearing  Stage = "clearing"  // the outcome is known, and the steering may still be on the job
@@ -63,7 +63,7 @@ func (r *Record) InFlight() bool { return r.Outcome == "" }
 // Charged reports whether the move counts against budgets: it has cost work, or may yet.
 func (r *Record) Charged() bool { return r.InFlight() || !r.Vacated.IsZero() }
 
-// Controls is what the journal keeps besides moves.
+// Controls is what the journal keeps besides moves: the administrator's orders, and what stands on the pool.
 type Controls struct {
 	Paused      bool      `json:"paused"`
 	PauseReason string    `json:"pauseReason,omitempty"`

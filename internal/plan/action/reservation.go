@@ -14,7 +14,9 @@ type Reservation struct {
 	For     string  `json:"for"`           // the group, or the job's owner
 	Job     string  `json:"job,omitempty"` // the wide job
 	Profile string  `json:"profile,omitempty"`
-	Reason  string  `json:"reason"`
+	Motive  Motive  `json:"motive,omitzero"`
+	// OldReason is read from journals of the first release. Use Why.
+	OldReason string `json:"reason,omitempty"`
 
 	Size   pool.Resources `json:"size"`
 	Member string         `json:"member"` // a ClassAd expression in old syntax, as a slot writes it
@@ -29,6 +31,9 @@ type Reservation struct {
 	// Ready is since when there has been room for a job that has not come.
 	Ready time.Time `json:"ready,omitzero"`
 }
+
+// Why returns the reservation's motive.
+func (r *Reservation) Why() Motive { return r.Motive.stored(r.Purpose, r.OldReason) }
 
 // Charge is what one owner's wide jobs have kept idle in one hour.
 type Charge struct {

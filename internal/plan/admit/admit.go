@@ -1,227 +1,209 @@
-// Package admit bounds the backlog in matchmaking: work enters when it fits in total × factor − used − admitted.
+// Package admit is the stage that bounds the backlog in matchmaking. Work enters when it fits in
+// total × factor − used − admitted.
 package admit
 
 import (
-	"fmt"
-	"slices"
-	"time"
-
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/policy"
+	"condor-balancer/internal/plan/draft"
+	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/match"
+	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
 )
 
-// Input is all that admission depends on.
-type Input struct {
-	Policy *policy.Policy
-	State  *pool.State
-	Queue  *match.Queue
-	// Enter counts a job toward the limits that are kept at match time. If one could never let it start as things
-	// stand, it names that rule instead.
-	Enter func(*pool.Job) (rule string)
-}
-
-// Wait is an idle job that stays out.
-type Wait struct {
-	Job    *pool.Job
-	Reason string
-}
-
-// Result divides the idle jobs.
+// Result divides the idle jobs. A job is its GlobalJobId.
 type Result struct {
-	Admitted []*pool.Job // those that were in already, and then the new ones
-	Already  int
-	Waiting  []Wait
+	Already []string // admitted in an earlier cycle
+	New     []string
+	Waiting []Wait
 	// Assumed is true if no job has our config, so that all were taken to be waiting.
 	Assumed bool
 
 	Limit, Used, Backlog pool.Resources
 }
 
-var (
-	waitAttr, admittedAttr = classad.NameOf(steer.WaitAttr), classad.NameOf(steer.AdmittedAttr)
-	reasonAttr             = classad.NameOf(steer.ReasonAttr)
-)
-
-// Gated reports whether a job is being kept out of matchmaking.
-func Gated(j *pool.Job, now time.Time) bool { return steer.Moment(j.Ad, waitAttr).After(now) }
-
-type admission struct {
-	Input
-	Result
-	now     time.Time
-	tenants map[string]*tenant
-	groups  func(name string) int
-	order   []*tenant
-	room    pool.Resources
+// Wait is an idle job that stays out.
+type Wait struct {
+	Job    string
+	Reason reason.Reason
 }
 
-// Decide admits what fits, fairly between tenants.
-func Decide(in Input) *Result {
-	a := &admission{Input: in, now: in.State.Now, tenants: map[string]*tenant{}, groups: in.Policy.Quotas.Finder()}
-	a.Assumed = true
-	var limit [len(pool.ResourceNames)]float64
-	for i, total := range in.Queue.Total.List() {
-		// Or else 10 × 1.1 would fall a hair short of 11.
-		limit[i] = total * in.Policy.Admission.Factors[i] * (1 + 1e-12)
+// Admitted counts the idle jobs that are in matchmaking after this cycle.
+func (r *Result) Admitted() int { return len(r.Already) + len(r.New) }
+
+type admission struct {
+	Result
+	ix         *index.Index
+	draft      *draft.Draft
+	queue      *match.Queue
+	submitters *submitters
+	headroom   *headroom
+	room       pool.Resources // what may still be admitted
+}
+
+// Plan admits what fits, fairly between submitters. It returns nil while admission is off.
+func Plan(ix *index.Index, d *draft.Draft, queue *match.Queue) *Result {
+	if !ix.Policy.Admission.On {
+		return nil
 	}
-	a.Limit = pool.FromList(limit)
-	var free pool.Resources
-	for _, root := range in.Queue.Roots {
-		free = free.Plus(root.Free())
-	}
-	a.Used = a.countRunning(in.Queue.Total.Minus(free))
-	stalled := a.countBacklog()
+	a := &admission{ix: ix, draft: d, queue: queue, submitters: newSubmitters(ix), headroom: newHeadroom(ix)}
+	a.Limit = a.limit()
+	a.countRunning()
+	stalled := a.countIdle()
 	// Work that was admitted long ago and leaves resources free cannot use them, and must not keep others from them.
-	a.room = a.Limit.Plus(stalled.Min(in.Queue.Total.Minus(a.Used))).Minus(a.Used.Plus(a.Backlog))
+	unusable := stalled.Min(queue.Total.Minus(a.Used))
+	a.room = a.Limit.Plus(unusable).Minus(a.Used.Plus(a.Backlog))
 	a.admitInTurn()
-	return &a.Result
+	result := a.Result
+	return &result
+}
+
+// roundingSlack keeps 10 × 1.1 from falling a hair short of 11.
+const roundingSlack = 1 + 1e-12
+
+func (a *admission) limit() pool.Resources {
+	limit := a.queue.Total.List()
+	for i, factor := range a.ix.Policy.Admission.Factors {
+		limit[i] = limit[i] * factor * roundingSlack
+	}
+	return pool.FromList(limit)
 }
 
 // countRunning goes by the jobs, which know of a start before the collector does, and by the slots for any that are unknown.
-func (a *admission) countRunning(bySlots pool.Resources) pool.Resources {
-	var byJobs pool.Resources
-	for _, j := range a.State.Jobs {
-		a.Assumed = a.Assumed && j.Ad.Lookup(waitAttr) == nil
-		if j.Root != nil && !a.Queue.Size(j.Root).IsZero() || j.Starting(a.now) {
-			size := j.Size(a.now)
-			t := a.tenantOf(j)
-			byJobs = byJobs.Plus(size)
-			t.held = t.held.Plus(size)
+func (a *admission) countRunning() {
+	state := a.ix.State
+	a.Assumed = true
+	for _, j := range state.Jobs {
+		a.Assumed = a.Assumed && !steer.UnderAdmission(j.Ad)
+		onCountedSlot := j.Root != nil && !a.queue.Size(j.Root).IsZero()
+		if onCountedSlot || j.Starting(state.Now) {
+			size := j.Size(state.Now)
+			a.Used = a.Used.Plus(size)
+			a.submitters.of(j).add(size)
 		}
 	}
-	if a.State.Ads.HasJobs && len(a.State.Ads.Silent) == 0 {
-		return byJobs
+	if state.Ads.HasJobs && len(state.Ads.Silent) == 0 {
+		return
 	}
-	return byJobs.Max(bySlots)
+	var free pool.Resources
+	for _, root := range a.queue.Roots {
+		free = free.Plus(root.Free())
+	}
+	a.Used = a.Used.Max(a.queue.Total.Minus(free))
 }
 
-func (a *admission) countBacklog() (stalled pool.Resources) {
-	units := map[unitKey]*unit{}
-	a.Waiting = make([]Wait, 0, len(a.Queue.Jobs))
-	for i, j := range a.Queue.Jobs {
-		class := a.Queue.Classes[i]
-		size := class.Request.Times(float64(j.Hosts(a.now)))
-		if a.Assumed || Gated(j, a.now) {
-			a.enqueue(j, class, size, units)
+var admittedAttr = classad.NameOf(steer.AdmittedAttr)
+
+// countIdle queues the jobs that wait, and adds the others to the backlog. It returns what was admitted long ago.
+func (a *admission) countIdle() (stalled pool.Resources) {
+	now := a.ix.Now
+	a.Waiting = make([]Wait, 0, len(a.queue.Jobs))
+	for i, j := range a.queue.Jobs {
+		class := a.queue.Classes[i]
+		size := class.Request.Times(float64(j.Hosts(now)))
+		if a.Assumed || steer.WaitsUntil(j.Ad).After(now) {
+			a.submitters.enqueue(j, size, class.Runnable)
 			continue
 		}
-		a.Admitted = append(a.Admitted, j)
-		if !class.Runnable || a.Enter(j) != "" {
+		a.Already = append(a.Already, j.ID)
+		if !class.Runnable || a.headroom.take(j).Applies() {
 			continue
 		}
-		t := a.tenantOf(j)
 		a.Backlog = a.Backlog.Plus(size)
-		t.held = t.held.Plus(size)
-		if since := steer.Moment(j.Ad, admittedAttr); a.now.Sub(since) > a.Policy.Admission.Ageing {
+		a.submitters.of(j).add(size)
+		if now.Sub(steer.Moment(j.Ad, admittedAttr)) > a.ix.Policy.Admission.Ageing {
 			stalled = stalled.Plus(size)
 		}
 	}
-	a.Already = len(a.Admitted)
 	return stalled
 }
 
 func (a *admission) admitInTurn() {
-	for _, t := range a.order {
-		t.sortUnits()
-		t.share = a.shareOf(t)
-	}
-	slices.SortFunc(a.order, inTurn)
+	turns := a.submitters.inTurn(a.queue.Total)
 	// The oldest work that does not fit has first call on the room as it grows, or smaller work would take it for ever.
-	var aged *unit
-	old := a.now.Add(-a.Policy.Admission.Ageing)
-	for _, t := range a.order {
-		for _, u := range t.units {
-			if u.since.Before(old) && a.possible(u) == "" && u.wider(aged, a.Queue.Total) {
+	var keptForAged pool.Resources
+	aged := a.widestAged(turns)
+	if aged != nil && a.consider(aged, pool.Resources{}).Code == reason.BacklogFull {
+		keptForAged = aged.size
+	}
+	for u := range turns.units() {
+		switch {
+		case u == aged:
+		case u.submitter.belowMinimum():
+			a.consider(u, pool.Resources{})
+		default:
+			a.consider(u, keptForAged)
+		}
+	}
+}
+
+// widestAged returns the largest unit that has waited long, or nil. The smaller ones get in by themselves.
+func (a *admission) widestAged(turns *turns) (aged *unit) {
+	longAgo := a.ix.Now.Add(-a.ix.Policy.Admission.Ageing)
+	for _, s := range turns.order {
+		for _, u := range s.units {
+			if u.since.Before(longAgo) && !a.whyNever(u).Applies() && u.widerThan(aged, a.queue.Total) {
 				aged = u
 			}
 		}
 	}
-	var kept pool.Resources
-	if aged != nil {
-		a.consider(aged, kept)
-		if !aged.admitted && aged.short {
-			kept = aged.size
-		}
-	}
-	for len(a.order) > 0 {
-		t := a.order[0]
-		if len(t.units) == 0 {
-			a.order = a.order[1:]
-			continue
-		}
-		u := t.units[0]
-		t.units = t.units[1:]
-		if u != aged {
-			// A group below its minimum does not wait for another's old work.
-			if t.share < 0 {
-				a.consider(u, pool.Resources{})
-			} else {
-				a.consider(u, kept)
-			}
-		}
-		if u.admitted {
-			t.share = a.shareOf(t)
-			requeue(a.order)
-		}
-	}
+	return aged
 }
 
-func (a *admission) possible(u *unit) string {
-	if !u.runnable && u.jobs[0].SetAside() {
-		return "it is " + pool.TooCostly
+// consider admits a unit, or says why it waits. kept is room that it must leave.
+func (a *admission) consider(u *unit, kept pool.Resources) reason.Reason {
+	why := a.whyNotNow(u, kept)
+	if !why.Applies() {
+		why = a.headroom.take(u.jobs[0])
 	}
-	if !u.runnable {
-		return "no node of this pool could run it"
-	}
-	if lacking := a.Limit.Lacking(u.size); lacking != "" {
-		return "its unit of work needs more " + lacking + " than the backlog can ever hold"
-	}
-	return ""
-}
-
-// noRoom words each shortage once, since most waiting jobs have the same reason.
-var noRoom = func() map[string]string {
-	reasons := map[string]string{}
-	for _, resource := range pool.ResourceNames {
-		reasons[resource] = "the backlog has no room for more " + resource
-	}
-	return reasons
-}()
-
-func (a *admission) consider(u *unit, kept pool.Resources) {
-	why := a.possible(u)
-	room := a.room
-	if u.tenant.share < 0 {
-		// A minimum is room of its own, or a full backlog would keep a group from what it was promised.
-		room = room.Max(u.tenant.owed(u.size))
-	}
-	newly := len(a.Admitted) - a.Already
-	switch lacking := room.Lacking(u.size); {
-	case why != "":
-	case lacking != "":
-		why = noRoom[lacking]
-		u.short = true
-	case !room.Minus(kept).Covers(u.size):
-		why = "the backlog's room is kept for larger work that has waited longer"
-	case newly > 0 && newly+len(u.jobs) > a.Policy.Admission.PerCycle:
-		why = "this cycle has admitted BALANCER_MAX_ADMISSIONS_PER_CYCLE jobs"
-	default:
-		if rule := a.Enter(u.jobs[0]); rule != "" {
-			why = fmt.Sprintf("its group is at the limit of rule %s everywhere", rule)
+	if why.Applies() {
+		for _, j := range u.jobs {
+			a.Waiting = append(a.Waiting, Wait{j.ID, why})
+			a.draft.KeepWaiting(j)
 		}
-	}
-	u.admitted = why == ""
-	if u.admitted {
-		a.Admitted = append(a.Admitted, u.jobs...)
-		a.room = a.room.Minus(u.size)
-		a.Backlog = a.Backlog.Plus(u.size)
-		u.tenant.held = u.tenant.held.Plus(u.size)
-		return
+		return why
 	}
 	for _, j := range u.jobs {
-		a.Waiting = append(a.Waiting, Wait{j, why})
+		a.New = append(a.New, j.ID)
 	}
+	u.admitted = true
+	u.submitter.add(u.size)
+	a.room = a.room.Minus(u.size)
+	a.Backlog = a.Backlog.Plus(u.size)
+	return reason.None
+}
+
+func (a *admission) whyNever(u *unit) reason.Reason {
+	if !u.runnable && u.jobs[0].SetAside() {
+		return reason.Of(reason.OwnerSetAside)
+	}
+	if !u.runnable {
+		return reason.Of(reason.NoNodeCouldRun)
+	}
+	if lacking := a.Limit.Lacking(u.size); lacking != "" {
+		return reason.Named(reason.UnitTooLarge, lacking)
+	}
+	return reason.None
+}
+
+func (a *admission) whyNotNow(u *unit, kept pool.Resources) reason.Reason {
+	if why := a.whyNever(u); why.Applies() {
+		return why
+	}
+	room := a.room
+	if u.submitter.belowMinimum() {
+		// Or else a full backlog would keep a group from what it was promised.
+		room = room.Max(u.submitter.owed(u.size))
+	}
+	if lacking := room.Lacking(u.size); lacking != "" {
+		return reason.Named(reason.BacklogFull, lacking)
+	}
+	if !room.Minus(kept).Covers(u.size) {
+		return reason.Of(reason.KeptForOlderWork)
+	}
+	if len(a.New) > 0 && len(a.New)+len(u.jobs) > a.ix.Policy.Admission.PerCycle {
+		return reason.Of(reason.AdmissionsPerCycle)
+	}
+	return reason.None
 }

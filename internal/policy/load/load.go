@@ -3,23 +3,17 @@ package load
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strings"
-	"time"
 
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/groupcount/mip"
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
-	"condor-balancer/internal/htcondor/tools"
-	"condor-balancer/internal/plan"
-	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
-	"condor-balancer/internal/pool"
 	"condor-balancer/internal/rank"
 )
 
@@ -34,6 +28,8 @@ type Source struct {
 	Live bool
 	// Text, if set, is the config itself, and File only its name.
 	Text string
+	// Version returns that of the installed HTCondor, for a config's `if version`. It may be nil.
+	Version func() string
 	// Simulated puts the policy in act mode, and keeps it from writing any file.
 	Simulated bool
 }
@@ -65,19 +61,23 @@ func firstExisting(paths ...string) string {
 	return ""
 }
 
-func (s Source) options(ctx context.Context) config.Options {
-	return config.Options{Environ: os.Environ(), Version: tools.New(5 * time.Second).Version(ctx), AllowCommands: s.AllowCommands}
+func (s Source) options() config.Options {
+	options := config.Options{Environ: os.Environ(), AllowCommands: s.AllowCommands}
+	if s.Version != nil {
+		options.Version = s.Version()
+	}
+	return options
 }
 
 // Config loads the config without giving its knobs a meaning.
-func (s Source) Config(ctx context.Context) (*config.Config, error) {
-	return config.Load(s.Path(), s.options(ctx))
+func (s Source) Config() (*config.Config, error) {
+	return config.Load(s.Path(), s.options())
 }
 
 // StateDir finds the daemon's folder even if other knobs are wrong, since `pause` must work while someone edits it.
-func (s Source) StateDir(ctx context.Context) (string, error) {
+func (s Source) StateDir() (string, error) {
 	folder := policy.Default().Service.StateDir
-	c, err := s.Config(ctx)
+	c, err := s.Config()
 	if err != nil {
 		return "", fmt.Errorf("%w\nTo reach the daemon all the same, use --config /dev/null, with _CONDOR_BALANCER_STATE_DIR set if it is not %s", err, folder)
 	}
@@ -86,8 +86,8 @@ func (s Source) StateDir(ctx context.Context) (string, error) {
 }
 
 // Load reads and checks everything.
-func (s Source) Load(ctx context.Context) (*Settings, error) {
-	options := s.options(ctx)
+func (s Source) Load() (*Settings, error) {
+	options := s.options()
 	options.SkipFrom = generate.Begin
 	options.SkipTo = generate.End
 	if s.Simulated {
@@ -138,25 +138,6 @@ func (s *Settings) findFinisher() error {
 	}
 	s.Finisher = solver
 	return nil
-}
-
-// Plan plans for a pool under these settings.
-func (s *Settings) Plan(ctx context.Context, state *pool.State, history *action.History, controls action.Controls) (*plan.Plan, error) {
-	return plan.Make(ctx, plan.Input{Policy: s.Policy, Ranks: s.Ranks, State: state, History: history, Reserved: controls.Reserved, Fences: controls.Fences, Finisher: s.Finisher})
-}
-
-// Needs returns the attributes that a plan starts from.
-func (s *Settings) Needs() *pool.Needs { return plan.Needs(s.Policy, s.Ranks) }
-
-// WantsHistory reports whether a plan has a use for finished jobs.
-func (s *Settings) WantsHistory() bool {
-	p := s.Policy
-	return p.WaitTime > 0 && len(p.Rules) > 0 || p.Wide.On || len(p.Quotas.Groups) > 0
-}
-
-// Generate writes the HTCondor config of one role.
-func (s *Settings) Generate(role generate.Role) generate.File {
-	return generate.Config(role, s.Policy, s.Ranks)
 }
 
 // Expanded returns the knobs that decide a plan, with their macros expanded.

@@ -34,12 +34,21 @@ type Queue struct {
 	emptied []*pool.Vacancy
 }
 
+// EmptyQueue has no jobs and no capacity.
+func EmptyQueue(state *pool.State) *Queue {
+	return &Queue{
+		state:   state,
+		sizes:   make([]pool.Resources, len(state.Roots)),
+		emptied: make([]*pool.Vacancy, len(state.Roots)),
+	}
+}
+
 // NewQueue sorts the idle jobs that want a slot. A place counts as capacity if known says so.
 func NewQueue(state *pool.State, known func(*pool.Slot) bool) *Queue {
-	q := &Queue{state: state, sizes: make([]pool.Resources, len(state.Roots)), emptied: make([]*pool.Vacancy, len(state.Roots))}
+	q := EmptyQueue(state)
 	var slots []*classad.Ad
 	for i, root := range state.Roots {
-		if root.Closed() == "" && known(root) {
+		if !root.Closed().Applies() && known(root) {
 			q.sizes[i] = root.Total()
 			q.Roots = append(q.Roots, root)
 			slots = append(slots, steer.Unguarded.Over(root.Ad))
@@ -71,7 +80,7 @@ func NewQueue(state *pool.State, known func(*pool.Slot) bool) *Queue {
 
 // Size returns the total size of one of Roots, and nothing for any other slot.
 func (q *Queue) Size(slot *pool.Slot) pool.Resources {
-	if slot.Root != slot {
+	if !slot.IsRoot() {
 		return pool.Resources{}
 	}
 	return q.sizes[slot.Index]
@@ -100,7 +109,7 @@ func (c *Class) matches(root *pool.Slot) bool {
 		emptied[root.Index] = pool.NewVacancy(root, steer.Unguarded, c.queue.state.Now)
 		emptied[root.Index].Empty()
 	}
-	return emptied[root.Index].Refusal(c.Ad) == ""
+	return emptied[root.Index].Takes(c.Ad)
 }
 
 // Suits reports whether a root slot would take such a job if it were empty.

@@ -150,7 +150,7 @@ BALANCER_RULE_spread_PREVENT = none
 // Settings loads a config.
 func Settings(t testing.TB, config string) *load.Settings {
 	t.Helper()
-	settings, err := load.Source{Text: config + "\n"}.Load(t.Context())
+	settings, err := load.Source{Text: config + "\n"}.Load()
 	if err != nil {
 		t.Fatal(err)
 	}

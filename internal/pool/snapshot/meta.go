@@ -9,6 +9,9 @@ import (
 	"io"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"condor-balancer/internal/pool"
 )
 
@@ -41,11 +44,11 @@ type meta struct {
 const maxMetaBytes = 16 << 20
 
 func readMeta(input io.Reader, file string) (*meta, error) {
-	data, err := io.ReadAll(io.LimitReader(input, maxMetaBytes))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), maxMetaBytes))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+
 	// The version comes first, since a later format may have changed the type of any other key.
 	var head struct {
 		Version int `json:"version"`

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,9 +12,6 @@ import (
 	"path"
 	"strings"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
@@ -52,7 +48,7 @@ func read(name string, census *pool.Census) (*pool.Ads, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{name: name, ads: &pool.Ads{}, census: census, seen: map[string]bool{}, allowance: maxExpandedBytes}
+	r := &reader{name: name, ads: &pool.Ads{}, census: census, seen: map[string]bool{}}
 	if info.IsDir() {
 		err = r.readFolder(os.DirFS(name))
 	} else {
@@ -77,14 +73,14 @@ func read(name string, census *pool.Census) (*pool.Ads, error) {
 }
 
 type reader struct {
-	name      string
-	ads       *pool.Ads
-	census    *pool.Census // takes the slots, if it is set
-	count     int
-	meta      *meta
-	seen      map[string]bool
-	setAside  []string
-	allowance int64
+	name     string
+	ads      *pool.Ads
+	census   *pool.Census // takes the slots, if it is set
+	count    int
+	meta     *meta
+	seen     map[string]bool
+	setAside []string
+	Expander
 }
 
 var parts = []string{metaFile, slotsFile, jobsFile, historyFile}
@@ -131,7 +127,7 @@ func (r *reader) open(member string, open func() (io.ReadCloser, error)) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	defer file.Close()
-	return r.expand(bufio.NewReader(file), name, func(input *bufio.Reader) (err error) {
+	return r.Expand(bufio.NewReader(file), name, func(input *bufio.Reader) (err error) {
 		if part == metaFile {
 			r.meta, err = readMeta(input, name)
 			return err
@@ -140,17 +136,12 @@ func (r *reader) open(member string, open func() (io.ReadCloser, error)) error {
 	})
 }
 
-func startsWith(input *bufio.Reader, offset int, magic string) bool {
-	head, _ := input.Peek(offset + len(magic)) // a short file has no magic, and an error comes again on reading
-	return len(head) > offset && bytes.Equal(head[offset:], []byte(magic))
-}
-
 func (r *reader) readFile(file *os.File, size int64) error {
 	input := bufio.NewReader(file)
 	if startsWith(input, 0, "PK\x03\x04") {
 		return r.readZip(file, size)
 	}
-	return r.expand(input, r.name, func(input *bufio.Reader) error {
+	return r.Expand(input, r.name, func(input *bufio.Reader) error {
 		if startsWith(input, 257, "ustar") {
 			return r.readTar(input)
 		}
@@ -167,7 +158,7 @@ func (r *reader) readZip(file io.ReaderAt, size int64) error {
 	for _, member := range archive.File {
 		err := r.open(member.Name, func() (io.ReadCloser, error) {
 			contents, err := member.Open()
-			return io.NopCloser(&metered{contents, &r.allowance}), err
+			return io.NopCloser(metered{contents, &r.Expander}), err
 		})
 		if err != nil {
 			return err
@@ -193,48 +184,6 @@ func (r *reader) readTar(input io.Reader) error {
 			return err
 		}
 	}
-}
-
-// The limits on what compressed files may expand to.
-const (
-	maxExpandedBytes = 32 << 30
-	maxWindowBytes   = 128 << 20
-)
-
-func (r *reader) expand(input *bufio.Reader, name string, read func(*bufio.Reader) error) error {
-	var expanded io.Reader
-	switch {
-	case startsWith(input, 0, "\x1f\x8b"):
-		decoder, err := gzip.NewReader(input)
-		if err != nil {
-			return fmt.Errorf("%s: the file is cut off or damaged: %w", name, err)
-		}
-		expanded = decoder
-	case startsWith(input, 0, "\x28\xb5\x2f\xfd"):
-		decoder, err := zstd.NewReader(input, zstd.WithDecoderMaxWindow(maxWindowBytes))
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		defer decoder.Close()
-		expanded = decoder
-	default:
-		return read(input)
-	}
-	return read(bufio.NewReader(&metered{expanded, &r.allowance}))
-}
-
-type metered struct {
-	io.Reader
-	allowance *int64
-}
-
-func (m *metered) Read(p []byte) (int, error) {
-	n, err := m.Reader.Read(p)
-	*m.allowance -= int64(n)
-	if *m.allowance < 0 {
-		return n, fmt.Errorf("the snapshot expands to more than %d GiB", maxExpandedBytes>>30)
-	}
-	return n, err
 }
 
 func (r *reader) readAds(input io.Reader, name, part string) error {

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"archive/tar"
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,11 +13,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/renameio/v2"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/durable"
 	"condor-balancer/internal/pool"
 )
 
@@ -56,13 +57,34 @@ func Write(name string, ads *pool.Ads, config string) error {
 		return err
 	}
 	if isArchive(name) {
-		return durable.Write(name, 0o600, func(w io.Writer) error { return archive(w, name, folder) })
+		return writeFile(name, func(w io.Writer) error { return archive(w, name, folder) })
 	}
 	// Only an empty folder can be there.
 	if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return durable.Rename(folder, name)
+	return os.Rename(folder, name)
+}
+
+// writeFile leaves the whole file or none, and only its owner may read it.
+func writeFile(name string, write func(io.Writer) error) error {
+	file, err := renameio.NewPendingFile(name, renameio.WithTempDir(filepath.Dir(name)))
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // the error that matters is the one returned
+	buffer := bufio.NewWriter(file)
+	if err := errors.Join(write(buffer), buffer.Flush()); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+func contents(text string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	}
 }
 
 func writeFolder(folder string, ads *pool.Ads, config string) error {
@@ -88,15 +110,15 @@ func writeFolder(folder string, ads *pool.Ads, config string) error {
 		files[historyFile] = dump(ads.History)
 	}
 	if config != "" {
-		files[ConfigFile] = durable.Bytes([]byte(config))
+		files[ConfigFile] = contents(config)
 	}
 	data, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
 		return err
 	}
-	files[metaFile] = durable.Bytes(append(data, '\n'))
+	files[metaFile] = contents(string(data) + "\n")
 	for file, write := range files {
-		if err := durable.Write(filepath.Join(folder, file), 0o600, write); err != nil {
+		if err := writeFile(filepath.Join(folder, file), write); err != nil {
 			return err
 		}
 	}

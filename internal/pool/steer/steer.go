@@ -129,3 +129,11 @@ var (
 	Unsteered = classad.NewAd(append(Steering{}.Attributes(), Verdict{}.Attributes()...)...)
 	Unguarded = classad.NewAd(pool.Set(GuardAttr, classad.BoolValue(true)), pool.Set(LimitsAttr, classad.BoolValue(true)))
 )
+
+var waitAttr = classad.NameOf(WaitAttr)
+
+// UnderAdmission reports whether a job was submitted under our config for admission.
+func UnderAdmission(job *classad.Ad) bool { return job.Lookup(waitAttr) != nil }
+
+// WaitsUntil returns when a job is let into matchmaking at the latest. It is zero for one that is in.
+func WaitsUntil(job *classad.Ad) time.Time { return Moment(job, waitAttr) }

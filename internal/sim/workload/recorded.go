@@ -44,7 +44,7 @@ func FromSnapshot(state *pool.State, declared *classad.Expr, seed uint64) *Scena
 	index := map[*pool.Slot]int{}
 	random := Random(seed)
 	for _, root := range state.Roots {
-		if root.Closed() == "" {
+		if !root.Closed().Applies() {
 			index[root] = len(s.Nodes)
 			s.Nodes = append(s.Nodes, Node{Ad: steer.Unguarded.Over(root.Ad), Size: root.Total(), Static: root.Kind == pool.Static})
 		}

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -14,10 +13,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/snapshot"
 )
 
 // Trace is recorded work, in either the output of condor_history or the Standard Workload Format.
@@ -28,29 +29,23 @@ type Trace struct {
 	Skipped int
 }
 
-var looksLikeSWF = regexp.MustCompile(`^(\x{feff})?\s*(;|\d+\s)`)
+var looksLikeSWF = regexp.MustCompile(`^\s*(;|\d+\s)`)
 
-// ReadTrace reads a file, which may be compressed with gzip.
+// ReadTrace reads a file, which may be compressed with gzip or zstd.
 func ReadTrace(path string) (*Trace, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	input := bufio.NewReader(file)
-	if magic, _ := input.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-		expanded, err := gzip.NewReader(input)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		input = bufio.NewReader(expanded)
-	}
 	t := &Trace{}
-	if head, _ := input.Peek(256); looksLikeSWF.Match(head) {
-		err = t.readSWF(input, path)
-	} else {
-		err = t.readHistory(input, path)
-	}
+	err = new(snapshot.Expander).Expand(bufio.NewReader(file), path, func(saved *bufio.Reader) error {
+		input := bufio.NewReader(transform.NewReader(saved, unicode.BOMOverride(transform.Nop)))
+		if head, _ := input.Peek(256); looksLikeSWF.Match(head) {
+			return t.readSWF(input, path)
+		}
+		return t.readHistory(input, path)
+	})
 	if err == nil && len(t.history)+len(t.tasks) == 0 {
 		err = fmt.Errorf("%s:1: there is no job in it that has run", path)
 	}
@@ -92,7 +87,7 @@ func (t *Trace) readSWF(input io.Reader, path string) error {
 	lines := bufio.NewScanner(input)
 	line := 1
 	for ; lines.Scan(); line++ {
-		fields := strings.Fields(strings.TrimPrefix(lines.Text(), "\ufeff"))
+		fields := strings.Fields(lines.Text())
 		if len(fields) == 0 || fields[0][0] == ';' {
 			continue
 		}

@@ -5,19 +5,19 @@ import (
 	"math"
 	"strings"
 
-	"condor-balancer/internal/daemon"
+	"condor-balancer/internal/view/status"
 )
 
 type measure struct {
 	title string
-	value func(daemon.Point) float64
+	value func(status.Point) float64
 }
 
 var measures = []measure{
-	{"Cores in use, %", func(p daemon.Point) float64 { return 100 * p.Use }},
-	{"Violations", func(p daemon.Point) float64 { return float64(p.Violations) }},
-	{"Idle wide jobs", func(p daemon.Point) float64 { return float64(p.WideIdle) }},
-	{"Empty nodes", func(p daemon.Point) float64 { return float64(p.EmptyNodes) }},
+	{"Cores in use, %", func(p status.Point) float64 { return 100 * p.Use }},
+	{"Violations", func(p status.Point) float64 { return float64(p.Violations) }},
+	{"Idle wide jobs", func(p status.Point) float64 { return float64(p.WideIdle) }},
+	{"Empty nodes", func(p status.Point) float64 { return float64(p.EmptyNodes) }},
 }
 
 type line struct {
@@ -25,7 +25,7 @@ type line struct {
 	hours, y     []float64
 }
 
-func (m measure) line(name string, points []daemon.Point) line {
+func (m measure) line(name string, points []status.Point) line {
 	l := line{Name: name}
 	for _, p := range points {
 		l.hours = append(l.hours, p.Hours-points[0].Hours)

@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/words"
 )
 
 var (
@@ -20,7 +21,7 @@ var (
 	script string
 
 	templates = template.Must(template.New("page").Funcs(template.FuncMap{
-		"number": report.Number[float64], "work": report.Work, "moment": report.Moment,
+		"number": words.Number[float64], "work": words.Work, "moment": words.Moment,
 		"style":  func() template.CSS { return template.CSS(style) }, //nolint:gosec // embedded
 		"script": func() template.JS { return template.JS(script) },  //nolint:gosec // embedded
 		"policy": securityPolicy,

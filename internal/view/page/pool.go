@@ -10,10 +10,12 @@ import (
 
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/status"
+	"condor-balancer/internal/view/words"
 )
 
 // shownRows bounds each table. The map and the search still cover everything.
@@ -54,11 +56,11 @@ type budget struct {
 }
 
 // Pool writes the page of a pool. A live one refreshes itself.
-func Pool(w io.Writer, status *daemon.Status, g *gate.Gate, live bool) error {
-	v := &poolView{Plan: report.NewPlan(status.Plan, g.Policy, status.Decision.Refused), Usage: status.State.Usage(), Live: live}
-	v.Stopped = cmp.Or(status.Standby, g.Stopped())
-	if status.Err != nil {
-		v.Stopped = "the last cycle failed: " + status.Err.Error()
+func Pool(w io.Writer, seen *status.Status, g *gate.Gate, live bool) error {
+	v := &poolView{Plan: report.NewPlan(seen.Plan, g.Policy, seen.Decision.Refused), Usage: seen.State.Usage(), Live: live}
+	v.Stopped = words.Reason(cmp.Or(seen.Standby, g.Stopped()))
+	if seen.Err != nil {
+		v.Stopped = "the last cycle failed: " + seen.Err.Error()
 	}
 	v.Counts.Violations = len(v.Violations)
 	v.Counts.Moves = len(v.Moves)
@@ -66,7 +68,7 @@ func Pool(w io.Writer, status *daemon.Status, g *gate.Gate, live bool) error {
 	v.Violations = head(v.Violations)
 	v.Moves = head(v.Moves)
 	v.Unfixed = head(v.Unfixed)
-	v.Recent = report.NewHistory(g.History.Records[max(len(g.History.Records)-shownRows/4, 0):], nil, g.Controls, "").Moves
+	v.Recent = report.NewHistory(g.History.Records[max(len(g.History.Records)-shownRows/4, 0):], nil, g.Controls, reason.None).Moves
 	slices.Reverse(v.Recent)
 	spent := g.Spending()
 	b := &g.Policy.Budget
@@ -75,10 +77,10 @@ func Pool(w io.Writer, status *daemon.Status, g *gate.Gate, live bool) error {
 		{"Moves in flight", float64(spent.InFlight), float64(b.InFlight)},
 		{"Core-hours lost in 24 hours", float64(int(10*spent.LostCoreHours)) / 10, b.LostCoreHours},
 	}
-	v.drawMap(status, g.Policy)
-	v.listQueue(status.State)
-	for i := 0; len(status.Timeline) > 1 && i < len(measures); i++ {
-		v.Charts = append(v.Charts, newChart(measures[i].title, []line{measures[i].line("", status.Timeline)}))
+	v.drawMap(seen, g.Policy)
+	v.listQueue(seen.State)
+	for i := 0; len(seen.Timeline) > 1 && i < len(measures); i++ {
+		v.Charts = append(v.Charts, newChart(measures[i].title, []line{measures[i].line("", seen.Timeline)}))
 	}
 	return templates.ExecuteTemplate(w, "pool", v)
 }
@@ -92,8 +94,8 @@ func largestFirst(cores map[string]pool.Cores) []string {
 	return slices.SortedFunc(maps.Keys(cores), func(a, b string) int { return cmp.Or(cmp.Compare(cores[b], cores[a]), strings.Compare(a, b)) })
 }
 
-func (v *poolView) drawMap(status *daemon.Status, p *policy.Policy) {
-	state := status.State
+func (v *poolView) drawMap(seen *status.Status, p *policy.Policy) {
+	state := seen.State
 	scope := classad.MustParse("Rack")
 	if i := slices.IndexFunc(p.Rules, func(r policy.Rule) bool { return !r.PerHost() }); i >= 0 {
 		scope = p.Rules[i].Scope
@@ -107,7 +109,12 @@ func (v *poolView) drawMap(status *daemon.Status, p *policy.Policy) {
 		}
 	}
 	v.Owners = largestFirst(cores)[:min(len(cores), colours)]
-	broken := status.Plan.ViolatingHosts()
+	broken := map[string]string{}
+	for _, violation := range seen.Plan.Violations {
+		for _, host := range violation.Hosts {
+			broken[host] = violation.Rule
+		}
+	}
 	reserved := map[string]string{}
 	racks := map[string][]cell{}
 	for _, r := range v.Reservations {
@@ -134,7 +141,7 @@ func (v *poolView) drawMap(status *daemon.Status, p *policy.Policy) {
 func (v *poolView) cell(node *pool.Node, jobs []*pool.Job, state *pool.State) cell {
 	var total, free pool.Cores
 	for _, slot := range node.Slots {
-		if !slot.Backfill && slot.Root == slot {
+		if !slot.Backfill && slot.IsRoot() {
 			total += slot.Total().Cpus
 			free += slot.Free().Cpus
 		}

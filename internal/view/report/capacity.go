@@ -6,18 +6,35 @@ import (
 
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
-	"condor-balancer/internal/plan/quota"
+	"condor-balancer/internal/plan/admit"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/words"
 )
 
 // Capacity is the part of a plan that is about admission, quotas and wide jobs.
 type Capacity struct {
-	Admitted     []Admitted       `json:"admitted"`
-	Waiting      []Waiting        `json:"waiting"`
-	Backlog      *Backlog         `json:"backlog,omitempty"`
-	Quotas       []quota.Standing `json:"quotas"`
-	Reservations []Reservation    `json:"reservations"`
-	Notes        []string         `json:"notes"`
+	Admitted     []Admitted    `json:"admitted"`
+	Waiting      []Waiting     `json:"waiting"`
+	Backlog      *Backlog      `json:"backlog,omitempty"`
+	Quotas       []Quota       `json:"quotas"`
+	Reservations []Reservation `json:"reservations"`
+	Notes        []string      `json:"notes"`
+	NoteCodes    []reason.Code `json:"noteCodes"`
+}
+
+// Quota is how one accounting group fares.
+type Quota struct {
+	Group string `json:"group"`
+	// Minimum is as configured, and Effective what is left of it in a pool that cannot meet them all.
+	Minimum   pool.Resources `json:"minimum"`
+	Effective pool.Resources `json:"effective"`
+	Used      pool.Resources `json:"used"`
+	Demand    pool.Resources `json:"demand"`
+	Reserved  pool.Resources `json:"reserved"`
+	Nodes     int            `json:"nodes"`
+	Note      string         `json:"note,omitempty"`
+	NoteCode  reason.Code    `json:"noteCode,omitempty"`
 }
 
 // Admitted is an idle job that is in matchmaking after this cycle.
@@ -28,8 +45,9 @@ type Admitted struct {
 
 // Waiting is an idle job that is not.
 type Waiting struct {
-	Job    string `json:"job"`
-	Reason string `json:"reason"`
+	Job    string      `json:"job"`
+	Reason string      `json:"reason"`
+	Code   reason.Code `json:"code"`
 }
 
 // Backlog is the sum that admission keeps: used and admitted stay within the limit.
@@ -50,31 +68,59 @@ type Reservation struct {
 	Unused  pool.Resources `json:"unused"`
 	Idle    pool.Resources `json:"idle"`
 	Reason  string         `json:"reason"`
+	Code    reason.Code    `json:"code"`
 }
 
-func reservations(held []action.Reservation) []Reservation {
-	all := make([]Reservation, len(held))
-	for i := range held {
-		r := &held[i]
-		all[i] = Reservation{r.Slot.Machine, r.Purpose, r.For, r.Job, r.Profile, r.Size, r.Unused, r.Idle, r.Reason}
+func reservations(standing []action.Reservation) []Reservation {
+	all := make([]Reservation, len(standing))
+	for i := range standing {
+		r := &standing[i]
+		all[i] = Reservation{
+			Machine: r.Slot.Machine, Purpose: r.Purpose, For: r.For, Job: r.Job, Profile: r.Profile,
+			Size: r.Size, Unused: r.Unused, Idle: r.Idle,
+			Reason: words.Motive(r.Why()), Code: r.Why().Code,
+		}
 	}
 	return all
 }
 
 func newCapacity(made *plan.Plan) Capacity {
 	c := Capacity{
-		Admitted: []Admitted{}, Waiting: []Waiting{}, Quotas: list(made.Quotas), Reservations: reservations(made.Reserved.Reservations), Notes: list(made.Notes),
+		Admitted:     []Admitted{},
+		Waiting:      []Waiting{},
+		Quotas:       []Quota{},
+		Reservations: reservations(made.Reserved.Reservations),
+		Notes:        words.Reasons(made.Notes),
+		NoteCodes:    codes(made.Notes),
 	}
-	if a := made.Admission; a != nil {
-		c.Backlog = &Backlog{a.Limit, a.Used, a.Backlog}
-		for i, j := range a.Admitted {
-			c.Admitted = append(c.Admitted, Admitted{j.ID, i >= a.Already})
-		}
-		for _, w := range a.Waiting {
-			c.Waiting = append(c.Waiting, Waiting{w.Job.ID, w.Reason})
-		}
+	for _, q := range made.Quotas {
+		c.Quotas = append(c.Quotas, Quota{
+			Group: q.Group, Minimum: q.Minimum, Effective: q.Effective, Used: q.Used, Demand: q.Demand,
+			Reserved: q.Reserved, Nodes: q.Nodes, Note: words.Reason(q.Note), NoteCode: q.Note.Code,
+		})
+	}
+	if made.Admission != nil {
+		c.addAdmission(made.Admission)
 	}
 	return c
+}
+
+func (c *Capacity) addAdmission(a *admit.Result) {
+	c.Backlog = &Backlog{a.Limit, a.Used, a.Backlog}
+	for _, job := range a.Already {
+		c.Admitted = append(c.Admitted, Admitted{Job: job})
+	}
+	for _, job := range a.New {
+		c.Admitted = append(c.Admitted, Admitted{Job: job, New: true})
+	}
+	// Most of a large backlog waits for the same reason.
+	sentences := map[reason.Reason]string{}
+	for _, w := range a.Waiting {
+		if sentences[w.Reason] == "" {
+			sentences[w.Reason] = words.Reason(w.Reason)
+		}
+		c.Waiting = append(c.Waiting, Waiting{w.Job, sentences[w.Reason], w.Reason.Code})
+	}
 }
 
 // tallied counts equal reasons, in the order in which they first appear.
@@ -90,7 +136,7 @@ func tallied[T any](items []T, noun string, reason func(T) string) []string {
 		}
 	}
 	for i, why := range reasons {
-		reasons[i] = count(counts[why], noun) + ": " + why
+		reasons[i] = words.Count(counts[why], noun) + ": " + why
 	}
 	return reasons
 }
@@ -102,18 +148,18 @@ func (c *Capacity) WaitingReasons() []string {
 
 func (c *Capacity) sections(p *page, all bool) {
 	if b := c.Backlog; b != nil {
-		p.heading("Admission: ", count(len(c.Admitted), "idle job"), " admitted, ", strconv.Itoa(len(c.Waiting)), " waiting")
-		p.line("  ", Number(b.Used.Cpus), " cores are used and ", Number(b.Admitted.Cpus), " admitted, of ", Number(b.Limit.Cpus))
+		p.heading("Admission: ", words.Count(len(c.Admitted), "idle job"), " admitted, ", strconv.Itoa(len(c.Waiting)), " waiting")
+		p.line("  ", words.Number(b.Used.Cpus), " cores are used and ", words.Number(b.Admitted.Cpus), " admitted, of ", words.Number(b.Limit.Cpus))
 		for _, reason := range c.WaitingReasons() {
 			p.line("  - ", reason)
 		}
 	}
 	if len(c.Quotas) > 0 {
 		p.heading("Quotas")
-		p.row("GROUP", "MINIMUM", "CORES USED", "ASKED FOR", "NODES HELD", "")
+		p.row("GROUP", "MINIMUM", "CORES USED", "ASKED FOR", "NODES RESERVED", "")
 	}
 	for _, q := range c.Quotas {
-		p.row(q.Group, q.Effective.String(), Number(q.Used.Cpus), Number(q.Demand.Cpus), strconv.Itoa(q.Nodes), q.Note)
+		p.row(q.Group, q.Effective.String(), words.Number(q.Used.Cpus), words.Number(q.Demand.Cpus), strconv.Itoa(q.Nodes), q.Note)
 	}
 	p.reservations(c.Reservations, all)
 	p.list("Notes", c.Notes)
@@ -125,6 +171,6 @@ func (p *page) reservations(held []Reservation, all bool) {
 		p.row("NODE", "FOR", "SIZE", "CORES TO CLEAR", "WHY")
 	}
 	rows(p, all, held, func(_ int, r Reservation) {
-		p.row(r.Machine, r.For, cmp.Or(r.Profile, r.Size.String()), Number(r.Unused.Cpus-r.Idle.Cpus), r.Reason)
+		p.row(r.Machine, r.For, cmp.Or(r.Profile, r.Size.String()), words.Number(r.Unused.Cpus-r.Idle.Cpus), r.Reason)
 	})
 }

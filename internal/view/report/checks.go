@@ -3,6 +3,7 @@ package report
 import (
 	"condor-balancer/internal/advise/doctor"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/view/words"
 )
 
 // Check is the output of config check.
@@ -42,9 +43,9 @@ func NewCheck(file string, p *policy.Policy, warnings []string) *Check {
 
 func (r *Check) text(p *page) {
 	if r.File == "" {
-		p.line("There is no config file, so the defaults apply: ", string(r.Mode), " mode, ", count(len(r.Rules), "rule"))
+		p.line("There is no config file, so the defaults apply: ", string(r.Mode), " mode, ", words.Count(len(r.Rules), "rule"))
 	} else {
-		p.line(r.File, " is valid: ", string(r.Mode), " mode, ", count(len(r.Rules), "rule"))
+		p.line(r.File, " is valid: ", string(r.Mode), " mode, ", words.Count(len(r.Rules), "rule"))
 	}
 	for _, rule := range r.Rules {
 		p.row(rule.Name, rule.Bound+" "+rule.Limit+" by "+rule.Partition+" and "+rule.Scope, rule.Enforcement)

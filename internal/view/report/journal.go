@@ -6,8 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/words"
 )
 
 // Entry is a move that was begun.
@@ -19,6 +20,7 @@ type Entry struct {
 	To     string `json:"to"`
 	action.Pair
 	Reason          string         `json:"reason"`
+	Code            reason.Code    `json:"code"`
 	LostCoreSeconds float64        `json:"lostCoreSeconds"` // 0 unless it was vacated
 	Stage           action.Stage   `json:"stage"`
 	Outcome         action.Outcome `json:"outcome"`
@@ -33,7 +35,8 @@ func entries(records []action.Record) []Entry {
 	for i := range records {
 		r := &records[i]
 		all[i] = Entry{
-			Number: r.Number, Job: r.Job.ID, Owner: r.Owner, From: r.From.Machine, To: r.To.Machine, Pair: r.For, Reason: r.Reason,
+			Number: r.Number, Job: r.Job.ID, Owner: r.Owner, From: r.From.Machine, To: r.To.Machine, Pair: r.For,
+			Reason: words.Motive(r.Why()), Code: r.Why().Code,
 			Stage: r.Stage, Outcome: r.Outcome, Detail: r.Detail, Tool: r.Tool, Began: r.Began.UTC(), Ended: r.Ended.UTC(),
 		}
 		if !r.Vacated.IsZero() {
@@ -51,7 +54,7 @@ func (p *page) entries(all []Entry) {
 		if e.Detail != "" {
 			outcome += ": " + e.Detail
 		}
-		p.row(strconv.FormatUint(e.Number, 10), Moment(e.Began), e.Job, e.From, e.To, e.Rule, Work(e.LostCoreSeconds), outcome)
+		p.row(strconv.FormatUint(e.Number, 10), words.Moment(e.Began), e.Job, e.From, e.To, e.Rule, words.Work(e.LostCoreSeconds), outcome)
 	}
 }
 
@@ -63,7 +66,8 @@ type History struct {
 	Fences       []Fence        `json:"fences"`
 	Paused       bool           `json:"paused"`
 	// Stopped is why no move would be made now.
-	Stopped string `json:"stopped"`
+	Stopped     string      `json:"stopped"`
+	StoppedCode reason.Code `json:"stoppedCode"`
 }
 
 // Fence is a group that is being kept out of an item.
@@ -73,8 +77,8 @@ type Fence struct {
 }
 
 // NewHistory reports some of a journal's moves, and its controls.
-func NewHistory(records []action.Record, events []action.Event, controls action.Controls, stopped string) *History {
-	r := &History{Moves: entries(records), Events: list(events), Reservations: reservations(controls.Reservations), Fences: []Fence{}, Paused: controls.Paused, Stopped: stopped}
+func NewHistory(records []action.Record, events []action.Event, controls action.Controls, stopped reason.Reason) *History {
+	r := &History{Moves: entries(records), Events: list(events), Reservations: reservations(controls.Reservations), Fences: []Fence{}, Paused: controls.Paused, Stopped: words.Reason(stopped), StoppedCode: stopped.Code}
 	for _, f := range controls.Fences {
 		r.Fences = append(r.Fences, Fence{f.Pair, f.Until.UTC()})
 	}
@@ -82,20 +86,20 @@ func NewHistory(records []action.Record, events []action.Event, controls action.
 }
 
 func (r *History) text(p *page) {
-	p.line(count(len(r.Moves), "move"))
+	p.line(words.Count(len(r.Moves), "move"))
 	if len(r.Moves) > 0 {
 		p.entries(r.Moves)
 	}
 	if len(r.Events) > 0 {
-		p.heading(count(len(r.Events), "other action"))
+		p.heading(words.Count(len(r.Events), "other action"))
 	}
 	for _, e := range r.Events {
-		p.row(Moment(e.Time), e.Kind, e.Subject, e.Detail)
+		p.row(words.Moment(e.Time), e.Kind, e.Subject, e.Detail)
 	}
 	p.reservations(r.Reservations, true)
 	var fences []string
 	for _, f := range r.Fences {
-		fences = append(fences, fmt.Sprintf("%s: %s is kept out of %s until %s", f.Rule, f.Group, f.Item, Moment(f.Until)))
+		fences = append(fences, fmt.Sprintf("%s: %s is kept out of %s until %s", f.Rule, f.Group, f.Item, words.Moment(f.Until)))
 	}
 	p.list("Fences", fences)
 	if r.Stopped != "" {
@@ -122,39 +126,16 @@ func (r *Run) text(p *page) {
 	p.entries(r.Actions)
 }
 
-// Why is the output of why.
-type Why struct {
-	Job     string   `json:"job"`
-	Owner   string   `json:"owner"`
-	Reasons []string `json:"reasons"`
-	Moves   []Entry  `json:"moves"`
-}
-
-// NewWhy reports an explanation.
-func NewWhy(e daemon.Explanation) *Why {
-	return &Why{e.Job, e.Owner, list(e.Reasons), entries(e.Moves)}
-}
-
-func (r *Why) text(p *page) {
-	p.line("Job ", r.Job, " of ", r.Owner)
-	for _, reason := range r.Reasons {
-		p.line("  ", reason)
-	}
-	if len(r.Moves) == 0 {
-		return
-	}
-	p.heading("Its moves")
-	p.entries(r.Moves)
-	for i := range r.Moves {
-		p.line("  Move ", strconv.FormatUint(r.Moves[i].Number, 10), " was made because ", r.Moves[i].Reason, ".")
-	}
-}
-
 // Undo is the output of undo.
-type Undo daemon.Undone
+type Undo struct {
+	Moves    int      `json:"moves"`
+	Jobs     int      `json:"jobs"`
+	Nodes    int      `json:"nodes"`
+	Failures []string `json:"failures"`
+}
 
 func (r *Undo) text(p *page) {
-	p.line("Withdrew ", count(r.Moves, "move"), ", freed ", count(r.Jobs, "job"), " and cleared ", count(r.Nodes, "node"), ".")
+	p.line("Withdrew ", words.Count(r.Moves, "move"), ", freed ", words.Count(r.Jobs, "job"), " and cleared ", words.Count(r.Nodes, "node"), ".")
 	p.line("The balancer is paused; `condor-balancer resume` starts it again.")
 	p.line("HTCondor config that you installed by hand stays until you remove it.")
 	p.list("Could not be reached; what is on these expires by itself", r.Failures)

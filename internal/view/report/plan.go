@@ -9,18 +9,22 @@ import (
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/words"
 )
 
-// Plan is the output of plan.
+// Plan is the output of plan. A list of codes goes with the list of sentences before it.
 type Plan struct {
-	Time            time.Time   `json:"time"`
-	Mode            policy.Mode `json:"mode"`
-	Violations      []Violation `json:"violations"`
-	Moves           []Move      `json:"moves"`
-	Unfixed         []Unfixed   `json:"unfixed"`
-	LostCoreSeconds float64     `json:"lostCoreSeconds"`
-	Prerequisites   []string    `json:"prerequisites"`
-	Unknown         []string    `json:"unknown"`
+	Time              time.Time     `json:"time"`
+	Mode              policy.Mode   `json:"mode"`
+	Violations        []Violation   `json:"violations"`
+	Moves             []Move        `json:"moves"`
+	Unfixed           []Unfixed     `json:"unfixed"`
+	LostCoreSeconds   float64       `json:"lostCoreSeconds"`
+	Prerequisites     []string      `json:"prerequisites"`
+	PrerequisiteCodes []reason.Code `json:"prerequisiteCodes"`
+	Unknown           []string      `json:"unknown"`
+	UnknownCodes      []reason.Code `json:"unknownCodes"`
 
 	Capacity
 
@@ -36,12 +40,26 @@ type Violation struct {
 	Limit float64     `json:"limit"`
 	Bound string      `json:"bound"`
 	Kind  policy.Kind `json:"kind"`
+
+	Wanted string `json:"-"`
+	use    string
 }
 
 // Unfixed is a violation as it is after the moves.
 type Unfixed struct {
 	Violation
-	Reason string `json:"reason"`
+	Reason string      `json:"reason"`
+	Code   reason.Code `json:"code"`
+	// Jobs and Slots count the jobs that must stay, and the slots that refuse one that may move.
+	Jobs  []Tally `json:"jobs"`
+	Slots []Tally `json:"slots"`
+}
+
+// Tally is how many jobs or slots share a reason.
+type Tally struct {
+	Count  int         `json:"count"`
+	Reason string      `json:"reason"`
+	Code   reason.Code `json:"code"`
 }
 
 // Move is a planned move.
@@ -52,73 +70,92 @@ type Move struct {
 	To      string         `json:"to"`
 	Purpose action.Purpose `json:"purpose"`
 	action.Pair
-	LostCoreSeconds float64 `json:"lostCoreSeconds"`
-	Reason          string  `json:"reason"`
-	Bundle          int     `json:"bundle"`
+	LostCoreSeconds float64     `json:"lostCoreSeconds"`
+	Reason          string      `json:"reason"`
+	Code            reason.Code `json:"code"`
+	Bundle          int         `json:"bundle"`
 	// Waits is why the gate would not let the move through in this cycle.
-	Waits string `json:"waits,omitempty"`
-}
-
-func newViolation(v plan.Violation) Violation {
-	return Violation{v.Pair, v.Count, v.Limit, v.Bound.String(), v.Kind}
-}
-
-func newMove(m *action.Move) Move {
-	return Move{
-		Job: m.Job.ID, Owner: m.Owner, From: m.From.Machine, To: m.To.Machine, Purpose: m.Purpose, Pair: m.For,
-		LostCoreSeconds: m.LostCoreSeconds, Reason: m.Reason, Bundle: m.Bundle,
-	}
+	Waits     string      `json:"waits,omitempty"`
+	WaitsCode reason.Code `json:"waitsCode,omitempty"`
 }
 
 // NewPlan reports a plan, with the moves that the gate refused.
 func NewPlan(made *plan.Plan, p *policy.Policy, refused []gate.Refusal) *Plan {
 	r := &Plan{
-		Time: made.Now.UTC(), Mode: p.Mode, Violations: []Violation{}, Moves: []Move{}, Unfixed: []Unfixed{},
-		Prerequisites: list(made.Prerequisites), Unknown: list(made.Gaps), Capacity: newCapacity(made), rules: len(p.Rules),
+		Time:              made.Now.UTC(),
+		Mode:              p.Mode,
+		Violations:        []Violation{},
+		Moves:             []Move{},
+		Unfixed:           []Unfixed{},
+		Prerequisites:     words.Reasons(made.Prerequisites),
+		PrerequisiteCodes: codes(made.Prerequisites),
+		Unknown:           words.Reasons(made.Gaps),
+		UnknownCodes:      codes(made.Gaps),
+		Capacity:          newCapacity(made),
+		rules:             len(p.Rules),
 	}
-	waits := map[string]string{}
+	for _, v := range made.Violations {
+		r.Violations = append(r.Violations, newViolation(v.Violation))
+	}
+	waits := map[string]reason.Reason{}
 	for _, refusal := range refused {
 		waits[refusal.Move.Job.ID] = refusal.Reason
 	}
-	for _, v := range made.Violations {
-		r.Violations = append(r.Violations, newViolation(v))
-	}
 	for i := range made.Moves {
-		m := newMove(&made.Moves[i])
-		m.Waits = waits[m.Job]
-		r.Moves = append(r.Moves, m)
+		m := &made.Moves[i]
+		r.Moves = append(r.Moves, newMove(m, waits[m.Job.ID]))
 		r.LostCoreSeconds += m.LostCoreSeconds
 	}
 	for _, u := range made.Unfixed {
-		r.Unfixed = append(r.Unfixed, Unfixed{newViolation(u.Violation), u.Reason})
+		r.Unfixed = append(r.Unfixed, Unfixed{
+			Violation: newViolation(u.Violation),
+			Reason:    words.Unfixed(u),
+			Code:      u.Code,
+			Jobs:      newTallies(u.Jobs),
+			Slots:     newTallies(u.Slots),
+		})
 	}
 	return r
 }
 
-const shownRows = 40
-
-// rows prints the first rows of a table, or all of them.
-func rows[T any](p *page, all bool, items []T, show func(i int, item T)) {
-	for i, item := range items {
-		if i == shownRows && !all {
-			p.line("  ... and ", strconv.Itoa(len(items)-i), " more; --all lists them")
-			return
-		}
-		show(i, item)
+func newViolation(v action.Violation) Violation {
+	wanted := words.Bound(v.Bound, v.Limit)
+	if v.Kind == policy.Goal {
+		wanted += " (a goal)"
+	}
+	return Violation{
+		Pair: v.Pair, Count: v.Count, Limit: v.Limit, Bound: v.Bound.String(), Kind: v.Kind,
+		Wanted: wanted, use: words.Use(v),
 	}
 }
 
-// Wanted words the limit.
-func (v Violation) Wanted() string {
-	text := map[string]string{"MAX": "at most ", "MIN": "at least ", "EXACT": "exactly ", "MULTIPLE": "a multiple of "}[v.Bound] + Number(v.Limit)
-	if v.Kind == policy.Goal {
-		text += " (a goal)"
+func newTallies(tallies []reason.Tally) []Tally {
+	all := make([]Tally, len(tallies))
+	for i, t := range tallies {
+		all[i] = Tally{t.Count, words.State(t.Reason), t.Reason.Code}
 	}
-	return text
+	return all
+}
+
+func newMove(m *action.Move, waits reason.Reason) Move {
+	return Move{
+		Job:             m.Job.ID,
+		Owner:           m.Owner,
+		From:            m.From.Machine,
+		To:              m.To.Machine,
+		Purpose:         m.Purpose,
+		Pair:            m.For,
+		LostCoreSeconds: m.LostCoreSeconds,
+		Reason:          words.Motive(m.Why()),
+		Code:            m.Why().Code,
+		Bundle:          m.Bundle,
+		Waits:           words.Reason(waits),
+		WaitsCode:       waits.Code,
+	}
 }
 
 func (r *Plan) text(p *page) {
-	p.line("Plan for ", Moment(r.Time), ", in ", string(r.Mode), " mode")
+	p.line("Plan for ", words.Moment(r.Time), ", in ", string(r.Mode), " mode")
 	p.list("Unknown", r.Unknown)
 	switch {
 	case r.rules == 0:
@@ -134,9 +171,7 @@ func (r *Plan) text(p *page) {
 	if len(r.Unfixed) > 0 {
 		p.heading("Left unfixed (", strconv.Itoa(len(r.Unfixed)), ")")
 	}
-	rows(p, r.All, r.Unfixed, func(_ int, u Unfixed) {
-		p.line("  - ", u.Rule, ": ", u.Group, " keeps ", Number(u.Count), " in ", u.Item, ": ", u.Reason)
-	})
+	rows(p, r.All, r.Unfixed, func(_ int, u Unfixed) { p.line("  - ", u.Rule, ": ", u.use, ": ", u.Reason) })
 	r.sections(p, r.All)
 	p.list("Before this can be done", r.Prerequisites)
 }
@@ -144,7 +179,9 @@ func (r *Plan) text(p *page) {
 func (r *Plan) violations(p *page) {
 	p.heading("Violations (", strconv.Itoa(len(r.Violations)), ")")
 	p.row("RULE", "WHERE", "GROUP", "HAS", "WANTED")
-	rows(p, r.All, r.Violations, func(_ int, v Violation) { p.row(v.Rule, v.Item, v.Group, Number(v.Count), v.Wanted()) })
+	rows(p, r.All, r.Violations, func(_ int, v Violation) {
+		p.row(v.Rule, v.Item, v.Group, words.Number(v.Count), v.Wanted)
+	})
 }
 
 func (r *Plan) moves(p *page) {
@@ -152,10 +189,10 @@ func (r *Plan) moves(p *page) {
 		p.heading("No moves.")
 		return
 	}
-	p.heading("Moves (", strconv.Itoa(len(r.Moves)), "), in order, losing ", Work(r.LostCoreSeconds))
+	p.heading("Moves (", strconv.Itoa(len(r.Moves)), "), in order, losing ", words.Work(r.LostCoreSeconds))
 	p.row("#", "JOB", "FROM", "TO", "LOSES", "WHY")
 	rows(p, r.All, r.Moves, func(i int, m Move) {
-		p.row(strconv.Itoa(i+1), m.Job, m.From, cmp.Or(m.To, "(the queue)"), Work(m.LostCoreSeconds), m.Reason)
+		p.row(strconv.Itoa(i+1), m.Job, m.From, cmp.Or(m.To, "(the queue)"), words.Work(m.LostCoreSeconds), m.Reason)
 	})
 	p.list("Not made in this cycle", tallied(r.Moves, "move", func(m Move) string { return m.Waits }))
 }

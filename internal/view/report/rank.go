@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/rank"
+	"condor-balancer/internal/view/words"
 )
 
 // Rank is the output of rank.
@@ -40,8 +42,9 @@ type Term struct {
 
 // Excluded is a slot that the job cannot start on.
 type Excluded struct {
-	Name   string `json:"name"`
-	Reason string `json:"reason"`
+	Name   string      `json:"name"`
+	Reason string      `json:"reason"`
+	Code   reason.Code `json:"code"`
 }
 
 func finite(f float64) *float64 {
@@ -58,8 +61,8 @@ func NewRank(ranks rank.Ranks, order []rank.Ranked, job string) *Rank {
 		r.terms = append(r.terms, t.Name)
 	}
 	for _, o := range order {
-		if o.Refusal != "" {
-			r.Excluded = append(r.Excluded, Excluded{o.Slot.Name, o.Refusal})
+		if o.Refusal.Applies() {
+			r.Excluded = append(r.Excluded, Excluded{o.Slot.Name, words.State(o.Refusal), o.Refusal.Code})
 			continue
 		}
 		slot := RankedSlot{
@@ -78,7 +81,7 @@ func maybe(f *float64) string {
 	if f == nil {
 		return "-"
 	}
-	return Number(*f)
+	return words.Number(*f)
 }
 
 func (r *Rank) text(p *page) {

@@ -4,21 +4,22 @@ import (
 	"fmt"
 	"time"
 
-	"condor-balancer/internal/sim"
+	"condor-balancer/internal/view/status"
+	"condor-balancer/internal/view/words"
 )
 
 // Simulation is the output of simulate.
 type Simulation struct {
-	Workload string       `json:"workload"`
-	Nodes    int          `json:"nodes"`
-	Cores    float64      `json:"cores"`
-	Jobs     int          `json:"jobs"` // with the first seed
-	Hours    float64      `json:"hours"`
-	Seeds    int          `json:"seeds"`
-	Widths   []string     `json:"widths"`
-	Figures  []Figure     `json:"figures"`
-	Policies []sim.Result `json:"policies"`
-	Notes    []string     `json:"notes"`
+	Workload string          `json:"workload"`
+	Nodes    int             `json:"nodes"`
+	Cores    float64         `json:"cores"`
+	Jobs     int             `json:"jobs"` // with the first seed
+	Hours    float64         `json:"hours"`
+	Seeds    int             `json:"seeds"`
+	Widths   []string        `json:"widths"`
+	Figures  []Figure        `json:"figures"`
+	Policies []status.Result `json:"policies"`
+	Notes    []string        `json:"notes"`
 }
 
 // Figure is one measure of every policy.
@@ -36,9 +37,9 @@ type Spread struct {
 
 // Summarize works the figures out from the policies' outcomes.
 func (r *Simulation) Summarize() {
-	r.Widths = sim.Widths[:]
+	r.Widths = status.Widths[:]
 	r.Notes = list(r.Notes)
-	add := func(name string, decimals int, figure func(*sim.Outcome) float64) {
+	add := func(name string, decimals int, figure func(*status.Outcome) float64) {
 		f := Figure{Name: name}
 		for i := range r.Policies {
 			var s Spread
@@ -52,32 +53,32 @@ func (r *Simulation) Summarize() {
 		r.Figures = append(r.Figures, f)
 	}
 	minutes := time.Minute.Seconds()
-	add("Use of cores, %", 1, func(o *sim.Outcome) float64 { return 100 * o.Use })
-	for i, width := range sim.Widths {
-		add("Median wait, "+width+", min", 0, func(o *sim.Outcome) float64 { return o.Waits[i].Median / minutes })
-		add("95th-percentile wait, "+width+", min", 0, func(o *sim.Outcome) float64 { return o.Waits[i].P95 / minutes })
+	add("Use of cores, %", 1, func(o *status.Outcome) float64 { return 100 * o.Use })
+	for i, width := range status.Widths {
+		add("Median wait, "+width+", min", 0, func(o *status.Outcome) float64 { return o.Waits[i].Median / minutes })
+		add("95th-percentile wait, "+width+", min", 0, func(o *status.Outcome) float64 { return o.Waits[i].P95 / minutes })
 	}
-	add("95th-percentile wait, all wide jobs, min", 0, func(o *sim.Outcome) float64 { return sim.WideWait(o) / minutes })
-	add("Empty nodes", 1, func(o *sim.Outcome) float64 { return o.EmptyNodes })
-	add("Stranded GPUs", 1, func(o *sim.Outcome) float64 { return o.StrandedGPUs })
-	add("Time in violation, %", 0, func(o *sim.Outcome) float64 { return 100 * o.InViolation })
-	add("Evictions", 0, func(o *sim.Outcome) float64 { return float64(o.Evictions) })
-	add("Core-hours lost", 0, func(o *sim.Outcome) float64 { return o.LostCoreHours })
-	add("Core-hours idle to make room", 0, func(o *sim.Outcome) float64 { return o.IdleCoreHours })
+	add("95th-percentile wait, all wide jobs, min", 0, func(o *status.Outcome) float64 { return o.WideWait.P95 / minutes })
+	add("Empty nodes", 1, func(o *status.Outcome) float64 { return o.EmptyNodes })
+	add("Stranded GPUs", 1, func(o *status.Outcome) float64 { return o.StrandedGPUs })
+	add("Time in violation, %", 0, func(o *status.Outcome) float64 { return 100 * o.InViolation })
+	add("Evictions", 0, func(o *status.Outcome) float64 { return float64(o.Evictions) })
+	add("Core-hours lost", 0, func(o *status.Outcome) float64 { return o.LostCoreHours })
+	add("Core-hours idle to make room", 0, func(o *status.Outcome) float64 { return o.IdleCoreHours })
 	for _, policy := range r.Policies {
 		if policy.Detail != "" {
 			r.Notes = append(r.Notes, policy.Name+": "+policy.Detail)
 		}
 	}
 	if unrunnable := r.Policies[0].Outcomes[0].Unrunnable; unrunnable > 0 {
-		r.Notes = append(r.Notes, count(unrunnable, "job")+" could run on no node, and are in no wait")
+		r.Notes = append(r.Notes, words.Count(unrunnable, "job")+" could run on no node, and are in no wait")
 	}
 }
 
 // Title says what was simulated.
 func (r *Simulation) Title() string {
-	return fmt.Sprintf("%s: %s on %s with %s cores, for %s hours, %s", r.Workload, count(r.Jobs, "job"), count(r.Nodes, "node"),
-		Number(r.Cores), Number(r.Hours), count(r.Seeds, "seed"))
+	return fmt.Sprintf("%s: %s on %s with %s cores, for %s hours, %s", r.Workload, words.Count(r.Jobs, "job"), words.Count(r.Nodes, "node"),
+		words.Number(r.Cores), words.Number(r.Hours), words.Count(r.Seeds, "seed"))
 }
 
 func (r *Simulation) text(p *page) {

@@ -5,6 +5,7 @@ import (
 
 	"condor-balancer/internal/groupcount/problemfile"
 	"condor-balancer/internal/htcondor/generate"
+	"condor-balancer/internal/view/words"
 )
 
 // Solution is the output of solve.
@@ -13,10 +14,10 @@ type Solution problemfile.Answer
 func (r *Solution) text(p *page) {
 	proof := "optimal"
 	if !r.Optimal {
-		proof = "not proven optimal; no answer as good costs less than " + Number(r.LowerBound)
+		proof = "not proven optimal; no answer as good costs less than " + words.Number(r.LowerBound)
 	}
-	p.line("Violation ", Number(r.Violation), ", goal ", Number(r.Goal), ", cost ", Number(r.Cost), ": ", proof)
-	p.heading(count(len(r.Moves), "move"))
+	p.line("Violation ", words.Number(r.Violation), ", goal ", words.Number(r.Goal), ", cost ", words.Number(r.Cost), ": ", proof)
+	p.heading(words.Count(len(r.Moves), "move"))
 	if len(r.Moves) > 0 {
 		p.row("OBJECT", "FROM", "TO")
 	}
@@ -57,7 +58,7 @@ type Recorded struct {
 }
 
 func (r *Recorded) text(p *page) {
-	p.line("Recorded ", count(r.SlotAds, "slot ad"), " and ", count(r.JobAds, "job ad"), " in ", r.Path)
+	p.line("Recorded ", words.Count(r.SlotAds, "slot ad"), " and ", words.Count(r.JobAds, "job ad"), " in ", r.Path)
 	if len(r.SilentSchedds) > 0 {
 		p.line("These schedds did not answer: ", strings.Join(r.SilentSchedds, ", "))
 	}

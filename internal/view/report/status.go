@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/view/words"
 )
 
 // Status is the output of status.
@@ -28,8 +29,8 @@ func NewSlotStatus(usage pool.Usage, now time.Time) *Status {
 }
 
 func (r *Status) text(p *page) {
-	p.line("Pool at ", Moment(r.Time), ": ", count(r.SlotAds, "slot ad"), ", ", count(r.JobAds, "job ad"))
-	p.heading(fmt.Sprintf("%s: %d empty, %d partly used, %d full, %d closed", count(r.Nodes, "node"), r.EmptyNodes, r.PartialNodes, r.FullNodes, r.ClosedNodes))
+	p.line("Pool at ", words.Moment(r.Time), ": ", words.Count(r.SlotAds, "slot ad"), ", ", words.Count(r.JobAds, "job ad"))
+	p.heading(fmt.Sprintf("%s: %d empty, %d partly used, %d full, %d closed", words.Count(r.Nodes, "node"), r.EmptyNodes, r.PartialNodes, r.FullNodes, r.ClosedNodes))
 	if r.hasJobs {
 		p.line(fmt.Sprintf("Jobs: %d running, %d idle, %d held", r.RunningJobs, r.IdleJobs, r.HeldJobs))
 	} else {
@@ -39,21 +40,21 @@ func (r *Status) text(p *page) {
 	p.row("", "TOTAL", "FREE", "USED")
 	resource := func(name string, total, free float64) {
 		if total > 0 {
-			p.row(name, Number(total), Number(free), fmt.Sprintf("%.0f%%", 100*(total-free)/total))
+			p.row(name, words.Number(total), words.Number(free), fmt.Sprintf("%.0f%%", 100*(total-free)/total))
 		}
 	}
 	resource("Cores", float64(r.TotalCpus), float64(r.FreeCpus))
 	resource("Memory (MiB)", float64(r.TotalMemory), float64(r.FreeMemory))
 	resource("GPUs", float64(r.TotalGPUs), float64(r.FreeGPUs))
-	p.heading("Fragmentation: ", Number(r.ScatteredCpus), " of the ", Number(r.FreeCpus), " free cores are on partly used nodes")
+	p.heading("Fragmentation: ", words.Number(r.ScatteredCpus), " of the ", words.Number(r.FreeCpus), " free cores are on partly used nodes")
 	if len(r.Room) > 0 {
 		p.row("CORES A JOB", "JOBS THAT FIT")
 	}
 	for _, room := range r.Room {
-		p.row(Number(room.Cpus), strconv.Itoa(room.Jobs))
+		p.row(words.Number(room.Cpus), strconv.Itoa(room.Jobs))
 	}
 	if r.StrandedGPUs > 0 {
-		p.line("Free GPUs with no core or memory to go with them: ", Number(r.StrandedGPUs))
+		p.line("Free GPUs with no core or memory to go with them: ", words.Number(r.StrandedGPUs))
 	}
 	var silent []string
 	for _, s := range r.SilentSchedds {

@@ -10,9 +10,10 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"condor-balancer/internal/pool/reason"
 )
 
 // Report is a result whose JSON is its fields.
@@ -90,34 +91,26 @@ func (w PlainWriter) Write(text []byte) (int, error) {
 	return len(text), err
 }
 
-// Number rounds to three decimals.
-func Number[T ~float64](f T) string {
-	if f > 1e15 || f < -1e15 {
-		return strconv.FormatFloat(float64(f), 'g', 6, 64)
+func codes(reasons []reason.Reason) []reason.Code {
+	all := make([]reason.Code, len(reasons))
+	for i, r := range reasons {
+		all[i] = r.Code
 	}
-	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(float64(f), 'f', 3, 64), "0"), ".")
+	return all
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}
+const shownRows = 40
 
-// Work words core-seconds.
-func Work(coreSeconds float64) string {
-	switch {
-	case coreSeconds < 120:
-		return fmt.Sprintf("%.0f core-seconds", coreSeconds)
-	case coreSeconds < 3600:
-		return fmt.Sprintf("%.0f core-minutes", coreSeconds/60)
+// rows prints the first rows of a table, or all of them.
+func rows[T any](p *page, all bool, items []T, show func(i int, item T)) {
+	for i, item := range items {
+		if i == shownRows && !all {
+			p.line("  ... and ", strconv.Itoa(len(items)-i), " more; --all lists them")
+			return
+		}
+		show(i, item)
 	}
-	return fmt.Sprintf("%.1f core-hours", coreSeconds/3600)
 }
-
-// Moment words a time.
-func Moment(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
 
 // list makes JSON print [] for nothing.
 func list[T any](items []T) []T { return append([]T{}, items...) }

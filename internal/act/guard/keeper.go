@@ -1,0 +1,185 @@
+// Package guard keeps on each startd the guard that the journal calls for: slots kept for moving jobs, fences and
+// reservations.
+package guard
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"condor-balancer/internal/act"
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
+)
+
+// Startds sets guards.
+type Startds interface {
+	Guard(ctx context.Context, startd pool.Startd, guard *classad.Expr, by string) error
+}
+
+// Keeper tracks what each startd has been told. It is for one goroutine at a time.
+type Keeper struct {
+	*act.Balancer
+	pool    Startds
+	startds map[string]*tracked
+	members map[string]*classad.Expr  // by their text
+	closed  map[pool.Startd]time.Time // to all new jobs, until then
+}
+
+type tracked struct {
+	startd pool.Startd
+	has    string // the text of its guard; empty if unknown
+	sent   time.Time
+	failed string // a guard that is not sent again in this cycle
+
+	// The guard that was last wanted, and written out.
+	wanted *steer.Guard
+	expr   *classad.Expr
+	text   string
+}
+
+func (t *tracked) want(guard *steer.Guard) {
+	if t.expr == nil || !guard.Equal(t.wanted) {
+		t.wanted = guard
+		t.expr = guard.Expr()
+		t.text = t.expr.String()
+	}
+}
+
+// NewKeeper suspects that the unfinished moves of an earlier run have left guards.
+func NewKeeper(b *act.Balancer, startds Startds) *Keeper {
+	k := &Keeper{
+		Balancer: b,
+		pool:     startds,
+		startds:  map[string]*tracked{},
+		members:  map[string]*classad.Expr{},
+		closed:   map[pool.Startd]time.Time{},
+	}
+	for _, r := range b.Journal.Unfinished() {
+		k.track(r.From.Startd)
+		if !r.Evicts() {
+			k.track(r.To.Startd)
+		}
+		for _, fence := range r.Fences {
+			for _, startd := range fence.Startds {
+				k.track(startd)
+			}
+		}
+	}
+	return k
+}
+
+func (k *Keeper) track(startd pool.Startd) *tracked {
+	if k.startds[startd.Name] == nil {
+		k.startds[startd.Name] = &tracked{startd: startd}
+	}
+	return k.startds[startd.Name]
+}
+
+var (
+	guardAttr = classad.NameOf(steer.GuardAttr)
+	openGuard = new(steer.Guard).Expr()
+	openText  = openGuard.String()
+)
+
+// Observe corrects our idea of the guards from the collector's, since a startd that restarts forgets its own.
+func (k *Keeper) Observe(state *pool.State) {
+	for _, t := range k.startds {
+		t.failed = ""
+	}
+	for _, root := range state.Roots {
+		has := k.guardOn(root)
+		ours := has != openText && steer.Text(root.Ad, steer.GuardByAttr) == k.Name
+		if k.startds[root.Startd.Name] == nil && !ours {
+			continue
+		}
+		// The collector may hear of a guard a moment after it was set.
+		if t := k.track(root.Startd); root.Heard.After(t.sent.Add(act.PollEvery)) || t.startd != root.Startd {
+			t.startd = root.Startd
+			t.has = has
+		}
+	}
+}
+
+func (k *Keeper) guardOn(root *pool.Slot) string {
+	e := root.Ad.Lookup(guardAttr)
+	if e == nil {
+		return openText
+	}
+	if t := k.startds[root.Startd.Name]; t != nil && e == t.expr {
+		return t.text
+	}
+	return e.String()
+}
+
+const startdsAtOnce = 8
+
+// Reconcile sends each startd its guard, where that has changed. A move checks the guards that it relies on itself.
+func (k *Keeper) Reconcile(ctx context.Context) {
+	wanted := k.wanted()
+	now := k.Now()
+	var group errgroup.Group
+	group.SetLimit(startdsAtOnce)
+	for _, name := range slices.Sorted(maps.Keys(k.startds)) {
+		t := k.startds[name]
+		t.want(wanted[name])
+		if t.text != t.has && t.text != t.failed {
+			group.Go(func() error {
+				k.send(ctx, t, now)
+				return nil
+			})
+		} else if t.text == openText && now.Sub(t.sent) > time.Minute {
+			// What we could not clear expires by itself. What we did clear needs watching only until the collector agrees.
+			delete(k.startds, name)
+		}
+	}
+	_ = group.Wait() // no task fails
+}
+
+func (k *Keeper) send(ctx context.Context, t *tracked, now time.Time) {
+	t.sent = now
+	if err := k.pool.Guard(ctx, t.startd, t.expr, k.Name); err != nil {
+		k.Log.Warn("cannot set a guard", "startd", t.startd.Name, "error", err)
+		t.has = ""
+		t.failed = t.text
+		return
+	}
+	t.has = t.text
+	t.failed = ""
+}
+
+// Verify reports whether a fresh slot ad has the guard that it should. If not, the next Reconcile sends it again.
+func (k *Keeper) Verify(slot *pool.Slot, startd pool.Startd) bool {
+	if steer.Guarded(slot.Ad, k.wanted()[startd.Name].Expr()) {
+		return true
+	}
+	k.track(startd).has = ""
+	return false
+}
+
+// Close has the next Reconcile keep all new jobs off a startd.
+func (k *Keeper) Close(startd pool.Startd, until time.Time) { k.closed[startd] = until }
+
+// ClosedFor returns how much longer a startd is closed.
+func (k *Keeper) ClosedFor(startd pool.Startd) time.Duration { return k.closed[startd].Sub(k.Now()) }
+
+// Reopen takes back every Close.
+func (k *Keeper) Reopen() { clear(k.closed) }
+
+// RemoveAll takes off every guard, whichever balancer set it. It tells report of each startd.
+func (k *Keeper) RemoveAll(ctx context.Context, state *pool.State, report func(startd string, err error)) {
+	done := map[string]bool{}
+	for _, root := range state.Roots {
+		name := root.Startd.Name
+		if !done[name] && (k.startds[name] != nil || !steer.Guarded(root.Ad, openGuard)) {
+			done[name] = true
+			report(name, k.pool.Guard(ctx, root.Startd, openGuard, k.Name))
+		}
+	}
+	clear(k.startds)
+	k.Reopen()
+}

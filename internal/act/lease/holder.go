@@ -1,0 +1,100 @@
+package lease
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"condor-balancer/internal/act"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool/reason"
+)
+
+// Holder keeps a balancer's lease, and spends its budgets when it finds that another balancer may have acted.
+type Holder struct {
+	*act.Balancer
+	board   Board
+	lease   *Lease
+	standby reason.Reason
+}
+
+// NewHolder does not bid yet.
+func NewHolder(b *act.Balancer, board Board) *Holder {
+	return &Holder{Balancer: b, board: board, lease: New(board, b.Name, b.Sleep)}
+}
+
+// Standby says why the balancer must leave the pool alone, as of the last Renew.
+func (h *Holder) Standby() reason.Reason { return h.standby }
+
+// Renew keeps the lease for as long as the mode is act, and otherwise gives it up.
+func (h *Holder) Renew(ctx context.Context) error {
+	p := h.Policy()
+	if p.Mode != policy.Act {
+		h.standby = reason.None
+		return h.GiveUp(ctx)
+	}
+	standing, err := h.lease.Bid(ctx, p.Service.LeaseTime, h.Now())
+	if err == nil {
+		err = h.noteRival(standing.Rival)
+	}
+	switch {
+	case err != nil:
+		h.standby = reason.Of(reason.LeaseNotRenewed)
+		return fmt.Errorf("the lease could not be renewed: %w", err)
+	case standing.Holder != "":
+		h.standby = reason.Named(reason.LeaseHeld, standing.Holder)
+		h.Log.Info("standing by", "holder", standing.Holder)
+	default:
+		h.standby = reason.None
+	}
+	return nil
+}
+
+func (h *Holder) noteRival(heard time.Time) error {
+	if !heard.After(h.Journal.Controls().Rival) {
+		return nil
+	}
+	return h.Journal.SetControls(func(c *action.Controls) {
+		// FreshenBudgets may have come in between.
+		if !heard.After(c.Rival) {
+			return
+		}
+		if c.Spent.IsZero() {
+			h.Log.Warn("another balancer may have acted, so the budgets count as spent", "heard", heard)
+		}
+		c.Rival = heard
+		c.Spent = heard
+		c.SpentReason = "another balancer, or an earlier journal, acted on this pool"
+	})
+}
+
+// FreshenBudgets writes off all that other balancers have done so far, even what this one has yet to hear of.
+// It may be called while Renew runs.
+func (h *Holder) FreshenBudgets(ctx context.Context) error {
+	// Claims bear the collector's time, which may be ahead of ours.
+	newest := h.Now()
+	claims, err := h.board.Claims(ctx)
+	if err != nil {
+		h.Log.Warn("cannot read the other balancers' claims, so our own clock dates the fresh budgets", "error", err)
+	}
+	for _, claim := range claims {
+		if claim.Heard.After(newest) {
+			newest = claim.Heard
+		}
+	}
+	return h.Journal.SetControls(func(c *action.Controls) {
+		c.Rival = newest
+		c.Spent = time.Time{}
+		c.SpentReason = ""
+	})
+}
+
+// GiveUp ends the lease, and tells the next holder whether the budgets have been drawn on.
+func (h *Holder) GiveUp(ctx context.Context) error {
+	if !h.lease.Posted() {
+		return nil
+	}
+	spent := h.Gate().Spending()
+	return h.lease.Release(ctx, spent.Hour > 0 || spent.LostCoreHours > 0)
+}

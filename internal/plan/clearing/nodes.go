@@ -1,0 +1,95 @@
+// Package clearing makes room on a node, for the stages that need it. A node is cleared by keeping new jobs out until
+// enough have ended or been moved. It is never drained: a drain neither expires nor asks who opted in.
+package clearing
+
+import (
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/draft"
+	"condor-balancer/internal/plan/index"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/match"
+)
+
+// Nodes is the pool's root slots, as room to be had.
+type Nodes struct {
+	// Queue has the idle jobs, and the root slots that are capacity.
+	Queue *match.Queue
+
+	ix        *index.Index
+	draft     *draft.Draft
+	occupancy []*occupancy // by the index of a root slot, once asked for
+	added     int          // reservations that are new in this cycle
+}
+
+// NewNodes marks the standing reservations in the draft. It must come after the moves that repair the rules.
+func NewNodes(ix *index.Index, d *draft.Draft, queue *match.Queue) *Nodes {
+	n := &Nodes{Queue: queue, ix: ix, draft: d, occupancy: make([]*occupancy, len(ix.Roots))}
+	for i := range ix.Controls.Reservations {
+		if root := n.Standing(&ix.Controls.Reservations[i]); root != nil {
+			d.Reserve(root)
+		}
+	}
+	return n
+}
+
+// Standing returns the slot of an earlier reservation. It is nil if that has expired, or its node is gone or draining.
+func (n *Nodes) Standing(r *action.Reservation) *pool.Slot {
+	root := n.ix.State.Slot(r.Slot.Name)
+	if root == nil || n.Queue.Size(root).IsZero() || !r.Until.After(n.ix.Now) {
+		return nil
+	}
+	return root
+}
+
+// MayAdd reports whether this cycle's budget has another new reservation in it.
+func (n *Nodes) MayAdd() bool { return n.added < n.ix.Policy.Quotas.NewPerCycle }
+
+// FreeCores returns what is free on the slots that are not reserved, which bounds how much can be moved.
+func (n *Nodes) FreeCores() (cores pool.Cores) {
+	for _, root := range n.Queue.Roots {
+		if free := root.Free(); free.Cpus > 0 && free.Memory > 0 && n.draft.Reservable(root) {
+			cores += free.Cpus
+		}
+	}
+	return cores
+}
+
+// Cheapest returns the option of least cost among the slots that suit. It never waits for a node with a coordinator.
+func (n *Nodes) Cheapest(need Need, suits func(*pool.Slot) bool) (best Option, found bool) {
+	for _, root := range n.Queue.Roots {
+		if !n.Queue.Size(root).Covers(need.Size) || !n.draft.Reservable(root) {
+			continue
+		}
+		option, possible := n.Assess(root, need)
+		if !possible || n.occupancyOf(root).hasCoordinator && option.Waiting > 0 {
+			continue
+		}
+		if (!found || need.prefers(&option, &best)) && suits(root) {
+			best = option
+			found = true
+		}
+	}
+	return best, found
+}
+
+// Reserve puts a new or a standing reservation in the draft. It returns that, and the moves of the option's leavers.
+// There are no moves unless all of them can go.
+func (n *Nodes) Reserve(r action.Reservation, o Option, evict bool) (action.Reservation, []action.Move) {
+	now := n.ix.Now
+	if r.Since.IsZero() {
+		r.Since = now
+		n.added++
+	}
+	// A deadline that stays put for a while saves sending the guard again.
+	if lasts := n.ix.Policy.Quotas.ReservationTime; r.Until.Sub(now) < lasts/2 {
+		r.Until = now.Add(lasts)
+	}
+	r.Slot = action.RefOf(o.Root)
+	r.Unused = o.Unused
+	r.Idle = o.Idle
+	n.draft.Reserve(o.Root)
+	if len(o.Leavers) == 0 {
+		return r, nil
+	}
+	return r, n.draft.Clear(&r, o.Leavers, evict)
+}

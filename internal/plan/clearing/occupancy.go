@@ -1,0 +1,83 @@
+package clearing
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"condor-balancer/internal/pool"
+)
+
+// occupancy is the jobs on one root slot.
+type occupancy struct {
+	hasCoordinator bool
+	size           pool.Resources // of all of them
+	byEnd          []resident
+	byLoss         []resident // only those that may be moved; nil until it is needed
+
+	// The last answer that did not depend on the rest of the pool.
+	asked    question
+	option   Option
+	possible bool
+}
+
+type question struct {
+	who  string
+	size pool.Resources
+}
+
+type resident struct {
+	job             *pool.Job
+	index           int // the job's, which saves reading the job
+	size            pool.Resources
+	secondsLeft     float64
+	lostCoreSeconds float64
+}
+
+func (n *Nodes) occupancyOf(root *pool.Slot) *occupancy {
+	if known := n.occupancy[root.Index]; known != nil {
+		return known
+	}
+	now := n.ix.Now
+	jobs := n.draft.Residents(root)
+	o := &occupancy{byEnd: make([]resident, 0, len(jobs))}
+	for _, j := range jobs {
+		r := resident{job: j, index: j.Index, size: j.Size(now), secondsLeft: n.timeLeft(j).Seconds()}
+		o.byEnd = append(o.byEnd, r)
+		o.size = o.size.Plus(r.size)
+		o.hasCoordinator = o.hasCoordinator || j.Eval(n.ix.Policy.Quotas.Coordinator, now).IsTrue()
+	}
+	slices.SortStableFunc(o.byEnd, func(a, b resident) int { return cmp.Compare(a.secondsLeft, b.secondsLeft) })
+	n.occupancy[root.Index] = o
+	return o
+}
+
+// shortestGuess keeps a job that has only just begun from seeming about to end.
+const shortestGuess = 20 * time.Minute
+
+func (n *Nodes) timeLeft(j *pool.Job) time.Duration {
+	now := n.ix.Now
+	left := n.ix.State.ExpectedEnd(j, n.ix.Policy.RunTime).Sub(now)
+	if left < -n.ix.Policy.WaitTime {
+		// With nothing better to go by, a job has about as long to run as it has run.
+		left = now.Sub(cmp.Or(j.Started, now)) + shortestGuess
+	}
+	return max(left, time.Minute)
+}
+
+// movable returns the jobs that may be moved, those that lose the least for each core first.
+func (n *Nodes) movable(o *occupancy) []resident {
+	if o.byLoss != nil {
+		return o.byLoss
+	}
+	o.byLoss = []resident{}
+	for _, r := range o.byEnd {
+		if n.draft.Movable(r.job) {
+			r.lostCoreSeconds = r.job.LostWork(n.ix.Now)
+			o.byLoss = append(o.byLoss, r)
+		}
+	}
+	lossPerCore := func(r resident) float64 { return r.lostCoreSeconds / float64(r.size.Cpus) }
+	slices.SortStableFunc(o.byLoss, func(a, b resident) int { return cmp.Compare(lossPerCore(a), lossPerCore(b)) })
+	return o.byLoss
+}

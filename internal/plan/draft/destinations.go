@@ -1,0 +1,197 @@
+package draft
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/plan/index"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/match"
+	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/pool/steer"
+	"condor-balancer/internal/rank"
+)
+
+// Destinations tells the solver where jobs may go. It evaluates ads only when asked, and once for jobs that are alike.
+type Destinations struct {
+	ix        *index.Index
+	mayMove   func(object int) bool
+	open      []int           // the containers that jobs may go to
+	vacancies []*pool.Vacancy // by container, as they are now; nil where it is not open
+	screen    *match.Screen
+
+	// The rest remembers answers.
+	emptied           []*pool.Vacancy // by container, without its movable jobs
+	evicted           []*classad.Ad   // by object
+	sieves            []*match.Sieve  // by object
+	matching, ranking classes
+	kinds             map[string]int
+	refusals          map[classAt]reason.Reason
+	candidates        map[int][]int // by ranking class
+}
+
+type classAt struct{ class, container int }
+
+// classes classifies the objects that it is asked about, which in a large pool are few.
+type classes struct {
+	classifier *match.Classifier
+	jobs       []*pool.Job
+	known      map[int]int
+}
+
+func (c classes) of(object int) int {
+	class, known := c.known[object]
+	if !known {
+		class = c.classifier.ClassOf(c.jobs[object])
+		c.known[object] = class
+	}
+	return class
+}
+
+func newDestinations(ix *index.Index, mayMove func(object int) bool) *Destinations {
+	d := &Destinations{
+		ix:         ix,
+		mayMove:    mayMove,
+		vacancies:  make([]*pool.Vacancy, len(ix.Roots)+1),
+		screen:     match.NewScreen(ix.State),
+		emptied:    make([]*pool.Vacancy, len(ix.Roots)+1),
+		evicted:    make([]*classad.Ad, len(ix.Jobs)),
+		sieves:     make([]*match.Sieve, len(ix.Jobs)),
+		kinds:      map[string]int{},
+		refusals:   map[classAt]reason.Reason{},
+		candidates: map[int][]int{},
+	}
+	var slots []*classad.Ad
+	for container, root := range ix.Roots {
+		if !ix.WhyClosed(container).Applies() {
+			d.vacancies[container] = vacancyOf(ix, container)
+			d.open = append(d.open, container)
+			slots = append(slots, steer.Unguarded.Over(root.Ad))
+		}
+	}
+	ranks := []*classad.Expr{ix.Ranks.Pre.Expr, ix.Ranks.Post.Expr}
+	d.matching = classes{match.NewClassifier(match.Attributes, nil, slots), ix.Jobs, map[int]int{}}
+	d.ranking = classes{match.NewClassifier([]string{"Rank"}, ranks, slots), ix.Jobs, map[int]int{}}
+	return d
+}
+
+// vacancyOf also takes away the room of the jobs that the slot's ad is too old to show.
+func vacancyOf(ix *index.Index, container int) *pool.Vacancy {
+	root := ix.Roots[container]
+	v := pool.NewVacancy(root, steer.Unguarded, ix.Now)
+	for _, object := range ix.Residents[container] {
+		j := ix.Jobs[object]
+		if j.Slot != nil {
+			continue
+		}
+		startedSinceAd := !root.Heard.IsZero() && !j.Started.Before(root.Heard)
+		if root.Kind == pool.Static || startedSinceAd {
+			v.Reserve(j.Size(ix.Now))
+		}
+	}
+	return v
+}
+
+// Kind is equal for objects that get the same answers.
+func (d *Destinations) Kind(object int) int {
+	key := binary.AppendUvarint(nil, uint64(d.matching.of(object)))
+	key = binary.AppendUvarint(key, uint64(d.ranking.of(object)))
+	for _, rule := range d.ix.Rules {
+		key = binary.AppendVarint(key, int64(rule.Solver.Groups[object]))
+	}
+	// Steering names a host, so it cannot move a job between the slots of one.
+	if root := d.ix.Roots[d.ix.Home(object)]; d.ix.SharesHost(root) {
+		key = append(key, root.Machine...)
+	}
+	kind, known := d.kinds[string(key)]
+	if !known {
+		kind = len(d.kinds)
+		d.kinds[string(key)] = kind
+	}
+	return kind
+}
+
+// adOf returns the ad with which an object will be matched.
+func (d *Destinations) adOf(object int) *classad.Ad {
+	if d.evicted[object] == nil {
+		d.evicted[object] = steer.Unsteered.Over(d.ix.Jobs[object].Evicted(d.ix.Now))
+	}
+	return d.evicted[object]
+}
+
+// Candidates lists the open containers as the negotiator would prefer them, and the full ones last.
+func (d *Destinations) Candidates(object int) []int {
+	class := d.ranking.of(object)
+	if list, known := d.candidates[class]; known {
+		return list
+	}
+	list := []int{} // nil would mean all
+	if d.ix.Jobs[object].SetAside() {
+		return list
+	}
+	job := d.adOf(object)
+	scores := make([]rank.Score, len(d.ix.Roots))
+	for _, container := range d.open {
+		scores[container] = d.ix.Ranks.Score(d.ix.Roots[container].Ad, job, d.ix.Now)
+	}
+	hasCores := func(container int) pool.Cores { return min(d.vacancies[container].Free().Cpus, 1) }
+	list = append(list, d.open...)
+	slices.SortStableFunc(list, func(a, b int) int {
+		return cmp.Or(cmp.Compare(hasCores(b), hasCores(a)), scores[a].Compare(scores[b]))
+	})
+	d.candidates[class] = list
+	return list
+}
+
+// Allows leaves room to the solver's capacities, and so asks as if every movable job there had gone.
+func (d *Destinations) Allows(object, container int) bool {
+	return !d.RulesOut(object, container) && !d.refusal(object, container).Applies()
+}
+
+// RulesOut is a quick first test. Slots that few jobs want stay at the head of the candidates, and are asked about often.
+func (d *Destinations) RulesOut(object, container int) bool {
+	if d.sieves[object] == nil {
+		d.sieves[object] = d.screen.For(d.ix.Jobs[object].Ad)
+	}
+	return d.vacancies[container] == nil || d.sieves[object].Stops(container)
+}
+
+func (d *Destinations) refusal(object, container int) reason.Reason {
+	ix := d.ix
+	if d.vacancies[container] == nil {
+		return ix.WhyClosed(container)
+	}
+	if home := ix.Home(object); container != home && ix.Roots[container].Machine == ix.Roots[home].Machine {
+		return reason.Of(reason.SameHost)
+	}
+	if why := ix.UnknownCount(object, container); why.Applies() {
+		return why
+	}
+	at := classAt{d.matching.of(object), container}
+	why, known := d.refusals[at]
+	if !known {
+		why = d.withoutMovableJobs(container).Refusal(d.adOf(object))
+		d.refusals[at] = why
+	}
+	return why
+}
+
+func (d *Destinations) withoutMovableJobs(container int) *pool.Vacancy {
+	if d.emptied[container] != nil {
+		return d.emptied[container]
+	}
+	var freed pool.Resources
+	for _, object := range d.ix.Residents[container] {
+		if d.mayMove(object) {
+			freed = freed.Plus(d.ix.Jobs[object].Size(d.ix.Now))
+		}
+	}
+	v := *d.vacancies[container]
+	if freed.Cpus > 0 {
+		v.Release(freed)
+	}
+	d.emptied[container] = &v
+	return &v
+}

@@ -1,0 +1,144 @@
+package reason
+
+// Why a running job must stay where it is. A comment names the arguments.
+const (
+	NoJobAd            Code = "no-job-ad"
+	NodeUnknown        Code = "node-unknown"
+	SetAside           Code = "set-aside"
+	AboutToEnd         Code = "about-to-end"
+	BesideEndingJob    Code = "beside-ending-job"
+	NotOptedIn         Code = "not-opted-in"
+	BeingMoved         Code = "being-moved"
+	CoolDown           Code = "cool-down"
+	RecentlyCalledOff  Code = "recently-called-off"
+	MoveLimit          Code = "move-limit" // Count: the limit
+	TooYoung           Code = "too-young"
+	Parallel           Code = "parallel"
+	Interactive        Code = "interactive"
+	TransferringOutput Code = "transferring-output"
+	NotRunning         Code = "not-running"   // Name: its status
+	SlotNotBusy        Code = "slot-not-busy" // Name: the slot's activity
+	NoStartTime        Code = "no-start-time"
+	RemovedOnRestart   Code = "removed-on-restart" // Name: the policy
+	HeldOnRestart      Code = "held-on-restart"    // Name: the policy
+	InRetirement       Code = "in-retirement"
+	NotSteerable       Code = "not-steerable"
+	ContestedLimit     Code = "contested-limit"
+	SourceStale        Code = "source-stale"
+	SourceDraining     Code = "source-draining"
+	SourceInMove       Code = "source-in-move"
+	SourceUnguarded    Code = "source-unguarded"
+	CountUnknown       Code = "count-unknown"    // Name: the rule
+	GroupUnwritable    Code = "group-unwritable" // Name: the rule
+	MovedAlready       Code = "moved-already"
+	InNoViolation      Code = "in-no-violation"
+)
+
+// Why a slot cannot take a job.
+const (
+	Offline          Code = "offline"
+	Draining         Code = "draining"
+	BackfillOnly     Code = "backfill-only"
+	KeptByOwner      Code = "kept-by-owner"
+	DynamicSlot      Code = "dynamic-slot"
+	InTrouble        Code = "in-trouble" // Detail: what the node's agent says
+	Reserved         Code = "reserved"
+	Distrusted       Code = "distrusted"
+	Stale            Code = "stale"
+	InMove           Code = "in-move"
+	Unguarded        Code = "unguarded"
+	SameHost         Code = "same-host"
+	SlotCountUnknown Code = "slot-count-unknown" // Name: the rule
+	RuleForbids      Code = "rule-forbids"       // Name: the rule
+	NotTried         Code = "not-tried"
+	InUse            Code = "in-use"
+	ShortOf          Code = "short-of" // Name: the resource
+	JobRequirements  Code = "job-requirements"
+	StartRefuses     Code = "start-refuses"
+	NoMatch          Code = "no-match"
+)
+
+// Why a violation remains.
+const (
+	CountsWhileMoving Code = "counts-while-moving"
+	JobsMustStay      Code = "jobs-must-stay"
+	NothingToBringIn  Code = "nothing-to-bring-in"
+	WaitingForEnds    Code = "waiting-for-ends"
+	NoValidMove       Code = "no-valid-move"
+	NotWorthItsPrice  Code = "not-worth-its-price"
+	NoHelpfulMove     Code = "no-helpful-move"
+	NoOtherSlot       Code = "no-other-slot"
+	NoRoom            Code = "no-room"
+	NoDestination     Code = "no-destination"
+)
+
+// Why an idle job is not admitted.
+const (
+	OwnerSetAside      Code = "owner-set-aside"
+	NoNodeCouldRun     Code = "no-node-could-run"
+	UnitTooLarge       Code = "unit-too-large" // Name: the resource
+	BacklogFull        Code = "backlog-full"   // Name: the resource
+	KeptForOlderWork   Code = "kept-for-older-work"
+	AdmissionsPerCycle Code = "admissions-per-cycle"
+	GroupAtLimit       Code = "group-at-limit" // Name: the rule
+	Held               Code = "held"
+)
+
+// Why a planned move waits.
+const (
+	ObserveMode      Code = "observe-mode"
+	Paused           Code = "paused"        // Detail: the administrator's note
+	BreakerOpen      Code = "breaker-open"  // Count: the failures
+	BudgetsSpent     Code = "budgets-spent" // Detail: the cause; UnixTime
+	OutsideWindows   Code = "outside-windows"
+	LacksConfig      Code = "lacks-config"
+	NeedsEarlierMove Code = "needs-earlier-move"
+	RuleObserved     Code = "rule-observed" // Name: the rule
+	OnlyForObserved  Code = "only-for-observed-rule"
+	OverBudget       Code = "over-budget" // Name: the knob
+	LeaseNotRenewed  Code = "lease-not-renewed"
+	LeaseHeld        Code = "lease-held" // Name: the holder
+)
+
+// What a plan does not know of the pool.
+const (
+	NoJobAds        Code = "no-job-ads"
+	ScheddSilent    Code = "schedd-silent"     // Name: the schedd; Detail: the error
+	AdSetAside      Code = "ad-set-aside"      // Detail: the cause
+	CostlyOwner     Code = "costly-owner"      // Name: the owner
+	StaleSlots      Code = "stale-slots"       // Count
+	JobsWithoutNode Code = "jobs-without-node" // Count
+)
+
+// What must be installed before a plan can be carried out.
+const (
+	NeedsAdmissionConfig Code = "needs-admission-config"
+	NeedsScheddConfig    Code = "needs-schedd-config"
+	NeedsExecuteConfig   Code = "needs-execute-config"
+)
+
+// Why a group or a wide job gets less room than it asks for.
+const (
+	WideBudgetSpent Code = "wide-budget-spent" // Name: the owner
+	MinimumScaled   Code = "minimum-scaled"    // Name: the scarce resource; Count: the percentage that is left
+	NoNodeToReserve Code = "no-node-to-reserve"
+)
+
+// Why a job is moved or a node is reserved. Their arguments are in an action.Motive.
+const (
+	EndsViolation Code = "ends-violation"
+	MakesWay      Code = "makes-way"
+	GroupMinimum  Code = "group-minimum"
+	WideJob       Code = "wide-job"
+)
+
+// What `why` says of one job, besides the codes above.
+const (
+	BreaksNoRule   Code = "breaks-no-rule"
+	InViolation    Code = "in-violation"
+	OthersMove     Code = "others-move"
+	NotOnSlot      Code = "not-on-slot"
+	KeptOutByRule  Code = "kept-out-by-rule"
+	Admitted       Code = "admitted"
+	NoLongerQueued Code = "no-longer-queued"
+)

@@ -1,0 +1,101 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"condor-balancer/internal/act/gate"
+	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/words"
+)
+
+// Why is the output of why.
+type Why struct {
+	Job     string        `json:"job"`
+	Owner   string        `json:"owner"`
+	Reasons []string      `json:"reasons"`
+	Codes   []reason.Code `json:"codes"` // one for each of Reasons
+	Moves   []Entry       `json:"moves"`
+}
+
+// NewWhy reports an explanation, with what the gate said of the job's move.
+func NewWhy(e explain.Explanation, refused []gate.Refusal) *Why {
+	r := &Why{Job: e.Job, Owner: e.Owner, Moves: entries(e.History)}
+	switch {
+	case e.Running != nil:
+		r.addRunning(e.Running)
+	case e.Queued != nil:
+		r.addQueued(e.Queued)
+	default:
+		r.add(reason.NoLongerQueued, "It is no longer in a queue that answered.")
+	}
+	for _, refusal := range refused {
+		if refusal.Move.Job.ID == e.Job {
+			r.add(refusal.Reason.Code, "That move waits: "+words.Reason(refusal.Reason)+".")
+		}
+	}
+	return r
+}
+
+func (r *Why) add(code reason.Code, sentence string) {
+	r.Codes = append(r.Codes, code)
+	r.Reasons = append(r.Reasons, sentence)
+}
+
+func (r *Why) addRunning(job *explain.Running) {
+	if m := job.Move; m != nil {
+		to := cmp.Or(m.To.Machine, "the queue")
+		r.add(m.Why().Code, fmt.Sprintf("The plan moves it from %s to %s: %s.", m.From.Machine, to, words.Motive(m.Why())))
+	} else if len(job.Violations) == 0 {
+		r.add(reason.BreaksNoRule, "It runs on "+job.Machine+" and breaks no rule.")
+	}
+	for _, v := range job.Violations {
+		r.add(reason.InViolation, "It is part of a violation: "+words.Violation(v.Violation)+".")
+		if v.Unfixed == nil {
+			r.add(reason.OthersMove, "The plan ends that violation by moving other jobs.")
+		} else {
+			r.add(v.Unfixed.Code, "The plan does not end that violation: "+words.Unfixed(*v.Unfixed)+".")
+		}
+	}
+	if job.Stays.Applies() {
+		r.add(job.Stays.Code, "It is spared: it is "+words.State(job.Stays)+".")
+	}
+}
+
+func (r *Why) addQueued(job *explain.Queued) {
+	r.add(reason.NotOnSlot, "It is "+job.Status.String()+", on no slot of this pool.")
+	if job.SetAside {
+		r.add(reason.SetAside, "It is "+words.State(reason.Of(reason.SetAside))+".")
+	}
+	for _, k := range job.KeptOut {
+		r.add(reason.KeptOutByRule, fmt.Sprintf(
+			"Rule %s keeps it out of %d of %d items, where %s is at its limit.", k.Rule, k.Full, k.Items, k.Group))
+	}
+	if job.Waits.Applies() {
+		r.add(job.Waits.Code, "It waits for admission: "+words.Reason(job.Waits)+".")
+	}
+	if job.Admitted {
+		r.add(reason.Admitted, "It is admitted to matchmaking.")
+	}
+	for _, kept := range job.Reservations {
+		r.add(kept.Why().Code, fmt.Sprintf("%s is reserved for it, and %g of %g cores there are free: %s.",
+			kept.Slot.Machine, kept.Idle.Cpus, kept.Unused.Cpus, words.Motive(kept.Why())))
+	}
+}
+
+func (r *Why) text(p *page) {
+	p.line("Job ", r.Job, " of ", r.Owner)
+	for _, sentence := range r.Reasons {
+		p.line("  ", sentence)
+	}
+	if len(r.Moves) == 0 {
+		return
+	}
+	p.heading("Its moves")
+	p.entries(r.Moves)
+	for i := range r.Moves {
+		p.line("  Move ", strconv.FormatUint(r.Moves[i].Number, 10), " was made because ", r.Moves[i].Reason, ".")
+	}
+}

@@ -1,0 +1,52 @@
+package status
+
+import "math"
+
+// Widths names the classes of jobs whose waits a simulation reports. Every class but the first counts as wide.
+var Widths = [...]string{"1-3 cores", "4-15 cores", "16+ cores"}
+
+// Wait is how long jobs waited for their first start, in seconds.
+type Wait struct {
+	Jobs   int     `json:"jobs"`
+	Median float64 `json:"median"`
+	P95    float64 `json:"p95"`
+}
+
+// Outcome is what one simulated run measured.
+type Outcome struct {
+	Seed     uint64 `json:"seed"`
+	Finished int    `json:"finished"`
+	// Unrunnable jobs fit no node, and are in no wait.
+	Unrunnable int `json:"unrunnable"`
+	// Use is the share of core time that went into work which was kept.
+	Use           float64           `json:"use"`
+	Waits         [len(Widths)]Wait `json:"waits"`
+	WideWait      Wait              `json:"wideWait"`
+	EmptyNodes    float64           `json:"emptyNodes"`   // on average
+	StrandedGPUs  float64           `json:"strandedGpus"` // on average
+	InViolation   float64           `json:"inViolation"`  // the share of the time
+	Evictions     int               `json:"evictions"`
+	LostCoreHours float64           `json:"lostCoreHours"`
+	IdleCoreHours float64           `json:"idleCoreHours"` // on nodes that were draining or reserved
+	Timeline      []Point           `json:"timeline,omitempty"`
+}
+
+// Result is one simulated policy's outcomes, by seed.
+type Result struct {
+	Name     string    `json:"name"`
+	Detail   string    `json:"detail,omitempty"`
+	Outcomes []Outcome `json:"outcomes"`
+}
+
+// Mean averages a figure over the seeds, and gives its standard deviation.
+func (r *Result) Mean(figure func(*Outcome) float64) (mean, deviation float64) {
+	for i := range r.Outcomes {
+		mean += figure(&r.Outcomes[i]) / float64(len(r.Outcomes))
+	}
+	variance := 0.0
+	for i := range r.Outcomes {
+		difference := figure(&r.Outcomes[i]) - mean
+		variance += difference * difference / float64(max(len(r.Outcomes)-1, 1))
+	}
+	return mean, math.Sqrt(variance)
+}

@@ -1,0 +1,47 @@
+package words
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Number rounds to three decimals.
+func Number[T ~float64](f T) string {
+	if math.Abs(float64(f)) > 1e15 {
+		return strconv.FormatFloat(float64(f), 'g', 6, 64)
+	}
+	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(float64(f), 'f', 3, 64), "0"), ".")
+}
+
+// Count words a number of things.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// are starts a sentence about some things.
+func are(n int, noun string) string {
+	if n == 1 {
+		return Count(n, noun) + " is"
+	}
+	return Count(n, noun) + " are"
+}
+
+// Work words core-seconds.
+func Work(coreSeconds float64) string {
+	switch {
+	case coreSeconds < 120:
+		return fmt.Sprintf("%.0f core-seconds", coreSeconds)
+	case coreSeconds < 3600:
+		return fmt.Sprintf("%.0f core-minutes", coreSeconds/60)
+	}
+	return fmt.Sprintf("%.1f core-hours", coreSeconds/3600)
+}
+
+// Moment words a time.
+func Moment(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }

@@ -1,0 +1,117 @@
+package words
+
+import "condor-balancer/internal/pool/reason"
+
+// In these phrases, {name}, {detail}, {count} and {time} stand for a reason's arguments.
+
+// jobStates each end the sentence "the job is".
+var jobStates = map[reason.Code]string{
+	reason.NoJobAd:            "known only from a slot ad, without a job ad",
+	reason.NodeUnknown:        "on a node that has no slot ad",
+	reason.SetAside:           "set aside, since its owner's job ads take too much work to evaluate",
+	reason.AboutToEnd:         "about to end, and worth waiting for (BALANCER_WAIT_TIME)",
+	reason.BesideEndingJob:    "beside a job that is about to end (BALANCER_WAIT_TIME)",
+	reason.NotOptedIn:         "not opted in (BALANCER_MOVABLE)",
+	reason.BeingMoved:         "being moved already",
+	reason.CoolDown:           "in the cool-down after a move (BALANCER_COOL_DOWN)",
+	reason.RecentlyCalledOff:  "resting after a move that was called off",
+	reason.MoveLimit:          "at the limit of {count} moves (BALANCER_MAX_MOVES_PER_JOB)",
+	reason.TooYoung:           "too young (BALANCER_MIN_JOB_AGE)",
+	reason.Parallel:           "part of a parallel job",
+	reason.Interactive:        "interactive",
+	reason.TransferringOutput: "transferring output",
+	reason.NotRunning:         "{name}",
+	reason.SlotNotBusy:        "on a slot that is {name}",
+	reason.NoStartTime:        "without a start time",
+	reason.RemovedOnRestart:   "set to be removed on a restart, by {name}",
+	reason.HeldOnRestart:      "set to be held on a restart, by {name}",
+	reason.InRetirement:       "inside the retirement time that the slot promised (see BALANCER_WAIVE_RETIREMENT)",
+	reason.NotSteerable: "not steerable, without the Requirements clause that `config condor --role schedd` " +
+		"adds at submission",
+	reason.ContestedLimit:  "under a concurrency limit that an idle job could take over",
+	reason.SourceStale:     "on a node that is silent for too long (BALANCER_STALE_AFTER)",
+	reason.SourceDraining:  "on a node that is draining",
+	reason.SourceInMove:    "on a node that is at one end of a move in flight",
+	reason.SourceUnguarded: "on a node that is without the START clause of `config condor --role execute`",
+	reason.CountUnknown:    "in a count of rule {name} that is unknown, since some of its ads are stale or missing",
+	reason.GroupUnwritable: "in a group of rule {name} whose name cannot be written into a START expression",
+	reason.MovedAlready:    "moved by this plan already",
+	reason.InNoViolation:   "in no violation",
+}
+
+// slotStates each end the sentence "the slot is".
+var slotStates = map[reason.Code]string{
+	reason.Offline:          "offline",
+	reason.Draining:         "draining",
+	reason.BackfillOnly:     "for backfill only",
+	reason.KeptByOwner:      "kept by the machine's owner",
+	reason.DynamicSlot:      "dynamic",
+	reason.InTrouble:        "in trouble ({detail})",
+	reason.Reserved:         "reserved",
+	reason.Distrusted:       "avoided after a failed move (BALANCER_COOL_DOWN)",
+	reason.Stale:            "silent for too long (BALANCER_STALE_AFTER)",
+	reason.InMove:           "at one end of a move in flight",
+	reason.Unguarded:        "without the START clause of `config condor --role execute`",
+	reason.SameHost:         "on the same host",
+	reason.SlotCountUnknown: "in a count of rule {name} that is unknown",
+	reason.RuleForbids:      "ruled out by rule {name}",
+	reason.NotTried:         "not tried, since the job is set aside",
+	reason.InUse:            "in use",
+	reason.ShortOf:          "short of {name}",
+	reason.JobRequirements:  "ruled out by the job's Requirements",
+	reason.StartRefuses:     "closed to the job by START or Requirements",
+	reason.NoMatch:          "not a match for the job",
+}
+
+// clauses each stand by themselves.
+var clauses = map[reason.Code]string{
+	reason.CountsWhileMoving: "a job that leaves still counts under DURING, so only the end of a job can lower that count",
+	reason.NothingToBringIn:  "the group has no job elsewhere to bring in",
+	reason.WaitingForEnds:    "the rest may stay once those have ended",
+	reason.NoValidMove:       "no valid move was found for the others",
+	reason.NotWorthItsPrice:  "no further move gains enough for the work that it loses (BALANCER_GOAL_PRICE)",
+	reason.NoHelpfulMove:     "a job could move, but no move or set of moves was found that lessens the violation",
+	reason.NoOtherSlot:       "no room elsewhere: the pool has no other slot",
+	reason.NoRoom:            "no room elsewhere",
+	reason.NoDestination:     "no destination",
+
+	reason.OwnerSetAside:      "it is set aside, since its owner's job ads take too much work to evaluate",
+	reason.NoNodeCouldRun:     "no node of this pool could run it",
+	reason.UnitTooLarge:       "its unit of work needs more {name} than the backlog can ever hold",
+	reason.BacklogFull:        "the backlog has no room for more {name}",
+	reason.KeptForOlderWork:   "the backlog's room is kept for larger work that has waited longer",
+	reason.AdmissionsPerCycle: "this cycle has admitted BALANCER_MAX_ADMISSIONS_PER_CYCLE jobs",
+	reason.GroupAtLimit:       "its group is at the limit of rule {name} everywhere",
+	reason.Held:               "it is held, and is considered once it is released",
+
+	reason.ObserveMode: "BALANCER_MODE is observe",
+	reason.Paused:      "paused: {detail}",
+	reason.BreakerOpen: "the breaker is open after {count} failed moves in a row; " +
+		"see `condor-balancer history`, then `resume`",
+	reason.BudgetsSpent:     "the budgets count as spent until {time}, since {detail}; `resume --fresh-budgets` overrides that",
+	reason.OutsideWindows:   "it is outside BALANCER_WINDOWS",
+	reason.LacksConfig:      "the pool lacks config that moves need; see `condor-balancer doctor`",
+	reason.NeedsEarlierMove: "it needs an earlier move that must wait",
+	reason.RuleObserved:     "rule {name} is only observed",
+	reason.OnlyForObserved:  "it only pays under a rule that is observed",
+	reason.OverBudget:       "it would exceed {name}",
+	reason.LeaseNotRenewed:  "the lease could not be renewed",
+	reason.LeaseHeld:        "balancer {name} holds the lease",
+
+	reason.NoJobAds:     "there are no job ads, so jobs are counted from their slots and none can be moved",
+	reason.ScheddSilent: "schedd {name} did not answer ({detail}), so its jobs are counted from their slots and stay put",
+	reason.AdSetAside:   "an ad was set aside: {detail}",
+	reason.CostlyOwner: `the jobs of "{name}" are set aside, since their ads take too much work to evaluate: ` +
+		"none is moved or admitted, and no node is cleared for them",
+
+	reason.NeedsAdmissionConfig: "No job waits for admission. " +
+		"Install `condor-balancer config condor --role schedd`, made in act mode, on each schedd.",
+	reason.NeedsScheddConfig: "No running job can be steered. " +
+		"Install `condor-balancer config condor --role schedd` on each schedd; it covers jobs submitted from then on.",
+	reason.NeedsExecuteConfig: "No node can be kept for a job. " +
+		"Install `condor-balancer config condor --role execute` on each execute node.",
+
+	reason.WideBudgetSpent: "no node is cleared for the wide jobs of {name}: it would exceed BALANCER_WIDE_CORE_HOURS_PER_DAY",
+	reason.MinimumScaled:   "the pool has too few {name} for all minimums, so this one is scaled to {count}%",
+	reason.NoNodeToReserve: "no node that could run its jobs can be reserved: each is taken, too small or runs a coordinator",
+}

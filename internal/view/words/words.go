@@ -1,0 +1,117 @@
+// Package words makes English of reasons. Nothing reads its sentences back, so they are free to change.
+package words
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/repair"
+	"condor-balancer/internal/pool/reason"
+)
+
+// Reason words a reason as a clause that stands by itself. It is "" for reason.None.
+func Reason(r reason.Reason) string {
+	switch {
+	case jobStates[r.Code] != "":
+		return "the job is " + State(r)
+	case slotStates[r.Code] != "":
+		return "the slot is " + State(r)
+	case r.Code == reason.StaleSlots:
+		return are(int(r.Count), "slot ad") + " older than BALANCER_STALE_AFTER, and left alone"
+	case r.Code == reason.JobsWithoutNode:
+		return are(int(r.Count), "job") + " running on a node that has no slot ad"
+	case r.Code == reason.Paused:
+		r.Detail = cmp.Or(r.Detail, "by `condor-balancer pause`")
+	}
+	return fill(clauses[r.Code], r)
+}
+
+// Reasons words each of some reasons.
+func Reasons(reasons []reason.Reason) []string {
+	sentences := make([]string, len(reasons))
+	for i, r := range reasons {
+		sentences[i] = Reason(r)
+	}
+	return sentences
+}
+
+// State words a reason about a job or a slot as the end of "it is".
+func State(r reason.Reason) string { return fill(cmp.Or(jobStates[r.Code], slotStates[r.Code]), r) }
+
+func fill(phrase string, r reason.Reason) string {
+	if !strings.Contains(phrase, "{") {
+		return phrase
+	}
+	return strings.NewReplacer(
+		"{name}", r.Name,
+		"{detail}", r.Detail,
+		"{count}", strconv.FormatFloat(r.Count, 'f', 0, 64),
+		"{time}", Moment(time.Unix(r.UnixTime, 0)),
+	).Replace(phrase)
+}
+
+// Tallies words counts of jobs or slots, as in "3 jobs are interactive".
+func Tallies(noun string, tallies []reason.Tally) []string {
+	ordered := slices.SortedFunc(slices.Values(tallies), func(a, b reason.Tally) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(State(a.Reason), State(b.Reason)))
+	})
+	sentences := make([]string, len(ordered))
+	for i, t := range ordered {
+		sentences[i] = are(t.Count, noun) + " " + State(t.Reason)
+	}
+	return sentences
+}
+
+// Unfixed says why a violation remains.
+func Unfixed(u repair.Unfixed) string {
+	sentences := Tallies("job", u.Jobs)
+	switch {
+	case len(u.Slots) > 0:
+		sentences = append(sentences, clauses[u.Code]+": "+strings.Join(Tallies("slot", u.Slots), ", "))
+	case u.Code != reason.JobsMustStay:
+		sentences = append(sentences, clauses[u.Code])
+	}
+	return strings.Join(sentences, "; ")
+}
+
+// Bound words what a rule wants, as in "at most 3".
+func Bound(bound groupcount.Bound, limit float64) string {
+	return [...]string{"at most", "at least", "exactly", "a multiple of"}[bound] + " " + Number(limit)
+}
+
+// Use words a group's count, as in "alice runs 6 jobs on node3".
+func Use(v action.Violation) string {
+	amount := Number(v.Count) + " jobs"
+	if v.Dimension != "" {
+		amount = "jobs with " + Number(v.Count) + " " + v.Dimension
+	} else if v.Count == 1 {
+		amount = "1 job"
+	}
+	return v.Group + " runs " + amount + " on " + v.Item
+}
+
+// Violation words a count and its limit.
+func Violation(v action.Violation) string {
+	return Use(v) + "; rule " + v.Rule + " wants " + Bound(v.Bound, v.Limit)
+}
+
+// Motive says why a job is moved or a node is reserved.
+func Motive(m action.Motive) string {
+	switch {
+	case m.Sentence != "":
+		return m.Sentence
+	case m.Code == reason.GroupMinimum:
+		return fmt.Sprintf("group %s has idle jobs, and uses %g cores of its minimum of %s", m.For, m.Cores, m.Minimum)
+	case m.Code == reason.WideJob:
+		return fmt.Sprintf("job %s of %s needs %g cores on one node, and none has room", m.Job, m.For, m.Cores)
+	case m.Code == reason.MakesWay:
+		return "clears the way for another move: " + Violation(m.Violation)
+	}
+	return Violation(m.Violation)
+}
