@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	. "condor-balancer/internal/daemon/daemontest"
+
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
@@ -63,19 +65,19 @@ func randomClasses() (classes []*workload.Class) {
 			attributes = append(attributes, pool.SetText("AccountingGroup", fmt.Sprintf("g%d.%s", owner, name)))
 		}
 		for _, cores := range []pool.Cores{1, 1, 2, 8} {
-			classes = append(classes, workload.NewClass(name, size(cores), attributes...))
+			classes = append(classes, workload.NewClass(name, Size(cores), attributes...))
 		}
 	}
 	return classes
 }
 
-func (r *rig) turn(t *testing.T) error {
+func turn(t *testing.T, r *Rig) error {
 	t.Helper()
-	err := errors.Join(r.daemon.Cycle(t.Context()), r.daemon.Settle(t.Context(), r.Uptime()+time.Minute))
+	err := errors.Join(r.Daemon.Cycle(t.Context()), r.Daemon.Settle(t.Context(), r.Uptime()+time.Minute))
 	r.Advance(time.Minute)
 	for _, j := range r.Queue() {
 		if j.Owner == "user3" && j.Evictions > 0 {
-			t.Fatalf("%+v had not opted in\n%s", j, &r.log)
+			t.Fatalf("%+v had not opted in\n%s", j, &r.Log)
 		}
 	}
 	return err
@@ -84,30 +86,34 @@ func (r *rig) turn(t *testing.T) error {
 func TestASteadyPoolComesToRest(t *testing.T) {
 	t.Parallel()
 	purposes := map[action.Purpose]int{}
-	for seed := range *seeds {
+	count := *seeds
+	if testing.Short() {
+		count = 20
+	}
+	for seed := range count {
 		random := workload.Random(seed)
 		classes := randomClasses()
-		s := poolOf(8, 8, 8, 8, 8, 8)
+		s := PoolOf(8, 8, 8, 8, 8, 8)
 		for node := range s.Nodes {
 			for free := pool.Cores(random.IntN(9)); free > 1; {
 				class := classes[4*random.IntN(4)+random.IntN(3)]
 				count := 1 + random.IntN(int(free/class.Request.Cpus))
-				s.Place(class, count, node, time.Duration(1+random.IntN(120))*time.Minute, forever)
+				s.Place(class, count, node, time.Duration(1+random.IntN(120))*time.Minute, Forever)
 				free -= pool.Cores(count) * class.Request.Cpus
 			}
 		}
 		for range random.IntN(5) {
-			s.Add(classes[random.IntN(len(classes))], 1+random.IntN(6), 0, forever)
+			s.Add(classes[random.IntN(len(classes))], 1+random.IntN(6), 0, Forever)
 		}
-		r := newRig(t, s, everything(random), "")
+		r := NewRig(t, s, everything(random), "")
 		for range 40 {
-			check(t, r.turn(t))
+			Check(t, turn(t, r))
 		}
-		before := r.journal.History()
+		before := r.Journal.History()
 		for range 25 {
-			check(t, r.turn(t))
+			Check(t, turn(t, r))
 		}
-		after := r.journal.History()
+		after := r.Journal.History()
 		trips := map[string]bool{}
 		for _, e := range after.Events[len(before.Events):] {
 			if e.Kind != "kept waiting" {
@@ -118,11 +124,11 @@ func TestASteadyPoolComesToRest(t *testing.T) {
 			// A job that is sent back to where it was moved from shows one feature undoing another.
 			purposes[m.Purpose]++
 			if m.Outcome.Failed() || trips[m.Job.ID+m.To.Machine] || m.Number > uint64(len(before.Records)) {
-				t.Fatalf("seed %d: %+v\n%s", seed, m, &r.log)
+				t.Fatalf("seed %d: %+v\n%s", seed, m, &r.Log)
 			}
 			trips[m.Job.ID+m.From.Machine] = m.Outcome.Succeeded()
 		}
-		if left := r.daemon.Status().Plan.Moves; len(left) > 0 {
+		if left := r.Daemon.Status().Plan.Moves; len(left) > 0 {
 			t.Fatalf("seed %d: the plan still has %+v", seed, left)
 		}
 	}
@@ -147,13 +153,13 @@ func TestTenThousandCyclesWithFaults(t *testing.T) {
 	const cycles = 10_000
 	random := workload.Random(1)
 	classes := randomClasses()
-	s := poolOf(8, 8, 8, 8, 8, 8)
+	s := PoolOf(8, 8, 8, 8, 8, 8)
 	for at := time.Duration(0); at < 2*cycles*time.Minute; at += 17 * time.Minute {
 		s.Add(classes[random.IntN(len(classes))], 1+random.IntN(6), at, time.Duration(10+random.IntN(120))*time.Minute)
 	}
-	r := newRig(t, s, everything(random)+"BALANCER_RULE_host_PREVENT = none\nBALANCER_JOURNAL_MOVES = 100\nBALANCER_MAX_MOVES_PER_HOUR = 6\nBALANCER_BREAKER_TIME = 20m", "")
+	r := NewRig(t, s, everything(random)+"BALANCER_RULE_host_PREVENT = none\nBALANCER_JOURNAL_MOVES = 100\nBALANCER_MAX_MOVES_PER_HOUR = 6\nBALANCER_BREAKER_TIME = 20m", "")
 	faults := workload.Random(2)
-	r.hook = func(string, bool) error {
+	r.Hook = func(string, bool) error {
 		if faults.IntN(100) == 0 {
 			return errors.New("a fault")
 		}
@@ -163,15 +169,15 @@ func TestTenThousandCyclesWithFaults(t *testing.T) {
 	goroutines := runtime.NumGoroutine()
 	vacated := map[pool.Run]bool{}
 	for cycle := range cycles {
-		_ = r.turn(t) // faults fail some cycles
-		r.log = (strings.Builder{})
+		_ = turn(t, r) // faults fail some cycles
+		r.Log = (strings.Builder{})
 		if cycle == cycles/2 {
 			memory = liveMemory()
 		}
-		if spent := r.daemon.Gate().Spending(); spent.Hour > 6 {
+		if spent := r.Daemon.Gate().Spending(); spent.Hour > 6 {
 			t.Fatalf("%d moves in an hour", spent.Hour)
 		}
-		r.audit(t, vacated)
+		audit(t, r, vacated)
 	}
 	grown := int64(liveMemory()) - int64(memory)
 	t.Logf("%d runs vacated; the second half grew the heap of %d KiB by %d KiB", len(vacated), memory>>10, grown>>10)
@@ -182,10 +188,10 @@ func TestTenThousandCyclesWithFaults(t *testing.T) {
 }
 
 // audit checks that each eviction was recorded first, and that no job is steered without an open move.
-func (r *rig) audit(t *testing.T, vacated map[pool.Run]bool) {
+func audit(t *testing.T, r *Rig, vacated map[pool.Run]bool) {
 	t.Helper()
 	open := map[string]bool{}
-	for _, m := range r.journal.History().Records {
+	for _, m := range r.Journal.History().Records {
 		open[m.Token] = m.Stage != action.Done || r.Now().After(m.Until)
 		if !m.Vacated.IsZero() {
 			vacated[m.Job] = true

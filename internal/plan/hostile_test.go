@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/plan/action"
+	. "condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
 	"condor-balancer/internal/pool/steer"
@@ -24,27 +26,25 @@ func TestCostlyJobsAreSetAsideAndTheRestIsPlanned(t *testing.T) {
 	t.Parallel()
 	clause := " && (" + steer.JobClause + ")"
 	for name, add := range map[string]func(*Pool){
-		"Requirements of an idle job": func(p *Pool) { p.Run(1, "mallory", "", gated, costly(), "Requirements = Costly < 0") },
+		"Requirements of an idle job": func(p *Pool) { p.Run(1, "mallory", "", Gated, costly(), "Requirements = Costly < 0") },
 		"Requirements of running jobs": func(p *Pool) {
-			p.Run(4, "mallory", "b", costly(), "Requirements = Costly < 0"+clause).Run(1, "mallory", "", gated)
+			p.Run(4, "mallory", "b", costly(), "Requirements = Costly < 0"+clause).Run(1, "mallory", "", Gated)
 		},
-		"a rank":       func(p *Pool) { p.Run(4, "mallory", "b", costly(), "Rank = Costly").Run(1, "mallory", "", gated) },
-		"a plain fact": func(p *Pool) { p.Run(500, "mallory", "", gated, costly(), "JobCurrentStartDate = Costly") },
+		"a rank":       func(p *Pool) { p.Run(4, "mallory", "b", costly(), "Rank = Costly").Run(1, "mallory", "", Gated) },
+		"a plain fact": func(p *Pool) { p.Run(500, "mallory", "", Gated, costly(), "JobCurrentStartDate = Costly") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := new(Pool).Node("a", 8).Node("b", 4).Run(4, "alice", "a").Run(2, "bob", "", gated)
+			p := new(Pool).Node("a", 8).Node("b", 4).Run(4, "alice", "a").Run(2, "bob", "", Gated)
 			for i := range 500 {
 				p.Node(fmt.Sprintf("c%03d", i), 1)
 			}
 			add(p)
-			made := planAds(t, p.Ads(t), Spread+"BALANCER_ADMISSION = true")
-			if len(made.Moves) != 1 || made.Moves[0].Owner != "alice" || admittedByOwner(made) != "[bob:2]" {
-				t.Errorf("the moves are %s, and the admitted %s", moves(made), admittedByOwner(made))
-			}
-			if len(made.Gaps) != 1 || !strings.Contains(made.Gaps[0], `"mallory" are set aside`) || !strings.Contains(made.Admission.Waiting[0].Reason, "set aside") {
-				t.Errorf("the plan says %q, and %q", made.Gaps, made.Admission.Waiting[0].Reason)
-			}
+			made := Of(t, p, Spread+"BALANCER_ADMISSION = true")
+			Expect(t, "moves", Spell(made.Moves, func(m action.Move) string { return m.Owner }), "alice")
+			Expect(t, "admitted", fmt.Sprint(made.Admission.New), "[schedd#5.0#1 schedd#6.0#1]")
+			Expect(t, "gaps", Spell(made.Gaps, Code), "costly-owner(mallory)")
+			Expect(t, "waiting", Code(made.Admission.Waiting[0].Reason), "owner-set-aside")
 		})
 	}
 }
@@ -56,12 +56,12 @@ func TestAJobThatNamesThousandsOfAttributesCostsOthersNothing(t *testing.T) {
 	for i := range names {
 		names[i] = fmt.Sprint("N", i)
 	}
-	p := new(Pool).Run(1, "mallory", "", gated, "Requirements = ProcId + ClusterId + "+strings.Join(names, " + ")).Run(300, "bob", "", gated, costly(), "Requirements = C12 < 0")
+	p := new(Pool).Run(1, "mallory", "", Gated, "Requirements = ProcId + ClusterId + "+strings.Join(names, " + ")).Run(300, "bob", "", Gated, costly(), "Requirements = C12 < 0")
 	for i := range 100 {
 		p.Node(fmt.Sprint("n", i), 1)
 	}
-	if made := planAds(t, p.Ads(t), "BALANCER_ADMISSION = true"); len(made.Gaps) != 0 || len(made.Admission.Waiting) != 301 {
-		t.Errorf("%d jobs wait, and the plan says %q", len(made.Admission.Waiting), made.Gaps)
+	if made := Of(t, p, "BALANCER_ADMISSION = true"); len(made.Gaps) != 0 || len(made.Admission.Waiting) != 301 {
+		t.Errorf("%d jobs wait, and the plan says %v", len(made.Admission.Waiting), made.Gaps)
 	}
 }
 

@@ -3,7 +3,10 @@ package policy_test
 import (
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -89,5 +92,30 @@ func TestTheKnobReferenceIsCurrent(t *testing.T) {
 	}
 	if err != nil || has != tables.String() {
 		t.Errorf("docs/knobs.md differs from the code (%v); run go test ./internal/policy -update", err)
+	}
+}
+
+// A new knob cannot be forgotten: some test besides this one must at least set it.
+func TestEveryKnobIsSetByATest(t *testing.T) {
+	t.Parallel()
+	var tests strings.Builder
+	for _, folder := range []string{"..", "../../cmd"} {
+		err := filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
+			if strings.HasSuffix(path, "_test.go") || strings.HasSuffix(path, ".txtar") {
+				text, _ := os.ReadFile(path)
+				tests.Write(text)
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, section := range policy.Sections() {
+		for _, k := range section.Knobs {
+			if !regexp.MustCompile(k.Name + `( ?=|")`).MatchString(tests.String()) {
+				t.Errorf("no test sets %s%s", section.Prefix, k.Name)
+			}
+		}
 	}
 }

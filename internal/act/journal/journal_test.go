@@ -36,7 +36,7 @@ var (
 	record = action.Record{
 		Move: action.Move{
 			Job: pool.Run{ID: "s#1.2#3", Schedd: "s", Cluster: 1, Proc: 2, Starts: 3}, Owner: "alice", From: site, To: site,
-			Purpose: action.ForRule, For: pair, Reason: "too many", LostCoreSeconds: 60, Fences: []action.Fence{fence},
+			Purpose: action.ForRule, For: pair, OldReason: "too many", LostCoreSeconds: 60, Fences: []action.Fence{fence},
 		},
 		Stage: action.Clearing, Outcome: action.Landed, Detail: "fine", Tool: "condor_vacate", Began: when, Until: when, Vacated: when, Ended: when,
 	}
@@ -44,7 +44,7 @@ var (
 		Paused: true, PauseReason: "why", Resumed: when, Spent: when, SpentReason: "takeover", Rival: when, Fences: []action.Fence{fence}, Reconfigure: true,
 		Reserved: action.Reserved{
 			Reservations: []action.Reservation{{
-				Purpose: action.ForWide, Slot: site, For: "bob", Job: "s#2.0#3", Profile: "large", Reason: "wide", Member: "true",
+				Purpose: action.ForWide, Slot: site, For: "bob", Job: "s#2.0#3", Profile: "large", OldReason: "wide", Member: "true",
 				Size: size, Unused: size, Idle: size, Since: when, Until: when, Surplus: when, Ready: when,
 			}},
 			Charges: []action.Charge{{Owner: "bob", Hour: when, CoreSeconds: 5}}, Charged: when, Declined: map[string]time.Time{"s#3.0#3": when},

@@ -20,6 +20,8 @@ var Now = time.Unix(1_800_000_000, 0)
 type Pool struct {
 	Nodes []*Node
 	Jobs  []*Job
+	// Whole says that the schedd's queue is known to be whole, so that a hidden job has ended.
+	Whole bool
 }
 
 // Node has one partitionable slot, with 1 GiB for each core.
@@ -27,6 +29,8 @@ type Node struct {
 	Name  string
 	Cores int
 	Lines []string
+	// Static gives it one static slot instead, which must run no job.
+	Static bool
 }
 
 // Job is idle if it has no Host. Its id is schedd#N.0#1, counting from 1.
@@ -42,7 +46,13 @@ type Job struct {
 
 // Node adds a node.
 func (p *Pool) Node(name string, cores int, lines ...string) *Pool {
-	p.Nodes = append(p.Nodes, &Node{name, cores, lines})
+	p.Nodes = append(p.Nodes, &Node{Name: name, Cores: cores, Lines: lines})
+	return p
+}
+
+// Static adds a node with one free static slot.
+func (p *Pool) Static(name string, cores int) *Pool {
+	p.Nodes = append(p.Nodes, &Node{Name: name, Cores: cores, Static: true})
 	return p
 }
 
@@ -60,6 +70,54 @@ func (p *Pool) Last(count int, change func(*Job)) *Pool {
 		change(j)
 	}
 	return p
+}
+
+// Wait adds idle jobs of some width.
+func (p *Pool) Wait(count int, owner string, cores int, lines ...string) *Pool {
+	return p.Run(count, owner, "", lines...).Last(count, Cores(cores))
+}
+
+// Cores changes a job's width.
+func Cores(cores int) func(*Job) { return func(j *Job) { j.Cores = cores } }
+
+// Age changes how long a job has run or waited.
+func Age(age time.Duration) func(*Job) { return func(j *Job) { j.Age = age } }
+
+// OnItsSlot adds attributes to a job's slot.
+func OnItsSlot(lines ...string) func(*Job) { return func(j *Job) { j.SlotLines = lines } }
+
+// Hide leaves a job's own ad out.
+func Hide(j *Job) { j.Hidden = true }
+
+// Fresh makes a job a minute old.
+func Fresh(j *Job) { j.Age = time.Minute }
+
+// OptOut is the attribute of a job that must not be moved.
+const OptOut = "AllowPreemption = false"
+
+// Requires returns Requirements that still obey steering.
+func Requires(test string) string {
+	return "Requirements = (" + test + ") && (" + steer.JobClause + ")"
+}
+
+// InRack returns the attribute that puts a node in a rack.
+func InRack(name string) string { return fmt.Sprintf("Rack = %q", name) }
+
+// Ago returns an attribute that is a time before Now.
+func Ago(attribute string, d time.Duration) string {
+	return fmt.Sprint(attribute, " = ", Now.Add(-d).Unix())
+}
+
+// The attributes of a job under admission.
+var (
+	Gated    = Ago(steer.WaitAttr, -10*time.Minute)
+	Admitted = steer.WaitAttr + " = 0\n" + Ago(steer.AdmittedAttr, time.Minute)
+)
+
+// State returns the pool as a planner gets it.
+func (p *Pool) State(t testing.TB) *pool.State {
+	t.Helper()
+	return pool.NewState(p.Ads(t))
 }
 
 func ad(lines ...string) string { return strings.Join(lines, "\n") + "\n\n" }
@@ -118,7 +176,8 @@ Requirements = true && (%s)`, j.ID, i+1, j.Owner, since, j.Cores, 1024*j.Cores, 
 		}
 	}
 	for _, n := range p.Nodes {
-		slotText.WriteString(slot(n, "slot1", n.Cores-used[n.Name], "PartitionableSlot = true\nState = \"Unclaimed\"\nActivity = \"Idle\""))
+		kind := fmt.Sprint("PartitionableSlot = ", !n.Static)
+		slotText.WriteString(slot(n, "slot1", n.Cores-used[n.Name], kind, `State = "Unclaimed"`, `Activity = "Idle"`))
 	}
 	return slotText.String(), jobText.String()
 }
@@ -132,6 +191,9 @@ func (p *Pool) Ads(t testing.TB) *pool.Ads {
 		t.Fatal(err)
 	}
 	ads := &pool.Ads{Time: Now, HasJobs: true}
+	if p.Whole {
+		ads.Schedds = []string{"schedd"}
+	}
 	for _, ad := range all {
 		ads.Add(ad)
 	}

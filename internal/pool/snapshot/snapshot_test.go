@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/pooltest"
 	"condor-balancer/internal/pool/snapshot"
@@ -61,7 +63,7 @@ func TestFormat1StillOpensWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	made, _ := pooltest.Settings(t, pooltest.Spread).Plan(t.Context(), pool.NewState(ads), nil, action.Controls{})
+	made, _ := plan.Make(t.Context(), plantest.Scenario{Ads: ads, Config: pooltest.Spread}.Input(t))
 	if len(ads.Slots) != 6 || len(ads.Jobs) != 4 || len(ads.History) != 1 || len(made.Moves) != 1 {
 		t.Errorf("%+v", made)
 	}

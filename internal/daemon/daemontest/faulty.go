@@ -1,4 +1,4 @@
-package daemon_test
+package daemontest
 
 import (
 	"context"
@@ -16,19 +16,19 @@ import (
 type faulty struct {
 	*sim.Pool
 	mutex sync.Mutex
-	hook  func(call string, done bool) error
+	Hook  func(call string, done bool) error
 }
 
 func (f *faulty) do(call string, work func() error) error {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if err := f.hook(call, false); err != nil {
+	if err := f.Hook(call, false); err != nil {
 		return err
 	}
 	if err := work(); err != nil {
 		return err
 	}
-	return f.hook(call, true)
+	return f.Hook(call, true)
 }
 
 func fetch[T any](f *faulty, call string, work func() (T, error)) (result T, err error) {

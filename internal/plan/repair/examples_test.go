@@ -1,4 +1,4 @@
-package plan_test
+package repair_test
 
 import (
 	"encoding/json"
@@ -9,8 +9,8 @@ import (
 	"reflect"
 	"slices"
 	"testing"
-	"time"
 
+	. "condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
 	"condor-balancer/internal/pool/snapshot"
@@ -55,7 +55,7 @@ func throughSnapshot(t *testing.T, ads *pool.Ads) *pool.Ads {
 
 func TestTheElevenExamplesAsPools(t *testing.T) {
 	t.Parallel()
-	files, _ := filepath.Glob("../groupcount/problemfile/testdata/example-*.json")
+	files, _ := filepath.Glob("../../groupcount/problemfile/testdata/example-*.json")
 	if len(files) != len(exampleKnobs) {
 		t.Fatalf("there are %d examples", len(files))
 	}
@@ -78,7 +78,7 @@ func TestTheElevenExamplesAsPools(t *testing.T) {
 			p.Node(host, 16)
 			counts[host] = map[string]int{"job0": 0, "job1": 0}
 			for _, task := range example.Assignment[host] {
-				p.Run(1, example.Partitions.Job[task], host).Last(1, age(time.Minute))
+				p.Run(1, example.Partitions.Job[task], host).Last(1, Fresh)
 				counts[host][example.Partitions.Job[task]]++
 			}
 		}
@@ -88,13 +88,15 @@ func TestTheElevenExamplesAsPools(t *testing.T) {
 		if i == 10 {
 			config += occupied
 		}
-		made := planAds(t, throughSnapshot(t, p.Ads(t)), config)
+		made := Scenario{Ads: throughSnapshot(t, p.Ads(t)), Config: config}.Plan(t)
 		for _, m := range made.Moves {
 			counts[m.From.Machine][m.Owner]--
 			counts[m.To.Machine][m.Owner]++
 		}
-		if len(made.Moves) != example.Expect.Cost || example.Expect.Counts != nil && !reflect.DeepEqual(counts, example.Expect.Counts) || i != 9 && len(made.Unfixed) > 0 {
-			t.Error(fmt.Sprint("example ", i+1), moves(made), counts, reasons(made))
+		rightCounts := example.Expect.Counts == nil || reflect.DeepEqual(counts, example.Expect.Counts)
+		onlyAGoal := i == 9
+		if len(made.Moves) != example.Expect.Cost || !rightCounts || !onlyAGoal && len(made.Unfixed) > 0 {
+			t.Error(fmt.Sprint("example ", i+1), Moves(made), counts, Unfixed(made))
 		}
 	}
 }
