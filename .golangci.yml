@@ -8,8 +8,10 @@ linters:
     - errorlint
     - gocognit
     - gocritic
+    - gocyclo
     - gosec
     - intrange
+    - lll
     - misspell
     - nilnil
     - nolintlint
@@ -18,7 +20,12 @@ linters:
     - usestdlibvars
   settings:
     gocognit:
-      min-complexity: 35
+      min-complexity: 25
+    gocyclo:
+      min-complexity: 20
+    lll:
+      line-length: 120
+      tab-width: 1
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -34,40 +41,80 @@ linters:
     depguard:
       rules:
         languages-and-solver:
-          files: ["**/internal/classad/*.go", "**/internal/htcondor/config/*.go", "**/internal/groupcount/*.go", "!$test"]
+          files:
+            - "**/internal/classad/**"
+            - "**/internal/htcondor/config/**"
+            - "**/internal/groupcount/**"
+            - "!$test"
           list-mode: lax
-          allow: [condor-balancer/internal/classad]
+          allow:
+            - condor-balancer/internal/classad
+            - condor-balancer/internal/groupcount
           deny:
             - {pkg: condor-balancer, desc: these know nothing of a pool}
         pool:
-          files: ["**/internal/pool/*.go", "!$test"]
+          files:
+            - "**/internal/pool/**"
+            - "!**/pooltest/**"
+            - "!**/anonymize/**"
+            - "!$test"
           list-mode: lax
-          allow: [condor-balancer/internal/classad, condor-balancer/internal/config]
+          allow:
+            - condor-balancer/internal/classad
+            - condor-balancer/internal/htcondor/config
+            - condor-balancer/internal/pool
           deny:
             - {pkg: condor-balancer, desc: a pool knows no policy}
         deciding:
           files:
-            - "**/internal/plan/action/*.go"
-            - "**/internal/plan/admit/*.go"
-            - "**/internal/act/gate/*.go"
-            - "**/internal/pool/match/*.go"
-            - "**/internal/plan/*.go"
+            - "**/internal/plan/**"
+            - "**/internal/rank/**"
+            - "**/internal/act/gate/**"
             - "**/internal/policy/*.go"
-            - "**/internal/plan/quota/*.go"
-            - "**/internal/rank/*.go"
-            - "**/internal/plan/reserve/*.go"
-            - "**/internal/pool/steer/*.go"
             - "!$test"
           deny:
-            - {pkg: os, desc: deciding does no I/O}
-            - {pkg: condor-balancer/internal/condor, desc: deciding does no I/O}
-            - {pkg: condor-balancer/internal/journal, desc: deciding does no I/O}
-            - {pkg: condor-balancer/internal/daemon, desc: the loop calls the planner}
-            - {pkg: condor-balancer/internal/report, desc: output comes after deciding}
-        tools:
-          files: ["**/internal/**", "**/cmd/**", "!**/internal/htcondor/tools/*.go", "!**/internal/groupcount/mip/*.go", "!**/internal/htcondor/config/*.go", "!$test"]
+            - {pkg: os, desc: deciding does no I/O and makes no sentence}
+            - {pkg: condor-balancer/internal/htcondor/tools, desc: deciding does no I/O and makes no sentence}
+            - {pkg: condor-balancer/internal/act/journal, desc: deciding does no I/O and makes no sentence}
+            - {pkg: condor-balancer/internal/daemon, desc: deciding does no I/O and makes no sentence}
+            - {pkg: condor-balancer/internal/sim, desc: deciding does no I/O and makes no sentence}
+            - {pkg: condor-balancer/internal/view, desc: deciding does no I/O and makes no sentence}
+        stages:
+          files:
+            - "**/internal/plan/index/**"
+            - "**/internal/plan/draft/**"
+            - "**/internal/plan/clearing/**"
+            - "**/internal/plan/repair/**"
+            - "**/internal/plan/admit/**"
+            - "**/internal/plan/quota/**"
+            - "**/internal/plan/wide/**"
+            - "!$test"
           deny:
-            - {pkg: os/exec, desc: package condor runs HTCondor's tools}
+            - {pkg: condor-balancer/internal/plan/repair, desc: no stage calls another}
+            - {pkg: condor-balancer/internal/plan/admit, desc: no stage calls another}
+            - {pkg: condor-balancer/internal/plan/quota, desc: no stage calls another}
+            - {pkg: condor-balancer/internal/plan/wide, desc: no stage calls another}
+            - {pkg: condor-balancer/internal/plan$, desc: no stage calls another}
+        acting-and-views:
+          files:
+            - "**/internal/act/**"
+            - "**/internal/view/**"
+            - "**/internal/advise/**"
+            - "**/internal/htcondor/**"
+            - "!$test"
+          deny:
+            - {pkg: condor-balancer/internal/daemon, desc: the loop calls these}
+            - {pkg: condor-balancer/internal/sim, desc: the loop calls these}
+        tools:
+          files:
+            - "**/internal/**"
+            - "**/cmd/**"
+            - "!**/htcondor/tools/*.go"
+            - "!**/groupcount/mip/*.go"
+            - "!**/htcondor/config/*.go"
+            - "!$test"
+          deny:
+            - {pkg: os/exec, desc: package tools runs HTCondor's tools}
   exclusions:
     presets: [std-error-handling]
     rules:
@@ -77,4 +124,11 @@ linters:
       # A value is a union, and this file alone converts its pointer.
       - {path: 'classad/value\.go', text: G103}
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, golines]
+  settings:
+    golines:
+      max-len: 120
+      tab-len: 1
+      shorten-comments: false
+      reformat-tags: false
+      chain-split-dots: false

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/gpu"
 	"condor-balancer/internal/node"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/pooltest"
@@ -103,5 +104,40 @@ func TestHealth(t *testing.T) {
 		if h.Trouble != trouble || h.SwapMiB == 0 {
 			t.Errorf("wanted %q, and got %+v", trouble, h)
 		}
+	}
+}
+
+func TestTheLimitOnMemoryPressure(t *testing.T) {
+	t.Parallel()
+	root := t.TempDir()
+	_ = os.Mkdir(root+"/pressure", 0o755)
+	_ = os.WriteFile(root+"/pressure/memory", []byte("full avg10=0.00 avg60=31.00 avg300=0.00 total=1\n"), 0o644)
+	proc, _ := procfs.NewFS(root)
+	for config, trouble := range map[string]string{
+		"BALANCER_MAX_MEMORY_PRESSURE = 30": "stalling on memory",
+		"BALANCER_MAX_MEMORY_PRESSURE = 31": "",
+	} {
+		var h node.Health
+		h.Measure(proc, &pooltest.Settings(t, config).Policy.Node, time.Now())
+		if h.Trouble != trouble {
+			t.Errorf("%s: %+v", config, h)
+		}
+	}
+}
+
+func TestASiteMayNameTheJobsCgroup(t *testing.T) {
+	t.Parallel()
+	named := &pooltest.Settings(t, "BALANCER_CGROUP = batch/jobs").Policy.Node
+	if got, err := node.Candidates(t.Context(), startd(""), named); fmt.Sprint(got) != "[batch/jobs]" {
+		t.Errorf("got %v: %v", got, err)
+	}
+}
+
+func TestAGPUThatTheSiteTurnedOffIsNotOffered(t *testing.T) {
+	t.Parallel()
+	found := gpu.Inventory{Devices: []gpu.Device{{Index: 0, UUID: "GPU-aa"}, {Index: 1, UUID: "GPU-bb"}}}
+	offered := node.Offer(found, &pooltest.Settings(t, "BALANCER_GPUS_OFF = 1").Policy.Node)
+	if offered.Devices[1].Off == "" {
+		t.Errorf("%+v", offered)
 	}
 }

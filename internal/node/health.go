@@ -27,8 +27,10 @@ type Health struct {
 const probeEvery = 5 * time.Minute
 
 // Inventory returns the host's GPUs, with those marked that the site has turned off.
-func Inventory(n *policy.Node) gpu.Inventory {
-	inventory := gpu.Discover()
+func Inventory(n *policy.Node) gpu.Inventory { return Offer(gpu.Discover(), n) }
+
+// Offer marks the GPUs that the site has turned off.
+func Offer(inventory gpu.Inventory, n *policy.Node) gpu.Inventory {
 	if visible, set := os.LookupEnv("CUDA_VISIBLE_DEVICES"); set {
 		inventory.TurnOff(n.GPUsOff, &visible)
 	} else {

@@ -64,7 +64,10 @@ func TestTheStepsOfAMatchAreAlwaysTheSame(t *testing.T) {
 		})
 		return used
 	}
-	if few, again, cutOff := stepsFor(8), stepsFor(8), stepsFor(60); few != again || few > 10_000 || cutOff > 101_000 {
+	few := stepsFor(8)
+	again := stepsFor(8)
+	cutOff := stepsFor(60)
+	if few != again || few > 10_000 || cutOff > 101_000 {
 		t.Errorf("took %d, %d and %d steps", few, again, cutOff)
 	}
 }

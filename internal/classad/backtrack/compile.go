@@ -119,12 +119,14 @@ func (c *compiler) capture(n *node, next step) step {
 
 func referTo(n *node, next step) step {
 	return func(m *machine, at int) bool {
-		from, to := m.registers[2*n.group], m.registers[2*n.group+1]
+		from := m.registers[2*n.group]
+		to := m.registers[2*n.group+1]
 		end := at + to - from
 		if !m.spend(1+to-from) || from < 0 || end > len(m.subject) {
 			return false
 		}
-		earlier, here := m.subject[from:to], m.subject[at:end]
+		earlier := m.subject[from:to]
+		here := m.subject[at:end]
 		return (earlier == here || n.foldCase && strings.EqualFold(earlier, here)) && next(m, end)
 	}
 }

@@ -149,7 +149,11 @@ func (p *parser) sequence() (*node, error) {
 }
 
 func quantified(body *node, token []string) *node {
-	symbol, least, comma, most, mode := token[1], token[2], token[3], token[4], token[5]
+	symbol := token[1]
+	least := token[2]
+	comma := token[3]
+	most := token[4]
+	mode := token[5]
 	n := &node{op: repeat, parts: []*node{body}, most: unbounded, lazy: mode == "?"}
 	n.least, _ = strconv.Atoi(least) // 0 if there is none
 	switch {

@@ -24,8 +24,8 @@ type rulePair struct {
 
 // traffic is what the moves so far do to one count.
 type traffic struct {
-	in, out float64
-entering, leaving []Step
+	in, out           float64
+	entering, leaving []Step
 }
 
 func newOrder(ix *index.Index) order {
@@ -53,12 +53,12 @@ func (o *order) add(step Step, fits func(freed pool.Resources) bool) (needs []in
 		if t := o.trafficOf(i, from); t != nil {
 			t.out += rule.Amount(step.Object)
 			needs = append(needs, o.reliance(i, from, t, false)...)
-t.leaving = append(t.leaving, step)
+			t.leaving = append(t.leaving, step)
 		}
 		if t := o.trafficOf(i, to); t != nil {
 			t.in += rule.Amount(step.Object)
 			needs = append(needs, o.reliance(i, to, t, true)...)
-t.entering = append(t.entering, step)
+			t.entering = append(t.entering, step)
 		}
 	}
 	slices.Sort(needs)
@@ -97,9 +97,11 @@ func (o *order) reliance(ruleNumber int, pair groupcount.Pair, t *traffic, enter
 		return nil
 	}
 	// The change relies on as many of the opposite ones as keep it from carrying the count past the limit.
-	overshoot, opposite := below, t.entering
+	overshoot := below
+	opposite := t.entering
 	if enters {
-		overshoot, opposite = above, t.leaving
+		overshoot = above
+		opposite = t.leaving
 	}
 	for i := 0; i < len(opposite) && overshoot > 0; i++ {
 		bundles = append(bundles, opposite[i].Bundle)

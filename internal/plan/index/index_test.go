@@ -113,7 +113,8 @@ func TestACountThatCannotBeTrusted(t *testing.T) {
 		j.Hidden = true
 		j.ID = "silent" + j.ID
 	}
-	racks, share := Rule("SCOPE = Rack"), Rule("LIMIT = 70%")
+	racks := Rule("SCOPE = Rack")
+	share := Rule("LIMIT = 70%")
 	for name, c := range map[string]struct {
 		pool          *Pool
 		config        string

@@ -2,9 +2,13 @@ package repair_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
 	. "condor-balancer/internal/plan/plantest"
 	. "condor-balancer/internal/pool/pooltest"
@@ -221,4 +225,30 @@ func TestAMoveThatOnlyAnObservedRulePaysForIsMarked(t *testing.T) {
 	config := Rule("MODE = observe") + AndRule("LIMIT = 3", "KIND = goal")
 	Expect(t, "a cheap goal", Of(t, p, config+"BALANCER_GOAL_PRICE = 0.5").Moves[0].OnlyForObserved, true)
 	Expect(t, "a dear one", Of(t, p, config+"BALANCER_GOAL_PRICE = 2").Moves[0].OnlyForObserved, false)
+}
+
+func TestGoalsAndShares(t *testing.T) {
+	four := func() *Pool { return twoNodes().Run(4, "alice", "a").Last(2, Fresh).Last(1, Age(time.Second)) }
+	runRepairCases(t, map[string]repairCase{
+		"SQUARES":      {pool: four(), config: Rule("KIND = goal", "LIMIT = 0", "SQUARES = true"), moves: "4>b 3>b", unfixed: "not-worth-its-price; jobs-must-stay: 2 moved-already"},
+		"without":      {pool: four(), config: Rule("KIND = goal", "LIMIT = 0"), unfixed: "not-worth-its-price"},
+		"of the group": {pool: four().Run(4, "bob", "a", `Owner = undefined`), config: Rule("LIMIT = 50%", "ONLY = a"), moves: "4>b 3>b"},
+		"RELATIVE_TO": {
+			pool: four().Run(4, "bob", "a"), config: Rule("LIMIT = 50%", "ONLY = a", "RELATIVE_TO = SCOPE_ITEM_UTIL"),
+		},
+	})
+}
+
+// With almost no effort the search gives up, and then an outside solver is asked. This one only notes its arguments.
+func TestTheSolversKnobs(t *testing.T) {
+	t.Parallel()
+	solver := filepath.Join(t.TempDir(), "highs")
+	if err := os.WriteFile(solver, []byte("#!/bin/sh\necho \"$@\" > \"$0.called\"\nexit 1\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	config := Spread + "BALANCER_MIP_SOLVER = " + solver + "\nBALANCER_MIP_TIME_LIMIT = 7\n"
+	Expect(t, "with the usual effort", Moves(Of(t, chain(), config)), "5>c 4>b")
+	_, _ = plan.Make(t.Context(), Scenario{Pool: chain(), Config: config + "BALANCER_SOLVER_EFFORT = 1e-6"}.Input(t))
+	arguments, _ := os.ReadFile(solver + ".called")
+	Expect(t, "the outside solver is asked", strings.Contains(string(arguments), "--time_limit 7 "), true)
 }

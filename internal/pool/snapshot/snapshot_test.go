@@ -11,7 +11,6 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan"
-	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/pooltest"
@@ -147,7 +146,7 @@ func FuzzSnapshot(f *testing.F) {
 			return
 		}
 		state := pool.NewState(ads)
-		if _, err := settings.Plan(t.Context(), state, nil, action.Controls{}); err != nil || state.Usage().FreeCpus > state.Usage().TotalCpus {
+		if _, err := plan.Make(t.Context(), plan.Input{Policy: settings.Policy, Ranks: settings.Ranks, State: state}); err != nil || state.Usage().FreeCpus > state.Usage().TotalCpus {
 			t.Fatal(err, state.Usage())
 		}
 		if usage, now, err := snapshot.Count(path); !errors.Is(err, snapshot.ErrNeedsRead) && (usage.SlotAds != len(ads.Slots) || !now.Equal(state.Now)) {
