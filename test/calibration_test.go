@@ -48,7 +48,10 @@ func TestTheSimulatorPlacesJobsAsARealPoolDoes(t *testing.T) {
 			}
 			for i, cores := range c.nodes {
 				spec.layout = append(spec.layout, "--node", fmt.Sprint(cores, ":16384"))
-				scenario.Nodes = append(scenario.Nodes, workload.NewNode(fmt.Sprintf("node%d.test", i+1), "", pool.Resources{Cpus: pool.Cores(cores), Memory: 16384}))
+				scenario.Nodes = append(
+					scenario.Nodes,
+					workload.NewNode(fmt.Sprintf("node%d.test", i+1), "", pool.Resources{Cpus: pool.Cores(cores), Memory: 16384}),
+				)
 			}
 			p := startPool(t, spec)
 			running := 0

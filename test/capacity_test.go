@@ -21,12 +21,25 @@ func (p *livePool) touch(file string) { write(p.t, p.path("work", file), "") }
 
 // inMatchmaking counts the jobs that run or may.
 func (p *livePool) inMatchmaking() int {
-	return strings.Count(p.admin("condor_q", "-allusers", "-constraint", "JobStatus == 2 || JobStatus == 1 && BalancerWaitUntil <= time()", "-af", "ProcId"), "\n")
+	return strings.Count(
+		p.admin(
+			"condor_q",
+			"-allusers",
+			"-constraint",
+			"JobStatus == 2 || JobStatus == 1 && BalancerWaitUntil <= time()",
+			"-af",
+			"ProcId",
+		),
+		"\n",
+	)
 }
 
 func TestAdmission(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		p := startPool(t, poolSpec{series: series, policy: "BALANCER_MODE = act\nBALANCER_ADMISSION = true\nBALANCER_ADMISSION_TIMEOUT = 30"})
+		p := startPool(
+			t,
+			poolSpec{series: series, policy: "BALANCER_MODE = act\nBALANCER_ADMISSION = true\nBALANCER_ADMISSION_TIMEOUT = 30"},
+		)
 		d := p.daemon()
 		forged := "+BalancerWaitUntil = 0\n+BalancerAdmittedAt = 1"
 		p.submit("alice", 20, p.until("first"), forged)
@@ -44,7 +57,16 @@ func TestAdmission(t *testing.T) {
 			return count == 38 && total(p.running("")) == 32
 		}
 		eventually(t, "32 jobs run and 6 are admitted", full)
-		if why := p.admin("condor_q", rest+".79", "-af", "JobStatus", "BalancerWaitReason"); !strings.Contains(why, "1 the backlog has no room for more cores") {
+		if why := p.admin(
+			"condor_q",
+			rest+".79",
+			"-af",
+			"JobStatus",
+			"BalancerWaitReason",
+		); !strings.Contains(
+			why,
+			"1 the backlog has no room for more cores",
+		) {
 			t.Errorf("a waiting job says %q", why)
 		}
 		p.touch("first")
@@ -96,7 +118,14 @@ func TestAGroupGetsItsMinimum(t *testing.T) {
 			const bulk = "accounting_group = bulk\n" + optIn
 			// The later a node is filled, the less it has to lose. The last has the coordinator.
 			for node := 1; node <= 4; node++ {
-				p.submit("alice", 4, bulk, onHost(node)+" || NumShadowStarts > 0", p.until("end"), "+IsCoordinator = "+map[bool]string{true: "true", false: "false"}[node == 4])
+				p.submit(
+					"alice",
+					4,
+					bulk,
+					onHost(node)+" || NumShadowStarts > 0",
+					p.until("end"),
+					"+IsCoordinator = "+map[bool]string{true: "true", false: "false"}[node == 4],
+				)
 				p.settle(4 * node)
 				time.Sleep(time.Second)
 			}
@@ -112,7 +141,11 @@ func TestAGroupGetsItsMinimum(t *testing.T) {
 				d.cycles(1)
 				p.touch("end")
 			}
-			eventually(t, "bob has both nodes", func() bool { return p.running("bob")["node2.test"] == 1 && p.running("bob")["node3.test"] == 1 })
+			eventually(
+				t,
+				"bob has both nodes",
+				func() bool { return p.running("bob")["node2.test"] == 1 && p.running("bob")["node3.test"] == 1 },
+			)
 			for id, j := range p.jobs() {
 				if was := before[id]; way == "eviction" && (was.host() == "node1.test" || was.host() == "node4.test") && j != was {
 					t.Errorf("%+v became %+v", was, j)
@@ -123,17 +156,28 @@ func TestAGroupGetsItsMinimum(t *testing.T) {
 			})
 
 			p.admin("condor_rm", wide)
-			eventually(t, "the nodes have gone back", func() bool { return len(p.reservations()) == 0 && total(p.running("alice")) == 16 })
+			eventually(
+				t,
+				"the nodes have gone back",
+				func() bool { return len(p.reservations()) == 0 && total(p.running("alice")) == 16 },
+			)
 		})
 	}
 }
 
 func TestAGroupFlexesVertically(t *testing.T) {
 	t.Parallel()
-	p := startPool(t, poolSpec{series: "25", policy: quotas + "BALANCER_QUOTA_lab.wide_MIN_CPUS = 4", layout: fourCoreNodes(2)})
+	p := startPool(
+		t,
+		poolSpec{series: "25", policy: quotas + "BALANCER_QUOTA_lab.wide_MIN_CPUS = 4", layout: fourCoreNodes(2)},
+	)
 	holds := func(profile string) {
 		t.Helper()
-		eventually(t, "the group holds one "+profile+" node", func() bool { return slices.Equal(slices.Collect(maps.Values(p.reservations())), []string{profile}) })
+		eventually(
+			t,
+			"the group holds one "+profile+" node",
+			func() bool { return slices.Equal(slices.Collect(maps.Values(p.reservations())), []string{profile}) },
+		)
 	}
 	p.submit("alice", 8, "accounting_group = bulk", p.until("end"))
 	p.settle(8)
@@ -153,7 +197,10 @@ func TestAGroupFlexesVertically(t *testing.T) {
 
 func TestOnlyMembersDrawOnAGroup(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		p := startPool(t, poolSpec{series: series, policy: quotas + "BALANCER_QUOTA_lab.wide_MIN_CPUS = 4", layout: fourCoreNodes(1)})
+		p := startPool(
+			t,
+			poolSpec{series: series, policy: quotas + "BALANCER_QUOTA_lab.wide_MIN_CPUS = 4", layout: fourCoreNodes(1)},
+		)
 		for _, line := range []string{
 			"accounting_group = lab.wide", "accounting_group = LAB.Wide.sub", "accounting_group = bulk", `+AccountingGroup = "lab.wide.bob"`,
 			`+AccountingGroup = strcat("lab.", "wide.bob")`, "accounting_group = lab\naccounting_group_user = wide.bob",

@@ -44,12 +44,16 @@ func (p *livePool) crash(tool, pattern string, afterwards bool) {
 	}
 }
 
-const quickMoves = "BALANCER_MOVE_TIMEOUT = 30\nBALANCER_COOL_DOWN = 0\nBALANCER_BREAKER_FAILURES = 99\nBALANCER_FENCE_TIME = 0\n"
+const quickMoves = "BALANCER_MOVE_TIMEOUT = 30\nBALANCER_COOL_DOWN = 0\nBALANCER_BREAKER_FAILURES = 99\n" +
+	"BALANCER_FENCE_TIME = 0\n"
 
 func TestKillAtEachStepOfAMove(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
 		policy := repairOnly + quickMoves + "BALANCER_RULE_spread_LIMIT = 1\n"
-		p := startPool(t, poolSpec{series: series, policy: policy, layout: []string{"--node", "24:16384", "--node", "32:16384"}})
+		p := startPool(
+			t,
+			poolSpec{series: series, policy: policy, layout: []string{"--node", "24:16384", "--node", "32:16384"}},
+		)
 		vacate := map[string]string{"23": "condor_vacate_job", "25": "condor_vacate"}[series]
 		for round, step := range []struct {
 			tool, pattern string
@@ -87,8 +91,12 @@ func TestKillAtEachStepOfAMove(t *testing.T) {
 
 func TestSteeringExpiresWithoutTheDaemon(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		policy := repairOnly + quickMoves + "BALANCER_MOVE_TIMEOUT = 20\nBALANCER_VACATE = job\nBALANCER_RULE_spread_LIMIT = 5\n"
-		p := startPool(t, poolSpec{series: series, policy: policy, layout: []string{"--node", "6:16384", "--node", "7:16384"}})
+		policy := repairOnly + quickMoves + "BALANCER_MOVE_TIMEOUT = 20\nBALANCER_VACATE = job\n" +
+			"BALANCER_RULE_spread_LIMIT = 5\n"
+		p := startPool(
+			t,
+			poolSpec{series: series, policy: policy, layout: []string{"--node", "6:16384", "--node", "7:16384"}},
+		)
 		source := p.pile()
 		p.crash("condor_vacate_job", "*", false)
 		// As the vacate would have gone, but with the destination's hold lost and its cores taken.
@@ -116,14 +124,24 @@ func TestSteeringExpiresWithoutTheDaemon(t *testing.T) {
 func (p *livePool) signal(host, log string, signal syscall.Signal) {
 	p.t.Helper()
 	text := string(must(os.ReadFile(p.path(host, "log", log))))
-	if err := syscall.Kill(must(strconv.Atoi(strings.Fields(text[strings.LastIndex(text, "** PID = "):])[3])), signal); err != nil {
+	if err := syscall.Kill(
+		must(strconv.Atoi(strings.Fields(text[strings.LastIndex(text, "** PID = "):])[3])),
+		signal,
+	); err != nil {
 		p.t.Fatal(err)
 	}
 }
 
 func TestFaultsOfThePoolCauseNoMove(t *testing.T) {
 	t.Parallel()
-	p := startPool(t, poolSpec{series: "25", policy: repairOnly + "BALANCER_TOOL_TIMEOUT = 4", site: map[string]string{"manager": "MASTER_BACKOFF_CONSTANT = 1"}})
+	p := startPool(
+		t,
+		poolSpec{
+			series: "25",
+			policy: repairOnly + "BALANCER_TOOL_TIMEOUT = 4",
+			site:   map[string]string{"manager": "MASTER_BACKOFF_CONSTANT = 1"},
+		},
+	)
 	p.pile()
 	before := p.jobs()
 	expect := func(fault, line string, settings ...string) {

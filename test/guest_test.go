@@ -90,9 +90,32 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
-	console, err := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", memory, "-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio",
-		"-kernel", strings.TrimSpace(string(kernel)), "-initrd", folder+"/initramfs", "-drive", "if=none,id=disk,format=raw,file="+folder+"/disk", "-device", "nvme,drive=disk,serial=1",
-		"-append", "console=ttyS0 loglevel=1 panic=-1 transparent_hugepage=never scenarios="+scenarios+" "+strings.Join(settings, " ")).CombinedOutput()
+	console, err := exec.CommandContext(
+		ctx,
+		"qemu-system-x86_64",
+		"-accel",
+		"tcg",
+		"-cpu",
+		"max",
+		"-m",
+		memory,
+		"-nodefaults",
+		"-no-reboot",
+		"-display",
+		"none",
+		"-serial",
+		"stdio",
+		"-kernel",
+		strings.TrimSpace(string(kernel)),
+		"-initrd",
+		folder+"/initramfs",
+		"-drive",
+		"if=none,id=disk,format=raw,file="+folder+"/disk",
+		"-device",
+		"nvme,drive=disk,serial=1",
+		"-append",
+		"console=ttyS0 loglevel=1 panic=-1 transparent_hugepage=never scenarios="+scenarios+" "+strings.Join(settings, " "),
+	).CombinedOutput()
 	for line := range strings.Lines(string(console)) {
 		if strings.HasPrefix(line, "NOTE") {
 			t.Log(strings.TrimSpace(line))

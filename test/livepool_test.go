@@ -20,7 +20,8 @@ import (
 
 // leastRights is what docs/operations.md says that the balancer needs. It has no other rights in any test.
 var leastRights = map[string]string{
-	"manager": "COLLECTOR.ALLOW_DAEMON = $(ALLOW_DAEMON), balancer@test\nNEGOTIATOR.ALLOW_ADMINISTRATOR = $(ALLOW_ADMINISTRATOR), balancer@test\n",
+	"manager": "COLLECTOR.ALLOW_DAEMON = $(ALLOW_DAEMON), balancer@test\n" +
+		"NEGOTIATOR.ALLOW_ADMINISTRATOR = $(ALLOW_ADMINISTRATOR), balancer@test\n",
 	"schedd":  "QUEUE_SUPER_USERS = $(QUEUE_SUPER_USERS), balancer@test\n",
 	"execute": "STARTD.ALLOW_ADMINISTRATOR = $(ALLOW_ADMINISTRATOR), balancer@test\nMachineMaxVacateTime = 5\n",
 }
@@ -82,7 +83,9 @@ func startPool(t testing.TB, spec poolSpec) *livePool {
 	}
 	for _, role := range []string{"manager", "schedd", "execute"} {
 		if !spec.unaided {
-			files[role] += p.succeed(exec.Command(program, "config", "condor", "--role", role, "--config", p.path("balancer.conf")))
+			files[role] += p.succeed(
+				exec.Command(program, "config", "condor", "--role", role, "--config", p.path("balancer.conf")),
+			)
 		}
 	}
 	for file, text := range files {
@@ -91,7 +94,11 @@ func startPool(t testing.TB, spec poolSpec) *livePool {
 	if spec.layout == nil {
 		spec.layout = []string{"--nodes", "4"}
 	}
-	p.succeed(exec.Command("./testpool", append([]string{"start", p.dir, "--series", spec.series, "--config", p.dir}, spec.layout...)...))
+	p.succeed(
+		exec.Command(
+			"./testpool",
+			append([]string{"start", p.dir, "--series", spec.series, "--config", p.dir}, spec.layout...)...),
+	)
 	if owner, ok := must(os.Stat(p.dir)).Sys().(*syscall.Stat_t); ok && os.Geteuid() == 0 {
 		p.user = &syscall.Credential{Uid: owner.Uid, Gid: owner.Gid}
 	}
@@ -106,7 +113,18 @@ func startPool(t testing.TB, spec poolSpec) *livePool {
 
 func (p *livePool) stop() {
 	if p.t.Failed() && len(p.environs) > 0 {
-		output, _ := p.command("", "condor_q", "-global", "-allusers", "-af:jh", "Owner", "JobStatus", "RemoteHost", "NumShadowStarts", "BalancerTarget").Output()
+		output, _ := p.command(
+			"",
+			"condor_q",
+			"-global",
+			"-allusers",
+			"-af:jh",
+			"Owner",
+			"JobStatus",
+			"RemoteHost",
+			"NumShadowStarts",
+			"BalancerTarget",
+		).Output()
 		p.t.Logf("the queue at the end:\n%s", output)
 	}
 	if output, err := exec.Command("./testpool", "stop", p.dir).CombinedOutput(); err != nil && !p.t.Failed() {
@@ -126,7 +144,11 @@ func (p *livePool) path(parts ...string) string {
 // configure replaces the balancer's config, as an editor that renames would.
 func (p *livePool) configure(policy string) {
 	p.t.Helper()
-	write(p.t, p.path("balancer.new"), "BALANCER_STATE_DIR = "+p.path("state")+"\nBALANCER_LISTEN = 127.0.0.1:0\nBALANCER_INTERVAL = 2\n"+policy+"\n")
+	write(
+		p.t,
+		p.path("balancer.new"),
+		"BALANCER_STATE_DIR = "+p.path("state")+"\nBALANCER_LISTEN = 127.0.0.1:0\nBALANCER_INTERVAL = 2\n"+policy+"\n",
+	)
 	if err := os.Rename(p.path("balancer.new"), p.path("balancer.conf")); err != nil {
 		p.t.Fatal(err)
 	}
@@ -141,7 +163,10 @@ func (p *livePool) command(user string, arguments ...string) *exec.Cmd {
 		if user == "" {
 			identity = slices.Delete(identity, 2, 4)
 		}
-		p.environs[user] = strings.Split(strings.TrimSuffix(p.succeed(exec.Command("./testpool", identity...)), "\x00"), "\x00")
+		p.environs[user] = strings.Split(
+			strings.TrimSuffix(p.succeed(exec.Command("./testpool", identity...)), "\x00"),
+			"\x00",
+		)
 	}
 	command := exec.Command("env", arguments...)
 	command.Env = append(slices.Clone(p.environs[user]), "CONDOR_BALANCER_CONFIG="+p.path("balancer.conf"))
@@ -185,8 +210,10 @@ const optIn = "+AllowPreemption = true"
 func (p *livePool) submit(owner string, count int, lines ...string) string {
 	p.t.Helper()
 	command := p.command(owner, "condor_submit", "-terse", "-")
-	command.Stdin = strings.NewReader("executable = /bin/sleep\narguments = 3000\ntransfer_executable = false\nshould_transfer_files = NO\n" +
-		"request_memory = 128\nrequest_disk = 1024\n" + strings.Join(lines, "\n") + "\nqueue " + strconv.Itoa(count) + "\n")
+	command.Stdin = strings.NewReader(
+		"executable = /bin/sleep\narguments = 3000\ntransfer_executable = false\nshould_transfer_files = NO\n" +
+			"request_memory = 128\nrequest_disk = 1024\n" + strings.Join(lines, "\n") + "\nqueue " + strconv.Itoa(count) + "\n",
+	)
 	cluster, _, _ := strings.Cut(p.succeed(command), ".")
 	return cluster
 }
@@ -210,7 +237,13 @@ func (j liveJob) number() string { return strings.Split(j.ID, "#")[1] }
 func (p *livePool) jobs() map[string]liveJob {
 	p.t.Helper()
 	var list []liveJob
-	output := p.admin("condor_q", "-allusers", "-json", "-attributes", "GlobalJobId,Owner,JobStatus,RemoteHost,NumShadowStarts,BalancerMove")
+	output := p.admin(
+		"condor_q",
+		"-allusers",
+		"-json",
+		"-attributes",
+		"GlobalJobId,Owner,JobStatus,RemoteHost,NumShadowStarts,BalancerMove",
+	)
 	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(output), "[]")), &list); err != nil {
 		p.t.Fatal(err)
 	}

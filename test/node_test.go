@@ -17,7 +17,14 @@ func nvidiaLibrary(t *testing.T) string {
 	t.Helper()
 	folder := must(os.MkdirTemp(strings.TrimSuffix(program, "condor-balancer"), "nvml-"))
 	_ = os.Chmod(folder, 0o755)
-	if output, err := exec.Command("cc", "-shared", "-fPIC", "-o", folder+"/libnvidia-ml.so.1", "testdata/nvml.c").CombinedOutput(); err != nil {
+	if output, err := exec.Command(
+		"cc",
+		"-shared",
+		"-fPIC",
+		"-o",
+		folder+"/libnvidia-ml.so.1",
+		"testdata/nvml.c",
+	).CombinedOutput(); err != nil {
 		unavailable(t, "the test library needs a C compiler: "+string(output))
 	}
 	return "LD_LIBRARY_PATH=" + folder
@@ -27,21 +34,40 @@ func TestAStartdAdvertisesOurGPUs(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
 		library := nvidiaLibrary(t)
 		p := startPool(t, poolSpec{
-			series: series, policy: "BALANCER_GPUS = true\nBALANCER_PROGRAM = /usr/bin/env " + library + " CONDOR_BALANCER_CONFIG=/dev/null " + program,
+			series: series,
+			policy: "BALANCER_GPUS = true\nBALANCER_PROGRAM = /usr/bin/env " + library + " CONDOR_BALANCER_CONFIG=/dev/null " +
+				program,
 			layout: []string{"--nodes", "1"},
 		})
-		if got := p.admin("condor_status", "-af", "TotalGPUs", "CUDACapability", "GPUs_DriverVersion"); got != "2 7.0 12.2\n" {
+		if got := p.admin(
+			"condor_status",
+			"-af",
+			"TotalGPUs",
+			"CUDACapability",
+			"GPUs_DriverVersion",
+		); got != "2 7.0 12.2\n" {
 			t.Fatalf("the ad says %s", got)
 		}
 		// The device that was lost hides neither of the others.
-		if inventory := ask[gpu.Inventory](p.with(library), "gpus"); inventory.State != gpu.Failed || len(inventory.Offered()) != 2 {
+		if inventory := ask[gpu.Inventory](
+			p.with(library),
+			"gpus",
+		); inventory.State != gpu.Failed ||
+			len(inventory.Offered()) != 2 {
 			t.Errorf("%+v", inventory)
 		}
 		p.submit("bob", 1, "request_gpus = 1", "require_gpus = Capability >= 9")
 		for _, form := range []string{"", "require_gpus = Capability >= 8", "requirements = CUDACapability >= 1.2"} {
 			cluster := p.submit("alice", 1, "request_gpus = 1", form)
 			p.settle(1)
-			if got := p.admin("condor_status", "-constraint", "DynamicSlot", "-af", "AssignedGPUs"); strings.HasPrefix(form, "require_") && got != "GPU-00010002\n" {
+			if got := p.admin(
+				"condor_status",
+				"-constraint",
+				"DynamicSlot",
+				"-af",
+				"AssignedGPUs",
+			); strings.HasPrefix(form, "require_") &&
+				got != "GPU-00010002\n" {
 				t.Errorf("the job got %s", got)
 			}
 			p.admin("condor_rm", cluster)
@@ -74,8 +100,10 @@ func TestOurInventoryIsThatOfHTCondorsTool(t *testing.T) {
 func TestFairSharePreemptsOnlyWhatItMay(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
 		p := startPool(t, poolSpec{
-			series: series, layout: []string{"--node", "2:4096", "--node", "2:4096"},
-			policy: "BALANCER_MODE = act\nBALANCER_DEFAULT_REQUESTS = true\nBALANCER_PREEMPTION_PROTECTION = 35\n" + `BALANCER_PREEMPTIBLE_NODES = Machine == "node1.test"`,
+			series: series,
+			layout: []string{"--node", "2:4096", "--node", "2:4096"},
+			policy: "BALANCER_MODE = act\nBALANCER_DEFAULT_REQUESTS = true\nBALANCER_PREEMPTION_PROTECTION = 35\n" +
+				`BALANCER_PREEMPTIBLE_NODES = Machine == "node1.test"`,
 		})
 		old := p.submit("alice", 1, optIn, onHost(1), "request_memory =")
 		p.submit("alice", 1, optIn, onHost(2))
@@ -106,8 +134,11 @@ func TestOnlyTheAgentsVerdictHoldsAJob(t *testing.T) {
 		folder := must(os.MkdirTemp(strings.TrimSuffix(program, "condor-balancer"), "node-"))
 		_ = os.Chmod(folder, 0o755)
 		p := startPool(t, poolSpec{
-			series: series, layout: []string{"--nodes", "1"}, site: map[string]string{"execute": "MAXJOBRETIREMENTTIME = 9999"},
-			policy: "BALANCER_MODE = act\nBALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 0\nBALANCER_PROGRAM = " + program + "\nBALANCER_NODE_DIR = " + folder,
+			series: series,
+			layout: []string{"--nodes", "1"},
+			site:   map[string]string{"execute": "MAXJOBRETIREMENTTIME = 9999"},
+			policy: "BALANCER_MODE = act\nBALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 0\nBALANCER_PROGRAM = " +
+				program + "\nBALANCER_NODE_DIR = " + folder,
 		})
 		cluster := p.submit("alice", 2, `requirements = Memory > 100`)
 		p.submit("alice", 1, `requirements = Memory > 40000`, "hold = true")
@@ -118,7 +149,12 @@ func TestOnlyTheAgentsVerdictHoldsAJob(t *testing.T) {
 		if total(p.running("alice")) != 2 {
 			t.Fatal("a user had a job held")
 		}
-		write(t, folder+"/node.ad", `BalancerHoldReason = ifThenElse(MY.JobId =?= "`+cluster+`.1" && MY.JobStart > 0 && isString(MY.GlobalJobId), "too much memory", undefined)`+"\n")
+		write(
+			t,
+			folder+"/node.ad",
+			`BalancerHoldReason = ifThenElse(MY.JobId =?= "`+
+				cluster+`.1" && MY.JobStart > 0 && isString(MY.GlobalJobId), "too much memory", undefined)`+"\n",
+		)
 		eventually(t, "the job is held", func() bool {
 			return strings.Contains(p.admin("condor_q", cluster, "-af", "JobStatus", "HoldReason"), "too much memory")
 		})
@@ -136,5 +172,10 @@ func TestOnlyTheAgentsVerdictHoldsAJob(t *testing.T) {
 // with returns the same pool, with one more setting in the balancer's environment.
 func (p *livePool) with(setting string) *livePool {
 	p.balancer()
-	return &livePool{t: p.t, dir: p.dir, user: p.user, environs: map[string][]string{"balancer": append(slices.Clone(p.environs["balancer"]), setting)}}
+	return &livePool{
+		t:        p.t,
+		dir:      p.dir,
+		user:     p.user,
+		environs: map[string][]string{"balancer": append(slices.Clone(p.environs["balancer"]), setting)},
+	}
 }

@@ -37,7 +37,13 @@ func TestPackages(t *testing.T) {
 	needs(t, "dpkg-deb", "rpm2cpio", "cpio", "systemd-analyze", "git")
 	out := t.TempDir()
 	runIn(t, "..", "packaging/build", out)
-	runIn(t, out, "sh", "-c", "dpkg-deb -R *.deb deb && mkdir rpm && cd rpm && rpm2cpio ../*.rpm | cpio -id --no-absolute-filenames")
+	runIn(
+		t,
+		out,
+		"sh",
+		"-c",
+		"dpkg-deb -R *.deb deb && mkdir rpm && cd rpm && rpm2cpio ../*.rpm | cpio -id --no-absolute-filenames",
+	)
 	// Sources from an archive have no repository to clone.
 	if _, err := os.Stat("../.git"); err == nil {
 		runIn(t, out, "git", "clone", "-q", must(filepath.Abs("..")), "clone")
@@ -47,7 +53,18 @@ func TestPackages(t *testing.T) {
 	runIn(t, out+"/clone", "GOBIN="+out+"/bin", "go", "install", "./cmd/condor-balancer")
 	const examples = "rpm/usr/share/condor-balancer/examples/"
 	for _, binary := range []string{"deb/usr/bin", "rpm/usr/bin", "bin"} {
-		if plan := runIn(t, out, binary+"/condor-balancer", "plan", "--config", examples+"balancer.conf", examples+"pool"); !strings.Contains(plan, "Moves (3)") {
+		if plan := runIn(
+			t,
+			out,
+			binary+"/condor-balancer",
+			"plan",
+			"--config",
+			examples+"balancer.conf",
+			examples+"pool",
+		); !strings.Contains(
+			plan,
+			"Moves (3)",
+		) {
 			t.Errorf("%s: %s", binary, plan)
 		}
 	}
@@ -63,19 +80,38 @@ func TestPackages(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if kept := string(must(os.ReadFile(out + "/deb/DEBIAN/conffiles"))); !strings.Contains(kept, "/etc/condor/balancer.conf") {
+	if kept := string(
+		must(os.ReadFile(out + "/deb/DEBIAN/conffiles")),
+	); !strings.Contains(
+		kept,
+		"/etc/condor/balancer.conf",
+	) {
 		t.Errorf("an upgrade keeps only %q", kept)
 	}
 
 	// Verifying needs each unit's program to exist.
 	units := filepath.Join(out, "deb/usr/lib/systemd/system")
-	write(t, units+"/condor.service", "[Service]\nExecStart=/bin/true\n"+string(must(os.ReadFile("../packaging/systemd/condor.service.conf"))))
+	write(
+		t,
+		units+"/condor.service",
+		"[Service]\nExecStart=/bin/true\n"+string(must(os.ReadFile("../packaging/systemd/condor.service.conf"))),
+	)
 	write(t, units+"/test.slice", string(must(os.ReadFile("../packaging/systemd/system.slice.conf"))))
 	files := must(filepath.Glob(units + "/*"))
 	for _, unit := range files {
-		write(t, unit, strings.ReplaceAll(string(must(os.ReadFile(unit))), "/usr/bin/condor-balancer", out+"/bin/condor-balancer"))
+		write(
+			t,
+			unit,
+			strings.ReplaceAll(string(must(os.ReadFile(unit))), "/usr/bin/condor-balancer", out+"/bin/condor-balancer"),
+		)
 	}
-	if said := runIn(t, out, append([]string{"systemd-analyze", "verify", "--man=no"}, files...)...); strings.Contains(said, "condor") {
+	if said := runIn(
+		t,
+		out,
+		append([]string{"systemd-analyze", "verify", "--man=no"}, files...)...); strings.Contains(
+		said,
+		"condor",
+	) {
 		t.Error(said)
 	}
 }

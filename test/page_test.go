@@ -30,8 +30,15 @@ type browser struct {
 func newBrowser(t *testing.T) browser {
 	t.Helper()
 	needs(t, "chromium")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(must(exec.LookPath("chromium"))), chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	options := append(
+		chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(must(exec.LookPath("chromium"))),
+		chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+	)
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
@@ -90,7 +97,9 @@ func TestThePages(t *testing.T) {
 	t.Parallel()
 	b := newBrowser(t)
 	const owner, host = `<img src=x onerror=window.hacked=1>`, `'><script>window.hacked=1</script>`
-	b.open(new(pooltest.Pool).Node(host, 8).Node("b", 8).Node("c", 8).Run(5, owner, host).Run(2, "bob", "b").Run(1, "carol", ""))
+	b.open(
+		new(pooltest.Pool).Node(host, 8).Node("b", 8).Node("c", 8).Run(5, owner, host).Run(2, "bob", "b").Run(1, "carol", ""),
+	)
 	b.expect(`document.querySelector("main").innerText`, owner+" has 5 in "+host)
 	b.do(chromedp.KeyEvent(toSearch + "7.0"))
 	b.expect(detail, "Nodes: 1. Rows: 0. b: ")
@@ -98,9 +107,16 @@ func TestThePages(t *testing.T) {
 	b.expect(detail, "Nodes: 0. Rows: 1.")
 	b.do(chromedp.KeyEvent(strings.Repeat(kb.Backspace, 5)), chromedp.KeyEvent(kb.Tab+kb.Tab+kb.ArrowRight))
 	b.expect(detail, host+": 3 of 8 cores free; "+owner+" 5. Breaks rule spread")
-	b.expect(`[window.hacked, document.images.length, document.scripts.length, performance.getEntriesByType("resource").length].join()`, ",0,1,0")
+	b.expect(
+		`[window.hacked, document.images.length, document.scripts.length, `+
+			`performance.getEntriesByType("resource").length].join()`,
+		",0,1,0",
+	)
 
-	b.do(chromedp.EmulateViewport(360, 700), emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}))
+	b.do(
+		chromedp.EmulateViewport(360, 700),
+		emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}),
+	)
 	b.expect(`getComputedStyle(document.body).backgroundColor`, "rgb(18, 23, 28)")
 	b.expect(`document.documentElement.scrollWidth <= 360`, "true")
 	b.picture("narrow-dark")
@@ -108,7 +124,15 @@ func TestThePages(t *testing.T) {
 
 	large := new(pooltest.Pool)
 	for i := range 10_000 {
-		large.Node(fmt.Sprint("node", i), 4, fmt.Sprint("Rack = ", i/20)).Run(min(i%97, 1+i%3)+3*(i%500/499), fmt.Sprint("user", i/300%9), fmt.Sprint("node", i))
+		large.Node(
+			fmt.Sprint("node", i),
+			4,
+			fmt.Sprint("Rack = ", i/20),
+		).Run(
+			min(i%97, 1+i%3)+3*(i%500/499),
+			fmt.Sprint("user", i/300%9),
+			fmt.Sprint("node", i),
+		)
 	}
 	b.open(large)
 	b.do(chromedp.Click("#by-group", chromedp.ByID))
@@ -117,7 +141,22 @@ func TestThePages(t *testing.T) {
 	b.expect(detail, "Nodes: 1.")
 
 	folder := t.TempDir()
-	runIn(t, folder, program, "simulate", "--config", "/dev/null", "--nodes", "20", "--days", "1", "--seeds", "2", "--html", "out.html")
+	runIn(
+		t,
+		folder,
+		program,
+		"simulate",
+		"--config",
+		"/dev/null",
+		"--nodes",
+		"20",
+		"--days",
+		"1",
+		"--seeds",
+		"2",
+		"--html",
+		"out.html",
+	)
 	b.do(chromedp.Navigate("file://" + folder + "/out.html"))
 	b.expect(`document.querySelector("table").innerText + document.querySelectorAll("polyline").length`, "Core-hours lost")
 	b.picture("simulation")

@@ -32,7 +32,13 @@ func TestAHostLimitIsPrevented(t *testing.T) {
 	for _, way := range []string{"start", "limits"} {
 		t.Run(way, func(t *testing.T) {
 			onBothSeries(t, func(t *testing.T, series string) {
-				p := startPool(t, poolSpec{series: series, policy: spread + "BALANCER_RULE_spread_GROUP_LIMITS = bob=8\nBALANCER_RULE_spread_PREVENT = " + way})
+				p := startPool(
+					t,
+					poolSpec{
+						series: series,
+						policy: spread + "BALANCER_RULE_spread_GROUP_LIMITS = bob=8\nBALANCER_RULE_spread_PREVENT = " + way,
+					},
+				)
 				d := p.daemon()
 				// The submit file tries to shake the limit off, and the jobs have not opted in to moves.
 				cluster := p.submit("alice", 24, "+BalancerLimits = true", `+BalancerMove = "mine"`, `concurrency_limits = other`)
@@ -66,7 +72,10 @@ func BenchmarkPrevention(b *testing.B) {
 	for _, series := range []string{"23", "25"} {
 		for _, way := range []string{"none", "start", "limits"} {
 			b.Run(series+"/"+way, func(b *testing.B) {
-				p := startPool(b, poolSpec{series: series, policy: spread + "BALANCER_RULE_spread_LIMIT = 8\nBALANCER_RULE_spread_PREVENT = " + way})
+				p := startPool(
+					b,
+					poolSpec{series: series, policy: spread + "BALANCER_RULE_spread_LIMIT = 8\nBALANCER_RULE_spread_PREVENT = " + way},
+				)
 				p.submit("alice", 32)
 				eventually(b, "a job runs", func() bool { return len(p.running("")) > 0 })
 				began := time.Now()

@@ -42,7 +42,9 @@ func (p *livePool) checkMoves(run report.Run, before map[string]liveJob, count i
 	}
 	after := p.jobs()
 	for i, a := range run.Actions {
-		if j := after[a.Job]; a.Outcome != action.Landed || j.host() != run.Moves[i].To || j.Status != 2 || j.Starts != before[a.Job].Starts+1 || j.Token != "" {
+		if j := after[a.Job]; a.Outcome != action.Landed || j.host() != run.Moves[i].To || j.Status != 2 ||
+			j.Starts != before[a.Job].Starts+1 ||
+			j.Token != "" {
 			p.t.Errorf("after %+v the job is %+v", a, j)
 		}
 		delete(before, a.Job)
@@ -63,7 +65,12 @@ func TestRepair(t *testing.T) {
 		before := p.jobs()
 
 		p.configure(repairOnly + "BALANCER_MODE = observe")
-		if run := ask[report.Run](p, "run", "--once"); len(run.Moves) != 3 || len(run.Actions) != 0 || !maps.Equal(p.jobs(), before) {
+		if run := ask[report.Run](
+			p,
+			"run",
+			"--once",
+		); len(run.Moves) != 3 || len(run.Actions) != 0 ||
+			!maps.Equal(p.jobs(), before) {
 			t.Fatalf("observing gave %+v", run)
 		}
 		p.configure(repairOnly)
@@ -73,13 +80,19 @@ func TestRepair(t *testing.T) {
 		run := ask[report.Run](p, "run", "--once")
 		p.checkMoves(run, before, 3)
 		for _, a := range run.Actions {
-			if a.Owner != "alice" || a.From != source || a.Tool != map[string]string{"23": "condor_vacate_job", "25": "condor_vacate"}[series] {
+			if a.Owner != "alice" || a.From != source ||
+				a.Tool != map[string]string{"23": "condor_vacate_job", "25": "condor_vacate"}[series] {
 				t.Errorf("%+v", a)
 			}
 		}
 		before = p.jobs()
 		p.checkMoves(ask[report.Run](p, "run", "--once"), before, 0)
-		if why := ask[report.Why](p, "why", run.Actions[0].Job); len(why.Moves) != 1 || !strings.Contains(strings.Join(why.Reasons, " "), "cool-down") {
+		if why := ask[report.Why](
+			p,
+			"why",
+			run.Actions[0].Job,
+		); len(why.Moves) != 1 ||
+			!strings.Contains(strings.Join(why.Reasons, " "), "cool-down") {
 			t.Errorf("%+v", why)
 		}
 	})
@@ -87,7 +100,10 @@ func TestRepair(t *testing.T) {
 
 func TestHostileAdsDoNotStopARepair(t *testing.T) {
 	t.Parallel()
-	p := startPool(t, poolSpec{series: "25", policy: repairOnly + "BALANCER_TOOL_TIMEOUT = 8", layout: []string{"--nodes", "2"}})
+	p := startPool(
+		t,
+		poolSpec{series: "25", policy: repairOnly + "BALANCER_TOOL_TIMEOUT = 8", layout: []string{"--nodes", "2"}},
+	)
 	p.pile()
 	p.submit("mallory", 1, "hold = true", "+JobBatchName = 1"+strings.Repeat("+1", 10_001))
 	// These also make the schedd itself slow to answer a query that names RemotePool.
@@ -99,14 +115,21 @@ func TestHostileAdsDoNotStopARepair(t *testing.T) {
 	before := p.jobs()
 	run := ask[report.Run](p, "run", "--once")
 	p.checkMoves(run, before, 3)
-	if said := strings.Join(run.Unknown, "\n"); !strings.Contains(said, "chains more than") || !strings.Contains(said, `"trudy" are set aside`) {
+	if said := strings.Join(
+		run.Unknown,
+		"\n",
+	); !strings.Contains(said, "chains more than") ||
+		!strings.Contains(said, `"trudy" are set aside`) {
 		t.Errorf("the plan says %q", said)
 	}
 }
 
 func TestNothingIsVacatedWithoutRoomOrConsent(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		p := startPool(t, poolSpec{series: series, policy: repairOnly, layout: []string{"--node", "10:16384", "--node", "2:4096"}})
+		p := startPool(
+			t,
+			poolSpec{series: series, policy: repairOnly, layout: []string{"--node", "10:16384", "--node", "2:4096"}},
+		)
 		p.submit("carol", 1, "request_cpus = 2", onHost(2))
 		p.settle(1)
 		p.pile()
@@ -115,7 +138,8 @@ func TestNothingIsVacatedWithoutRoomOrConsent(t *testing.T) {
 		before := p.jobs()
 		run := ask[report.Run](p, "run", "--once")
 		p.checkMoves(run, before, 0)
-		if len(run.Unfixed) != 2 || !strings.Contains(run.Unfixed[0].Reason, "no room") || !strings.Contains(run.Unfixed[1].Reason, "not opted in") {
+		if len(run.Unfixed) != 2 || !strings.Contains(run.Unfixed[0].Reason, "no room") ||
+			!strings.Contains(run.Unfixed[1].Reason, "not opted in") {
 			t.Errorf("%+v", run.Unfixed)
 		}
 	})
@@ -123,7 +147,10 @@ func TestNothingIsVacatedWithoutRoomOrConsent(t *testing.T) {
 
 func TestRepairOnABusyPool(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		p := startPool(t, poolSpec{series: series, policy: repairOnly, layout: []string{"--node", "6:16384", "--node", "3:16384"}})
+		p := startPool(
+			t,
+			poolSpec{series: series, policy: repairOnly, layout: []string{"--node", "6:16384", "--node", "3:16384"}},
+		)
 		blocker := p.submit("carol", 1, "request_cpus = 3", onHost(2))
 		p.settle(1)
 		source := p.pile()
@@ -154,7 +181,16 @@ func TestRankAgreesWithTheNegotiator(t *testing.T) {
 		t.Run(policy, func(t *testing.T) {
 			onBothSeries(t, func(t *testing.T, series string) {
 				p := startPool(t, poolSpec{series: series, policy: "BALANCER_RANK = " + policy, layout: []string{
-					"--node", "8:8192:a:4000", "--node", "4:16384:a:4000", "--node", "4:8192:a:4000", "--node", "4:8192:a:6000", "--node", "3:1024:a:9000",
+					"--node",
+					"8:8192:a:4000",
+					"--node",
+					"4:16384:a:4000",
+					"--node",
+					"4:8192:a:4000",
+					"--node",
+					"4:8192:a:6000",
+					"--node",
+					"3:1024:a:9000",
 				}})
 				for i, request := range []string{"request_memory = 2048", "request_cpus = 4", "request_cpus = 2", "request_memory = 9000", "request_cpus = 3"} {
 					id := p.submit("alice", 1, request, "hold = true") + ".0"

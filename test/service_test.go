@@ -101,7 +101,13 @@ func (p *livePool) outcomes() map[action.Outcome]int {
 }
 
 func (p *livePool) guards() string {
-	return p.admin("condor_status", "-constraint", "BalancerGuard =!= undefined && unparse(BalancerGuard) != \"true\"", "-af", "Name")
+	return p.admin(
+		"condor_status",
+		"-constraint",
+		"BalancerGuard =!= undefined && unparse(BalancerGuard) != \"true\"",
+		"-af",
+		"Name",
+	)
 }
 
 func TestTheDaemonFromObserveToUndo(t *testing.T) {
@@ -154,7 +160,8 @@ func TestTheDaemonFromObserveToUndo(t *testing.T) {
 	_ = d.Process.Signal(syscall.SIGHUP)
 	d.await("config reloaded")
 	d.cycles(1)
-	if strings.Count(d.said(), "config was rewritten") != 1 || !strings.Contains(string(must(os.ReadFile(managed))), "NEGOTIATOR_PRE_JOB_RANK") {
+	if strings.Count(d.said(), "config was rewritten") != 1 ||
+		!strings.Contains(string(must(os.ReadFile(managed))), "NEGOTIATOR_PRE_JOB_RANK") {
 		t.Error("the negotiator's config was not written exactly once")
 	}
 	p.configure(policy + "BALANCER_RANK = atlas")
@@ -173,15 +180,20 @@ func TestOnlyAnAdministratorMayPause(t *testing.T) {
 	if os.Geteuid() != 0 {
 		unavailable(t, "it takes root to ask as another user")
 	}
-	p := startPool(t, poolSpec{series: "25", policy: repairOnly + "BALANCER_MODE = observe", layout: []string{"--nodes", "1"}})
+	p := startPool(
+		t,
+		poolSpec{series: "25", policy: repairOnly + "BALANCER_MODE = observe", layout: []string{"--nodes", "1"}},
+	)
 	_ = os.Chmod(p.dir, 0o755)
 	mine := p.submit("nobody", 1, "hold = true")
 	theirs := p.submit("alice", 1, "hold = true")
 	p.daemon().cycles(1)
-	for command, allowed := range map[string]bool{"pause": false, "undo": false, "history": false, "why " + theirs + ".0": false, "why " + mine + ".0": true} {
+	for command, allowed := range map[string]bool{"pause": false, "undo": false, "history": false, "why " + theirs +
+		".0": false, "why " + mine + ".0": true} {
 		stranger := exec.Command(program, append(strings.Fields(command), "--config", p.path("balancer.conf"))...)
 		stranger.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
-		if said, err := stranger.CombinedOutput(); (err == nil) != allowed || !allowed && !strings.Contains(string(said), "only root") {
+		if said, err := stranger.CombinedOutput(); (err == nil) != allowed ||
+			!allowed && !strings.Contains(string(said), "only root") {
 			t.Errorf("%s: %v: %s", command, err, said)
 		}
 	}
@@ -189,7 +201,10 @@ func TestOnlyAnAdministratorMayPause(t *testing.T) {
 
 func TestOneOfTwoDaemonsActs(t *testing.T) {
 	t.Parallel()
-	p := startPool(t, poolSpec{series: "23", policy: repairOnly + "BALANCER_LEASE_TIME = 12\nBALANCER_MAX_MOVES_PER_HOUR = 1"})
+	p := startPool(
+		t,
+		poolSpec{series: "23", policy: repairOnly + "BALANCER_LEASE_TIME = 12\nBALANCER_MAX_MOVES_PER_HOUR = 1"},
+	)
 	p.pile()
 	first := p.daemon()
 	first.await("outcome=landed")

@@ -17,16 +17,30 @@ const staticSlots = "NUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = cpus=1\nSLOT_TYPE_1_PAR
 // Two schedds, two startds on one host, and static slots.
 func TestEveryRecordingGivesTheLivePlan(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		p := startPool(t, poolSpec{series: series, policy: repairOnly, site: map[string]string{"node3": staticSlots}, layout: []string{
-			"--schedds", "2", "--node", "3:4096:a:5000:twin", "--node", "3:4096:a:5000:twin", "--node", "2:4096",
-		}})
+		p := startPool(
+			t,
+			poolSpec{series: series, policy: repairOnly, site: map[string]string{"node3": staticSlots}, layout: []string{
+				"--schedds", "2", "--node", "3:4096:a:5000:twin", "--node", "3:4096:a:5000:twin", "--node", "2:4096",
+			}},
+		)
 		onTwin := `requirements = Machine == "twin.test" || NumShadowStarts > 0`
 		p.submit("alice", 3, optIn, onTwin, "environment = KEY=hunter2")
-		remote := p.command("alice", "_CONDOR_SCHEDD_HOST=daemon@submit2.test", "CONDOR_CONFIG="+p.path("submit2", "condor_config"), "condor_submit", "-terse", "-")
-		remote.Stdin = strings.NewReader("executable = /bin/sleep\narguments = 3000\nrequest_memory = 128\nshould_transfer_files = NO\n" + onTwin + "\nqueue 2\n")
+		remote := p.command(
+			"alice",
+			"_CONDOR_SCHEDD_HOST=daemon@submit2.test",
+			"CONDOR_CONFIG="+p.path("submit2", "condor_config"),
+			"condor_submit",
+			"-terse",
+			"-",
+		)
+		remote.Stdin = strings.NewReader(
+			"executable = /bin/sleep\narguments = 3000\nrequest_memory = 128\nshould_transfer_files = NO\n" + onTwin +
+				"\nqueue 2\n",
+		)
 		p.succeed(remote)
 		eventually(t, "five jobs run", func() bool {
-			return strings.Count(p.admin("condor_status", "-af", "Activity"), "Busy") == 5 && ask[report.Status](p, "status").FreeCpus == 3
+			return strings.Count(p.admin("condor_status", "-af", "Activity"), "Busy") == 5 &&
+				ask[report.Status](p, "status").FreeCpus == 3
 		})
 		shape := func(arguments ...string) (plan report.Plan) {
 			plan = ask[report.Plan](p, append([]string{"plan"}, arguments...)...)
@@ -53,7 +67,20 @@ func TestEveryRecordingGivesTheLivePlan(t *testing.T) {
 		p.admin("mkdir", "messy")
 		for _, file := range []string{"slots.ads", "jobs.ads"} {
 			clean := string(must(os.ReadFile(p.path("work", "stock-long", file))))
-			write(t, p.path("work", "messy", file), "\ufeff"+strings.NewReplacer("\n\n", "\r\n\r\n-- a banner --\r\n", "\nOwner =", "\r\nOWNER =", "\n", "\r\n").Replace(clean))
+			write(
+				t,
+				p.path("work", "messy", file),
+				"\ufeff"+strings.NewReplacer(
+					"\n\n",
+					"\r\n\r\n-- a banner --\r\n",
+					"\nOwner =",
+					"\r\nOWNER =",
+					"\n",
+					"\r\n",
+				).Replace(
+					clean,
+				),
+			)
 		}
 		for _, recording := range []string{"ours", "stock-long", "stock-json", "messy"} {
 			if got := shape(recording); !reflect.DeepEqual(got, live) {
@@ -68,11 +95,21 @@ func TestEveryRecordingGivesTheLivePlan(t *testing.T) {
 // Macros in a job's own text must not break the transform, and so slip past it.
 func TestHostileSubmissionsAreTransformed(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		p := startPool(t, poolSpec{series: series, policy: spread + "BALANCER_RULE_spread_PREVENT = limits\nBALANCER_ADMISSION = true", layout: []string{"--nodes", "1"}})
+		p := startPool(
+			t,
+			poolSpec{
+				series: series,
+				policy: spread + "BALANCER_RULE_spread_PREVENT = limits\nBALANCER_ADMISSION = true",
+				layout: []string{"--nodes", "1"},
+			},
+		)
 		for _, text := range []string{`$(DOLLAR)(MY.Requirements)`, `$(DOLLAR)(`, `$(DOLLAR)INT(x)`, `$(DOLLAR)(nothing:\"))`, `$(DOLLAR)RANDOM_INTEGER(2,1)`} {
-			for _, line := range []string{`requirements = Machine != "` + text + `"`, `+ConcurrencyLimits = "` + text + `"`, `+Requirements = "(` + text + `"`} {
+			for _, line := range []string{`requirements = Machine != "` + text + `"`, `+ConcurrencyLimits = "` + text +
+				`"`, `+Requirements = "(` + text + `"`} {
 				submit := p.command("alice", "timeout", "20", "condor_submit", "-terse", "-")
-				submit.Stdin = strings.NewReader("executable = /bin/true\n+BalancerWaitUntil = 0\n+BalancerMove = \"x\"\n" + line + "\nqueue\n")
+				submit.Stdin = strings.NewReader(
+					"executable = /bin/true\n+BalancerWaitUntil = 0\n+BalancerMove = \"x\"\n" + line + "\nqueue\n",
+				)
 				if err := submit.Run(); err != nil && strings.Contains(err.Error(), "124") {
 					p.signal("manager", "SchedLog", syscall.SIGKILL)
 					t.Fatalf("%s hangs the schedd", line)
@@ -83,7 +120,8 @@ func TestHostileSubmissionsAreTransformed(t *testing.T) {
 		eventually(t, "jobs are materialized", func() bool {
 			return strings.Count(p.admin("condor_q", "-allusers", "-af:r", "BalancerOwnLimits"), `"licence"`) == 2
 		})
-		for job := range strings.Lines(p.admin("condor_q", "-allusers", "-af:j", `BalancerWaitUntil > 0 && BalancerMove == "" && regexp("BalancerAllLimits", unparse(ConcurrencyLimits))`)) {
+		for job := range strings.Lines(p.admin("condor_q", "-allusers", "-af:j", `BalancerWaitUntil > 0 && `+
+			`BalancerMove == "" && regexp("BalancerAllLimits", unparse(ConcurrencyLimits))`)) {
 			if !strings.HasSuffix(job, " true\n") {
 				t.Errorf("job %s", job)
 			}

@@ -12,7 +12,12 @@ import (
 )
 
 func (a *app) configCommand() *cobra.Command {
-	command := &cobra.Command{Use: "config", Short: "Read and check the config, and write HTCondor's", Args: cobra.NoArgs, RunE: needsCommand}
+	command := &cobra.Command{
+		Use:   "config",
+		Short: "Read and check the config, and write HTCondor's",
+		Args:  cobra.NoArgs,
+		RunE:  needsCommand,
+	}
 	command.AddCommand(a.configGetCommand(), a.configCheckCommand(), a.configCondorCommand())
 	return command
 }
@@ -20,7 +25,7 @@ func (a *app) configCommand() *cobra.Command {
 func (a *app) configGetCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "get NAME", Short: "Print one expanded value, as condor_config_val does", Args: cobra.ExactArgs(1),
-		RunE: does(func(ctx context.Context, arguments []string) error {
+		RunE: does(func(_ context.Context, arguments []string) error {
 			c, err := a.source.Config()
 			if err != nil {
 				return err
@@ -43,7 +48,7 @@ func (a *app) configGetCommand() *cobra.Command {
 func (a *app) configCheckCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Validate the config, and say how each rule is kept", Args: cobra.NoArgs,
-		RunE: does(func(ctx context.Context, _ []string) error {
+		RunE: does(func(_ context.Context, _ []string) error {
 			settings, err := a.load(false)
 			if err != nil {
 				return err
@@ -59,14 +64,16 @@ func (a *app) configCheckCommand() *cobra.Command {
 func (a *app) configCondorCommand() *cobra.Command {
 	var role string
 	command := &cobra.Command{
-		Use: "condor --role manager|schedd|execute", Short: "Print the HTCondor config that the policy needs", Args: cobra.NoArgs,
+		Use:   "condor --role manager|schedd|execute",
+		Short: "Print the HTCondor config that the policy needs",
+		Args:  cobra.NoArgs,
 		PreRunE: func(*cobra.Command, []string) error {
 			if !slices.Contains(generate.Roles, generate.Role(role)) {
 				return fmt.Errorf("--role is %q; use manager, schedd or execute", role)
 			}
 			return nil
 		},
-		RunE: does(func(ctx context.Context, _ []string) error {
+		RunE: does(func(_ context.Context, _ []string) error {
 			settings, err := a.load(true)
 			if err != nil {
 				return err

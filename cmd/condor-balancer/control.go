@@ -15,7 +15,8 @@ import (
 	"condor-balancer/internal/view/report"
 )
 
-// command gives an order to the running daemon. If there is none, it opens the journal and carries the order out itself.
+// command gives an order to the running daemon.
+// If there is none, it opens the journal and carries the order out itself.
 func (a *app) command(ctx context.Context, remote func(control.Client) error, local func(*daemon.Daemon) error) error {
 	folder, err := a.source.StateDir()
 	if err != nil {
@@ -24,7 +25,7 @@ func (a *app) command(ctx context.Context, remote func(control.Client) error, lo
 	if err := remote(control.Client{Folder: folder}); !errors.Is(err, control.ErrNoDaemon) {
 		return err
 	}
-	b, err := a.openBalancer(ctx)
+	b, err := a.openBalancer()
 	if err != nil {
 		return err
 	}
@@ -36,7 +37,11 @@ func (a *app) pauseCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "pause", Short: "Stop acting at once, until resume", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			err := a.command(ctx, func(c control.Client) error { return c.Pause(ctx, reason) }, func(d *daemon.Daemon) error { return d.Pause(reason) })
+			err := a.command(
+				ctx,
+				func(c control.Client) error { return c.Pause(ctx, reason) },
+				func(d *daemon.Daemon) error { return d.Pause(reason) },
+			)
 			if err != nil {
 				return err
 			}
@@ -52,14 +57,23 @@ func (a *app) resumeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "resume", Short: "Act again after a pause, an undo or an open breaker", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			err := a.command(ctx, func(c control.Client) error { return c.Resume(ctx, fresh) }, func(d *daemon.Daemon) error { return d.Resume(ctx, fresh) })
+			err := a.command(
+				ctx,
+				func(c control.Client) error { return c.Resume(ctx, fresh) },
+				func(d *daemon.Daemon) error { return d.Resume(ctx, fresh) },
+			)
 			if err != nil {
 				return err
 			}
 			return a.print(report.Switched{})
 		}),
 	}
-	command.Flags().BoolVar(&fresh, "fresh-budgets", false, "stop assuming that the budgets are spent, as after a takeover")
+	command.Flags().BoolVar(
+		&fresh,
+		"fresh-budgets",
+		false,
+		"stop assuming that the budgets are spent, as after a takeover",
+	)
 	return command
 }
 
@@ -100,7 +114,10 @@ func (a *app) historyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			records := slices.DeleteFunc(slices.Clone(g.History.Records), func(r action.Record) bool { return job != "" && !r.Job.Named(job) })
+			records := slices.DeleteFunc(
+				slices.Clone(g.History.Records),
+				func(r action.Record) bool { return job != "" && !r.Job.Named(job) },
+			)
 			events := g.History.Events
 			if job != "" {
 				events = nil

@@ -52,7 +52,10 @@ func runDemo(ctx context.Context, address string) error {
 		return err
 	}
 	defer stop()
-	fmt.Printf("Open http://%s/ and watch. A minute passes every second; Ctrl-C ends it. No real pool is touched.\n", listening)
+	fmt.Printf(
+		"Open http://%s/ and watch. A minute passes every second; Ctrl-C ends it. No real pool is touched.\n",
+		listening,
+	)
 	select {
 	case <-ctx.Done():
 	case <-visited:

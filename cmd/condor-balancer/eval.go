@@ -18,7 +18,9 @@ func (a *app) evalCommand() *cobra.Command {
 	var my, target string
 	var newSyntax bool
 	command := &cobra.Command{
-		Use: "eval [--my FILE] [--target FILE] [--new-syntax] -- EXPR", Short: "Evaluate a ClassAd expression", Args: cobra.ExactArgs(1),
+		Use:   "eval [--my FILE] [--target FILE] [--new-syntax] -- EXPR",
+		Short: "Evaluate a ClassAd expression",
+		Args:  cobra.ExactArgs(1),
 		RunE: does(func(_ context.Context, arguments []string) error {
 			syntax := classad.OldSyntax
 			if newSyntax {

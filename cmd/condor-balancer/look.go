@@ -54,7 +54,9 @@ func (a *app) planCommand() *cobra.Command {
 	var all bool
 	var html string
 	command := &cobra.Command{
-		Use: "plan [SNAPSHOT]", Short: "Show what is wrong, what would be done and why; change nothing", Args: cobra.MaximumNArgs(1),
+		Use:   "plan [SNAPSHOT]",
+		Short: "Show what is wrong, what would be done and why; change nothing",
+		Args:  cobra.MaximumNArgs(1),
 		RunE: does(func(ctx context.Context, arguments []string) error {
 			v, err := a.look(ctx, arguments)
 			if err != nil {
@@ -79,7 +81,9 @@ func (a *app) rankCommand() *cobra.Command {
 	var id string
 	var all bool
 	command := &cobra.Command{
-		Use: "rank [SNAPSHOT]", Short: "List slots in the order in which the negotiator would fill them", Args: cobra.MaximumNArgs(1),
+		Use:   "rank [SNAPSHOT]",
+		Short: "List slots in the order in which the negotiator would fill them",
+		Args:  cobra.MaximumNArgs(1),
 		RunE: does(func(ctx context.Context, arguments []string) error {
 			v, err := a.look(ctx, arguments)
 			if err != nil {
@@ -123,13 +127,26 @@ func (a *app) doctorCommand() *cobra.Command {
 			return errReported
 		}),
 	}
-	command.Flags().BoolVar(&onNode, "node", false, "check this execute node instead: swap, cgroups, memory rules and GPUs")
+	command.Flags().BoolVar(
+		&onNode,
+		"node",
+		false,
+		"check this execute node instead: swap, cgroups, memory rules and GPUs",
+	)
 	return command
 }
 
 func examine(ctx context.Context, settings *load.Settings, onNode bool) doctor.Findings {
 	if onNode {
-		return doctor.Node(ctx, doctor.Host{Root: "/", Policy: settings.Policy, Startd: connect(settings), GPUs: node.Inventory(&settings.Policy.Node)})
+		return doctor.Node(
+			ctx,
+			doctor.Host{
+				Root:   "/",
+				Policy: settings.Policy,
+				Startd: connect(settings),
+				GPUs:   node.Inventory(&settings.Policy.Node),
+			},
+		)
 	}
 	g, err := readGate(ctx, settings.Policy)
 	findings := doctor.Pool(ctx, connect(settings), settings, g)

@@ -67,15 +67,25 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "condor-balancer",
 		Short: "Keep an HTCondor pool packed, and groups of jobs within their limits",
-		Long: "condor-balancer is a companion to HTCondor's negotiator. It packs busy nodes first, and keeps groups of jobs\n" +
+		Long: "condor-balancer is a companion to HTCondor's negotiator. It packs busy nodes first, " +
+			"and keeps groups of jobs\n" +
 			"within limits for each host or rack with the least lost work. It changes nothing until BALANCER_MODE is act.",
-		Version: release(), RunE: needsCommand, SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
+		Version:           release(),
+		RunE:              needsCommand,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		DisableAutoGenTag: true,
 	}
 	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
 		a.source.Version = sync.OnceValue(func() string { return tools.New(5 * time.Second).Version(command.Context()) })
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.source.File, "config", "", "the config `FILE` (default $CONDOR_BALANCER_CONFIG, then /etc/condor/balancer.conf)")
+	flags.StringVar(
+		&a.source.File,
+		"config",
+		"",
+		"the config `FILE` (default $CONDOR_BALANCER_CONFIG, then /etc/condor/balancer.conf)",
+	)
 	flags.BoolVar(&a.source.AllowCommands, "allow-config-commands", false, "run the commands that a config names")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(

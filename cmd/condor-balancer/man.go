@@ -13,7 +13,11 @@ func manCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, arguments []string) error {
 			err := os.MkdirAll(arguments[0], 0o750)
 			if err == nil {
-				err = doc.GenManTree(command.Root(), &doc.GenManHeader{Section: "1", Source: "condor-balancer " + release()}, arguments[0])
+				err = doc.GenManTree(
+					command.Root(),
+					&doc.GenManHeader{Section: "1", Source: "condor-balancer " + release()},
+					arguments[0],
+				)
 			}
 			if err != nil {
 				return failure{err}

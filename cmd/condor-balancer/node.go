@@ -16,7 +16,7 @@ import (
 	"condor-balancer/internal/view/report"
 )
 
-func (a *app) agent(ctx context.Context) (*node.Agent, error) {
+func (a *app) agent() (*node.Agent, error) {
 	settings, err := a.load(false)
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (a *app) nodeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "node", Short: "Run the execute node's agent: soft memory limits, and the node's health", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			agent, err := a.agent(ctx)
+			agent, err := a.agent()
 			if err != nil {
 				return err
 			}
@@ -45,7 +45,7 @@ func (a *app) nodeCommand() *cobra.Command {
 	command.AddCommand(&cobra.Command{
 		Use: "release", Short: "Give running jobs hard limits, after the agent has died", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			agent, err := a.agent(ctx)
+			agent, err := a.agent()
 			if err != nil {
 				return err
 			}
@@ -76,7 +76,8 @@ func (a *app) gpusCommand() *cobra.Command {
 				return err
 			}
 			inventory := node.Inventory(&settings.Policy.Node)
-			for deadline := time.Now().Add(wait); inventory.State == gpu.NoDriver && time.Now().Before(deadline) && ctx.Err() == nil; {
+			for deadline := time.Now().Add(wait); inventory.State == gpu.NoDriver && time.Now().Before(deadline) &&
+				ctx.Err() == nil; {
 				time.Sleep(500 * time.Millisecond)
 				inventory = node.Inventory(&settings.Policy.Node)
 			}
@@ -86,7 +87,8 @@ func (a *app) gpusCommand() *cobra.Command {
 				err = a.print(new(report.GPUs(inventory)))
 			}
 			// Like HTCondor's own tool, a listing without a driver is one of no GPUs.
-			if err == nil && (inventory.State == gpu.NoDriver && wait > 0 || inventory.State == gpu.Failed && len(inventory.Devices) == 0) {
+			if err == nil &&
+				(inventory.State == gpu.NoDriver && wait > 0 || inventory.State == gpu.Failed && len(inventory.Devices) == 0) {
 				return errors.New(inventory.Detail)
 			}
 			return err

@@ -28,7 +28,7 @@ type balancer struct {
 	log     hclog.Logger
 }
 
-func (a *app) openBalancer(ctx context.Context) (*balancer, error) {
+func (a *app) openBalancer() (*balancer, error) {
 	settings, err := a.load(true)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "run", Short: "Balance the pool, cycle after cycle", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			b, err := a.openBalancer(ctx)
+			b, err := a.openBalancer()
 			if err != nil {
 				return err
 			}
@@ -67,7 +67,9 @@ func (a *app) runCommand() *cobra.Command {
 			if once {
 				return a.runOnce(ctx, b)
 			}
-			return (&service.Service{Daemon: b.Daemon, Source: a.source, Log: b.log, Progress: b.client.LastReturn, Apply: b.apply}).Run(ctx)
+			return (&service.Service{Daemon: b.Daemon, Source: a.source, Log: b.log, Progress: b.client.LastReturn, Apply: b.apply}).Run(
+				ctx,
+			)
 		}),
 	}
 	command.Flags().BoolVar(&once, "once", false, "run one cycle, and wait for its moves to end")
@@ -85,7 +87,10 @@ func (a *app) runOnce(ctx context.Context, b *balancer) error {
 		return err
 	}
 	begun := slices.DeleteFunc(b.journal.History().Records, func(r action.Record) bool { return r.Number <= newest })
-	err = errors.Join(err, a.print(report.NewRun(report.NewPlan(status.Plan, b.Settings().Policy, status.Decision.Refused), begun)))
+	err = errors.Join(
+		err,
+		a.print(report.NewRun(report.NewPlan(status.Plan, b.Settings().Policy, status.Decision.Refused), begun)),
+	)
 	for i := range begun {
 		if r := &begun[i]; r.Outcome.Failed() {
 			err = errors.Join(err, fmt.Errorf("move %d of %s: %s: %s", r.Number, report.Plain(r.Job.ID), r.Outcome, r.Detail))

@@ -39,11 +39,15 @@ type simulation struct {
 func (a *app) simulateCommand() *cobra.Command {
 	s := &simulation{app: a}
 	command := &cobra.Command{
-		Use: "simulate [SNAPSHOT]", Short: "Replay a workload under several policies, and compare them", Args: cobra.MaximumNArgs(1),
-		Long: "Replay a workload under several policies, and compare them. Without a snapshot, the pool is --nodes equal nodes.\n" +
+		Use:   "simulate [SNAPSHOT]",
+		Short: "Replay a workload under several policies, and compare them",
+		Args:  cobra.MaximumNArgs(1),
+		Long: "Replay a workload under several policies, and compare them. Without a snapshot, " +
+			"the pool is --nodes equal nodes.\n" +
 			"A config is simulated as if its mode were act. No real pool is read or changed.",
 		PreRunE: func(*cobra.Command, []string) error {
-			if s.nodes < 1 || s.nodes > 1e6 || s.seeds < 1 || s.seeds > 1000 || !(s.days >= 0 && s.days <= 3650) || len(s.policies) == 0 {
+			if s.nodes < 1 || s.nodes > 1e6 || s.seeds < 1 || s.seeds > 1000 || !(s.days >= 0 && s.days <= 3650) ||
+				len(s.policies) == 0 {
 				return errors.New("use 1 to 1000000 --nodes, 1 to 1000 --seeds, up to 3650 --days, and at least one --policy")
 			}
 			return nil
@@ -51,7 +55,12 @@ func (a *app) simulateCommand() *cobra.Command {
 		RunE: does(s.run),
 	}
 	flags := command.Flags()
-	flags.StringVar(&s.workload, "workload", "mixed", strings.Join(workload.Generators, ", ")+", none, or a `FILE` from condor_history or in the Standard Workload Format")
+	flags.StringVar(
+		&s.workload,
+		"workload",
+		"mixed",
+		strings.Join(workload.Generators, ", ")+", none, or a `FILE` from condor_history or in the Standard Workload Format",
+	)
 	flags.StringSliceVar(&s.policies, "policy", []string{sim.Stock, sim.DepthFirst, sim.StockDefrag, sim.Atlas, ours},
 		strings.Join(sim.Peers, ", ")+", "+ours+" (--config), or another config file")
 	flags.IntVar(&s.nodes, "nodes", 100, "the size of the pool, without a snapshot")
@@ -92,8 +101,13 @@ func (s *simulation) run(ctx context.Context, arguments []string) error {
 		return err
 	}
 	const steps = 1000
-	bar := progressbar.NewOptions(steps*c.Runs(), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("simulating"),
-		progressbar.OptionThrottle(time.Second), progressbar.OptionClearOnFinish())
+	bar := progressbar.NewOptions(
+		steps*c.Runs(),
+		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetDescription("simulating"),
+		progressbar.OptionThrottle(time.Second),
+		progressbar.OptionClearOnFinish(),
+	)
 	c.Progress = func(runs float64) { _ = bar.Add(int(steps * runs)) } // progress that cannot be shown is no reason to stop
 	r.Policies, err = c.Run(ctx)
 	if err != nil {
@@ -104,7 +118,11 @@ func (s *simulation) run(ctx context.Context, arguments []string) error {
 }
 
 // scenarios returns what makes the scenario of each seed, and describes the first in r.
-func (s *simulation) scenarios(arguments []string, p *policy.Policy, r *report.Simulation) (func(uint64) *workload.Scenario, error) {
+func (s *simulation) scenarios(
+	arguments []string,
+	p *policy.Policy,
+	r *report.Simulation,
+) (func(uint64) *workload.Scenario, error) {
 	start := func(uint64) *workload.Scenario { return workload.NewPool(s.nodes, s.workload == "gpu") }
 	if len(arguments) > 0 {
 		ads, err := snapshot.Read(arguments[0])

@@ -62,7 +62,13 @@ func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *
 	if err := snapshot.Write(path, ads, config); err != nil {
 		return err
 	}
-	r := &report.Recorded{Path: path, SlotAds: len(ads.Slots), JobAds: len(ads.Jobs), SilentSchedds: []string{}, Anonymized: anonymous}
+	r := &report.Recorded{
+		Path:          path,
+		SlotAds:       len(ads.Slots),
+		JobAds:        len(ads.Jobs),
+		SilentSchedds: []string{},
+		Anonymized:    anonymous,
+	}
 	for _, s := range ads.Silent {
 		r.SilentSchedds = append(r.SilentSchedds, s.Schedd)
 	}

@@ -29,7 +29,11 @@ func (a *app) solveCommand() *cobra.Command {
 			if lp {
 				return writeLP(arguments[0], named.Problem)
 			}
-			result, err := groupcount.Solve(ctx, named.Problem, groupcount.Options{Effort: settings.Policy.Solver.Effort, Finisher: settings.Finisher})
+			result, err := groupcount.Solve(
+				ctx,
+				named.Problem,
+				groupcount.Options{Effort: settings.Policy.Solver.Effort, Finisher: settings.Finisher},
+			)
 			if err != nil {
 				return err
 			}

@@ -55,7 +55,12 @@ func Open(mount string, groups ...string) (*Base, error) {
 			return b, nil
 		}
 	}
-	return nil, fmt.Errorf("none of %q is a cgroup with the memory controller under %s: %w", groups, b.root, fs.ErrNotExist)
+	return nil, fmt.Errorf(
+		"none of %q is a cgroup with the memory controller under %s: %w",
+		groups,
+		b.root,
+		fs.ErrNotExist,
+	)
 }
 
 // Path returns the base's folder.
@@ -182,7 +187,8 @@ func adjust(pid int, group string, score int) error {
 	memberships, _ := process.ReadFile("cgroup") // empty if it has exited
 	for line := range strings.Lines(string(memberships)) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(parts) == 3 && (parts[1] == "" || strings.Contains(parts[1], "memory")) && strings.HasPrefix(parts[2]+"/", group+"/") {
+		if len(parts) == 3 && (parts[1] == "" || strings.Contains(parts[1], "memory")) &&
+			strings.HasPrefix(parts[2]+"/", group+"/") {
 			if err := process.WriteFile("oom_score_adj", []byte(strconv.Itoa(score)), 0); errors.Is(err, fs.ErrPermission) {
 				return err
 			}

@@ -16,7 +16,7 @@
 //
 // # Memory
 //
-// A [Reader] shares names, attribute layouts and equal expressions between the ads that it returns, and an ad stores only
-// the values in which ads of its layout differ. An [Expr] that is not a literal keeps only its text until it is first
-// evaluated. Ads are immutable and safe for concurrent use.
+// A [Reader] shares names, attribute layouts and equal expressions between the ads that it returns, and an ad stores
+// only the values in which ads of its layout differ. An [Expr] that is not a literal keeps only its text until it is
+// first evaluated. Ads are immutable and safe for concurrent use.
 package classad

@@ -28,7 +28,8 @@ func TestRunawayEvaluationIsAnError(t *testing.T) {
 
 func TestCostlyPatternsAreErrors(t *testing.T) {
 	ad := NewAd(Attribute{"Long", Literal(StringValue(strings.Repeat("a", 100_000)))})
-	for _, text := range []string{`regexp("(a?){1000}b", Long)`, `replaceAll("a*b|a", Long, "")`, `regexp("` + strings.Repeat("[ab]{1000}", 100) + `", "a")`} {
+	for _, text := range []string{`regexp("(a?){1000}b", Long)`, `replaceAll("a*b|a", Long, "")`, `regexp("` +
+		strings.Repeat("[ab]{1000}", 100) + `", "a")`} {
 		if got := (Context{My: ad}).Eval(MustParse(text)); got.Kind() != Error {
 			t.Errorf("%.40s: got %.40s", text, got)
 		}

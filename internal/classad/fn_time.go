@@ -58,7 +58,8 @@ func absTime(s *scope, args []Value) Value {
 }
 
 var absTimePattern = regexp.MustCompile(
-	`^\D*(\d{4})(?:\D*(\d\d)(?:\D*(\d\d)(?:\D*?(\d\d)(?:\D??(\d\d)(?:\D??(\d\d))??)??)??)?)?\s*(?:([zZ])|([+-])(\d\d):?(\d\d))?\s*$`)
+	`^\D*(\d{4})(?:\D*(\d\d)(?:\D*(\d\d)(?:\D*?(\d\d)(?:\D??(\d\d)(?:\D??(\d\d))??)??)??)?)?\s*(?:([zZ])|([+-])(\d\d):?(\d\d))?\s*$`,
+)
 
 func parseAbsTime(text string) Value {
 	parts := absTimePattern.FindStringSubmatch(text)
@@ -77,7 +78,16 @@ func parseAbsTime(text string) Value {
 		}
 		location = time.FixedZone("", offset)
 	}
-	t := time.Date(number(1), time.Month(max(number(2), 1)), max(number(3), 1), number(4), number(5), number(6), 0, location)
+	t := time.Date(
+		number(1),
+		time.Month(max(number(2), 1)),
+		max(number(3), 1),
+		number(4),
+		number(5),
+		number(6),
+		0,
+		location,
+	)
 	_, zone := t.Zone()
 	return absTimeValue(t.Unix(), int32(zone))
 }

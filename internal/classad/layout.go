@@ -44,7 +44,10 @@ func (l *layout) cell(name Name) uint64 {
 	mask := uint64(len(l.table) - 1)
 	for cell := name.hash & mask; ; cell = (cell + 1) & mask {
 		entry := l.table[cell]
-		if position := entry ^ tagOf(name); entry == 0 || position <= positionMask && l.fields[position-1].name.folded == name.folded {
+		if position := entry ^ tagOf(
+			name,
+		); entry == 0 ||
+			position <= positionMask && l.fields[position-1].name.folded == name.folded {
 			return cell
 		}
 	}
@@ -59,7 +62,8 @@ func newSharedLayout(fields []field, first []*Expr) *layout {
 	return l
 }
 
-// store returns an ad with these values. If it is the first to differ in one, it gets a layout in which that one varies too.
+// store returns an ad with these values.
+// If it is the first to differ in one, it gets a layout in which that one varies too.
 func (l *layout) store(exprs []*Expr) *Ad {
 	ad := &Ad{layout: l, exprs: make([]*Expr, l.varying)}
 	for position, index := range l.own {

@@ -76,7 +76,8 @@ func (l *lexer) skipBlanks() {
 
 func (l *lexer) advance() {
 	afterOperand := l.token.kind == literalToken || l.token.kind == nameToken ||
-		l.token.kind == punctuationToken && strings.Contains(")]}", l.token.text) //nolint:gocritic // the token is looked for among the brackets
+		l.token.kind == punctuationToken &&
+			strings.Contains(")]}", l.token.text) //nolint:gocritic // the token is looked for among the brackets
 	l.skipBlanks()
 	l.token = token{offset: l.at}
 	switch c := l.peek(0); {

@@ -10,7 +10,10 @@ type parser struct {
 
 func parse(source string, syntax Syntax) (node, error) {
 	if len(source) > maxValueBytes {
-		return nil, &SyntaxError{Cause: fmt.Sprintf("the expression is longer than %d MiB", maxValueBytes>>20), OverLimit: true}
+		return nil, &SyntaxError{
+			Cause:     fmt.Sprintf("the expression is longer than %d MiB", maxValueBytes>>20),
+			OverLimit: true,
+		}
 	}
 	if syntax == jsonSyntax {
 		return parseJSON(source)

@@ -113,7 +113,8 @@ func isBanner(line []byte) bool {
 	if len(line) > 1 && line[0] == line[1] && bytes.IndexByte([]byte("-*=/"), line[0]) >= 0 {
 		return true
 	}
-	return line[0] == '#' || bytes.HasPrefix(line, []byte("All queues are empty")) || bytes.HasPrefix(line, []byte("Total for "))
+	return line[0] == '#' || bytes.HasPrefix(line, []byte("All queues are empty")) ||
+		bytes.HasPrefix(line, []byte("Total for "))
 }
 
 func (r *Reader) skip(n int) {
@@ -128,7 +129,8 @@ func (r *Reader) repeat(line int, syntax Syntax) {
 	r.skip(size)
 }
 
-// keep adds a piece of a long attribute to the buffer, as far as any use is made of it. One too long to pass over fails.
+// keep adds a piece of a long attribute to the buffer, as far as any use is made of it.
+// One too long to pass over fails.
 func (r *Reader) keep(piece []byte, size *int) error {
 	*size += len(piece)
 	if *size > maxSkippedBytes {

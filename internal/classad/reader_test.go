@@ -100,7 +100,8 @@ func TestValuesMayStraddleTheBuffer(t *testing.T) {
 
 func TestBadDumpsNameTheLineAndCause(t *testing.T) {
 	for dump, want := range map[string]string{
-		"A = 1\nB = (2 +\nC = 3\n":            `dump:2: the value of "B" is not an expression: expected a value but found the end`,
+		"A = 1\nB = (2 +\nC = 3\n": `dump:2: the value of "B" is not an expression: expected a value but ` +
+			`found the end`,
 		"{\"A\": \"\\u0000\"}":                "a string holds a zero byte",
 		"A = 1\nnonsense\n":                   `dump:2: expected NAME = VALUE but found "nonsense"`,
 		"A = 1\nB = \"unfini":                 "dump:2: the file seems cut off",
@@ -145,7 +146,19 @@ func TestAdsShareLayoutsAndUnparsedExpressions(t *testing.T) {
 // A reader takes shortcuts where an ad repeats an earlier one, so each ad must come out as it does when read alone.
 func TestEarlierAdsDoNotChangeLaterOnes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	values := []string{"1", "10", "1.0", "0", `"1"`, `"a"`, `"a\\b"`, "true", "-1", "9223372036854775807", "99999999999999999999"}
+	values := []string{
+		"1",
+		"10",
+		"1.0",
+		"0",
+		`"1"`,
+		`"a"`,
+		`"a\\b"`,
+		"true",
+		"-1",
+		"9223372036854775807",
+		"99999999999999999999",
+	}
 	for form, layout := range map[string][4]string{
 		"long": {"", "%s = %s\n", "", "\n"}, "new": {"[", "\n %s = %s", ";", "]\n"}, "json": {"{", "\n  %q: %s", ",", "\n}\n"},
 	} {

@@ -22,7 +22,8 @@ import (
 // runTo runs one cycle of a variant, and calls die at a step. It reports whether there were that many.
 func runTo(t *testing.T, variant, step int, folder string, die func()) (r *Rig, config string, died bool) {
 	t.Helper()
-	config = pooltest.Spread + "BALANCER_FENCE_TIME = 0\nBALANCER_COOL_DOWN = 0\nBALANCER_MOVE_TIMEOUT = 40\nBALANCER_VACATE = " + []string{"slot", "job"}[variant%2]
+	config = pooltest.Spread + "BALANCER_FENCE_TIME = 0\nBALANCER_COOL_DOWN = 0\nBALANCER_MOVE_TIMEOUT = 40\n" +
+		"BALANCER_VACATE = " + []string{"slot", "job"}[variant%2]
 	r = NewRig(t, Pile(variant/2 == 1), config, folder)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -50,8 +51,9 @@ func victim(t *testing.T, order []string) {
 	})
 }
 
-// A child runs a repair and is killed by SIGKILL before or after each of its calls to the pool in turn. The pool dies with
-// it, so this process repeats the run, which is deterministic, up to the same step. It then recovers from the child's journal.
+// A child runs a repair and is killed by SIGKILL before or after each of its calls to the pool in turn. The pool dies
+// with it, so this process repeats the run, which is deterministic, up to the same step. It then recovers from the
+// child's journal.
 func TestKillAtEveryStep(t *testing.T) {
 	if order := os.Getenv("VICTIM"); order != "" {
 		victim(t, strings.SplitN(order, " ", 3))
@@ -108,7 +110,14 @@ func TestADamagedJournalIsNotReplaced(t *testing.T) {
 	t.Parallel()
 	folder := t.TempDir()
 	r := NewRig(t, Pile(false), pooltest.Spread+"BALANCER_MAX_MOVES_PER_CYCLE = 1", folder)
-	Check(t, errors.Join(r.Daemon.Once(t.Context()), r.Journal.Close(), os.Truncate(filepath.Join(folder, journal.FileName), 9000)))
+	Check(
+		t,
+		errors.Join(
+			r.Daemon.Once(t.Context()),
+			r.Journal.Close(),
+			os.Truncate(filepath.Join(folder, journal.FileName), 9000),
+		),
+	)
 	if _, err := journal.Open(folder); err == nil {
 		t.Fatal("it opened")
 	}

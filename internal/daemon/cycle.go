@@ -87,7 +87,13 @@ func PlanInput(settings *load.Settings, state *pool.State, g *gate.Gate) plan.In
 	}
 }
 
-func (d *Daemon) carryOut(ctx context.Context, s *load.Settings, state *pool.State, p *plan.Plan, allowed gate.Decision) error {
+func (d *Daemon) carryOut(
+	ctx context.Context,
+	s *load.Settings,
+	state *pool.State,
+	p *plan.Plan,
+	allowed gate.Decision,
+) error {
 	d.guards.Observe(state)
 	reserved := p.Reserved
 	if !allowed.Capacity {

@@ -55,7 +55,8 @@ func (d *Daemon) Once(ctx context.Context) error {
 // stopTime bounds the tidying up at exit. What is left undone expires by itself.
 const stopTime = 30 * time.Second
 
-// Stop withdraws the moves that are not yet vacated, and gives up the lease. Vacated jobs stay steered, so that they land.
+// Stop withdraws the moves that are not yet vacated, and gives up the lease.
+// Vacated jobs stay steered, so that they land.
 func (d *Daemon) Stop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTime)
 	defer cancel()

@@ -157,7 +157,15 @@ func TestTenThousandCyclesWithFaults(t *testing.T) {
 	for at := time.Duration(0); at < 2*cycles*time.Minute; at += 17 * time.Minute {
 		s.Add(classes[random.IntN(len(classes))], 1+random.IntN(6), at, time.Duration(10+random.IntN(120))*time.Minute)
 	}
-	r := NewRig(t, s, everything(random)+"BALANCER_RULE_host_PREVENT = none\nBALANCER_JOURNAL_MOVES = 100\nBALANCER_MAX_MOVES_PER_HOUR = 6\nBALANCER_BREAKER_TIME = 20m", "")
+	r := NewRig(
+		t,
+		s,
+		everything(
+			random,
+		)+"BALANCER_RULE_host_PREVENT = none\nBALANCER_JOURNAL_MOVES = 100\nBALANCER_MAX_MOVES_PER_HOUR = 6\n"+
+			"BALANCER_BREAKER_TIME = 20m",
+		"",
+	)
 	faults := workload.Random(2)
 	r.Hook = func(string, bool) error {
 		if faults.IntN(100) == 0 {

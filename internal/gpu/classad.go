@@ -31,8 +31,14 @@ func (d *Device) capability() string { return fmt.Sprintf("%d.%d", d.Major, d.Mi
 // properties are in the order of their names. A share of 2 offers each job half of the memory.
 func (inv *Inventory) properties(d *Device, share int) []property {
 	all := []property{
-		{"Capability", d.capability()}, {"DeviceName", quoted(d.Name)}, {"DeviceUuid", quoted(strings.TrimPrefix(d.UUID, "GPU-"))},
-		{"ECCEnabled", strconv.FormatBool(d.ECC)}, {"GlobalMemoryMb", strconv.FormatUint(d.MemoryMiB/uint64(share), 10)},
+		{
+			"Capability",
+			d.capability(),
+		},
+		{"DeviceName", quoted(d.Name)},
+		{"DeviceUuid", quoted(strings.TrimPrefix(d.UUID, "GPU-"))},
+		{"ECCEnabled", strconv.FormatBool(d.ECC)},
+		{"GlobalMemoryMb", strconv.FormatUint(d.MemoryMiB/uint64(share), 10)},
 	}
 	add := func(known bool, name, value string) {
 		if known {
@@ -91,12 +97,26 @@ func (inv *Inventory) ClassAd(l Listing) string {
 		if l.LongIDs {
 			id = devices[i].UUID
 		}
-		own := slices.DeleteFunc(inv.properties(&devices[i], share), func(p property) bool { return slices.Contains(common, p) })
+		own := slices.DeleteFunc(
+			inv.properties(&devices[i], share),
+			func(p property) bool { return slices.Contains(common, p) },
+		)
 		ids = append(ids, id)
-		records = append(records, record(unsafeInName.ReplaceAllString(id, "_"), append([]property{{"id", quoted(id)}}, own...)))
+		records = append(
+			records,
+			record(unsafeInName.ReplaceAllString(id, "_"), append([]property{{"id", quoted(id)}}, own...)),
+		)
 	}
 	slices.Sort(records)
-	text := "DetectedGPUs=" + quoted(strings.Join(slices.Repeat(ids, max(l.Repeat, 1)), ", ")) + "\n" + record("Common", common) + strings.Join(records, "")
+	text := "DetectedGPUs=" + quoted(
+		strings.Join(slices.Repeat(ids, max(l.Repeat, 1)), ", "),
+	) + "\n" + record(
+		"Common",
+		common,
+	) + strings.Join(
+		records,
+		"",
+	)
 	// A job may get any of the devices, so a node of mixed ones promises the least capability.
 	least := slices.MinFunc(devices, func(a, b Device) int { return cmp.Or(a.Major-b.Major, a.Minor-b.Minor) })
 	text += "CUDACapability=" + least.capability() + "\n"

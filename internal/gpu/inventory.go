@@ -96,7 +96,11 @@ func withoutDriver(pciDevices, why string) Inventory {
 		vendor, _ := os.ReadFile(filepath.Join(card, "vendor"))
 		class, _ := os.ReadFile(filepath.Join(card, "class"))
 		if strings.HasPrefix(string(vendor), nvidia) && strings.HasPrefix(string(class), display) {
-			return Inventory{State: NoDriver, Detail: "there is an NVIDIA card at " + filepath.Base(card) + ", but " + why, Devices: []Device{}}
+			return Inventory{
+				State:   NoDriver,
+				Detail:  "there is an NVIDIA card at " + filepath.Base(card) + ", but " + why,
+				Devices: []Device{},
+			}
 		}
 	}
 	return Inventory{State: NoGPU, Devices: []Device{}}

@@ -111,9 +111,13 @@ func (d *Device) identify(handle nvml.Device) {
 }
 
 func (l library) fault(handle nvml.Device) string {
-	if count, status := handle.GetTotalEccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC); status == nvml.ERROR_GPU_IS_LOST {
+	if count, status := handle.GetTotalEccErrors(
+		nvml.MEMORY_ERROR_TYPE_UNCORRECTED,
+		nvml.VOLATILE_ECC,
+	); status == nvml.ERROR_GPU_IS_LOST {
 		return "it has fallen off the bus"
-	} else if status == nvml.SUCCESS && count > 0 {
+	} else if status == nvml.SUCCESS &&
+		count > 0 {
 		return fmt.Sprintf("it has had %d uncorrected ECC errors since its last reset", count)
 	}
 	if l.has("nvmlDeviceGetRemappedRows") {

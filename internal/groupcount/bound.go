@@ -79,7 +79,10 @@ func (b *lowerBound) demandsOf(s *state, l *ledger) (demands []demand) {
 		stuckByGroup[p.Group] += stuck.Violation
 		d.amount = min(d.amount, violation)
 		if d.amount > 0 && !l.Goal {
-			slices.SortFunc(d.leavers, func(x, y int) int { return cmp.Or(cmp.Compare(d.price(s.Objects, x), d.price(s.Objects, y)), x-y) })
+			slices.SortFunc(
+				d.leavers,
+				func(x, y int) int { return cmp.Or(cmp.Compare(d.price(s.Objects, x), d.price(s.Objects, y)), x-y) },
+			)
 			demands = append(demands, d)
 		}
 	})
@@ -248,5 +251,6 @@ func (b *lowerBound) cheapest(count int) (total float64) {
 
 // proves reports whether nothing can beat a score.
 func (b *lowerBound) proves(score Score) bool {
-	return !exceeds(score.Violation, b.floor.Violation) && !exceeds(score.Goal, b.floor.Goal) && !exceeds(score.Cost, b.cost(score))
+	return !exceeds(score.Violation, b.floor.Violation) && !exceeds(score.Goal, b.floor.Goal) &&
+		!exceeds(score.Cost, b.cost(score))
 }

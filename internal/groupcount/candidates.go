@@ -138,7 +138,8 @@ func (s *search) destinations(o option) iter.Seq[int] {
 // lookFurther is how many more containers are tried once one will do but a better one may exist.
 const lookFurther = 48
 
-// firstRoom returns what is left of the first capacity, if that is a ceiling, and what an object that moves takes of it.
+// firstRoom returns what is left of the first capacity, if that is a ceiling, and what an object that moves takes of
+// it.
 // Most containers are ruled out by that alone.
 func (s *search) firstRoom(object int) (room []float64, amount float64) {
 	if len(s.ledgers) == 0 {
@@ -158,7 +159,8 @@ func (s *search) bestPlace(o option, avoid int) (best int, outcome tally) {
 		if container == avoid {
 			continue
 		}
-		if container != start && (room != nil && amount > room[container] || screen != nil && screen.RulesOut(o.object, container)) {
+		if container != start &&
+			(room != nil && amount > room[container] || screen != nil && screen.RulesOut(o.object, container)) {
 			s.work++
 			continue
 		}

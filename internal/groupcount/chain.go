@@ -142,7 +142,8 @@ func (s *search) tryOption(t trouble, o option) bool {
 func (s *search) gamble(risks int) bool {
 	for _, overfilling := range []bool{true, false} {
 		for _, t := range s.pending() {
-			if (s.ceilings || !overfilling) && slices.ContainsFunc(s.optionsFor(t), func(o option) bool { return s.gambleOn(t, o, risks, overfilling) }) {
+			if (s.ceilings || !overfilling) &&
+				slices.ContainsFunc(s.optionsFor(t), func(o option) bool { return s.gambleOn(t, o, risks, overfilling) }) {
 				return true
 			}
 		}

@@ -120,7 +120,8 @@ func (e *enumeration) consider() {
 
 // improves reports whether the assignment in hand is valid, beats a score and, if need be, has an order.
 func (s *search) improves(score Score) bool {
-	return s.tally.worse == 0 && s.better(s.tally.Score, score) && (s.sequence == nil || s.sequence.arrange(s.state, s.moves()))
+	return s.tally.worse == 0 && s.better(s.tally.Score, score) &&
+		(s.sequence == nil || s.sequence.arrange(s.state, s.moves()))
 }
 
 // promising reports whether some way to decide the open objects could be valid and beat the best.

@@ -24,7 +24,11 @@ type ledger struct {
 
 // newLedger goes by container, which in a large problem is much kinder to the processor's cache.
 func newLedger(t *term, contents [][]int) *ledger {
-	l := &ledger{term: t, groups: make([][]int, t.ItemCount), cells: make([]cell, 0, min(t.ItemCount*t.GroupCount, len(t.Groups)))}
+	l := &ledger{
+		term:   t,
+		groups: make([][]int, t.ItemCount),
+		cells:  make([]cell, 0, min(t.ItemCount*t.GroupCount, len(t.Groups))),
+	}
 	if pairs := t.ItemCount * t.GroupCount; pairs <= maxDensePairs {
 		l.dense = make([]int32, pairs)
 	} else {

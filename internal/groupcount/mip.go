@@ -125,8 +125,21 @@ func (m *MIP) Write(w io.Writer, objective Objective) error {
 	}
 	f.row(linear{}, "=", 0)
 	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, "\\ objective = %g violation + %g goal + %g cost\n", objective.Weights.Violation, objective.Weights.Goal, objective.Weights.Cost)
-	fmt.Fprintf(out, "Minimize\n objective:%s\nSubject To\n%sBounds\n%sGeneral\n%sEnd\n", total, &f.rows, &f.bounds, &f.integers)
+	fmt.Fprintf(
+		out,
+		"\\ objective = %g violation + %g goal + %g cost\n",
+		objective.Weights.Violation,
+		objective.Weights.Goal,
+		objective.Weights.Cost,
+	)
+	fmt.Fprintf(
+		out,
+		"Minimize\n objective:%s\nSubject To\n%sBounds\n%sGeneral\n%sEnd\n",
+		total,
+		&f.rows,
+		&f.bounds,
+		&f.integers,
+	)
 	return out.Flush()
 }
 

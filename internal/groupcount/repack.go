@@ -146,7 +146,8 @@ func (s *search) onlyFull(object, container int) bool {
 		s.work++
 		item := l.entry(start, container)
 		countedAlready := at != None && item == l.entry(start, at)
-		return l.source != None && item != None && !countedAlready && l.effect(Pair{item, l.Groups[object]}, l.amount(object, false)).Violation > 0
+		return l.source != None && item != None && !countedAlready &&
+			l.effect(Pair{item, l.Groups[object]}, l.amount(object, false)).Violation > 0
 	})
 }
 

@@ -100,7 +100,10 @@ func (r *Replay) Standing(rule int, p Pair) (count, limit, violation float64) {
 
 // Occupants returns the objects that count in a rule's pair now, in no particular order.
 func (r *Replay) Occupants(rule int, p Pair) []int {
-	return r.state.occupants(r.state.ledgers[slices.IndexFunc(r.state.ledgers, func(l *ledger) bool { return l.source == rule })], p)
+	return r.state.occupants(
+		r.state.ledgers[slices.IndexFunc(r.state.ledgers, func(l *ledger) bool { return l.source == rule })],
+		p,
+	)
 }
 
 // Obstacle says what would get worse if an object moved to a container now: a capacity, a rule, or neither (None).

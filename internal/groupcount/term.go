@@ -28,7 +28,14 @@ func termsOf(p *Problem) []*term {
 			oneGroup = make([]int, len(p.Objects))
 			everyone = invert(oneGroup, 1)
 		}
-		rule := Rule{Items: make([]int, p.Containers), ItemCount: p.Containers, Groups: oneGroup, GroupCount: 1, Amounts: c.Amounts, Bound: c.Bound}
+		rule := Rule{
+			Items:      make([]int, p.Containers),
+			ItemCount:  p.Containers,
+			Groups:     oneGroup,
+			GroupCount: 1,
+			Amounts:    c.Amounts,
+			Bound:      c.Bound,
+		}
 		for container, limit := range c.Limits {
 			rule.Items[container] = None
 			if limit != NoLimit {

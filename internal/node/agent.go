@@ -1,4 +1,5 @@
-// Package node is the agent of an execute node. It keeps soft memory limits, and tells the startd how the node is doing.
+// Package node is the agent of an execute node.
+// It keeps soft memory limits, and tells the startd how the node is doing.
 package node
 
 import (

@@ -30,14 +30,16 @@ func (s startd) LocalSlots(context.Context) ([]*classad.Ad, error) {
 
 func (startd) LocalSetting(context.Context, string) (string, error) { return "htcondor", nil }
 
-// newAgent watches plain files in the shape of cgroups, each job with a request of 1 MiB. test/guest has the real thing.
+// newAgent watches plain files in the shape of cgroups, each job with a request of 1 MiB.
+// test/guest has the real thing.
 func newAgent(t testing.TB, config string, jobs int, eachHolds int64) *node.Agent {
 	t.Helper()
 	mount := t.TempDir()
 	slots := ""
 	group := func(name string, held int64) {
 		for file, text := range map[string]string{
-			"../cgroup.controllers": "", "memory.current": fmt.Sprint(held), "memory.stat": fmt.Sprintf("anon %d\n", held) + strings.Repeat("other 1\n", 45),
+			"../cgroup.controllers": "", "memory.current": fmt.Sprint(held), "memory.stat": fmt.Sprintf("anon %d\n", held) +
+				strings.Repeat("other 1\n", 45),
 			"memory.events": "", "memory.low": "0", "memory.max": "max", "memory.swap.max": "max", "cgroup.procs": "",
 		} {
 			_ = os.MkdirAll(filepath.Join(mount, name), 0o755)
@@ -49,7 +51,10 @@ func newAgent(t testing.TB, config string, jobs int, eachHolds int64) *node.Agen
 		group(fmt.Sprintf("htcondor/_execute_slot1_%d@a.slice", i), eachHolds)
 		slots += fmt.Sprintf("Name = \"slot1_%d@a\"\nMemory = 1\nGlobalJobId = \"s#%[1]d.0#1\"\nJobStart = 1\n\n", i)
 	}
-	p := pooltest.Settings(t, "BALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 1\nBALANCER_NODE_DIR = "+mount+"/run\n"+config).Policy
+	p := pooltest.Settings(
+		t,
+		"BALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 1\nBALANCER_NODE_DIR = "+mount+"/run\n"+config,
+	).Policy
 	return &node.Agent{Policy: p, Startd: startd(slots), Log: hclog.NewNullLogger(), Mount: mount, Tick: func() {}}
 }
 
@@ -66,7 +71,8 @@ func TestObservingOnlyReports(t *testing.T) {
 		}
 		ad, _ := os.ReadFile(agent.Mount + "/run/" + node.AdFile)
 		limit, _ := os.ReadFile(agent.Mount + "/htcondor/_execute_slot1_0@a.slice/memory.max")
-		if strings.Contains(string(ad), "asked for 1 MiB") != acts || (string(limit) != "max") != acts || strings.Contains(log.String(), "would hold") == acts {
+		if strings.Contains(string(ad), "asked for 1 MiB") != acts || (string(limit) != "max") != acts ||
+			strings.Contains(log.String(), "would hold") == acts {
 			t.Errorf("%s: the limit is %s, and the ad\n%s\n%s", mode, limit, ad, &log)
 		}
 	}

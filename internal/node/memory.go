@@ -76,7 +76,14 @@ func newSoftLimits(a *Agent, base *cgroup.Base) (*softLimits, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &softLimits{Agent: a, base: base, ceiling: ceiling, guaranteed: -1, tenants: map[cgroup.Job]*tenant{}, foreign: map[cgroup.Job]time.Time{}}
+	s := &softLimits{
+		Agent:      a,
+		base:       base,
+		ceiling:    ceiling,
+		guaranteed: -1,
+		tenants:    map[cgroup.Job]*tenant{},
+		foreign:    map[cgroup.Job]time.Time{},
+	}
 	s.pressure, err = base.WatchPressure()
 	if err != nil {
 		return nil, err
@@ -150,7 +157,8 @@ func (s *softLimits) enrol(ctx context.Context, now time.Time) error {
 	maps.DeleteFunc(s.foreign, func(job cgroup.Job, _ time.Time) bool { return !present[job] })
 	fresh := slices.DeleteFunc(jobs, func(job cgroup.Job) bool {
 		seen, known := s.foreign[job]
-		return s.tenants[job] != nil || known && (now.Sub(s.asked) < time.Second || now.Sub(seen) > slotLag && now.Sub(s.asked) < 10*slotLag)
+		return s.tenants[job] != nil ||
+			known && (now.Sub(s.asked) < time.Second || now.Sub(seen) > slotLag && now.Sub(s.asked) < 10*slotLag)
 	})
 	if len(fresh) > 0 {
 		err = s.identify(ctx, fresh, now)
@@ -244,7 +252,8 @@ func (s *softLimits) scan(now time.Time) (err error) {
 	return err
 }
 
-// judge names victims, the furthest over first, until what they free is enough. It never names a job within its guarantee.
+// judge names victims, the furthest over first, until what they free is enough.
+// It never names a job within its guarantee.
 func (s *softLimits) judge() (changed bool) {
 	held := s.held
 	for _, t := range s.tenants {
@@ -262,7 +271,8 @@ func (s *softLimits) judge() (changed bool) {
 		}
 		used := (t.held + cgroup.MiB - 1) / cgroup.MiB
 		t.verdict = fmt.Sprintf("The job asked for %d MiB of memory and was using %d MiB when its node ran short. "+
-			"Set request_memory to at least %d, or use less, and release the job.", t.request/cgroup.MiB, used, (used+used/10+127)/128*128)
+			"Set request_memory to at least %d, or use less, and release the job.", t.request/cgroup.MiB, used, (used+used/10+
+			127)/128*128)
 		held -= t.held
 		changed = true
 		message := "holding a job"

@@ -30,7 +30,9 @@ const verdictLasts = 10 * time.Minute
 
 // A verdict names one run of one job, so it cannot hit the slot's next job, or the same job after its release.
 var (
-	verdictTemplate = classad.MustParse(`ifThenElse(time() < Until && MY.Name =?= Slot && MY.GlobalJobId =?= Job && MY.JobStart =?= Start, Reason, Other)`)
+	verdictTemplate = classad.MustParse(
+		`ifThenElse(time() < Until && MY.Name =?= Slot && MY.GlobalJobId =?= Job && MY.JobStart =?= Start, Reason, Other)`,
+	)
 	troubleTemplate = classad.MustParse(`ifThenElse(time() < Until, Trouble, "")`)
 )
 
@@ -38,7 +40,8 @@ var (
 // is not found, nothing watches it, and later jobs must get hard limits.
 func (a *Agent) awaitsFirstJob(ctx context.Context) bool {
 	slots, err := a.Startd.LocalSlots(ctx)
-	return err == nil && !slices.ContainsFunc(slots, func(slot *classad.Ad) bool { return steer.Text(slot, "GlobalJobId") != "" })
+	return err == nil &&
+		!slices.ContainsFunc(slots, func(slot *classad.Ad) bool { return steer.Text(slot, "GlobalJobId") != "" })
 }
 
 func (a *Agent) publish(ctx context.Context, now time.Time) error {
@@ -54,8 +57,17 @@ func (a *Agent) publish(ctx context.Context, now time.Time) error {
 			if t.verdict == "" {
 				continue
 			}
-			verdict := verdictTemplate.Fill(pool.SetInt("Until", now.Add(verdictLasts).Unix()), pool.SetText("Slot", t.slot.Name), pool.SetText("Job", t.slot.JobID),
-				pool.SetInt("Start", t.slot.JobStart().Unix()), pool.SetText("Reason", t.verdict), classad.Attribute{Name: "Other", Expr: verdicts})
+			verdict := verdictTemplate.Fill(
+				pool.SetInt("Until", now.Add(verdictLasts).Unix()),
+				pool.SetText("Slot", t.slot.Name),
+				pool.SetText("Job", t.slot.JobID),
+				pool.SetInt(
+					"Start",
+					t.slot.JobStart().Unix(),
+				),
+				pool.SetText("Reason", t.verdict),
+				classad.Attribute{Name: "Other", Expr: verdicts},
+			)
 			if _, ok := verdict.OldSyntax(); ok {
 				verdicts = verdict
 			}
@@ -67,10 +79,24 @@ func (a *Agent) publish(ctx context.Context, now time.Time) error {
 		}
 	}
 	attributes := []classad.Attribute{
-		{Name: steer.VerdictAttr, Expr: verdicts}, pool.SetInt(steer.LendsUntilAttr, lends), pool.SetInt(steer.CeilingAttr, ceiling/cgroup.MiB),
-		{Name: steer.TroubleAttr, Expr: troubleTemplate.Fill(pool.SetInt("Until", now.Add(verdictLasts).Unix()), pool.SetText("Trouble", h.Trouble))},
-		pool.Set("BalancerMemoryPressure", classad.RealValue(h.MemoryPressure)), pool.SetInt("BalancerSwapMiB", h.SwapMiB), pool.SetInt("BalancerSwapUsedMiB", h.SwapUsedMiB),
-		pool.SetText("BalancerGPUState", string(h.GPUs.State)), pool.SetInt("BalancerGPUsFailed", len(h.GPUs.Faulty())),
+		{
+			Name: steer.VerdictAttr,
+			Expr: verdicts,
+		},
+		pool.SetInt(steer.LendsUntilAttr, lends),
+		pool.SetInt(steer.CeilingAttr, ceiling/cgroup.MiB),
+		{
+			Name: steer.TroubleAttr,
+			Expr: troubleTemplate.Fill(pool.SetInt("Until", now.Add(verdictLasts).Unix()), pool.SetText("Trouble", h.Trouble)),
+		},
+		pool.Set(
+			"BalancerMemoryPressure",
+			classad.RealValue(h.MemoryPressure),
+		),
+		pool.SetInt("BalancerSwapMiB", h.SwapMiB),
+		pool.SetInt("BalancerSwapUsedMiB", h.SwapUsedMiB),
+		pool.SetText("BalancerGPUState", string(h.GPUs.State)),
+		pool.SetInt("BalancerGPUsFailed", len(h.GPUs.Faulty())),
 	}
 	if h.Bogomips > 0 {
 		attributes = append(attributes, pool.Set("cpuinfo_bogomips", classad.RealValue(h.Bogomips)))

@@ -16,7 +16,22 @@ import (
 func TestAPoolWithoutOurConfigStillGetsAPlan(t *testing.T) {
 	t.Parallel()
 	stock := func(jobs int) *Pool {
-		return new(Pool).Node("a", 4, "Start = true").Node("b", 1, "Start = true").Run(jobs, "alice", "a", "Requirements = true")
+		return new(
+			Pool,
+		).Node(
+			"a",
+			4,
+			"Start = true",
+		).Node(
+			"b",
+			1,
+			"Start = true",
+		).Run(
+			jobs,
+			"alice",
+			"a",
+			"Requirements = true",
+		)
 	}
 	made := Of(t, stock(4), Spread)
 	Expect(t, "moves", Moves(made), "1>b")
@@ -34,7 +49,33 @@ func TestAPoolWithoutOurConfigStillGetsAPlan(t *testing.T) {
 
 func TestTheOrderOfAdsDoesNotMatter(t *testing.T) {
 	t.Parallel()
-	p := new(Pool).Node("a", 8).Node("b", 8).Node("c", 8).Node("d", 8).Run(7, "alice", "a").Run(6, "bob", "b").Wait(2, "carol", 8)
+	p := new(
+		Pool,
+	).Node(
+		"a",
+		8,
+	).Node(
+		"b",
+		8,
+	).Node(
+		"c",
+		8,
+	).Node(
+		"d",
+		8,
+	).Run(
+		7,
+		"alice",
+		"a",
+	).Run(
+		6,
+		"bob",
+		"b",
+	).Wait(
+		2,
+		"carol",
+		8,
+	)
 	const config = Spread + "BALANCER_ADMISSION = true\nBALANCER_CLEAR_FOR_WIDE_JOBS = true"
 	want := Of(t, p, config)
 	Expect(t, "moves", len(want.Moves) >= 7, true)
@@ -69,7 +110,10 @@ func TestAPlanSaysWhichFencedPairsAreStillFull(t *testing.T) {
 	t.Parallel()
 	s := Scenario{Pool: new(Pool).Node("a", 8).Run(3, "alice", "a").Run(2, "bob", "a"), Config: Spread}
 	for _, group := range []string{"alice", "bob"} {
-		s.Controls.Fences = append(s.Controls.Fences, action.Fence{Pair: action.Pair{Rule: "spread", Item: "a", Group: group}})
+		s.Controls.Fences = append(
+			s.Controls.Fences,
+			action.Fence{Pair: action.Pair{Rule: "spread", Item: "a", Group: group}},
+		)
 	}
 	Expect(t, "pairs", fmt.Sprint(s.Plan(t).StillFull), "[{spread a alice}]")
 }

@@ -28,21 +28,52 @@ type Admission struct {
 
 const defaultFactor = 1.2
 
-var factorKnobs = [...]string{"OVERCOMMIT_FACTOR_CPUS", "OVERCOMMIT_FACTOR_MEMORY", "OVERCOMMIT_FACTOR_DISK", "OVERCOMMIT_FACTOR_GPUS"}
+var factorKnobs = [...]string{
+	"OVERCOMMIT_FACTOR_CPUS",
+	"OVERCOMMIT_FACTOR_MEMORY",
+	"OVERCOMMIT_FACTOR_DISK",
+	"OVERCOMMIT_FACTOR_GPUS",
+}
 
 func (a *Admission) knobs() []Knob {
 	knobs := []Knob{
 		{"ADMISSION", "false", "Let work into matchmaking only while it fits in the pool times the factor.", boolean(&a.On)},
-		{"OVERCOMMIT_FACTOR", "1.2", "The factor. One below 1.0, or NaN, falls back to 1.2 with a warning.", factor(&a.factor)},
+		{
+			"OVERCOMMIT_FACTOR",
+			"1.2",
+			"The factor. One below 1.0, or NaN, falls back to 1.2 with a warning.",
+			factor(&a.factor),
+		},
 	}
 	for i, name := range factorKnobs {
 		knobs = append(knobs, Knob{name, "", "The factor for " + pool.ResourceNames[i] + " alone.", factor(&a.Factors[i])})
 	}
-	return append(knobs,
-		Knob{"ADMISSION_UNIT", "", "An expression over the job. One owner's waiting jobs with the same value are admitted together.", expression(&a.Unit)},
-		Knob{"ADMISSION_AGEING", "30m", "Work that has waited this long is no longer overtaken by smaller work.", duration(&a.Ageing, 0)},
-		Knob{"ADMISSION_TIMEOUT", "30m", "How long after the balancer's death waiting work is let in by itself.", duration(&a.Timeout, 10*time.Second)},
-		Knob{"MAX_ADMISSIONS_PER_CYCLE", "20000", "Jobs admitted in one cycle. A larger unit is admitted alone.", integer(&a.PerCycle, 1)},
+	return append(
+		knobs,
+		Knob{
+			"ADMISSION_UNIT",
+			"",
+			"An expression over the job. One owner's waiting jobs with the same value are admitted together.",
+			expression(&a.Unit),
+		},
+		Knob{
+			"ADMISSION_AGEING",
+			"30m",
+			"Work that has waited this long is no longer overtaken by smaller work.",
+			duration(&a.Ageing, 0),
+		},
+		Knob{
+			"ADMISSION_TIMEOUT",
+			"30m",
+			"How long after the balancer's death waiting work is let in by itself.",
+			duration(&a.Timeout, 10*time.Second),
+		},
+		Knob{
+			"MAX_ADMISSIONS_PER_CYCLE",
+			"20000",
+			"Jobs admitted in one cycle. A larger unit is admitted alone.",
+			integer(&a.PerCycle, 1),
+		},
 	)
 }
 
@@ -70,7 +101,13 @@ func (a *Admission) settle(c *config.Config) (warnings []*config.Problem) {
 			return cmp.Or(value, otherwise)
 		}
 		macro, _ := c.Definition(prefix + knob)
-		cause := fmt.Sprintf("%s%s is %q, and not a number of at least 1.0; %g is used instead", prefix, knob, macro.Raw, defaultFactor)
+		cause := fmt.Sprintf(
+			"%s%s is %q, and not a number of at least 1.0; %g is used instead",
+			prefix,
+			knob,
+			macro.Raw,
+			defaultFactor,
+		)
 		warnings = append(warnings, &config.Problem{Position: macro.Position, Cause: cause})
 		return defaultFactor
 	}
@@ -95,8 +132,18 @@ func (w *Wide) knobs() []Knob {
 		{"CLEAR_FOR_WIDE_JOBS", "false", "Clear a node for a wide job that fits nowhere.", boolean(&w.On)},
 		{"WIDE", "RequestCpus >= 4 || RequestGPUs > 0", "True for a job that counts as wide.", expression(&w.Jobs)},
 		{"WIDE_WAIT", "2m", "How long a wide job waits before a node is cleared for it.", duration(&w.After, 0)},
-		{"WIDE_MAX_NODES", "10%", "How many nodes are cleared at once, as a number or a share. A share allows at least one.", w.Nodes.parse},
-		{"WIDE_CORE_HOURS_PER_DAY", "1000", "The idle and lost core-hours that one owner's wide jobs may cost in 24 hours.", number(&w.CoreHours, 0)},
+		{
+			"WIDE_MAX_NODES",
+			"10%",
+			"How many nodes are cleared at once, as a number or a share. A share allows at least one.",
+			w.Nodes.parse,
+		},
+		{
+			"WIDE_CORE_HOURS_PER_DAY",
+			"1000",
+			"The idle and lost core-hours that one owner's wide jobs may cost in 24 hours.",
+			number(&w.CoreHours, 0),
+		},
 	}
 }
 
@@ -124,12 +171,18 @@ func (q *Quotas) knobs() []Knob {
 			"True for a job whose node is never cleared. `MayMark` is true for the users below.", expression(&q.Coordinator),
 		},
 		{"COORDINATOR_USERS", "", "The owners whose `+IsCoordinator = true` is believed.", names(&q.CoordinatorUsers)},
-		{"RESERVATION_TIME", "15m", "How long after the balancer's death a reservation ends, for a group or for a wide job.", duration(&q.ReservationTime, 10*time.Second)},
+		{
+			"RESERVATION_TIME",
+			"15m",
+			"How long after the balancer's death a reservation ends, for a group or for a wide job.",
+			duration(&q.ReservationTime, 10*time.Second),
+		},
 		{"MAX_RESERVATIONS_PER_CYCLE", "20", "Nodes newly reserved in one cycle.", integer(&q.NewPerCycle, 0)},
 	}
 }
 
-// Group returns the index of the quota that an accounting group draws on: its own or its nearest ancestor's. It is -1 for none.
+// Group returns the index of the quota that an accounting group draws on: its own or its nearest ancestor's.
+// It is -1 for none.
 func (q *Quotas) Group(name string) int {
 	for name != "" {
 		for i := range q.Groups {

@@ -23,8 +23,16 @@ type Section struct {
 
 // Sections describes every knob.
 func Sections() []Section {
-	return append(new(Policy).sections(), Section{"Each rule", rulePrefix + "name_", new(Rule).knobs()},
-		Section{"Each profile", profilePrefix + "name_", new(Profile).knobs()}, Section{"Each quota", quotaPrefix + "group_", new(Quota).knobs(nil)})
+	return append(
+		new(Policy).sections(),
+		Section{"Each rule", rulePrefix + "name_", new(Rule).knobs()},
+		Section{
+			"Each profile",
+			profilePrefix + "name_",
+			new(Profile).knobs(),
+		},
+		Section{"Each quota", quotaPrefix + "group_", new(Quota).knobs(nil)},
+	)
 }
 
 func (p *Policy) sections() []Section {
@@ -43,22 +51,49 @@ func (p *Policy) sections() []Section {
 
 func (p *Policy) policyKnobs() []Knob {
 	return []Knob{
-		{"MODE", "observe", "`observe` changes nothing in the pool. `act` makes moves and prevents violations.", choice(&p.Mode, Observe, Act)},
+		{
+			"MODE",
+			"observe",
+			"`observe` changes nothing in the pool. `act` makes moves and prevents violations.",
+			choice(&p.Mode, Observe, Act),
+		},
 		{"RANK", "pack", "`pack`, `atlas`, or an expression over the slot (`MY`) and the job (`TARGET`).", p.Rank.parse},
-		{"RANK_REPLACES_SITE", "false", "Let `pack` replace the site's own negotiator ranks, which it otherwise keeps.", boolean(&p.Rank.ReplaceSite)},
+		{
+			"RANK_REPLACES_SITE",
+			"false",
+			"Let `pack` replace the site's own negotiator ranks, which it otherwise keeps.",
+			boolean(&p.Rank.ReplaceSite),
+		},
 		{"RULES", "", "The names of the rules in force.", ruleNames(&p.Rules)},
 		{
 			"MOVABLE", "AllowPreemption ?: (JobUniverse == 1 || SuccessCheckpointExitCode =!= undefined)",
 			"True for a job whose owner has opted in to moves.", expression(&p.Movable),
 		},
-		{"WAIVE_RETIREMENT", "false", "Let opting in waive the retirement time that a slot promised.", boolean(&p.WaiveRetirement)},
 		{
-			"RUN_TIME", "MaxRuntime ?: AllowedExecuteDuration ?: AllowedJobDuration",
-			"A job's declared run time in seconds. Where it is undefined, finished jobs of the same cluster or batch give a typical one.",
+			"WAIVE_RETIREMENT",
+			"false",
+			"Let opting in waive the retirement time that a slot promised.",
+			boolean(&p.WaiveRetirement),
+		},
+		{
+			"RUN_TIME",
+			"MaxRuntime ?: AllowedExecuteDuration ?: AllowedJobDuration",
+			"A job's declared run time in seconds. Where it is undefined, " +
+				"finished jobs of the same cluster or batch give a typical one.",
 			expression(&p.RunTime),
 		},
-		{"WAIT_TIME", "10m", "Wait for a job that should end within this time, and move none in its place. 0 never waits.", duration(&p.WaitTime, 0)},
-		{"STALE_AFTER", "11m", "A slot ad older than this is unknown. Keep it above the startds' `UPDATE_INTERVAL`.", duration(&p.StaleAfter, time.Second)},
+		{
+			"WAIT_TIME",
+			"10m",
+			"Wait for a job that should end within this time, and move none in its place. 0 never waits.",
+			duration(&p.WaitTime, 0),
+		},
+		{
+			"STALE_AFTER",
+			"11m",
+			"A slot ad older than this is unknown. Keep it above the startds' `UPDATE_INTERVAL`.",
+			duration(&p.StaleAfter, time.Second),
+		},
 	}
 }
 
@@ -81,36 +116,90 @@ func (b *Budget) knobs() []Knob {
 		{"MAX_MOVES_PER_JOB", "3", "Moves in one job's life.", integer(&b.PerJob, 0)},
 		{"MAX_LOST_CORE_HOURS_PER_DAY", "500", "Work thrown away in any 24 hours.", number(&b.LostCoreHours, 0)},
 		{"MIN_JOB_AGE", "0", "A job that has run for less is not moved.", duration(&b.MinJobAge, 0)},
-		{"COOL_DOWN", "6h", "How long a moved job is left alone, and a host that failed to start one is avoided.", duration(&b.CoolDown, 0)},
-		{"WINDOWS", "", "When moves may begin, in local time, such as `Mon-Fri 22:00-06:00, Sat-Sun`. Empty means always.", b.Windows.parse},
+		{
+			"COOL_DOWN",
+			"6h",
+			"How long a moved job is left alone, and a host that failed to start one is avoided.",
+			duration(&b.CoolDown, 0),
+		},
+		{
+			"WINDOWS",
+			"",
+			"When moves may begin, in local time, such as `Mon-Fri 22:00-06:00, Sat-Sun`. Empty means always.",
+			b.Windows.parse,
+		},
 		{"BREAKER_FAILURES", "3", "This many failed moves in a row stop all further moves.", integer(&b.BreakerFailures, 1)},
-		{"BREAKER_TIME", "12h", "How long the breaker stays open, unless `resume` closes it.", duration(&b.BreakerTime, time.Second)},
+		{
+			"BREAKER_TIME",
+			"12h",
+			"How long the breaker stays open, unless `resume` closes it.",
+			duration(&b.BreakerTime, time.Second),
+		},
 	}
 }
 
 func (p *Policy) moveKnobs() []Knob {
 	return []Knob{
 		{
-			"VACATE", "auto", "`slot` uses `condor_vacate`, and `job` uses `condor_vacate_job`. `auto` prefers the first where it is safe.",
+			"VACATE",
+			"auto",
+			"`slot` uses `condor_vacate`, and `job` uses `condor_vacate_job`. `auto` prefers the first where it is safe.",
 			choice(&p.Vacate, VacateAuto, VacateSlot, VacateJob),
 		},
 		{
-			"MOVE_TIMEOUT", "10m", "How long a job has to start again, on top of its vacate time. Then its steering and hold expire.",
+			"MOVE_TIMEOUT",
+			"10m",
+			"How long a job has to start again, on top of its vacate time. Then its steering and hold expire.",
 			duration(&p.MoveTimeout, 10*time.Second),
 		},
-		{"FENCE_TIME", "1h", "How long a group is kept from refilling a source. It is renewed while the group is at its limit there.", duration(&p.FenceTime, 0)},
+		{
+			"FENCE_TIME",
+			"1h",
+			"How long a group is kept from refilling a source. It is renewed while the group is at its limit there.",
+			duration(&p.FenceTime, 0),
+		},
 	}
 }
 
 func (s *Service) knobs() []Knob {
 	return []Knob{
 		{"INTERVAL", "60s", "The time between cycles.", duration(&s.Interval, time.Second)},
-		{"TOOL_TIMEOUT", "60s", "The time that one call of an HTCondor tool may take.", duration(&s.ToolTimeout, time.Second)},
-		{"LEASE_TIME", "10m", "How long a daemon that has gone silent keeps others from acting.", duration(&s.LeaseTime, time.Second)},
-		{"STATE_DIR", "/var/lib/condor-balancer", "The folder of the journal and the control socket. A change needs a restart.", text(&s.StateDir)},
-		{"JOURNAL_MOVES", "50000", "How many moves the journal keeps. It never drops one that a budget or cool-down still counts.", integer(&s.JournalMoves, 100)},
-		{"NEGOTIATOR_CONFIG", "", "A file that the daemon keeps equal to `config condor --role manager` while it acts.", text(&s.NegotiatorConfig)},
-		{"LISTEN", "127.0.0.1:9717", "The address of the status page, `/metrics`, `/healthz` and `/readyz`, or `none`. A change needs a restart.", address(&s.Listen)},
+		{
+			"TOOL_TIMEOUT",
+			"60s",
+			"The time that one call of an HTCondor tool may take.",
+			duration(&s.ToolTimeout, time.Second),
+		},
+		{
+			"LEASE_TIME",
+			"10m",
+			"How long a daemon that has gone silent keeps others from acting.",
+			duration(&s.LeaseTime, time.Second),
+		},
+		{
+			"STATE_DIR",
+			"/var/lib/condor-balancer",
+			"The folder of the journal and the control socket. A change needs a restart.",
+			text(&s.StateDir),
+		},
+		{
+			"JOURNAL_MOVES",
+			"50000",
+			"How many moves the journal keeps. It never drops one that a budget or cool-down still counts.",
+			integer(&s.JournalMoves, 100),
+		},
+		{
+			"NEGOTIATOR_CONFIG",
+			"",
+			"A file that the daemon keeps equal to `config condor --role manager` while it acts.",
+			text(&s.NegotiatorConfig),
+		},
+		{
+			"LISTEN",
+			"127.0.0.1:9717",
+			"The address of the status page, `/metrics`, `/healthz` and `/readyz`, or `none`. A change needs a restart.",
+			address(&s.Listen),
+		},
 		{"LOG_FORMAT", "text", "`text` or `json`. A change needs a restart.", choice(&s.LogFormat, "text", "json")},
 		{"LOG_LEVEL", "info", "`debug`, `info`, `warn` or `error`.", choice(&s.LogLevel, "debug", "info", "warn", "error")},
 	}

@@ -27,22 +27,60 @@ type Node struct {
 
 func (n *Node) knobs() []Knob {
 	return []Knob{
-		{"NODE_AGENT", "false", "Nodes run `condor-balancer node`, and their startds publish what it says.", boolean(&n.Agent)},
-		{"SOFT_MEMORY", "true", "In act mode, the agent replaces HTCondor's hard memory limits with soft ones.", boolean(&n.SoftMemory)},
+		{
+			"NODE_AGENT",
+			"false",
+			"Nodes run `condor-balancer node`, and their startds publish what it says.",
+			boolean(&n.Agent),
+		},
+		{
+			"SOFT_MEMORY",
+			"true",
+			"In act mode, the agent replaces HTCondor's hard memory limits with soft ones.",
+			boolean(&n.SoftMemory),
+		},
 		{"MEMORY_OVERHEAD", "32", "The MiB that a job is guaranteed beyond its request.", number((*float64)(&n.Overhead), 0)},
-		{"MEMORY_RESERVE", "2048", "The MiB that all jobs together must leave to the system.", number((*float64)(&n.Reserve), 0)},
-		{"MAX_MEMORY_PRESSURE", "10", "A node whose tasks stall on memory for more than this percentage of the time is in trouble.", number(&n.MaxPressure, 0)},
+		{
+			"MEMORY_RESERVE",
+			"2048",
+			"The MiB that all jobs together must leave to the system.",
+			number((*float64)(&n.Reserve), 0),
+		},
+		{
+			"MAX_MEMORY_PRESSURE",
+			"10",
+			"A node whose tasks stall on memory for more than this percentage of the time is in trouble.",
+			number(&n.MaxPressure, 0),
+		},
 		{"CGROUP", "", "The cgroup that holds the jobs', if the agent does not find it from `BASE_CGROUP`.", text(&n.Cgroup)},
-		{"NODE_DIR", "/run/condor-balancer", "Where the agent leaves its ad for the startd. Only root may write there.", text(&n.RunDir)},
+		{
+			"NODE_DIR",
+			"/run/condor-balancer",
+			"Where the agent leaves its ad for the startd. Only root may write there.",
+			text(&n.RunDir),
+		},
 		{"PROGRAM", "/usr/bin/condor-balancer", "The path under which a startd runs this program.", text(&n.Program)},
 		{"GPUS", "false", "Startds discover their GPUs with `condor-balancer gpus`.", boolean(&n.GPUs)},
-		{"GPUS_OFF", "", "GPUs that are never offered: UUIDs, PCI bus ids, or indexes, which can change at a reboot.", names(&n.GPUsOff)},
+		{
+			"GPUS_OFF",
+			"",
+			"GPUs that are never offered: UUIDs, PCI bus ids, or indexes, which can change at a reboot.",
+			names(&n.GPUsOff),
+		},
 		{"DEFAULT_REQUESTS", "false", "A job that asks for nothing gets one core and 250 MiB.", boolean(&n.DefaultRequests)},
 		{
-			"PREEMPTIBLE_NODES", "", "A share such as `80%`, or an expression over the slot. These nodes take only opted-in jobs, and preempt them for fair share.",
+			"PREEMPTIBLE_NODES",
+			"",
+			"A share such as `80%`, or an expression over the slot. These nodes take only opted-in jobs, " +
+				"and preempt them for fair share.",
 			n.parsePreemptible,
 		},
-		{"PREEMPTION_PROTECTION", "12h", "How long a job that does not checkpoint is safe from that.", duration(&n.Protection, 0)},
+		{
+			"PREEMPTION_PROTECTION",
+			"12h",
+			"How long a job that does not checkpoint is safe from that.",
+			duration(&n.Protection, 0),
+		},
 	}
 }
 

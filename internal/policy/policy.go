@@ -126,7 +126,10 @@ func Read(c *config.Config) (*Policy, error) {
 	r.readQuotas(&p.Quotas)
 	p.Warnings = append(r.checkNames(p.Rules), p.Admission.settle(c)...)
 	if p.Service.LeaseTime < 2*p.Service.Interval {
-		r.fail(r.firstDefined(prefix+"LEASE_TIME", prefix+"INTERVAL"), "BALANCER_LEASE_TIME must be at least twice BALANCER_INTERVAL")
+		r.fail(
+			r.firstDefined(prefix+"LEASE_TIME", prefix+"INTERVAL"),
+			"BALANCER_LEASE_TIME must be at least twice BALANCER_INTERVAL",
+		)
 	}
 	return p, errors.Join(r.problems...)
 }

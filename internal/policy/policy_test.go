@@ -14,7 +14,8 @@ import (
 	"condor-balancer/internal/policy"
 )
 
-const rule = "BALANCER_RULES = spread\nBALANCER_RULE_spread_SCOPE = Machine\nBALANCER_RULE_spread_PARTITION = Owner\nBALANCER_RULE_spread_LIMIT = 3\n"
+const rule = "BALANCER_RULES = spread\nBALANCER_RULE_spread_SCOPE = Machine\n" +
+	"BALANCER_RULE_spread_PARTITION = Owner\nBALANCER_RULE_spread_LIMIT = 3\n"
 
 func read(text string) (*policy.Policy, error) {
 	c, err := config.Load("pool.conf", config.Options{Text: text})
@@ -27,7 +28,8 @@ func read(text string) (*policy.Policy, error) {
 func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 	t.Parallel()
 	for line, want := range map[string]string{
-		"BALANCER_RULE_spread_BOUND = MXA":           `:5: BALANCER_RULE_spread_BOUND is "MXA"; use MAX, MIN, EXACT or MULTIPLE`,
+		"BALANCER_RULE_spread_BOUND = MXA": `:5: BALANCER_RULE_spread_BOUND is "MXA"; use MAX, MIN, ` +
+			`EXACT or MULTIPLE`,
 		"BALANCER_MOOD = act":                        ":5: BALANCER_MOOD is not a knob; did you mean BALANCER_MODE?",
 		"BALANCER_RULE_sprad_EXCEPT = a":             "did you mean BALANCER_RULE_spread_EXCEPT?",
 		"BALANCER_MODE = act # now":                  "a comment needs a line of its own",
@@ -49,7 +51,10 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 
 		"BALANCER_RULE_spread_BOUND = MIN\nBALANCER_RULE_spread_PREVENT = limits": "only a MAX",
 	} {
-		if _, err := read(rule + line); err == nil || !strings.Contains(err.Error(), "pool.conf:") || !strings.Contains(err.Error(), want) {
+		if _, err := read(
+			rule + line,
+		); err == nil || !strings.Contains(err.Error(), "pool.conf:") ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", line, err)
 		}
 	}
@@ -57,13 +62,28 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 
 func TestValues(t *testing.T) {
 	t.Parallel()
-	p, err := read(strings.ToLower(rule) + "balancer_mode = ACT\nBALANCER_COOL_DOWN = 2 * $(HOUR)\nBALANCER_FENCE_TIME = 1.5d\nBALANCER_OVERCOMMIT_FACTOR = 0\n" +
-		`BALANCER_RULE_SPREAD_GROUP_LIMITS = "a b"=7, c = 1` + "\nBALANCER_RULE_spread_ITEM_LIMITS = n1=5\nBALANCER_RULE_old_SCOPE = Rack")
+	p, err := read(
+		strings.ToLower(
+			rule,
+		) + "balancer_mode = ACT\nBALANCER_COOL_DOWN = 2 * $(HOUR)\nBALANCER_FENCE_TIME = 1.5d\n" +
+			"BALANCER_OVERCOMMIT_FACTOR = 0\n" +
+			`BALANCER_RULE_SPREAD_GROUP_LIMITS = "a b"=7, c = 1` +
+			"\nBALANCER_RULE_spread_ITEM_LIMITS = n1=5\nBALANCER_RULE_old_SCOPE = Rack",
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
 	r := p.Rule("Spread")
-	got := fmt.Sprint(r.Mode, p.Budget.CoolDown, p.FenceTime, r.LimitOf("n2", "A B"), r.LimitOf("n1", "c"), r.LimitOf("n2", "d"), p.Admission.Factors[0], len(p.Warnings))
+	got := fmt.Sprint(
+		r.Mode,
+		p.Budget.CoolDown,
+		p.FenceTime,
+		r.LimitOf("n2", "A B"),
+		r.LimitOf("n1", "c"),
+		r.LimitOf("n2", "d"),
+		p.Admission.Factors[0],
+		len(p.Warnings),
+	)
 	if want := "act2h0m0s 36h0m0s 7 5 3 1.2 2"; got != want {
 		t.Errorf("got %s, not %s", got, want)
 	}

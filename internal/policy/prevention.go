@@ -48,7 +48,8 @@ func (r *Rule) cannotPrevent(way Prevention) string {
 		return "only a MAX can be kept by refusing a match"
 	case r.Limit.Relative:
 		return "a share changes as jobs start, so no match can be judged by it"
-	case way == PreventByStart && (!r.PerHost() || r.Dimension != nil || !r.ByOwner() && !isAttribute(r.Partition, "User")):
+	case way == PreventByStart && (!r.PerHost() || r.Dimension != nil || !r.ByOwner() &&
+		!isAttribute(r.Partition, "User")):
 		return "START can only count jobs by Machine, and by Owner or User"
 	}
 	return ""
@@ -61,7 +62,8 @@ func (r *Rule) Enforcement() string {
 	way, why := acting.Prevention()
 	text := "only repaired: " + why
 	if way != PreventNone {
-		text = "prevented by " + map[Prevention]string{PreventByStart: "START", PreventByLimits: "concurrency limits"}[way] + ", and repaired"
+		text = "prevented by " + map[Prevention]string{PreventByStart: "START", PreventByLimits: "concurrency limits"}[way] +
+			", and repaired"
 	}
 	if r.Mode == Observe {
 		return "observed; in act mode it would be " + text

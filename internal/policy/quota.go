@@ -47,16 +47,27 @@ type Quota struct {
 const Anyone = "*"
 
 func (q *Quota) knobs(profiles []Profile) []Knob {
-	return append(resourceKnobs("MIN_", &q.Minimum),
-		Knob{"MIN_NODES", "", "Instead: a number of nodes and their least profile, such as `2 large`.", func(value string) error {
-			count, profile, _ := strings.Cut(strings.Join(strings.Fields(value), " "), " ")
-			q.Profile = slices.IndexFunc(profiles, func(p Profile) bool { return strings.EqualFold(p.Name, profile) })
-			if integer(&q.Nodes, 1)(count) != nil || q.Profile < 0 {
-				return errors.New("use a number and a name from BALANCER_PROFILES")
-			}
-			return nil
-		}},
-		Knob{"USERS", "", "Required. The owners who may submit to the group, or `*` if the site checks that itself.", names(&q.Users)},
+	return append(
+		resourceKnobs("MIN_", &q.Minimum),
+		Knob{
+			"MIN_NODES",
+			"",
+			"Instead: a number of nodes and their least profile, such as `2 large`.",
+			func(value string) error {
+				count, profile, _ := strings.Cut(strings.Join(strings.Fields(value), " "), " ")
+				q.Profile = slices.IndexFunc(profiles, func(p Profile) bool { return strings.EqualFold(p.Name, profile) })
+				if integer(&q.Nodes, 1)(count) != nil || q.Profile < 0 {
+					return errors.New("use a number and a name from BALANCER_PROFILES")
+				}
+				return nil
+			},
+		},
+		Knob{
+			"USERS",
+			"",
+			"Required. The owners who may submit to the group, or `*` if the site checks that itself.",
+			names(&q.Users),
+		},
 	)
 }
 
@@ -64,19 +75,24 @@ var groupName = regexp.MustCompile(`^\w+(\.\w+)*$`)
 
 func (q *Quotas) parseGroups(value string) error {
 	for _, name := range config.List(value) {
-		if !groupName.MatchString(name) || slices.ContainsFunc(q.Groups, func(g Quota) bool { return strings.EqualFold(g.Name, name) }) {
+		if !groupName.MatchString(name) ||
+			slices.ContainsFunc(q.Groups, func(g Quota) bool { return strings.EqualFold(g.Name, name) }) {
 			return errors.New("list each group once, with letters, digits, _ and dots")
 		}
 		q.Groups = append(q.Groups, Quota{Name: name})
 	}
 	// Parents come before their children.
-	slices.SortStableFunc(q.Groups, func(a, b Quota) int { return strings.Count(a.Name, ".") - strings.Count(b.Name, ".") })
+	slices.SortStableFunc(
+		q.Groups,
+		func(a, b Quota) int { return strings.Count(a.Name, ".") - strings.Count(b.Name, ".") },
+	)
 	return nil
 }
 
 func (q *Quotas) parseProfiles(value string) error {
 	for _, name := range config.List(value) {
-		if !ruleName.MatchString(name) || slices.ContainsFunc(q.Profiles, func(p Profile) bool { return strings.EqualFold(p.Name, name) }) {
+		if !ruleName.MatchString(name) ||
+			slices.ContainsFunc(q.Profiles, func(p Profile) bool { return strings.EqualFold(p.Name, name) }) {
 			return errors.New("list each profile once, with letters, digits and _")
 		}
 		q.Profiles = append(q.Profiles, Profile{Name: name})
@@ -91,7 +107,10 @@ func (r *reader) readQuotas(q *Quotas) {
 		if p.Size.Cpus < 1 {
 			r.fail(prefix+"PROFILES", fmt.Sprintf("profile %s needs %s%[1]s_CPUS", p.Name, profilePrefix))
 		} else if i > 0 && (!p.Size.Covers(q.Profiles[i-1].Size) || p.Size == q.Profiles[i-1].Size) {
-			r.fail(prefix+"PROFILES", fmt.Sprintf("profile %s is not larger than %s; list profiles from the smallest up", p.Name, q.Profiles[i-1].Name))
+			r.fail(
+				prefix+"PROFILES",
+				fmt.Sprintf("profile %s is not larger than %s; list profiles from the smallest up", p.Name, q.Profiles[i-1].Name),
+			)
 		}
 	}
 	for i := range q.Groups {
@@ -126,7 +145,10 @@ func (r *reader) readQuota(q *Quotas, i int) {
 		return
 	}
 	if cut := strings.LastIndexByte(g.Name, '.'); cut > 0 && (q.Parent(i) < 0 || len(q.Groups[q.Parent(i)].Name) != cut) {
-		r.fail(prefix+"QUOTAS", fmt.Sprintf("group %s needs its parent %s in BALANCER_QUOTAS, or the negotiator drops it", g.Name, g.Name[:cut]))
+		r.fail(
+			prefix+"QUOTAS",
+			fmt.Sprintf("group %s needs its parent %s in BALANCER_QUOTAS, or the negotiator drops it", g.Name, g.Name[:cut]),
+		)
 	}
 	switch {
 	case g.Users == nil:

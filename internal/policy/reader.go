@@ -64,7 +64,8 @@ func (r *reader) checkNames(rules []Rule) (warnings []*config.Problem) {
 	warned := map[string]bool{}
 	for _, macro := range r.config.Macros() {
 		upper := strings.ToUpper(macro.Name)
-		if !strings.HasPrefix(upper, prefix) || slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, upper) }) {
+		if !strings.HasPrefix(upper, prefix) ||
+			slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, upper) }) {
 			continue
 		}
 		nearest := slices.MinFunc(known, func(a, b string) int { return distance(a, upper) - distance(b, upper) })

@@ -44,25 +44,67 @@ type Rule struct {
 
 func (r *Rule) knobs() []Knob {
 	return []Knob{
-		{"SCOPE", "", "Required. An expression over the slot that names its item, such as `Machine` or `Rack`.", expression(&r.Scope)},
-		{"PARTITION", "", "Required. An expression over the job that names its group. Undefined means not governed.", expression(&r.Partition)},
+		{
+			"SCOPE",
+			"",
+			"Required. An expression over the slot that names its item, such as `Machine` or `Rack`.",
+			expression(&r.Scope),
+		},
+		{
+			"PARTITION",
+			"",
+			"Required. An expression over the job that names its group. Undefined means not governed.",
+			expression(&r.Partition),
+		},
 		{"LIMIT", "", "Required. A number, or a share such as `70%`.", r.Limit.parse},
 		{"PAIR_LIMITS", "", "Limits for one group in one item: `node1/alice=2, node2/bob=4`.", r.overrides(true, true)},
 		{"ITEM_LIMITS", "", "Limits by item, where the pair has none: `node1=2, node2=4`.", r.overrides(true, false)},
-		{"GROUP_LIMITS", "", "Limits by group, where the item has none: `alice=2, \"two words\"=4`.", r.overrides(false, true)},
-		{"RELATIVE_TO", "GROUP_SIZE", "What a share is of: `GROUP_SIZE` or `SCOPE_ITEM_UTIL`.", numbered(&r.RelativeTo, groupcount.GroupSize, groupcount.BaseNames)},
-		{"DIMENSION", "", "An expression over the job for its amount, such as `RequestCpus`. Empty counts jobs.", expression(&r.Dimension)},
+		{
+			"GROUP_LIMITS",
+			"",
+			"Limits by group, where the item has none: `alice=2, \"two words\"=4`.",
+			r.overrides(false, true),
+		},
+		{
+			"RELATIVE_TO",
+			"GROUP_SIZE",
+			"What a share is of: `GROUP_SIZE` or `SCOPE_ITEM_UTIL`.",
+			numbered(&r.RelativeTo, groupcount.GroupSize, groupcount.BaseNames),
+		},
+		{
+			"DIMENSION",
+			"",
+			"An expression over the job for its amount, such as `RequestCpus`. Empty counts jobs.",
+			expression(&r.Dimension),
+		},
 		{"BOUND", "MAX", "`MAX`, `MIN`, `EXACT` or `MULTIPLE`.", numbered(&r.Bound, 0, groupcount.BoundNames)},
 		{"ZERO_ALLOWED", "false", "With `MIN`, an item may also hold none of a group.", boolean(&r.ZeroAllowed)},
-		{"DEFINITION", "AFTER", "Where a moving job counts: `AFTER`, `DURING`, `STAYED` or `DURING_AND_AFTER`.", numbered(&r.Definition, 0, groupcount.DefinitionNames)},
+		{
+			"DEFINITION",
+			"AFTER",
+			"Where a moving job counts: `AFTER`, `DURING`, `STAYED` or `DURING_AND_AFTER`.",
+			numbered(&r.Definition, 0, groupcount.DefinitionNames),
+		},
 		{"ONLY", "", "The only items that the rule looks at.", names(&r.Only)},
 		{"EXCEPT", "", "Items that the rule does not look at.", names(&r.Except)},
-		{"KIND", "constraint", "A `constraint` is repaired at any price within the budgets, and a `goal` at `BALANCER_GOAL_PRICE`.", choice(&r.Kind, Constraint, Goal)},
+		{
+			"KIND",
+			"constraint",
+			"A `constraint` is repaired at any price within the budgets, and a `goal` at `BALANCER_GOAL_PRICE`.",
+			choice(&r.Kind, Constraint, Goal),
+		},
 		{"WEIGHT", "1", "Multiplies a goal.", number(&r.Weight, 0)},
 		{"SQUARES", "false", "Square each of a goal's violations, which evens them out.", boolean(&r.Squares)},
-		{"MODE", "act", "`observe` only reports this rule, while others act. `act` still needs `BALANCER_MODE = act`.", choice(&r.Mode, Observe, Act)},
 		{
-			"PREVENT", "auto", "How the limit is kept at match time: `start`, `limits`, `none`, or `auto` for the fastest that can hold it.",
+			"MODE",
+			"act",
+			"`observe` only reports this rule, while others act. `act` still needs `BALANCER_MODE = act`.",
+			choice(&r.Mode, Observe, Act),
+		},
+		{
+			"PREVENT",
+			"auto",
+			"How the limit is kept at match time: `start`, `limits`, `none`, or `auto` for the fastest that can hold it.",
 			choice(&r.Prevent, PreventAuto, PreventByStart, PreventByLimits, PreventNone),
 		},
 	}
@@ -99,7 +141,10 @@ func (r *reader) readRule(rule *Rule, mode Mode) {
 		return
 	}
 	if slices.ContainsFunc(rule.Overrides, func(o Override) bool { return o.Relative != rule.Limit.Relative }) {
-		r.fail(prefix+"LIMIT", fmt.Sprintf("rule %s mixes numbers and shares; use one kind of limit, or two rules", rule.Name))
+		r.fail(
+			prefix+"LIMIT",
+			fmt.Sprintf("rule %s mixes numbers and shares; use one kind of limit, or two rules", rule.Name),
+		)
 	}
 	if !rule.Limit.Relative && r.defined(prefix+"RELATIVE_TO") {
 		r.fail(prefix+"RELATIVE_TO", fmt.Sprintf("%sRELATIVE_TO needs a limit that is a share, such as 70%%", prefix))

@@ -30,7 +30,8 @@ type Silence struct {
 func (a *Ads) Add(ad *classad.Ad) (lacking string) {
 	kind, _ := literal(ad, attrMyType).Text()
 	switch is := func(wanted string) bool { return strings.EqualFold(kind, wanted) }; {
-	case is("Job") || kind == "" && ad.Lookup(attrCpus) == nil && (ad.Lookup(attrStatus) != nil || ad.Lookup(attrCluster) != nil):
+	case is("Job") || kind == "" && ad.Lookup(attrCpus) == nil && (ad.Lookup(attrStatus) != nil ||
+		ad.Lookup(attrCluster) != nil):
 		if ad.Lookup(attrStatus) == nil {
 			return "JobStatus"
 		}

@@ -51,7 +51,8 @@ func (c *Census) Add(ad *classad.Ad) {
 	}
 }
 
-// rowOf leaves out offline slots, which are no capacity, and backfill slots, which offer the same resources a second time.
+// rowOf leaves out offline slots, which are no capacity, and backfill slots, which offer the same resources a second
+// time.
 func (c *Census) rowOf(slot *Slot) row {
 	node, known := c.nodes[classad.Fold(slot.Machine)]
 	if !known {
@@ -59,8 +60,14 @@ func (c *Census) rowOf(slot *Slot) row {
 		c.nodes[classad.Fold(slot.Machine)] = node
 	}
 	return row{
-		size: slot.Size, heard: slot.Heard.Unix(), node: node,
-		counts: !slot.Offline && !slot.Backfill, free: !slot.Free().IsZero(), running: slot.Running(), partitionable: slot.Kind == Partitionable,
+		size:  slot.Size,
+		heard: slot.Heard.Unix(),
+		node:  node,
+		counts: !slot.Offline &&
+			!slot.Backfill,
+		free:          !slot.Free().IsZero(),
+		running:       slot.Running(),
+		partitionable: slot.Kind == Partitionable,
 		// A parent knows of its children even when their ads are missing.
 		inUse: slot.Claimed() || slot.Total().Cpus > slot.Size.Cpus,
 	}

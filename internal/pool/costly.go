@@ -24,7 +24,11 @@ type meters struct {
 }
 
 func newMeters(ads *Ads, costly []string) *meters {
-	return &meters{byOwner: map[string]*classad.Meter{}, steps: stepsPerOwner + stepsPerAd*int64(len(ads.Slots)+len(ads.Jobs)), costly: costly}
+	return &meters{
+		byOwner: map[string]*classad.Meter{},
+		steps:   stepsPerOwner + stepsPerAd*int64(len(ads.Slots)+len(ads.Jobs)),
+		costly:  costly,
+	}
 }
 
 func (m *meters) of(owner string) *classad.Meter {
@@ -62,7 +66,8 @@ func (s *State) Costly() []string { return s.meters.costly }
 func (j *Job) SetAside() bool { return j.Ad.Meter().Spent() }
 
 // Bounded runs work with the owners' steps counted. If someone's run out, some evaluations were cut short, and nothing
-// that was worked out can be trusted. So the state is read again with that owner's jobs set aside, and work is repeated.
+// that was worked out can be trusted.
+// So the state is read again with that owner's jobs set aside, and work is repeated.
 func Bounded[T any](s *State, work func() (T, error)) (result T, err error) {
 	for {
 		s.meters.pause(false)
@@ -85,5 +90,8 @@ func (m *meters) pause(paused bool) {
 }
 
 func (m *meters) spent() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.byOwner)), func(owner string) bool { return !m.byOwner[owner].Spent() })
+	return slices.DeleteFunc(
+		slices.Sorted(maps.Keys(m.byOwner)),
+		func(owner string) bool { return !m.byOwner[owner].Spent() },
+	)
 }

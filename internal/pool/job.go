@@ -79,7 +79,12 @@ func NewJob(ad *classad.Ad, now time.Time) *Job {
 
 func (j *Job) read(ad *classad.Ad, now time.Time) {
 	v := viewOf(ad, now)
-	j.Run = Run{ID: v.text(attrGlobalJobID), Cluster: v.count(attrCluster), Proc: v.count(attrProc), Starts: v.count(attrShadowStarts)}
+	j.Run = Run{
+		ID:      v.text(attrGlobalJobID),
+		Cluster: v.count(attrCluster),
+		Proc:    v.count(attrProc),
+		Starts:  v.count(attrShadowStarts),
+	}
 	j.Ad = ad
 	j.Owner = v.text(attrOwner)
 	j.Status = Status(v.count(attrStatus))
@@ -100,7 +105,8 @@ func (j *Job) OnSlot() bool {
 	return j.RemoteHost != "" && (j.Status == Running || j.Status == TransferringOutput || j.Status == Suspended)
 }
 
-// Starting reports whether the job has a slot that its ad does not name yet. A schedd calls a job running a moment before it says where.
+// Starting reports whether the job has a slot that its ad does not name yet.
+// A schedd calls a job running a moment before it says where.
 func (j *Job) Starting(now time.Time) bool {
 	return j.Status == Running && j.RemoteHost == "" && j.WantsSlot(now)
 }

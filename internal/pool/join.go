@@ -59,7 +59,8 @@ func (s *State) place(j *Job) {
 // parentOf finds the parent of a slot that has no ad, by its name.
 func (s *State) parentOf(name string) *Slot {
 	slot, startd, _ := strings.Cut(classad.Fold(name), "@")
-	if parent := s.slots[slot[:max(strings.LastIndexByte(slot, '_'), 0)]+"@"+startd]; parent != nil && parent.Kind == Partitionable {
+	if parent := s.slots[slot[:max(strings.LastIndexByte(slot, '_'), 0)]+"@"+startd]; parent != nil &&
+		parent.Kind == Partitionable {
 		return parent
 	}
 	return nil
@@ -83,7 +84,8 @@ func (s *standIns) add(slot *Slot) {
 	known := s.jobs[slot.JobID]
 	missing := (known == nil || known.StandIn) && slot.JobID != "" && s.answered[schedd]
 	// A parallel job has one ad for all its slots.
-	if known != nil && !known.StandIn && !(known.OnSlot() && known.Parallel(s.Now)) || missing && slices.Contains(s.Ads.Schedds, schedd) {
+	if known != nil && !known.StandIn && !(known.OnSlot() && known.Parallel(s.Now)) ||
+		missing && slices.Contains(s.Ads.Schedds, schedd) {
 		return
 	}
 	v := viewOf(slot.Ad, s.Now)
@@ -94,8 +96,19 @@ func (s *standIns) add(slot *Slot) {
 	// The slot may have more of the job's attributes, through STARTD_JOB_ATTRS.
 	ad := s.ads[t].Over(slot.Ad)
 	j := &Job{
-		Run: Run{ID: cmp.Or(slot.JobID, slot.Name)}, Index: len(s.Jobs), Ad: ad, Owner: viewOf(ad, s.Now).text(attrOwner), Status: Running,
-		RemoteHost: slot.Name, Started: slot.JobStart(), Slot: slot, Root: slot.Root, StandIn: true, Unconfirmed: missing,
+		Run: Run{
+			ID: cmp.Or(slot.JobID, slot.Name),
+		},
+		Index:       len(s.Jobs),
+		Ad:          ad,
+		Owner:       viewOf(ad, s.Now).text(attrOwner),
+		Status:      Running,
+		RemoteHost:  slot.Name,
+		Started:     slot.JobStart(),
+		Slot:        slot,
+		Root:        slot.Root,
+		StandIn:     true,
+		Unconfirmed: missing,
 	}
 	s.Jobs = append(s.Jobs, j)
 	if known == nil {
@@ -103,7 +116,16 @@ func (s *standIns) add(slot *Slot) {
 	}
 }
 
-var tenancyTemplate = classad.Template("User", "Owner", "AccountingGroup", "AcctGroup", "RequestCpus", "RequestMemory", "RequestDisk", "RequestGPUs")
+var tenancyTemplate = classad.Template(
+	"User",
+	"Owner",
+	"AccountingGroup",
+	"AcctGroup",
+	"RequestCpus",
+	"RequestMemory",
+	"RequestDisk",
+	"RequestGPUs",
+)
 
 func (t tenancy) ad() *classad.Ad {
 	values := make([]*classad.Expr, 4)

@@ -22,13 +22,28 @@ var RestartAttributes = map[classad.Name][]classad.Name{
 	attrJobStarts:                    {attrShadowStarts},
 }
 
-var laterTemplate = classad.Template("JobStatus", "EnteredCurrentStatus", "NumJobStarts", "NumShadowStarts", "JobRunCount", "LastRemoteHost", "RemoteHost")
+var laterTemplate = classad.Template(
+	"JobStatus",
+	"EnteredCurrentStatus",
+	"NumJobStarts",
+	"NumShadowStarts",
+	"JobRunCount",
+	"LastRemoteHost",
+	"RemoteHost",
+)
 
 func (j *Job) later(status Status, starts int, now time.Time) *classad.Ad {
 	v := viewOf(j.Ad, now)
 	return laterTemplate.Like(
-		whole(status), whole(now.Unix()), whole(max(v.count(attrJobStarts), j.Starts, 1)+starts), whole(j.Starts+starts), whole(v.count(attrRunCount)+starts),
-		classad.Literal(classad.StringValue(j.RemoteHost)), classad.Literal(classad.Value{}),
+		whole(
+			status,
+		),
+		whole(now.Unix()),
+		whole(max(v.count(attrJobStarts), j.Starts, 1)+starts),
+		whole(j.Starts+starts),
+		whole(v.count(attrRunCount)+starts),
+		classad.Literal(classad.StringValue(j.RemoteHost)),
+		classad.Literal(classad.Value{}),
 	).Over(j.Ad)
 }
 
@@ -81,7 +96,9 @@ func (j *Job) ConcurrencyLimits(now time.Time) []string {
 	if j.Ad.Lookup(attrLimits) == nil {
 		return nil
 	}
-	limits := config.List(classad.Fold((&view{classad.Context{My: j.Ad, Target: cmp.Or(j.host(), anySlot), Now: now}}).text(attrLimits)))
+	limits := config.List(
+		classad.Fold((&view{classad.Context{My: j.Ad, Target: cmp.Or(j.host(), anySlot), Now: now}}).text(attrLimits)),
+	)
 	for i, limit := range limits {
 		limits[i], _, _ = strings.Cut(limit, ":")
 	}

@@ -21,7 +21,16 @@ func (j *Job) batch(now time.Time) batch {
 }
 
 // HistoryAttributes are all that is read of a finished job.
-var HistoryAttributes = []string{"GlobalJobId", "ClusterId", "ProcId", "Owner", "JobBatchName", "JobStatus", "JobCurrentStartDate", "CompletionDate"}
+var HistoryAttributes = []string{
+	"GlobalJobId",
+	"ClusterId",
+	"ProcId",
+	"Owner",
+	"JobBatchName",
+	"JobStatus",
+	"JobCurrentStartDate",
+	"CompletionDate",
+}
 
 // fewestSamples is how many finished jobs make a run time typical.
 const fewestSamples = 3
@@ -34,7 +43,13 @@ func typicalRunTimes(finished []*classad.Ad, now time.Time) map[batch]time.Durat
 	for _, ad := range finished {
 		ad = new(ad.Metered(spent))
 		j := NewJob(ad, now)
-		if end := viewOf(ad, now).moment(attrCompletion); j.Status == Completed && !j.Started.IsZero() && end.After(j.Started) {
+		if end := viewOf(
+			ad,
+			now,
+		).moment(
+			attrCompletion,
+		); j.Status == Completed && !j.Started.IsZero() &&
+			end.After(j.Started) {
 			samples[j.batch(now)] = append(samples[j.batch(now)], end.Sub(j.Started))
 		}
 	}
@@ -48,7 +63,8 @@ func typicalRunTimes(finished []*classad.Ad, now time.Time) map[batch]time.Durat
 	return typical
 }
 
-// ExpectedEnd returns when a running job's declared run time, or else its typical one, is over. It is zero if there is neither.
+// ExpectedEnd returns when a running job's declared run time, or else its typical one, is over.
+// It is zero if there is neither.
 func (s *State) ExpectedEnd(j *Job, declared *classad.Expr) time.Time {
 	if j.StandIn || j.Started.IsZero() {
 		return time.Time{}
@@ -63,7 +79,8 @@ func (s *State) ExpectedEnd(j *Job, declared *classad.Expr) time.Time {
 	return j.Started.Add(expected)
 }
 
-// EndsWithin reports whether a job should be over within horizon. An estimate that it has outlived by more is taken to be wrong.
+// EndsWithin reports whether a job should be over within horizon.
+// An estimate that it has outlived by more is taken to be wrong.
 func (s *State) EndsWithin(j *Job, declared *classad.Expr, horizon time.Duration) bool {
 	if horizon == 0 {
 		return false

@@ -58,9 +58,22 @@ func NewSlot(ad *classad.Ad, now time.Time) *Slot {
 func (s *Slot) read(ad *classad.Ad, now time.Time) {
 	v := viewOf(ad, now)
 	*s = Slot{
-		Ad: ad, Name: v.text(attrName), ID: v.count(attrSlotID), Kind: Static, State: v.text(attrState), Activity: v.text(attrActivity),
-		Size: v.resources(attrCpus, attrMemory, attrDisk, attrGPUs), Heard: v.moment(attrHeard), JobID: v.text(attrGlobalJobID),
-		Backfill: v.is(attrBackfill), Offline: v.is(attrOffline) || v.is(attrAbsent),
+		Ad:       ad,
+		Name:     v.text(attrName),
+		ID:       v.count(attrSlotID),
+		Kind:     Static,
+		State:    v.text(attrState),
+		Activity: v.text(attrActivity),
+		Size: v.resources(
+			attrCpus,
+			attrMemory,
+			attrDisk,
+			attrGPUs,
+		),
+		Heard:    v.moment(attrHeard),
+		JobID:    v.text(attrGlobalJobID),
+		Backfill: v.is(attrBackfill),
+		Offline:  v.is(attrOffline) || v.is(attrAbsent),
 	}
 	s.key = classad.Fold(s.Name)
 	s.Draining = v.is(attrDraining) || s.In("Drained")
@@ -88,7 +101,8 @@ func (n *Node) parentOf(key string) *Slot {
 	slot, _, _ := strings.Cut(key, "@")
 	cut := strings.LastIndexByte(slot, '_')
 	for i := 0; cut >= 0 && i < len(n.partitionable); i++ {
-		if parent := n.partitionable[i].key; len(parent) > cut && parent[:cut] == key[:cut] && parent[cut:] == key[len(slot):] {
+		if parent := n.partitionable[i].key; len(parent) > cut && parent[:cut] == key[:cut] &&
+			parent[cut:] == key[len(slot):] {
 			return n.partitionable[i]
 		}
 	}

@@ -133,7 +133,10 @@ func (s *State) readSlots() {
 
 // arrange orders a node's slots, and gives each dynamic one its parent.
 func (s *State) arrange(node *Node) {
-	slices.SortFunc(node.Slots, func(a, b *Slot) int { return cmp.Or(len(a.key)-len(b.key), strings.Compare(a.key, b.key)) })
+	slices.SortFunc(
+		node.Slots,
+		func(a, b *Slot) int { return cmp.Or(len(a.key)-len(b.key), strings.Compare(a.key, b.key)) },
+	)
 	node.Name = node.Slots[0].Machine
 	s.Slots = append(s.Slots, node.Slots...)
 	for _, slot := range node.Slots {

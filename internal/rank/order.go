@@ -68,7 +68,11 @@ func (r *Ranks) Order(state *pool.State, job *classad.Ad) []Ranked {
 		order = append(order, ranked)
 	}
 	slices.SortStableFunc(order, func(a, b Ranked) int {
-		return cmp.Or(falseFirst(a.Refusal.Applies(), b.Refusal.Applies()), a.Score.Compare(b.Score), falseFirst(a.Slot.Claimed(), b.Slot.Claimed()))
+		return cmp.Or(
+			falseFirst(a.Refusal.Applies(), b.Refusal.Applies()),
+			a.Score.Compare(b.Score),
+			falseFirst(a.Slot.Claimed(), b.Slot.Claimed()),
+		)
 	})
 	flagTies(order)
 	return order

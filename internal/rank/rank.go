@@ -62,7 +62,11 @@ func (f Formula) String() string {
 var (
 	packCoarse = sum(
 		term("unclaimed", `8398850 * ifThenElse(MY.RemoteOwner =!= undefined, -1, ifThenElse(MY.Offline =?= true, 0, 1))`),
-		term("gpus", `4199425 * ifThenElse((MY.TotalGPUs ?: MY.TotalSlotGPUs ?: MY.GPUs ?: 0) > 0 && (TARGET.RequestGPUs ?: 0) <= 0, 0, 1)`),
+		term(
+			"gpus",
+			`4199425 * ifThenElse((MY.TotalGPUs ?: MY.TotalSlotGPUs ?: MY.GPUs ?: 0) > 0 && (TARGET.RequestGPUs ?: 0) <= 0, `+
+				`0, 1)`,
+		),
 		term("cores", `-4097 * min({int(MY.Cpus), 1024})`),
 		term("memory", `-min({int(MY.Memory) / 2048, 4096})`),
 	)
@@ -79,12 +83,17 @@ var (
 		term("speed", `1.0e5 * ifThenElse(isUndefined(cpuinfo_bogomips), 1.0, real(cpuinfo_bogomips))`),
 	)
 	stockPost = kept("stock", classad.MustParse(
-		`(RemoteOwner =?= UNDEFINED) * (ifThenElse(isUndefined(KFlops), 1000, KFlops) - SlotID - 1.0e10 * (Offline =?= true))`))
+		`(RemoteOwner =?= UNDEFINED) * (ifThenElse(isUndefined(KFlops), 1000, `+
+			`KFlops) - SlotID - 1.0e10 * (Offline =?= true))`,
+	))
 )
 
 // Stock is HTCondor's default.
 var Stock = Ranks{
-	Pre:  kept("stock", classad.MustParse(`(10000000 * My.Rank) + (1000000 * (RemoteOwner =?= UNDEFINED)) - (100000 * Cpus) - Memory`)),
+	Pre: kept(
+		"stock",
+		classad.MustParse(`(10000000 * My.Rank) + (1000000 * (RemoteOwner =?= UNDEFINED)) - (100000 * Cpus) - Memory`),
+	),
 	Post: stockPost,
 }
 
@@ -112,7 +121,10 @@ func siteRank(knob string, configs []*config.Config) (*classad.Expr, error) {
 		e, err := classad.Parse(text, classad.OldSyntax)
 		if err != nil {
 			macro, _ := c.Definition(knob)
-			return nil, &config.Problem{Position: macro.Position, Cause: fmt.Sprintf("%s is not a ClassAd expression: %v", knob, err)}
+			return nil, &config.Problem{
+				Position: macro.Position,
+				Cause:    fmt.Sprintf("%s is not a ClassAd expression: %v", knob, err),
+			}
 		}
 		return e, nil
 	}
@@ -142,7 +154,10 @@ func For(choice policy.Rank, site Site) Ranks {
 	case pack && keeps && site.Pre != nil:
 		r.Pre = kept("site", site.Pre)
 		r.Post = packCoarse
-		r.Notes = append(r.Notes, "The site's "+PreKnob+" is kept, so packing only breaks its ties. BALANCER_RANK_REPLACES_SITE changes that.")
+		r.Notes = append(
+			r.Notes,
+			"The site's "+PreKnob+" is kept, so packing only breaks its ties. BALANCER_RANK_REPLACES_SITE changes that.",
+		)
 	case keeps && site.Post != nil:
 		r.Post = kept("site", site.Post)
 		r.Notes = append(r.Notes, "The site's "+PostKnob+" is kept, and breaks ties.")

@@ -17,7 +17,12 @@ import (
 type node struct{ claimed, gpus, cores, memory, speed int64 }
 
 func (n node) ad() *classad.Ad {
-	ad := classad.NewAd(pool.SetInt("TotalGPUs", n.gpus), pool.SetInt("Cpus", n.cores), pool.SetInt("Memory", n.memory), pool.SetInt("cpuinfo_bogomips", n.speed))
+	ad := classad.NewAd(
+		pool.SetInt("TotalGPUs", n.gpus),
+		pool.SetInt("Cpus", n.cores),
+		pool.SetInt("Memory", n.memory),
+		pool.SetInt("cpuinfo_bogomips", n.speed),
+	)
 	if n.claimed == 1 {
 		return ad.With(pool.SetText("RemoteOwner", "alice"))
 	}
@@ -40,7 +45,10 @@ func TestPackKeepsItsOrderIn32Bits(t *testing.T) {
 		a.cores, b.cores = draw(most.cores)
 		a.memory, b.memory = draw(most.memory)
 		a.speed, b.speed = draw(most.speed)
-		want := cmp.Compare(cmp.Or(a.claimed-b.claimed, a.gpus-b.gpus, a.cores-b.cores, a.memory-b.memory, b.speed-a.speed), 0)
+		want := cmp.Compare(
+			cmp.Or(a.claimed-b.claimed, a.gpus-b.gpus, a.cores-b.cores, a.memory-b.memory, b.speed-a.speed),
+			0,
+		)
 		if got := ranks.Score(a.ad(), nil, Now).Compare(ranks.Score(b.ad(), nil, Now)); got != want {
 			t.Fatalf("%+v and %+v compare as %d", a, b, got)
 		}
@@ -59,7 +67,10 @@ func TestAtlasValueForValue(t *testing.T) {
 			t.Errorf("got %f, not %f", got, want)
 		}
 	}
-	order := ranks.Order(pool.NewState(new(Pool).Node("a", 1, "Memory = 1001").Node("b", 1, "Memory = 1000").Node("c", 2).Ads(t)), nil)
+	order := ranks.Order(
+		pool.NewState(new(Pool).Node("a", 1, "Memory = 1001").Node("b", 1, "Memory = 1000").Node("c", 2).Ads(t)),
+		nil,
+	)
 	if !order[0].RoundingTie || !order[1].RoundingTie || order[2].RoundingTie {
 		t.Errorf("%+v", order)
 	}
@@ -68,9 +79,10 @@ func TestAtlasValueForValue(t *testing.T) {
 func TestASitesOwnRanks(t *testing.T) {
 	t.Parallel()
 	for config, want := range map[string][3]string{
-		"NEGOTIATOR_PRE_JOB_RANK = Mips":                                     {"Mips", "8398850", "is kept"},
-		"NEGOTIATOR_POST_JOB_RANK = Mips":                                    {"8398850", "Mips", "is kept"},
-		"NEGOTIATOR_PRE_JOB_RANK = Mips\nBALANCER_RANK = atlas":              {"1.0e10", "KFlops", "Replaces the site's NEGOTIATOR_PRE_JOB_RANK: Mips"},
+		"NEGOTIATOR_PRE_JOB_RANK = Mips":  {"Mips", "8398850", "is kept"},
+		"NEGOTIATOR_POST_JOB_RANK = Mips": {"8398850", "Mips", "is kept"},
+		"NEGOTIATOR_PRE_JOB_RANK = Mips\nBALANCER_RANK = atlas": {"1.0e10", "KFlops", "Replaces the " +
+			"site's NEGOTIATOR_PRE_JOB_RANK: Mips"},
 		"NEGOTIATOR_PRE_JOB_RANK = Mips\nBALANCER_RANK_REPLACES_SITE = true": {"8398850", "16384", "Replaces the site's"},
 	} {
 		r := Settings(t, config).Ranks

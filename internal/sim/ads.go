@@ -10,12 +10,51 @@ import (
 )
 
 var (
-	slotLayout = classad.Template("Name", "PartitionableSlot", "DynamicSlot", "State", "Activity", "Cpus", "Memory", "Disk", "GPUs",
-		"GlobalJobId", "RemoteOwner", "JobStart", steer.GuardAttr, steer.GuardByAttr)
-	jobLayout = classad.Template("MyType", "GlobalJobId", "ClusterId", "ProcId", "JobStatus", "QDate", "EnteredCurrentStatus", "RemoteHost",
-		"NumShadowStarts", "JobCurrentStartDate", "ShadowBday", "ServerTime", "Requirements",
-		steer.MoveAttr, steer.TargetAttr, steer.UntilAttr, steer.WaitAttr, steer.AdmittedAttr, steer.ReasonAttr)
-	historyLayout = classad.Template("GlobalJobId", "ClusterId", "Owner", "JobStatus", "JobCurrentStartDate", "CompletionDate")
+	slotLayout = classad.Template(
+		"Name",
+		"PartitionableSlot",
+		"DynamicSlot",
+		"State",
+		"Activity",
+		"Cpus",
+		"Memory",
+		"Disk",
+		"GPUs",
+		"GlobalJobId",
+		"RemoteOwner",
+		"JobStart",
+		steer.GuardAttr,
+		steer.GuardByAttr,
+	)
+	jobLayout = classad.Template(
+		"MyType",
+		"GlobalJobId",
+		"ClusterId",
+		"ProcId",
+		"JobStatus",
+		"QDate",
+		"EnteredCurrentStatus",
+		"RemoteHost",
+		"NumShadowStarts",
+		"JobCurrentStartDate",
+		"ShadowBday",
+		"ServerTime",
+		"Requirements",
+		steer.MoveAttr,
+		steer.TargetAttr,
+		steer.UntilAttr,
+		steer.WaitAttr,
+		steer.AdmittedAttr,
+		steer.ReasonAttr,
+	)
+	historyLayout = classad.Template(
+		"GlobalJobId",
+		"ClusterId",
+		"Owner",
+		"JobStatus",
+		"JobCurrentStartDate",
+		"CompletionDate",
+	)
 
 	undefined, yes, no = classad.Literal(classad.Value{}), classad.All(), classad.Any()
 	words              = map[string]*classad.Expr{}
@@ -80,9 +119,24 @@ func (p *Pool) slotBase(n *node) *classad.Ad {
 }
 
 func rootAd(n *node, free pool.Resources, guard *classad.Expr) *classad.Ad {
-	return slotLayout.Like(word(n.slot.Name), classad.Literal(classad.BoolValue(!n.Static)), no, word("Unclaimed"), word("Idle"),
-		integer(free.Cpus), integer(free.Memory), integer(free.Disk), integer(free.GPUs),
-		undefined, undefined, undefined, cmp.Or(guard, yes), cmp.Or(n.guardBy, undefined)).Over(n.base)
+	return slotLayout.Like(
+		word(n.slot.Name),
+		classad.Literal(classad.BoolValue(!n.Static)),
+		no,
+		word("Unclaimed"),
+		word("Idle"),
+		integer(free.Cpus),
+		integer(free.Memory),
+		integer(free.Disk),
+		integer(free.GPUs),
+		undefined,
+		undefined,
+		undefined,
+		cmp.Or(guard, yes),
+		cmp.Or(n.guardBy, undefined),
+	).Over(
+		n.base,
+	)
 }
 
 func (p *Pool) slotAd(n *node) *classad.Ad {
@@ -144,13 +198,41 @@ func (p *Pool) jobAd(j *job) *classad.Ad {
 		host = word(j.claim.name)
 		started = integer(j.started)
 	}
-	j.ad = jobLayout.Like(word("Job"), word(j.name()), integer(j.Cluster), integer(j.proc), integer(j.status),
-		integer(p.scenario.Start.Unix()+seconds(j.Submit)), integer(j.entered), host, integer(j.starts), started, started, undefined, j.queue.requirements,
-		word(j.steering.Token), word(j.steering.Target), integer(max(j.steering.Until.Unix(), 0)),
-		integer(max(j.verdict.Until.Unix(), 0)), integer(max(j.verdict.Admitted.Unix(), 0)), word(j.verdict.Reason)).Over(j.base())
+	j.ad = jobLayout.Like(
+		word("Job"),
+		word(j.name()),
+		integer(j.Cluster),
+		integer(j.proc),
+		integer(j.status),
+		integer(
+			p.scenario.Start.Unix()+seconds(j.Submit),
+		),
+		integer(j.entered),
+		host,
+		integer(j.starts),
+		started,
+		started,
+		undefined,
+		j.queue.requirements,
+		word(j.steering.Token),
+		word(j.steering.Target),
+		integer(max(j.steering.Until.Unix(), 0)),
+		integer(
+			max(j.verdict.Until.Unix(), 0),
+		),
+		integer(max(j.verdict.Admitted.Unix(), 0)),
+		word(j.verdict.Reason),
+	).Over(j.base())
 	return j.ad
 }
 
 func (p *Pool) historyAd(j *job) *classad.Ad {
-	return historyLayout.Like(word(j.name()), integer(j.Cluster), word(j.Class.Owner), integer(pool.Completed), integer(j.started), integer(p.now))
+	return historyLayout.Like(
+		word(j.name()),
+		integer(j.Cluster),
+		word(j.Class.Owner),
+		integer(pool.Completed),
+		integer(j.started),
+		integer(p.now),
+	)
 }

@@ -51,7 +51,8 @@ type Comparison struct {
 	Progress func(runs float64)
 }
 
-// candidates are the settings that condor_defrag is tuned over: its rate, what counts as whole, and whether jobs finish.
+// candidates are the settings that condor_defrag is tuned over: its rate, what counts as whole, and whether jobs
+// finish.
 func candidates(nodes int) (all []Defrag) {
 	for _, share := range []float64{0.01, 0.02, 0.04, 0.08, 0.16, 0.32} {
 		rate := max(math.Round(share*float64(nodes)*10)/10, 0.1)
@@ -90,7 +91,14 @@ func (c *Comparison) Run(ctx context.Context) ([]status.Result, error) {
 		scenario := c.Scenario(seed)
 		for i, contender := range c.expand(len(scenario.Nodes)) {
 			if s == 0 {
-				results = append(results, status.Result{Name: contender.Name, Detail: detailOf(contender.Setup), Outcomes: make([]status.Outcome, len(c.Seeds))})
+				results = append(
+					results,
+					status.Result{
+						Name:     contender.Name,
+						Detail:   detailOf(contender.Setup),
+						Outcomes: make([]status.Outcome, len(c.Seeds)),
+					},
+				)
 			}
 			outcome := &results[i].Outcomes[s]
 			yardstick := c.Yardstick
@@ -147,8 +155,9 @@ func (c *Comparison) keepBestDefrag(results []status.Result) []status.Result {
 		if results[i].Name != TunedDefrag {
 			continue
 		}
-		if r := &results[i]; best < 0 || cmp.Or(cmp.Compare(max(mean(r, WideWait), target), max(mean(&results[best], WideWait), target)),
-			cmp.Compare(mean(r, Waste), mean(&results[best], Waste))) < 0 {
+		if r := &results[i]; best < 0 ||
+			cmp.Or(cmp.Compare(max(mean(r, WideWait), target), max(mean(&results[best], WideWait), target)),
+				cmp.Compare(mean(r, Waste), mean(&results[best], Waste))) < 0 {
 			best = i
 		}
 	}

@@ -76,7 +76,11 @@ func waitOf(waits []int64) status.Wait {
 }
 
 func (p *Pool) point() status.Point {
-	point := status.Point{Hours: p.Uptime().Hours(), Use: float64(p.meter.running / max(p.scenario.Total().Cpus, 1)), EmptyNodes: p.meter.empty}
+	point := status.Point{
+		Hours:      p.Uptime().Hours(),
+		Use:        float64(p.meter.running / max(p.scenario.Total().Cpus, 1)),
+		EmptyNodes: p.meter.empty,
+	}
 	for _, j := range p.jobs {
 		if j.status == pool.Idle {
 			point.Idle++
@@ -93,7 +97,10 @@ func (p *Pool) outcome() status.Outcome {
 	o := status.Outcome{}
 	runnable := map[*queue]bool{}
 	for _, q := range p.queues {
-		runnable[q] = slices.ContainsFunc(p.nodes, func(n *node) bool { return n.Size.Covers(q.class.Request) && p.suits(q, n) })
+		runnable[q] = slices.ContainsFunc(
+			p.nodes,
+			func(n *node) bool { return n.Size.Covers(q.class.Request) && p.suits(q, n) },
+		)
 	}
 	for _, j := range p.jobs {
 		if j.starts == 0 && runnable[j.queue] {

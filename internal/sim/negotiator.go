@@ -104,7 +104,8 @@ func (p *Pool) negotiate() {
 	}
 }
 
-// share spins the pie. At first each submitter may go up to its fair share of the pool, and then they split what is left.
+// share spins the pie.
+// At first each submitter may go up to its fair share of the pool, and then they split what is left.
 func (r *round) share(hungry []*submitter, total, pie pool.Cores) {
 	for spin := 1; len(hungry) > 0 && pie > 0; spin++ {
 		weights := 0.0

@@ -24,7 +24,8 @@ type Setup struct {
 	Defrag *Defrag
 	// Cycle and Worklife are NEGOTIATOR_INTERVAL and CLAIM_WORKLIFE. 0 is HTCondor's default.
 	Cycle, Worklife time.Duration
-	// Stamped puts the daemons' clocks in the ads, and dynamic slots in the collector, which makes reading the pool slower.
+	// Stamped puts the daemons' clocks in the ads, and dynamic slots in the collector, which makes reading the pool
+	// slower.
 	Stamped bool
 }
 
@@ -126,14 +127,27 @@ func New(scenario *workload.Scenario, setup Setup) *Pool {
 		setup.Worklife = 20 * time.Minute
 	}
 	p := &Pool{
-		scenario: scenario, setup: setup, now: scenario.Start.Unix(), startds: map[string][]*node{}, byID: map[string]*job{}, procs: map[int]int{},
+		scenario:   scenario,
+		setup:      setup,
+		now:        scenario.Start.Unix(),
+		startds:    map[string][]*node{},
+		byID:       map[string]*job{},
+		procs:      map[int]int{},
 		additions:  map[addition]*classad.Expr{},
-		submitters: map[string]*submitter{}, queues: map[*workload.Class]*queue{}, rankKeys: map[string]int{}, claims: map[string]lease.Claim{},
+		submitters: map[string]*submitter{},
+		queues:     map[*workload.Class]*queue{},
+		rankKeys:   map[string]int{},
+		claims:     map[string]lease.Claim{},
 	}
 	p.prevention.configure(p)
 	nodes := map[*workload.Node]*node{}
 	for i := range scenario.Nodes {
-		n := &node{Node: &scenario.Nodes[i], index: i, free: scenario.Nodes[i].Size, slot: pool.NewSlot(scenario.Nodes[i].Ad, scenario.Start)}
+		n := &node{
+			Node:  &scenario.Nodes[i],
+			index: i,
+			free:  scenario.Nodes[i].Size,
+			slot:  pool.NewSlot(scenario.Nodes[i].Ad, scenario.Start),
+		}
 		n.base, n.items = p.slotBase(n), p.prevention.itemsOf(n, scenario.Start)
 		name := strings.ToLower(n.slot.Startd.Name)
 		p.nodes, p.startds[name], nodes[n.Node] = append(p.nodes, n), append(p.startds[name], n), n
@@ -210,7 +224,16 @@ type JobView struct {
 func (p *Pool) Queue() (views []JobView) {
 	for _, j := range p.jobs {
 		if j.status != pool.Completed {
-			v := JobView{j.name(), j.Class.Owner, "", j.steering.Token, j.status, j.Class.Request.Cpus, j.evictions, j.verdict.Until.After(p.Now())}
+			v := JobView{
+				j.name(),
+				j.Class.Owner,
+				"",
+				j.steering.Token,
+				j.status,
+				j.Class.Request.Cpus,
+				j.evictions,
+				j.verdict.Until.After(p.Now()),
+			}
 			if j.claim != nil {
 				v.Host = j.claim.node.slot.Machine
 			}

@@ -81,7 +81,8 @@ func (v *prevention) count(j *job, n *node, sign float64) {
 
 func (v *prevention) allows(j *job, n *node) bool {
 	for i, g := range j.groups {
-		if item := n.items[i]; item != "" && g.name != "" && v.counts[pair{i, item, g.name}]+g.amount > v.rules[i].LimitOf(item, g.name) {
+		if item := n.items[i]; item != "" && g.name != "" &&
+			v.counts[pair{i, item, g.name}]+g.amount > v.rules[i].LimitOf(item, g.name) {
 			return false
 		}
 	}

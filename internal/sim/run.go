@@ -80,7 +80,13 @@ const timelinePoints = 200
 
 // Run simulates a whole scenario. yardstick has the rules by which every contender is judged, and progress is told of
 // each part of the run that is done.
-func Run(ctx context.Context, scenario *workload.Scenario, c Contender, yardstick *policy.Policy, progress func(share float64)) (status.Outcome, error) {
+func Run(
+	ctx context.Context,
+	scenario *workload.Scenario,
+	c Contender,
+	yardstick *policy.Policy,
+	progress func(share float64),
+) (status.Outcome, error) {
 	d := NewDriver(scenario, c, hclog.NewNullLogger())
 	var timeline []status.Point
 	broken := 0

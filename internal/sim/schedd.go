@@ -40,13 +40,26 @@ func (p *Pool) queueOf(class *workload.Class) *queue {
 		p.submitters[name] = s
 		p.active = append(p.active, s)
 	}
-	q := &queue{class: class, submitter: s, requirements: p.transformed(class), rankKey: p.rankKeyOf(class), suits: map[*node]bool{}}
+	q := &queue{
+		class:        class,
+		submitter:    s,
+		requirements: p.transformed(class),
+		rankKey:      p.rankKeyOf(class),
+		suits:        map[*node]bool{},
+	}
 	p.queues[class], s.queues = q, append(s.queues, q)
 	return q
 }
 
 func (p *Pool) submit(task *workload.Task) *job {
-	j := &job{Task: task, number: p.next, proc: p.procs[task.Cluster], queue: p.queueOf(task.Class), status: pool.Idle, entered: p.now}
+	j := &job{
+		Task:    task,
+		number:  p.next,
+		proc:    p.procs[task.Cluster],
+		queue:   p.queueOf(task.Class),
+		status:  pool.Idle,
+		entered: p.now,
+	}
 	p.procs[task.Cluster]++
 	if policy := p.setup.Policy; policy != nil {
 		p.byID[j.name()] = j
@@ -232,7 +245,9 @@ func (p *Pool) starts(j *job, n *node, c *claim) bool {
 	if c != nil {
 		room = &c.size
 	}
-	if !room.Covers(j.Class.Request) || n.draining || p.steered(j) && j.steering.Target != n.slot.Machine || !p.suits(j.queue, n) || !p.prevention.allows(j, n) {
+	if !room.Covers(j.Class.Request) || n.draining || p.steered(j) && j.steering.Target != n.slot.Machine ||
+		!p.suits(j.queue, n) ||
+		!p.prevention.allows(j, n) {
 		return false
 	}
 	if n.guard == nil {

@@ -45,7 +45,13 @@ func (p *Pool) appendSlots(ads []*classad.Ad, n *node, stamp *classad.Ad) []*cla
 
 // Read returns every ad, whatever is needed.
 func (p *Pool) Read(context.Context, *pool.Needs, bool) (*pool.Ads, error) {
-	ads := &pool.Ads{Time: p.Now(), HasJobs: true, CollectorVersion: version, Schedds: []string{scheddName}, History: slices.Clip(p.history)}
+	ads := &pool.Ads{
+		Time:             p.Now(),
+		HasJobs:          true,
+		CollectorVersion: version,
+		Schedds:          []string{scheddName},
+		History:          slices.Clip(p.history),
+	}
 	ads.Slots = make([]*classad.Ad, 0, len(p.nodes))
 	ads.Jobs = make([]*classad.Ad, 0, len(p.jobs))
 	slotStamp := p.stamp("LastHeardFrom", "MyCurrentTime")

@@ -72,7 +72,12 @@ func writeFullSize(folder string, nodes int) error {
 		return err
 	}
 	first := state.Jobs[0]
-	f := &fullSize{slots: bufio.NewWriter(slots), jobs: bufio.NewWriter(jobs), random: workload.Random(1), now: state.Now.Unix()}
+	f := &fullSize{
+		slots:  bufio.NewWriter(slots),
+		jobs:   bufio.NewWriter(jobs),
+		random: workload.Random(1),
+		now:    state.Now.Unix(),
+	}
 	f.parent.ad = first.Root.Ad
 	f.child.ad = first.Slot.Ad
 	f.run.ad = first.Ad
@@ -101,7 +106,10 @@ func (f *fullSize) draw(node int) (jobs []*dumpedJob) {
 		if i%3 == 0 && (node%10 != 0 || i >= hostLimit+3) {
 			owner = (owner + 1 + f.random.IntN(50)) % owners
 		}
-		jobs = append(jobs, &dumpedJob{owner: owner, cores: 1 + i%3, node: node, slot: i + 1, started: f.now - f.random.Int64N(1e5)})
+		jobs = append(
+			jobs,
+			&dumpedJob{owner: owner, cores: 1 + i%3, node: node, slot: i + 1, started: f.now - f.random.Int64N(1e5)},
+		)
 	}
 	for range idlePerNode {
 		jobs = append(jobs, &dumpedJob{owner: f.random.IntN(owners), cores: []int{1, 1, 1, 2, 8, 32}[f.random.IntN(6)]})
@@ -112,11 +120,34 @@ func (f *fullSize) draw(node int) (jobs []*dumpedJob) {
 func (f *fullSize) slot(s *stencil, node int, name string, cores int, own string) {
 	kind := node % 36
 	r := f.random
-	s.print(f.slots, own+fmt.Sprintf("Name = \"%s@node%05d\"\nMachine = \"node%05[2]d\"\nRack = \"rack%d\"\nMyAddress = \"<10.0.%d.%d:9618>\"\n"+
-		"Cpus = %d\nMemory = %d\nTotalSlotCpus = %d\nTotalSlotMemory = %d\nCpuModelNumber = %d\ncpuinfo_bogomips = %d\nDisk = %d\nLoadAvg = %.2f\n"+
-		"LastHeardFrom = %d\nEnteredCurrentState = %d\nEnteredCurrentActivity = %[15]d\nUpdateSequenceNumber = %d\nKeyboardIdle = %d\nDaemonCoreDutyCycle = %g\n",
-		name, node, node/40, node/256, node%256, cores, 4096*cores, sizeOf(node), 4096*sizeOf(node), kind, 4000+50*kind, 1e7*cores+r.IntN(1e6), r.Float64(),
-		f.now-r.Int64N(300), f.now-r.Int64N(1e5), r.IntN(9999), r.IntN(1e6), r.Float64()))
+	s.print(
+		f.slots,
+		own+fmt.Sprintf(
+			"Name = \"%s@node%05d\"\nMachine = \"node%05[2]d\"\nRack = \"rack%d\"\nMyAddress = \"<10.0.%d.%d:9618>\"\n"+
+				"Cpus = %d\nMemory = %d\nTotalSlotCpus = %d\nTotalSlotMemory = %d\nCpuModelNumber = %d\ncpuinfo_bogomips = %d\n"+
+				"Disk = %d\nLoadAvg = %.2f\n"+
+				"LastHeardFrom = %d\nEnteredCurrentState = %d\nEnteredCurrentActivity = %[15]d\nUpdateSequenceNumber = %d\n"+
+				"KeyboardIdle = %d\nDaemonCoreDutyCycle = %g\n",
+			name,
+			node,
+			node/40,
+			node/256,
+			node%256,
+			cores,
+			4096*cores,
+			sizeOf(node),
+			4096*sizeOf(node),
+			kind,
+			4000+50*kind,
+			1e7*cores+r.IntN(1e6),
+			r.Float64(),
+			f.now-r.Int64N(300),
+			f.now-r.Int64N(1e5),
+			r.IntN(9999),
+			r.IntN(1e6),
+			r.Float64(),
+		),
+	)
 }
 
 func sizeOf(node int) int { return 32 + 4*(node%36%9) }
@@ -125,8 +156,19 @@ func (f *fullSize) node(node int, jobs []*dumpedJob) {
 	free := sizeOf(node)
 	for _, j := range jobs {
 		free -= j.cores
-		f.slot(&f.child, node, fmt.Sprint("slot1_", j.slot), j.cores,
-			fmt.Sprintf("GlobalJobId = %q\nJobId = \"%d.0\"\nJobStart = %d\nRemoteOwner = \"user%d@site\"\n", j.id(), j.cluster, j.started, j.owner))
+		f.slot(
+			&f.child,
+			node,
+			fmt.Sprint("slot1_", j.slot),
+			j.cores,
+			fmt.Sprintf(
+				"GlobalJobId = %q\nJobId = \"%d.0\"\nJobStart = %d\nRemoteOwner = \"user%d@site\"\n",
+				j.id(),
+				j.cluster,
+				j.started,
+				j.owner,
+			),
+		)
 	}
 	f.slot(&f.parent, node, "slot1", free, "")
 }
@@ -136,11 +178,36 @@ func (f *fullSize) job(j *dumpedJob) {
 	own := fmt.Sprintf("JobStatus = 1\nBalancerWaitUntil = %d\n", f.now+1500)
 	if j.slot > 0 {
 		s = &f.run
-		own = fmt.Sprintf("JobStatus = 2\nBalancerWaitUntil = 0\nRemoteHost = \"slot1_%d@node%05d\"\nJobCurrentStartDate = %d\nShadowBday = %[3]d\n", j.slot, j.node, j.started)
+		own = fmt.Sprintf(
+			"JobStatus = 2\nBalancerWaitUntil = 0\nRemoteHost = \"slot1_%d@node%05d\"\nJobCurrentStartDate = %d\n"+
+				"ShadowBday = %[3]d\n",
+			j.slot,
+			j.node,
+			j.started,
+		)
 	}
 	kind := (j.owner + 100*f.random.IntN(2)) % 400
-	s.print(f.jobs, own+fmt.Sprintf("GlobalJobId = %q\nClusterId = %d\nOwner = \"user%d\"\nAccountingGroup = \"group%d.user%[3]d\"\nRequestCpus = %[5]d\nRequestMemory = %d\n"+
-		"AllowPreemption = %t\nQDate = %d\nEnteredCurrentStatus = %[8]d\nImageSize = %d\nRemoteUserCpu = %d.0\n"+
-		"Requirements = TARGET.Arch == \"X86_64\" && TARGET.CpuModelNumber != %d && TARGET.cpuinfo_bogomips >= %d && TARGET.Memory >= RequestMemory && (%s)\n",
-		j.id(), j.cluster, j.owner, j.owner%10, j.cores, 2048*j.cores, j.owner%4 != 0, f.now-f.random.Int64N(1e5), f.random.IntN(1e7), f.random.IntN(1e5), kind%36, 4000+kind, steer.JobClause))
+	s.print(
+		f.jobs,
+		own+fmt.Sprintf(
+			"GlobalJobId = %q\nClusterId = %d\nOwner = \"user%d\"\nAccountingGroup = \"group%d.user%[3]d\"\n"+
+				"RequestCpus = %[5]d\nRequestMemory = %d\n"+
+				"AllowPreemption = %t\nQDate = %d\nEnteredCurrentStatus = %[8]d\nImageSize = %d\nRemoteUserCpu = %d.0\n"+
+				"Requirements = TARGET.Arch == \"X86_64\" && TARGET.CpuModelNumber != %d && TARGET.cpuinfo_bogomips >= %d "+
+				"&& TARGET.Memory >= RequestMemory && (%s)\n",
+			j.id(),
+			j.cluster,
+			j.owner,
+			j.owner%10,
+			j.cores,
+			2048*j.cores,
+			j.owner%4 != 0,
+			f.now-f.random.Int64N(1e5),
+			f.random.IntN(1e7),
+			f.random.IntN(1e5),
+			kind%36,
+			4000+kind,
+			steer.JobClause,
+		),
+	)
 }

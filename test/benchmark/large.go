@@ -41,7 +41,12 @@ func loadTable(ctx context.Context, s settings) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("| `%s` | %.2f s | %d MiB |\n", strings.ReplaceAll(filepath.Base(command[0])+" "+strings.Join(command[1:], " "), dump, "FILE"), run.time.Seconds(), run.peakMiB)
+		fmt.Printf(
+			"| `%s` | %.2f s | %d MiB |\n",
+			strings.ReplaceAll(filepath.Base(command[0])+" "+strings.Join(command[1:], " "), dump, "FILE"),
+			run.time.Seconds(),
+			run.peakMiB,
+		)
 	}
 	return nil
 }
@@ -66,7 +71,10 @@ func planTable(ctx context.Context, s settings) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println("| Nodes | Jobs | Moves | Admitted | Reserved | Joining the ads | Planning | Peak memory, with loading |\n|---|---|---|---|---|---|---|---|")
+	fmt.Println(
+		"| Nodes | Jobs | Moves | Admitted | Reserved | Joining the ads | Planning | Peak memory, with loading |\n" +
+			"|---|---|---|---|---|---|---|---|",
+	)
 	for _, nodes := range []int{1000, 10_000} {
 		if err := writeFullSize(s.folder, nodes); err != nil {
 			return err
@@ -95,8 +103,17 @@ func planTable(ctx context.Context, s settings) error {
 		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
 			return err
 		}
-		fmt.Printf("| %d | %d | %d | %d | %d | %.3f s | %.3f s | %d MiB |\n", nodes, nodes*(jobsPerNode+idlePerNode), len(made.Moves), made.Admission.Admitted(),
-			len(made.Reserved.Reservations), median(joining), median(planning), usage.Maxrss>>10)
+		fmt.Printf(
+			"| %d | %d | %d | %d | %d | %.3f s | %.3f s | %d MiB |\n",
+			nodes,
+			nodes*(jobsPerNode+idlePerNode),
+			len(made.Moves),
+			made.Admission.Admitted(),
+			len(made.Reserved.Reservations),
+			median(joining),
+			median(planning),
+			usage.Maxrss>>10,
+		)
 	}
 	return nil
 }
@@ -109,7 +126,10 @@ func weekTable(ctx context.Context, _ settings) error {
 	}
 	scenario := &workload.Scenario{Start: workload.Epoch, Length: 7 * 24 * time.Hour}
 	for i := range 2000 {
-		scenario.Nodes = append(scenario.Nodes, workload.NewNode(fmt.Sprint("node", i), "", pool.Resources{Cpus: 16, Memory: 65536}))
+		scenario.Nodes = append(
+			scenario.Nodes,
+			workload.NewNode(fmt.Sprint("node", i), "", pool.Resources{Cpus: 16, Memory: 65536}),
+		)
 	}
 	scenario.Generate("mixed", 1)
 	fmt.Printf("| A week of 2,000 nodes and %d jobs | Time |\n|---|---|\n", len(scenario.Tasks))

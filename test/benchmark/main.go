@@ -24,7 +24,12 @@ type settings struct {
 func main() {
 	var s settings
 	flag.StringVar(&s.highs, "highs", "highs", "the HiGHS program")
-	flag.StringVar(&s.classads, "classads", "/usr", "the prefix that holds libclassad with its headers, and libcondor_utils")
+	flag.StringVar(
+		&s.classads,
+		"classads",
+		"/usr",
+		"the prefix that holds libclassad with its headers, and libcondor_utils",
+	)
 	flag.StringVar(&s.ads, "ads", "examples/pool", "the snapshots or files of ads to match, as a list like PATH")
 	flag.DurationVar(&s.limit, "limit", 3*time.Minute, "the time that HiGHS gets for one problem")
 	flag.Uint64Var(&s.seeds, "seeds", 2, "how many problems of each size")
@@ -38,7 +43,14 @@ func main() {
 }
 
 func run(ctx context.Context, s settings, names []string) (err error) {
-	tables := map[string]func(context.Context, settings) error{"solver": solverTable, "scale": scaleTable, "load": loadTable, "match": matchTable, "plan": planTable, "week": weekTable}
+	tables := map[string]func(context.Context, settings) error{
+		"solver": solverTable,
+		"scale":  scaleTable,
+		"load":   loadTable,
+		"match":  matchTable,
+		"plan":   planTable,
+		"week":   weekTable,
+	}
 	if len(names) == 0 {
 		names = []string{"plan", "load", "match", "week", "solver", "scale"}
 	}

@@ -30,8 +30,22 @@ func matchTable(ctx context.Context, s settings) error {
 	if len(utils) == 0 {
 		return fmt.Errorf("%s has no libcondor_utils; docs/performance.md says how to get what -classads names", lib)
 	}
-	compile := exec.CommandContext(ctx, "c++", "-std=c++20", "-O2", "-o", peer, "test/benchmark/testdata/match.cpp", "-I"+filepath.Join(s.classads, "include"),
-		"-L"+lib, "-Wl,-rpath,"+lib, "-Wl,--allow-shlib-undefined", "-rdynamic", "-lclassad", utils[0])
+	compile := exec.CommandContext(
+		ctx,
+		"c++",
+		"-std=c++20",
+		"-O2",
+		"-o",
+		peer,
+		"test/benchmark/testdata/match.cpp",
+		"-I"+filepath.Join(s.classads, "include"),
+		"-L"+lib,
+		"-Wl,-rpath,"+lib,
+		"-Wl,--allow-shlib-undefined",
+		"-rdynamic",
+		"-lclassad",
+		utils[0],
+	)
 	if output, err := compile.CombinedOutput(); err != nil {
 		return fmt.Errorf("c++: %w: %s", err, output)
 	}
@@ -44,7 +58,10 @@ func matchTable(ctx context.Context, s settings) error {
 		return err
 	}
 	now := (&pool.Ads{Slots: recorded.Slots}).Now()
-	fmt.Printf("| One match, against %d slots | Pairs that match | Ours | libclassad | Times faster |\n|---|---|---|---|---|\n", len(recorded.Slots))
+	fmt.Printf(
+		"| One match, against %d slots | Pairs that match | Ours | libclassad | Times faster |\n|---|---|---|---|---|\n",
+		len(recorded.Slots),
+	)
 	for i, jobs := range [][]*classad.Ad{recorded.Jobs, container.Jobs} {
 		fmt.Printf("| %s ", []string{fmt.Sprint(len(jobs), " recorded jobs"), "A container job"}[i])
 		if err := (matches{recorded.Slots, jobs, now}).compare(ctx, peer); err != nil {
@@ -88,7 +105,14 @@ func (m matches) compare(ctx context.Context, peer string) error {
 		}
 		theirs = append(theirs, took)
 	}
-	fmt.Printf("| %d of %d | %.0f ns | %.0f ns | %.1f |\n", bytes.Count(answers, []byte("1")), len(answers), median(ours), median(theirs), median(theirs)/median(ours))
+	fmt.Printf(
+		"| %d of %d | %.0f ns | %.0f ns | %.1f |\n",
+		bytes.Count(answers, []byte("1")),
+		len(answers),
+		median(ours),
+		median(theirs),
+		median(theirs)/median(ours),
+	)
 	return nil
 }
 
@@ -109,7 +133,12 @@ func (m matches) answers(answers []byte) []byte {
 
 // ask returns the nanoseconds that the peer takes for one match.
 func (m matches) ask(ctx context.Context, peer, ours string) (float64, error) {
-	arguments := []string{strconv.FormatInt(m.now.Unix(), 10), fmt.Sprint(matchTime.Seconds()), peer + ".slots", peer + ".jobs"}
+	arguments := []string{
+		strconv.FormatInt(m.now.Unix(), 10),
+		fmt.Sprint(matchTime.Seconds()),
+		peer + ".slots",
+		peer + ".jobs",
+	}
 	for i, ads := range [][]*classad.Ad{m.slots, m.jobs} {
 		var text strings.Builder
 		for _, ad := range ads {

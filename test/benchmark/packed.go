@@ -26,7 +26,12 @@ func packedPool(seed uint64, hosts int, fill float64) *problemfile.Document {
 		Capacities: []problemfile.Capacity{{Dimension: "cpu", Limits: map[string]float64{}}},
 		Constraints: []problemfile.Rule{
 			{Name: "per-host", Scope: "host", PartitionName: "group", Limit: problemfile.Limit{GlobalLimit: new(4.0)}},
-			{Name: "per-rack", Scope: "rack", PartitionName: "group", Limit: problemfile.Limit{Type: "RELATIVE", GlobalLimit: new(0.2)}},
+			{
+				Name:          "per-rack",
+				Scope:         "rack",
+				PartitionName: "group",
+				Limit:         problemfile.Limit{Type: "RELATIVE", GlobalLimit: new(0.2)},
+			},
 		},
 	}
 	free := make([]int, hosts)

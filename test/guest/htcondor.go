@@ -77,7 +77,10 @@ func withHTCondor() {
 		check(os.Mkdir("/condor/"+folder, 0o755))
 		check(os.Chown("/condor/"+folder, 64, 64))
 	}
-	write("/etc/passwd", "root:x:0:0::/:/x\ncondor:x:64:64::/:/x\nalice:x:1000:1000::/tmp:/x\nnobody:x:65534:65534::/:/x\n")
+	write(
+		"/etc/passwd",
+		"root:x:0:0::/:/x\ncondor:x:64:64::/:/x\nalice:x:1000:1000::/tmp:/x\nnobody:x:65534:65534::/:/x\n",
+	)
 	write("/etc/group", "root:x:0:\ncondor:x:64:\nalice:x:1000:\nnogroup:x:65534:\n")
 	write("/etc/hosts", "127.0.0.1 localhost guest.test\n")
 	write("/etc/condor/condor_config", fmt.Sprintf(condorConfig, prefix))
@@ -95,7 +98,11 @@ func withHTCondor() {
 	startAgent()
 	defer func() {
 		fmt.Println(run(0, "", "condor_q", "-allusers", "-af", "ProcId", "JobStatus", "HoldReason"))
-		fmt.Println(read(adFile), read("/sys/fs/cgroup/system.slice/condor.service/htcondor/memory.current"), read("/tmp/2.out"))
+		fmt.Println(
+			read(adFile),
+			read("/sys/fs/cgroup/system.slice/condor.service/htcondor/memory.current"),
+			read("/tmp/2.out"),
+		)
 		for _, log := range []string{"ShadowLog", "StartLog", "StarterLog.slot1_1", "StarterLog.slot1_2"} {
 			text := read("/condor/log/" + log)
 			fmt.Println(text[max(len(text)-1500, 0):])
@@ -108,8 +115,21 @@ func withHTCondor() {
 
 	ceiling := must(strconv.Atoi(strings.Fields(read("/proc/meminfo"))[1]))/1024 - reserved
 	submit := func(request int, orders string) {
-		fmt.Print(run(alice, fmt.Sprintf("executable = /usr/bin/hog\narguments = %s\nrequest_memory = %d\nrequest_disk = 1024\nshould_transfer_files = NO\n"+
-			"transfer_executable = false\noutput = $(Cluster).out\nqueue\n", orders, request), "condor_submit", "-terse", "-"))
+		fmt.Print(
+			run(
+				alice,
+				fmt.Sprintf(
+					"executable = /usr/bin/hog\narguments = %s\nrequest_memory = %d\nrequest_disk = 1024\n"+
+						"should_transfer_files = NO\n"+
+						"transfer_executable = false\noutput = $(Cluster).out\nqueue\n",
+					orders,
+					request,
+				),
+				"condor_submit",
+				"-terse",
+				"-",
+			),
+		)
 	}
 	submit(128, "grow=256")
 	await("the first job has twice its request", 100*time.Second, func() bool { return read("/tmp/1.out") != "" })
@@ -121,7 +141,10 @@ func withHTCondor() {
 	})
 	held := run(0, "", "condor_q", "-allusers", "-hold", "-wide")
 	fmt.Println("NOTE", strings.Join(strings.Fields(held), " "))
-	expect("the reason is ours", strings.Contains(held, "asked for 128 MiB") && strings.Contains(held, "Set request_memory"))
+	expect(
+		"the reason is ours",
+		strings.Contains(held, "asked for 128 MiB") && strings.Contains(held, "Set request_memory"),
+	)
 	expect("the neighbour runs on", run(0, "", "condor_q", "-allusers", "-af", "JobStatus") == "5\n2\n")
 	fmt.Println(run(0, "", "condor-balancer", "doctor", "--node"))
 }

@@ -77,7 +77,12 @@ func boot(list string) {
 		write("/sys/fs/cgroup/cgroup.subtree_control", "+memory +cpu +io +pids")
 	}
 	scenarios := map[string]func(){
-		"borrow": borrow, "cache": cache, "death": death, "strangers": strangers, "overhead": overhead, "htcondor": withHTCondor,
+		"borrow":    borrow,
+		"cache":     cache,
+		"death":     death,
+		"strangers": strangers,
+		"overhead":  overhead,
+		"htcondor":  withHTCondor,
 	}
 	for name := range strings.SplitSeq(list, ",") {
 		func() {

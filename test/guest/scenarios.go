@@ -22,7 +22,11 @@ func (s *startd) lend() (borrower, neighbour *job, request int) {
 	borrower = s.start("slot1_1", s.ceiling/5)
 	neighbour = s.start("slot1_2", s.ceiling*7/10)
 	expect("a job can grow to twice its request", borrower.do("grow", s.ceiling*2/5))
-	await("the agent has seen both", time.Minute, func() bool { return borrower.score() == "1000" && neighbour.score() == "100" })
+	await(
+		"the agent has seen both",
+		time.Minute,
+		func() bool { return borrower.score() == "1000" && neighbour.score() == "100" },
+	)
 	expect("it lives while there is room", borrower.alive() && borrower.verdict() == "")
 	return borrower, neighbour, s.ceiling * 7 / 10
 }
@@ -54,7 +58,11 @@ func borrow() {
 		expect("the neighbour got its request", <-grown && neighbour.alive() && neighbour.verdict() == "")
 		s.end(neighbour)
 	}
-	fmt.Printf("NOTE the borrower was stopped %d times of %[1]d: %d by a verdict, and the rest by the kernel\n", rounds, held)
+	fmt.Printf(
+		"NOTE the borrower was stopped %d times of %[1]d: %d by a verdict, and the rest by the kernel\n",
+		rounds,
+		held,
+	)
 	expect("slow growth is met by a verdict", held >= rounds/4)
 }
 
@@ -68,7 +76,10 @@ func cache() {
 	expect("that is charged to it", total > s.ceiling/2*mib)
 	expect("its neighbour can grow", neighbour.do("grow", s.ceiling*7/10-8))
 	time.Sleep(3 * time.Second)
-	expect("both are left alone", reader.alive() && neighbour.alive() && reader.verdict()+neighbour.verdict() == "" && reader.score() == "100")
+	expect(
+		"both are left alone",
+		reader.alive() && neighbour.alive() && reader.verdict()+neighbour.verdict() == "" && reader.score() == "100",
+	)
 }
 
 // death kills the agent between its verdict and the hold, and no startd acts on the verdict.
@@ -84,14 +95,24 @@ func death() {
 	await("the borrower is capped", 10*time.Second, func() bool { return read(borrower.group+"/memory.max") != "max" })
 	check(s.agent.Process.Kill())
 	for _, j := range []*job{borrower, neighbour} {
-		expect("no job is frozen or throttled", read(j.group+"/cgroup.freeze") == "0" && read(j.group+"/memory.high") == "max" && j.do("grow", 0))
+		expect(
+			"no job is frozen or throttled",
+			read(j.group+"/cgroup.freeze") == "0" && read(j.group+"/memory.high") == "max" && j.do("grow", 0),
+		)
 	}
-	expect("the verdict and the guarantee stay", borrower.verdict() != "" && read(neighbour.group+"/memory.low") == strconv.Itoa((request+8)*mib))
+	expect(
+		"the verdict and the guarantee stay",
+		borrower.verdict() != "" && read(neighbour.group+"/memory.low") == strconv.Itoa((request+8)*mib),
+	)
 	expect("jobs have no swap", read(s.base+"/memory.swap.max") == "0")
 	expect("the neighbour still gets its request", neighbour.do("grow", request-8-grown))
 	await("the kernel has picked the borrower", 10*time.Second, func() bool { return !borrower.alive() })
 	check(exec.Command("/usr/bin/condor-balancer", "node", "release").Run())
-	expect("lending has ended", read(neighbour.group+"/memory.max") == strconv.Itoa((request+8)*mib) && strings.Contains(read(adFile), "LendsUntil = 0"))
+	expect(
+		"lending has ended",
+		read(neighbour.group+"/memory.max") == strconv.Itoa((request+8)*mib) &&
+			strings.Contains(read(adFile), "LendsUntil = 0"),
+	)
 }
 
 // strangers are what the agent must not be fooled by.
@@ -121,8 +142,15 @@ func strangers() {
 		<-heir.ended
 	}
 	j := s.start("slot1_1", 16)
-	await("a job has the guarantee of its slot, whatever its files say", time.Minute, func() bool { return read(j.group+"/memory.low") == strconv.Itoa(24*mib) })
-	expect("the foreign group is untouched", foreign.alive() && foreign.score() == "800" && read(foreign.group+"/memory.low") == "0")
+	await(
+		"a job has the guarantee of its slot, whatever its files say",
+		time.Minute,
+		func() bool { return read(j.group+"/memory.low") == strconv.Itoa(24*mib) },
+	)
+	expect(
+		"the foreign group is untouched",
+		foreign.alive() && foreign.score() == "800" && read(foreign.group+"/memory.low") == "0",
+	)
 }
 
 // overhead is a benchmark. Emulation makes every figure many times worse than on a real machine.
@@ -146,5 +174,9 @@ func overhead() {
 	began := time.Now()
 	time.Sleep(40 * time.Second)
 	_, rss, _ := strings.Cut(read(proc+"status"), "VmRSS:")
-	fmt.Printf("NOTE with 256 jobs: %.2f%% of an emulated core, and %s KiB\n", 100*(used()-before)/float64(time.Since(began)), strings.Fields(rss)[0])
+	fmt.Printf(
+		"NOTE with 256 jobs: %.2f%% of an emulated core, and %s KiB\n",
+		100*(used()-before)/float64(time.Since(began)),
+		strings.Fields(rss)[0],
+	)
 }

@@ -41,7 +41,10 @@ const reserve = 200
 
 func writeConfig(more string) {
 	write("/etc/condor/balancer.conf", fmt.Sprintf(
-		"BALANCER_MODE = act\nBALANCER_NODE_AGENT = true\nBALANCER_MEMORY_OVERHEAD = 8\nBALANCER_MEMORY_RESERVE = %d\n%s\n", reserve, more))
+		"BALANCER_MODE = act\nBALANCER_NODE_AGENT = true\nBALANCER_MEMORY_OVERHEAD = 8\nBALANCER_MEMORY_RESERVE = %d\n%s\n",
+		reserve,
+		more,
+	))
 }
 
 func newStartd(config string) *startd {
@@ -91,7 +94,12 @@ func (s *startd) advertise() {
 func (s *startd) prepare(slot string, request int) *job {
 	s.runs++
 	j := &job{slot: slot, group: s.base + "/_execute_" + slot + "@guest.slice", ended: make(chan struct{})}
-	j.ad = fmt.Sprintf("Name = \"%s@guest\"\nCpus = 1\nMemory = %d\nGlobalJobId = \"s#%d.0#1\"\nJobStart = %[3]d\n\n", slot, request, s.runs)
+	j.ad = fmt.Sprintf(
+		"Name = \"%s@guest\"\nCpus = 1\nMemory = %d\nGlobalJobId = \"s#%d.0#1\"\nJobStart = %[3]d\n\n",
+		slot,
+		request,
+		s.runs,
+	)
 	s.jobs[slot] = j
 	s.advertise()
 	check(os.MkdirAll(j.group+"/job.scope", 0o755))

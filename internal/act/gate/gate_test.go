@@ -101,7 +101,10 @@ func TestMovesThatRelyOnEachOther(t *testing.T) {
 	halved := Scenario{Pool: chain, Config: "BALANCER_MAX_MOVES_PER_CYCLE = 1"}
 	Expect(t, "no half chain", decided(t, halved), "0 over-budget(BALANCER_MAX_MOVES_PER_CYCLE)")
 
-	s := Scenario{Pool: new(Pool).Node("a", 8).Node("b", 8).Run(6, "alice", "a"), Config: Spread + "BALANCER_MIN_JOB_AGE = 1"}
+	s := Scenario{
+		Pool:   new(Pool).Node("a", 8).Node("b", 8).Run(6, "alice", "a"),
+		Config: Spread + "BALANCER_MIN_JOB_AGE = 1",
+	}
 	made := s.Plan(t)
 	made.Moves[0].Age = 0
 	made.Moves[1].Needs = []int{made.Moves[0].Bundle}

@@ -49,7 +49,9 @@ func fenced(t *testing.T, config string) (*guard.Keeper, *startd, *Clock) {
 	s := &startd{guard: classad.All()}
 	keeper := guard.NewKeeper(Balancer(t, "us", clock, config), s)
 	var r action.Record
-	r.Fences = []action.Fence{{Pair: pair, Member: `(TARGET.Owner =?= "alice")`, Startds: []pool.Startd{nodeA}, Lasting: true}}
+	r.Fences = []action.Fence{
+		{Pair: pair, Member: `(TARGET.Owner =?= "alice")`, Startds: []pool.Startd{nodeA}, Lasting: true},
+	}
 	Must(t, keeper.RaiseFences(&r))
 	keeper.Reconcile(t.Context())
 	return keeper, s, clock

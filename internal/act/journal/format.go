@@ -65,7 +65,12 @@ func initialize(tx *bbolt.Tx, id string) error {
 	}
 	_, movesErr := tx.CreateBucket(movesBucket)
 	_, eventsErr := tx.CreateBucket(eventsBucket)
-	return errors.Join(movesErr, eventsErr, put(meta, headerKey, &header{Version, id}), put(meta, controlsKey, &action.Controls{}))
+	return errors.Join(
+		movesErr,
+		eventsErr,
+		put(meta, headerKey, &header{Version, id}),
+		put(meta, controlsKey, &action.Controls{}),
+	)
 }
 
 func (j *Journal) load(tx *bbolt.Tx, fileSize int64) error {

@@ -1,4 +1,5 @@
-// Package journal is the durable record of what the balancer has done and is doing. docs/operations.md defines the format.
+// Package journal is the durable record of what the balancer has done and is doing.
+// docs/operations.md defines the format.
 package journal
 
 import (
@@ -68,7 +69,11 @@ func create(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(db.Update(func(tx *bbolt.Tx) error { return initialize(tx, id) }), db.Close(), inheritOwner(draft)); err != nil {
+	if err := errors.Join(
+		db.Update(func(tx *bbolt.Tx) error { return initialize(tx, id) }),
+		db.Close(),
+		inheritOwner(draft),
+	); err != nil {
 		return err
 	}
 	// Unlike a rename, a link cannot replace the journal of a process that was quicker.
@@ -110,7 +115,11 @@ func open(path string, readOnly bool) (*Journal, error) {
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, errNewer):
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return nil, fmt.Errorf("%s: the journal is damaged (%w). Nothing was changed. Restore it, or move it aside to start afresh", path, err)
+	return nil, fmt.Errorf(
+		"%s: the journal is damaged (%w). Nothing was changed. Restore it, or move it aside to start afresh",
+		path,
+		err,
+	)
 }
 
 // Close releases the file.

@@ -27,27 +27,65 @@ func check(t *testing.T, err error) {
 
 // The contents of testdata/format-1.db.gz, which is frozen: every field of format 1 is set in it.
 var (
-	when   = time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC)
-	site   = action.SlotRef{Machine: "a", Name: "slot1@a", SlotID: 1, Startd: pool.Startd{Name: "a", Address: "<a>"}}
-	pair   = action.Pair{Rule: "spread", Item: "a", Group: "alice"}
-	size   = pool.Resources{Cpus: 1, Memory: 2, Disk: 3, GPUs: 4}
-	fence  = action.Fence{Pair: pair, Member: `TARGET.Owner =?= "alice"`, Startds: []pool.Startd{site.Startd}, Lasting: true, Until: when}
+	when  = time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC)
+	site  = action.SlotRef{Machine: "a", Name: "slot1@a", SlotID: 1, Startd: pool.Startd{Name: "a", Address: "<a>"}}
+	pair  = action.Pair{Rule: "spread", Item: "a", Group: "alice"}
+	size  = pool.Resources{Cpus: 1, Memory: 2, Disk: 3, GPUs: 4}
+	fence = action.Fence{
+		Pair:    pair,
+		Member:  `TARGET.Owner =?= "alice"`,
+		Startds: []pool.Startd{site.Startd},
+		Lasting: true,
+		Until:   when,
+	}
 	event  = action.Event{Time: when, Kind: "reserved", Subject: "a", Detail: "large"}
 	record = action.Record{
 		Move: action.Move{
 			Job: pool.Run{ID: "s#1.2#3", Schedd: "s", Cluster: 1, Proc: 2, Starts: 3}, Owner: "alice", From: site, To: site,
 			Purpose: action.ForRule, For: pair, OldReason: "too many", LostCoreSeconds: 60, Fences: []action.Fence{fence},
 		},
-		Stage: action.Clearing, Outcome: action.Landed, Detail: "fine", Tool: "condor_vacate", Began: when, Until: when, Vacated: when, Ended: when,
+		Stage:   action.Clearing,
+		Outcome: action.Landed,
+		Detail:  "fine",
+		Tool:    "condor_vacate",
+		Began:   when,
+		Until:   when,
+		Vacated: when,
+		Ended:   when,
 	}
 	controls = action.Controls{
-		Paused: true, PauseReason: "why", Resumed: when, Spent: when, SpentReason: "takeover", Rival: when, Fences: []action.Fence{fence}, Reconfigure: true,
+		Paused:      true,
+		PauseReason: "why",
+		Resumed:     when,
+		Spent:       when,
+		SpentReason: "takeover",
+		Rival:       when,
+		Fences:      []action.Fence{fence},
+		Reconfigure: true,
 		Reserved: action.Reserved{
-			Reservations: []action.Reservation{{
-				Purpose: action.ForWide, Slot: site, For: "bob", Job: "s#2.0#3", Profile: "large", OldReason: "wide", Member: "true",
-				Size: size, Unused: size, Idle: size, Since: when, Until: when, Surplus: when, Ready: when,
-			}},
-			Charges: []action.Charge{{Owner: "bob", Hour: when, CoreSeconds: 5}}, Charged: when, Declined: map[string]time.Time{"s#3.0#3": when},
+			Reservations: []action.Reservation{
+				{
+					Purpose:   action.ForWide,
+					Slot:      site,
+					For:       "bob",
+					Job:       "s#2.0#3",
+					Profile:   "large",
+					OldReason: "wide",
+					Member:    "true",
+					Size:      size,
+					Unused:    size,
+					Idle:      size,
+					Since:     when,
+					Until:     when,
+					Surplus:   when,
+					Ready:     when,
+				},
+			},
+			Charges: []action.Charge{
+				{Owner: "bob", Hour: when, CoreSeconds: 5},
+			},
+			Charged:  when,
+			Declined: map[string]time.Time{"s#3.0#3": when},
 		},
 	}
 )
@@ -57,7 +95,15 @@ func fill(t *testing.T) (folder string) {
 	folder = t.TempDir()
 	j, err := Open(folder)
 	check(t, err)
-	check(t, errors.Join(j.Append([]action.Record{record}), j.SetControls(func(s *action.Controls) { *s = controls }), j.Note([]action.Event{event}, nil), j.Close()))
+	check(
+		t,
+		errors.Join(
+			j.Append([]action.Record{record}),
+			j.SetControls(func(s *action.Controls) { *s = controls }),
+			j.Note([]action.Event{event}, nil),
+			j.Close(),
+		),
+	)
 	return folder
 }
 
@@ -66,7 +112,8 @@ func isWhole(j *Journal) bool {
 	h := j.History()
 	want.Number = 1
 	want.Token = j.ID() + "-1"
-	return reflect.DeepEqual(h.Records, []action.Record{want}) && reflect.DeepEqual(h.Events, []action.Event{event}) && reflect.DeepEqual(j.Controls(), controls)
+	return reflect.DeepEqual(h.Records, []action.Record{want}) && reflect.DeepEqual(h.Events, []action.Event{event}) &&
+		reflect.DeepEqual(j.Controls(), controls)
 }
 
 func TestFormat1StillOpensWhole(t *testing.T) {
@@ -95,7 +142,13 @@ func TestDamageIsRefusedAndLeftAsItIs(t *testing.T) {
 	t.Parallel()
 	good, err := os.ReadFile(filepath.Join(fill(t), FileName))
 	check(t, err)
-	damaged := [][]byte{{}, good[:100], good[:3*4096], bytes.Repeat([]byte("text\n"), 9000), bytes.ReplaceAll(good, []byte("alice"), []byte("alicf"))}
+	damaged := [][]byte{
+		{},
+		good[:100],
+		good[:3*4096],
+		bytes.Repeat([]byte("text\n"), 9000),
+		bytes.ReplaceAll(good, []byte("alice"), []byte("alicf")),
+	}
 	certain := len(damaged)
 	for offset := 2 * 4096; offset < len(good); offset += 4096 {
 		for _, junk := range []byte{0, 0xff} {
@@ -113,7 +166,8 @@ func TestDamageIsRefusedAndLeftAsItIs(t *testing.T) {
 				t.Errorf("damage %d went unnoticed", i)
 			}
 			check(t, j.Close())
-		} else if after, _ := os.ReadFile(path); !strings.Contains(err.Error(), path+": the journal is damaged") || !bytes.Equal(after, data) {
+		} else if after, _ := os.ReadFile(path); !strings.Contains(err.Error(), path+": the journal is damaged") ||
+			!bytes.Equal(after, data) {
 			t.Errorf("damage %d: %v", i, err)
 		}
 	}
@@ -124,7 +178,13 @@ func TestALaterFormatIsRefused(t *testing.T) {
 	folder := fill(t)
 	j, err := Open(folder)
 	check(t, err)
-	check(t, errors.Join(j.write(func(tx *bbolt.Tx) error { return put(tx.Bucket(metaBucket), headerKey, &header{Version: Version + 1}) }), j.Close()))
+	check(
+		t,
+		errors.Join(
+			j.write(func(tx *bbolt.Tx) error { return put(tx.Bucket(metaBucket), headerKey, &header{Version: Version + 1}) }),
+			j.Close(),
+		),
+	)
 	if _, err := Open(folder); !errors.Is(err, errNewer) {
 		t.Error(err)
 	}

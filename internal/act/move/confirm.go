@@ -70,7 +70,11 @@ func (m *Mover) checkSkew(whose string, theirs time.Time) error {
 	if theirs.IsZero() || skew.Abs() <= act.MaxSkew {
 		return nil
 	}
-	return fmt.Errorf("the clock of %s differs from ours by %v, so a deadline would not hold", whose, skew.Round(time.Second))
+	return fmt.Errorf(
+		"the clock of %s differs from ours by %v, so a deadline would not hold",
+		whose,
+		skew.Round(time.Second),
+	)
 }
 
 // checkEnd returns the slots at one end of a move, and the one that the move names, if that has the right guard.

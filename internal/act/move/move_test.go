@@ -29,7 +29,8 @@ func TestAFailingToolCostsNoWork(t *testing.T) {
 		for range 3 {
 			_ = r.Daemon.Once(t.Context())
 		}
-		if r.Evictions() > 0 || r.Outcomes() != want || want != "" && !strings.Contains(r.Log.String(), "the breaker is open") {
+		if r.Evictions() > 0 || r.Outcomes() != want ||
+			want != "" && !strings.Contains(r.Log.String(), "the breaker is open") {
 			t.Errorf("%s: %d evictions, and outcomes %q\n%s", call, r.Evictions(), r.Outcomes(), &r.Log)
 		}
 	}
@@ -106,13 +107,19 @@ func TestAJobThatDoesNotLandIsFreedAndLeftAlone(t *testing.T) {
 			return nil
 		}
 		m := r.Journal.Unfinished()[0]
-		return errors.Join(r.Pool.Release(t.Context(), m.Job, m.Token), r.Pool.Steer(t.Context(), m.Job, steer.Steering{Token: m.Token, Target: "nowhere", Until: m.Until}))
+		return errors.Join(
+			r.Pool.Release(t.Context(), m.Job, m.Token),
+			r.Pool.Steer(t.Context(), m.Job, steer.Steering{Token: m.Token, Target: "nowhere", Until: m.Until}),
+		)
 	}
 	for range 5 {
 		Check(t, r.Daemon.Once(t.Context()))
 		r.Advance(10 * time.Minute)
 	}
-	if outcome := action.Outcome(r.Outcomes()); !outcome.Failed() || r.Evictions() != 1 || r.Queue()[0].Status != pool.Running {
+	if outcome := action.Outcome(
+		r.Outcomes(),
+	); !outcome.Failed() || r.Evictions() != 1 ||
+		r.Queue()[0].Status != pool.Running {
 		t.Errorf("%s: %+v\n%s", outcome, r.Queue(), &r.Log)
 	}
 }

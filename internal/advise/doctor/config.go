@@ -26,7 +26,11 @@ func (e *examination) generatedConfig(ctx context.Context) {
 	}
 	execute := generate.Config(generate.Execute, e.settings.Policy, e.settings.Ranks).Fingerprint
 	if len(e.daemons["negotiator"]) == 0 {
-		e.Fail("manager config", "the collector knows no negotiator", "Start the negotiator; a vacated job cannot restart without one.")
+		e.Fail(
+			"manager config",
+			"the collector knows no negotiator",
+			"Start the negotiator; a vacated job cannot restart without one.",
+		)
 	} else if e.current(generate.Manager, behind(generate.Manager, "negotiator")) {
 		e.inForce(ctx, e.daemons["negotiator"], rank.PreKnob, func(value string) bool {
 			has, err := classad.Parse(value, classad.OldSyntax)
@@ -35,10 +39,18 @@ func (e *examination) generatedConfig(ctx context.Context) {
 	}
 	if e.current(generate.Schedd, behind(generate.Schedd, "schedd")) {
 		for knob, member := range map[string]string{"JOB_TRANSFORM_NAMES": "Balancer", "PROTECTED_JOB_ATTRS": steer.MoveAttr} {
-			e.inForce(ctx, e.daemons["schedd"], knob, func(value string) bool { return slices.Contains(config.List(value), member) })
+			e.inForce(
+				ctx,
+				e.daemons["schedd"],
+				knob,
+				func(value string) bool { return slices.Contains(config.List(value), member) },
+			)
 		}
 	}
-	if e.current(generate.Execute, e.hosts(func(root *pool.Slot) bool { return steer.Text(root.Ad, steer.ConfigAttr) != execute })) {
+	if e.current(
+		generate.Execute,
+		e.hosts(func(root *pool.Slot) bool { return steer.Text(root.Ad, steer.ConfigAttr) != execute }),
+	) {
 		e.overridden("START", e.hosts(func(root *pool.Slot) bool { return !root.Draining && !steer.Guardable(root.Ad) }))
 	}
 }
@@ -49,8 +61,15 @@ func (e *examination) current(role generate.Role, behind []string) bool {
 		e.Pass(check, "current")
 		return true
 	}
-	e.Fail(check, "missing or out of date on "+some(behind),
-		fmt.Sprintf("Install the output of `condor-balancer config condor --role %s` there as config.d/99-balancer-%[1]s.conf, and run condor_reconfig.", role))
+	e.Fail(
+		check,
+		"missing or out of date on "+some(behind),
+		fmt.Sprintf(
+			"Install the output of `condor-balancer config condor --role %s` there as config.d/99-balancer-%[1]s.conf, "+
+				"and run condor_reconfig.",
+			role,
+		),
+	)
 	return false
 }
 
@@ -80,7 +99,11 @@ func (e *examination) rules() {
 			return classad.Context{My: root.Ad, Now: e.state.Now}.Eval(rule.Scope).Kind() == classad.Undefined
 		})
 		if len(unscoped) > 0 {
-			e.Warn(check, "its scope is undefined, so it does not apply, on "+some(unscoped), "Define "+rule.Scope.String()+" there, and list it in STARTD_ATTRS.")
+			e.Warn(
+				check,
+				"its scope is undefined, so it does not apply, on "+some(unscoped),
+				"Define "+rule.Scope.String()+" there, and list it in STARTD_ATTRS.",
+			)
 		}
 		if way, _ := rule.Prevention(); way == policy.PreventByStart {
 			e.checkOneRoot(check, rule)

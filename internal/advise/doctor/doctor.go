@@ -93,7 +93,11 @@ func (e *examination) tools(ctx context.Context) bool {
 		return err == nil
 	})
 	if len(missing) > 0 {
-		e.Fail("tools", "not on PATH: "+strings.Join(missing, ", "), "Install HTCondor's package on this host, and put its bin and sbin on PATH.")
+		e.Fail(
+			"tools",
+			"not on PATH: "+strings.Join(missing, ", "),
+			"Install HTCondor's package on this host, and put its bin and sbin on PATH.",
+		)
 		return false
 	}
 	e.Pass("tools", "HTCondor "+e.client.Version(ctx))
@@ -101,7 +105,11 @@ func (e *examination) tools(ctx context.Context) bool {
 }
 
 func (e *examination) read(ctx context.Context) bool {
-	ads, err := e.client.Read(ctx, pool.NewNeeds(append(plan.Needs(e.settings.Policy, e.settings.Ranks).Spellings(), MemoryAttributes...)), false)
+	ads, err := e.client.Read(
+		ctx,
+		pool.NewNeeds(append(plan.Needs(e.settings.Policy, e.settings.Ranks).Spellings(), MemoryAttributes...)),
+		false,
+	)
 	for _, kind := range []string{"collector", "negotiator", "schedd"} {
 		if err == nil {
 			e.daemons[kind], err = e.client.Daemons(ctx, kind)
@@ -112,7 +120,10 @@ func (e *examination) read(ctx context.Context) bool {
 		return false
 	}
 	e.state = pool.NewState(ads)
-	e.Pass("pool", fmt.Sprintf("nodes: %d, schedds: %d, jobs: %d", len(e.state.Nodes), len(e.daemons["schedd"]), len(ads.Jobs)))
+	e.Pass(
+		"pool",
+		fmt.Sprintf("nodes: %d, schedds: %d, jobs: %d", len(e.state.Nodes), len(e.daemons["schedd"]), len(ads.Jobs)),
+	)
 	for _, s := range ads.Silent {
 		e.Fail("pool", "schedd "+s.Schedd+" did not answer: "+s.Cause, "Start it, or grant this user READ on it.")
 	}
@@ -128,7 +139,11 @@ func (e *examination) versions() {
 	case tools.FindsSlots(collector):
 		e.Pass("versions", "collector "+collector+" lets condor_vacate find a slot")
 	case vacate == policy.VacateSlot:
-		e.Fail("versions", "collector "+collector+" cannot find a slot for condor_vacate", "Set BALANCER_VACATE = auto, or upgrade to 24.12.19, 25.0.9 or 25.8.2.")
+		e.Fail(
+			"versions",
+			"collector "+collector+" cannot find a slot for condor_vacate",
+			"Set BALANCER_VACATE = auto, or upgrade to 24.12.19, 25.0.9 or 25.8.2.",
+		)
 	default:
 		e.Pass("versions", "with collector "+collector+", jobs are evicted by condor_vacate_job")
 	}
@@ -139,7 +154,11 @@ func (e *examination) versions() {
 		}
 	}
 	if len(old) > 0 {
-		e.Warn("versions", "older than "+oldestTested+", and so untested: "+some(old), "Upgrade HTCondor there, or watch the first moves closely.")
+		e.Warn(
+			"versions",
+			"older than "+oldestTested+", and so untested: "+some(old),
+			"Upgrade HTCondor there, or watch the first moves closely.",
+		)
 	}
 }
 
@@ -163,7 +182,9 @@ func some(names []string) string {
 
 func (e *examination) jobs(g *gate.Gate) {
 	ix, _ := pool.Bounded(e.state, func() (*index.Index, error) { // which cannot fail
-		return index.New(index.Input{Policy: e.settings.Policy, State: e.state, History: g.History, Controls: g.Controls}), nil
+		return index.New(
+			index.Input{Policy: e.settings.Policy, State: e.state, History: g.History, Controls: g.Controls},
+		), nil
 	})
 	for _, gap := range ix.Gaps() {
 		e.Warn("pool", words.Reason(gap), "If this lasts, look at that daemon's log.")
@@ -174,7 +195,12 @@ func (e *examination) jobs(g *gate.Gate) {
 	message := fmt.Sprintf("%d of %d running jobs (%d%%) can be moved", movable, running, 100*movable/max(running, 1))
 	message = strings.Join(append([]string{message}, reasons...), "; ")
 	if movable == 0 && running > 0 {
-		e.Warn("jobs", message, "Owners opt in with `+AllowPreemption = true`. Only jobs submitted after the schedd's config was installed can be steered.")
+		e.Warn(
+			"jobs",
+			message,
+			"Owners opt in with `+AllowPreemption = true`. Only jobs submitted after the schedd's config was installed "+
+				"can be steered.",
+		)
 	} else {
 		e.Pass("jobs", message)
 	}

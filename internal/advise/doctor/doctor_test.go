@@ -32,7 +32,8 @@ func TestANodesFaultsAreEachReported(t *testing.T) {
 	t.Parallel()
 	const (
 		swaps  = "Filename Type Size Used Priority\n"
-		config = "\nBASE_CGROUP = htcondor\nCGROUP_MEMORY_LIMIT_POLICY = custom\nCGROUP_HARD_MEMORY_LIMIT_EXPR = BalancerLendsUntil\n"
+		config = "\nBASE_CGROUP = htcondor\nCGROUP_MEMORY_LIMIT_POLICY = custom\n" +
+			"CGROUP_HARD_MEMORY_LIMIT_EXPR = BalancerLendsUntil\n"
 	)
 	now := time.Now().Unix()
 	for wanted, fault := range map[string]struct{ file, text, ad, config string }{
@@ -55,8 +56,9 @@ func TestANodesFaultsAreEachReported(t *testing.T) {
 		var problems []string
 		for _, f := range doctor.Node(t.Context(), doctor.Host{
 			Root: root, Policy: pooltest.Settings(t, "BALANCER_MODE = act\nBALANCER_NODE_AGENT = true").Policy,
-			Startd: startd{fmt.Sprintf("DaemonStartTime = %d\nBalancerLendsUntil = %d\nTotalGPUs = 2\n%s\n", now, now+600, fault.ad), config + fault.config},
-			GPUs:   gpu.Inventory{State: gpu.Ready, Devices: make([]gpu.Device, 2)},
+			Startd: startd{fmt.Sprintf("DaemonStartTime = %d\nBalancerLendsUntil = %d\nTotalGPUs = 2\n%s\n", now, now+
+				600, fault.ad), config + fault.config},
+			GPUs: gpu.Inventory{State: gpu.Ready, Devices: make([]gpu.Device, 2)},
 		}) {
 			if f.Level != doctor.OK {
 				problems = append(problems, f.Message)
@@ -70,8 +72,38 @@ func TestANodesFaultsAreEachReported(t *testing.T) {
 
 func TestJobsThatMisjudgeTheirMemory(t *testing.T) {
 	t.Parallel()
-	p := new(pooltest.Pool).Node("a", 8).Run(1, "alice", "", "Requirements = TARGET.Memory > 9000").Run(1, "alice", "", "Requirements = Memory > 4000").
-		Run(1, "bob", "a", "MemoryUsage = 3000").Run(1, "bob", "a", "MemoryUsage = 100").Run(1, "bob", "a", "MemoryUsage = 900")
+	p := new(
+		pooltest.Pool,
+	).Node(
+		"a",
+		8,
+	).Run(
+		1,
+		"alice",
+		"",
+		"Requirements = TARGET.Memory > 9000",
+	).Run(
+		1,
+		"alice",
+		"",
+		"Requirements = Memory > 4000",
+	).
+		Run(
+			1,
+			"bob",
+			"a",
+			"MemoryUsage = 3000",
+		).Run(
+		1,
+		"bob",
+		"a",
+		"MemoryUsage = 100",
+	).Run(
+		1,
+		"bob",
+		"a",
+		"MemoryUsage = 900",
+	)
 	var got []string
 	for _, f := range doctor.Memory(pool.NewState(p.Ads(t))) {
 		got = append(got, fmt.Sprint(len(f.Jobs), " ", f.Jobs[0][:10]))

@@ -46,9 +46,21 @@ func Memory(state *pool.State) (f Findings) {
 			f = append(f, Finding{"job memory", Warning, fmt.Sprintf("%d %s: %s", len(jobs), what, some(jobs)), fix, jobs})
 		}
 	}
-	report(never, "idle jobs can never start, because of a clause on Memory in their requirements", "Have their owners drop the clause, and use request_memory.")
-	report(hogs, "jobs use more than twice the memory that they ask for", "Have their owners raise request_memory; these are the first to be stopped.")
-	report(hoarders, "jobs use less than a quarter of the memory that they ask for", "Have their owners lower request_memory.")
+	report(
+		never,
+		"idle jobs can never start, because of a clause on Memory in their requirements",
+		"Have their owners drop the clause, and use request_memory.",
+	)
+	report(
+		hogs,
+		"jobs use more than twice the memory that they ask for",
+		"Have their owners raise request_memory; these are the first to be stopped.",
+	)
+	report(
+		hoarders,
+		"jobs use less than a quarter of the memory that they ask for",
+		"Have their owners lower request_memory.",
+	)
 	return f
 }
 
@@ -60,7 +72,10 @@ type memoryClause struct {
 // neverHolds tries the job's clauses on Memory against each slot when it is empty, and when it has just enough left.
 func (c memoryClause) neverHolds(j *pool.Job, state *pool.State) bool {
 	clauses := slices.DeleteFunc(c.requirements.Conjuncts(), func(e *classad.Expr) bool {
-		return !slices.ContainsFunc(e.References(), func(r classad.Reference) bool { return r.Name == memoryAttr && r.Side != classad.MySide })
+		return !slices.ContainsFunc(
+			e.References(),
+			func(r classad.Reference) bool { return r.Name == memoryAttr && r.Side != classad.MySide },
+		)
 	})
 	with := func(memory pool.MiB) *classad.Ad {
 		return classad.NewAd(pool.SetInt("Memory", memory))
@@ -70,6 +85,7 @@ func (c memoryClause) neverHolds(j *pool.Job, state *pool.State) bool {
 		holds := func(slot *classad.Ad) bool {
 			return classad.Context{My: j.Ad, Target: slot, Now: state.Now}.Eval(all).IsTrue()
 		}
-		return holds(with(root.Total().Memory).Over(root.Ad)) || root.Kind == pool.Partitionable && holds(with(c.request.Rounded().Memory).Over(root.Ad))
+		return holds(with(root.Total().Memory).Over(root.Ad)) ||
+			root.Kind == pool.Partitionable && holds(with(c.request.Rounded().Memory).Over(root.Ad))
 	})
 }

@@ -34,7 +34,11 @@ func Node(ctx context.Context, h Host) (f Findings) {
 	h.controllers(&f)
 	slots, err := h.Startd.LocalSlots(ctx)
 	if err != nil || len(slots) == 0 {
-		f.Fail("startd", fmt.Sprint("this host's startd does not answer: ", err), "Start HTCondor, and run this on an execute node.")
+		f.Fail(
+			"startd",
+			fmt.Sprint("this host's startd does not answer: ", err),
+			"Start HTCondor, and run this on an execute node.",
+		)
 		return f
 	}
 	slot := classad.Context{My: slots[0], Now: time.Now()}
@@ -48,7 +52,11 @@ func (h Host) swap(f *Findings) {
 	if err != nil {
 		f.Fail("swap", err.Error(), "Mount /proc.")
 	} else if swaps, _ := proc.Swaps(); len(swaps) > 0 {
-		f.Warn("swap", swaps[0].Filename+" is active, and one job that swaps slows all others", "Run swapoff, and take it out of /etc/fstab.")
+		f.Warn(
+			"swap",
+			swaps[0].Filename+" is active, and one job that swaps slows all others",
+			"Run swapoff, and take it out of /etc/fstab.",
+		)
 	} else {
 		f.Pass("swap", "none")
 	}
@@ -65,7 +73,11 @@ func (h Host) controllers(f *Findings) {
 		return err == nil
 	})
 	if len(missing) > 0 {
-		f.Fail("cgroups", "the kernel offers no "+strings.Join(missing, " or ")+" controller", "Boot without cgroup_disable, or with cgroup_enable=memory.")
+		f.Fail(
+			"cgroups",
+			"the kernel offers no "+strings.Join(missing, " or ")+" controller",
+			"Boot without cgroup_disable, or with cgroup_enable=memory.",
+		)
 	} else {
 		f.Pass("cgroups", "the memory and cpu controllers are there")
 	}
@@ -80,7 +92,11 @@ func (h Host) memoryRules(ctx context.Context, f *Findings, slot classad.Context
 	policy := setting("CGROUP_MEMORY_LIMIT_POLICY")
 	if !h.Policy.EnforcesMemory() {
 		if policy == "soft" {
-			f.Fail("memory", "CGROUP_MEMORY_LIMIT_POLICY is soft, which has meant no limit at all since HTCondor 10.5", "Use hard, or turn on BALANCER_NODE_AGENT.")
+			f.Fail(
+				"memory",
+				"CGROUP_MEMORY_LIMIT_POLICY is soft, which has meant no limit at all since HTCondor 10.5",
+				"Use hard, or turn on BALANCER_NODE_AGENT.",
+			)
 		}
 		return
 	}
@@ -88,15 +104,30 @@ func (h Host) memoryRules(ctx context.Context, f *Findings, slot classad.Context
 		f.Fail("memory", "BASE_CGROUP is empty, so jobs get no cgroups", "Set BASE_CGROUP = htcondor.")
 	}
 	if policy != "custom" || !strings.Contains(setting("CGROUP_HARD_MEMORY_LIMIT_EXPR"), steer.LendsUntilAttr) {
-		f.Fail("memory", "HTCondor's own memory limit cancels the soft one", "Have HTCondor read `config condor --role execute` last.")
+		f.Fail(
+			"memory",
+			"HTCondor's own memory limit cancels the soft one",
+			"Have HTCondor read `config condor --role execute` last.",
+		)
 	}
 	for _, knob := range []string{"PREEMPT", "WANT_HOLD", "KILL"} {
-		if rule := classad.Fold(setting(knob)); strings.Contains(rule, "memoryusage") || strings.Contains(rule, "residentsetsize") || strings.Contains(rule, "imagesize") {
-			f.Fail("memory", knob+" stops jobs by their memory, which cancels the soft limit", "Remove that rule, such as `use POLICY : HOLD_IF_MEMORY_EXCEEDED`.")
+		if rule := classad.Fold(
+			setting(knob),
+		); strings.Contains(rule, "memoryusage") || strings.Contains(rule, "residentsetsize") ||
+			strings.Contains(rule, "imagesize") {
+			f.Fail(
+				"memory",
+				knob+" stops jobs by their memory, which cancels the soft limit",
+				"Remove that rule, such as `use POLICY : HOLD_IF_MEMORY_EXCEEDED`.",
+			)
 		}
 	}
 	if !steer.Moment(slot.My, classad.NameOf(steer.LendsUntilAttr)).After(slot.Now) {
-		f.Warn("memory", "the startd does not hear from the agent, so new jobs get hard limits", "Start condor-balancer-node.service.")
+		f.Warn(
+			"memory",
+			"the startd does not hear from the agent, so new jobs get hard limits",
+			"Start condor-balancer-node.service.",
+		)
 	}
 	if len(*f) == before {
 		f.Pass("memory", "soft limits are in force")
@@ -104,14 +135,20 @@ func (h Host) memoryRules(ctx context.Context, f *Findings, slot classad.Context
 }
 
 func (h Host) gpus(f *Findings, slot classad.Context) {
-	const restart = "Restart HTCondor, which looks for GPUs only when it starts. Our drop-in for condor.service makes it wait for the driver."
+	const restart = "Restart HTCondor, which looks for GPUs only when it starts. " +
+		"Our drop-in for condor.service makes it wait for the driver."
 	before := len(*f)
 	if h.GPUs.State == gpu.NoDriver || h.GPUs.State == gpu.Failed {
 		f.Fail("gpus", h.GPUs.Detail, "See `condor-balancer gpus`, and the kernel's log.")
 	}
 	// The driver's device node is made as it loads.
 	if device, err := os.Stat(filepath.Join(h.Root, "dev", "nvidiactl")); err == nil {
-		if started := steer.Moment(slot.My, classad.NameOf("DaemonStartTime")); device.ModTime().After(started.Add(time.Minute)) {
+		if started := steer.Moment(
+			slot.My,
+			classad.NameOf("DaemonStartTime"),
+		); device.ModTime().After(
+			started.Add(time.Minute),
+		) {
 			f.Fail("gpus", "the driver loaded after HTCondor started", restart)
 		}
 	}

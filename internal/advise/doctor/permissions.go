@@ -38,8 +38,11 @@ func (e *examination) permissions(ctx context.Context) {
 		} else if !e.superuser(ctx, schedd, identity) {
 			refuse("permissions", identity+" is not a queue superuser of "+schedd.Name, "Add it to QUEUE_SUPER_USERS there.")
 		} else if known, err := e.client.KnowsUser(ctx, schedd.Name, identity); err == nil && !known {
-			e.Warn("permissions", schedd.Name+" has no record of "+identity+", and refuses the edits of most superusers without one",
-				"Run `condor_qusers -add "+identity+"` there. On 23.x, submit a held job as that user instead, and remove it.")
+			e.Warn(
+				"permissions",
+				schedd.Name+" has no record of "+identity+", and refuses the edits of most superusers without one",
+				"Run `condor_qusers -add "+identity+"` there. On 23.x, submit a held job as that user instead, and remove it.",
+			)
 		}
 	}
 	for i, step := 0, 1+len(e.state.Roots)/sampledNodes; i < len(e.state.Roots); i += step {
@@ -59,5 +62,6 @@ func (e *examination) permissions(ctx context.Context) {
 func (e *examination) superuser(ctx context.Context, schedd tools.Daemon, identity string) bool {
 	users, err := e.client.Setting(ctx, schedd.Address, "QUEUE_SUPER_USERS")
 	name, _, _ := strings.Cut(identity, "@")
-	return err == nil && slices.ContainsFunc(config.List(users), func(user string) bool { return user == identity || user == name })
+	return err == nil &&
+		slices.ContainsFunc(config.List(users), func(user string) bool { return user == identity || user == name })
 }

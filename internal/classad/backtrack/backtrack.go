@@ -49,7 +49,8 @@ func Compile(source, options string, maxSize int) (*Pattern, error) {
 	return &Pattern{Size: c.size, MatchesEmpty: least == 0, start: start, groups: p.groups, registers: c.registers}, nil
 }
 
-// Find returns the offsets of the groups of the first match from a position on, or nil. It gives up once spend is false.
+// Find returns the offsets of the groups of the first match from a position on, or nil.
+// It gives up once spend is false.
 func (p *Pattern) Find(subject string, from int, spend func(steps int) bool) []int {
 	m := p.newMachine(subject, spend)
 	for at := from; at <= len(subject) && spend(1); at++ {

@@ -31,7 +31,12 @@ func ask[T answer](ctx context.Context, c Client, command string, form url.Value
 		})
 		return conn, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://daemon/"+command+"?"+form.Encode(), http.NoBody)
+	request, err := http.NewRequestWithContext(
+		ctx,
+		http.MethodPost,
+		"http://daemon/"+command+"?"+form.Encode(),
+		http.NoBody,
+	)
 	if err != nil {
 		return result, err
 	}

@@ -58,7 +58,12 @@ func Serve(folder string, d *daemon.Daemon) (stop func(), err error) {
 	if err := os.Chmod(path, 0o666); err != nil { //nolint:gosec // see above
 		return nil, errors.Join(err, listener.Close())
 	}
-	server := &http.Server{Handler: routes(d), ReadTimeout: 5 * time.Second, IdleTimeout: time.Second, MaxHeaderBytes: 16 << 10}
+	server := &http.Server{
+		Handler:        routes(d),
+		ReadTimeout:    5 * time.Second,
+		IdleTimeout:    time.Second,
+		MaxHeaderBytes: 16 << 10,
+	}
 	server.ConnContext = func(ctx context.Context, c net.Conn) context.Context {
 		return context.WithValue(ctx, peerKey{}, peerOf(c))
 	}
@@ -115,11 +120,17 @@ func restricted[T answer](work func(*http.Request) (T, error)) http.HandlerFunc 
 
 func routes(d *daemon.Daemon) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST /pause", restricted(func(r *http.Request) (nothing, error) { return nothing{}, d.Pause(r.FormValue("reason")) }))
+	mux.Handle(
+		"POST /pause",
+		restricted(func(r *http.Request) (nothing, error) { return nothing{}, d.Pause(r.FormValue("reason")) }),
+	)
 	mux.Handle("POST /resume", restricted(func(r *http.Request) (nothing, error) {
 		return nothing{}, d.Resume(r.Context(), r.FormValue("fresh") == "true")
 	}))
-	mux.Handle("POST /undo", restricted(func(r *http.Request) (*report.Undo, error) { return d.Undo(context.WithoutCancel(r.Context())) }))
+	mux.Handle(
+		"POST /undo",
+		restricted(func(r *http.Request) (*report.Undo, error) { return d.Undo(context.WithoutCancel(r.Context())) }),
+	)
 	mux.Handle("POST /ledger", restricted(func(*http.Request) (Ledger, error) {
 		g := d.Gate()
 		return Ledger{g.History.Records, g.History.Events, g.Controls}, nil

@@ -12,7 +12,8 @@ import (
 	"condor-balancer/internal/sim"
 )
 
-// faulty is a simulated pool that asks a hook before and after each call, for faults that a real one cannot have on demand.
+// faulty is a simulated pool that asks a hook before and after each call, for faults that a real one cannot have on
+// demand.
 type faulty struct {
 	*sim.Pool
 	mutex sync.Mutex

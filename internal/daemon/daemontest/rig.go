@@ -87,7 +87,14 @@ func (r *Rig) Restart(t *testing.T, config, folder string, clock act.Clock) {
 		r.Journal = j
 		t.Cleanup(func() { j.Close() })
 	}
-	r.Daemon = daemon.New(r.faulty, r.Journal, pooltest.Settings(t, config), clock, hclog.New(&hclog.LoggerOptions{Output: &r.Log}), "test")
+	r.Daemon = daemon.New(
+		r.faulty,
+		r.Journal,
+		pooltest.Settings(t, config),
+		clock,
+		hclog.New(&hclog.LoggerOptions{Output: &r.Log}),
+		"test",
+	)
 }
 
 // Evictions counts those of the jobs in the queue.

@@ -89,7 +89,12 @@ func (s *Service) listen(ctx context.Context) (stop func(), err error) {
 	if address == "" {
 		return func() {}, nil
 	}
-	source := web.Source{Daemon: s.Daemon, Started: time.Now(), Alive: s.alive, ConfigOK: func() bool { return !s.badConfig.Load() }}
+	source := web.Source{
+		Daemon:   s.Daemon,
+		Started:  time.Now(),
+		Alive:    s.alive,
+		ConfigOK: func() bool { return !s.badConfig.Load() },
+	}
 	address, stop, err = web.Serve(ctx, address, source)
 	if err != nil {
 		return nil, fmt.Errorf("BALANCER_LISTEN: %w", err)

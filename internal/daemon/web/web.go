@@ -42,7 +42,11 @@ func Serve(ctx context.Context, address string, s Source) (listening string, sto
 		s.Visited = func() {}
 	}
 	tcp, ok := listener.Addr().(*net.TCPAddr)
-	server := &http.Server{Handler: routes(s, ok && tcp.IP.IsLoopback()), ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute}
+	server := &http.Server{
+		Handler:      routes(s, ok && tcp.IP.IsLoopback()),
+		ReadTimeout:  10 * time.Second,
+		WriteTimeout: time.Minute,
+	}
 	go server.Serve(listener) //nolint:errcheck // it ends only when closed
 	return listener.Addr().String(), func() { server.Close() }, nil
 }
@@ -82,11 +86,18 @@ func (s Source) reading() metrics.Reading {
 
 func routes(s Source, private bool) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(metrics.Collector(s.reading), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(
+		metrics.Collector(s.reading),
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", s.page(private))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { probe(w, s.Alive(), "the loop is stuck") })
+	mux.HandleFunc(
+		"GET /healthz",
+		func(w http.ResponseWriter, _ *http.Request) { probe(w, s.Alive(), "the loop is stuck") },
+	)
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		status := s.Daemon.Status()
 		probe(w, status.Cycles > 0 && status.Err == nil, "the last cycle failed, or the first has not ended; see the log")

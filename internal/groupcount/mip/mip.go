@@ -65,7 +65,16 @@ func (s *Solver) SolveFile(ctx context.Context, model string) (groupcount.Soluti
 		if err := os.WriteFile(model+".options", []byte("threads = 1\nmip_rel_gap = 0\n"), 0o600); err != nil {
 			return groupcount.Solution{}, err
 		}
-		arguments = []string{"--model_file", model, "--options_file", model + ".options", "--time_limit", seconds, "--solution_file", answer}
+		arguments = []string{
+			"--model_file",
+			model,
+			"--options_file",
+			model + ".options",
+			"--time_limit",
+			seconds,
+			"--solution_file",
+			answer,
+		}
 	}
 	// Debian's CBC 2.10 fails an assertion on about one program in a hundred, and on others with other settings.
 	for _, setting := range [][]string{nil, {"presolve", "off"}, {"preprocess", "off"}} {
@@ -87,7 +96,12 @@ func (s *Solver) run(ctx context.Context, arguments []string, answer string) (gr
 	output, runErr := command.CombinedOutput()
 	text, err := os.ReadFile(answer)
 	if err != nil {
-		return groupcount.Solution{}, fmt.Errorf("%s gave no answer (%w): %s", s.path, cmp.Or(runErr, err), output[max(len(output)-300, 0):])
+		return groupcount.Solution{}, fmt.Errorf(
+			"%s gave no answer (%w): %s",
+			s.path,
+			cmp.Or(runErr, err),
+			output[max(len(output)-300, 0):],
+		)
 	}
 	return s.parse(string(text)), nil
 }

@@ -164,7 +164,8 @@ func NewJudge(p *gc.Problem) *Judge {
 
 func (j *Judge) permits(object, container int) bool {
 	p := j.problem
-	return container == j.start[object] || !p.Objects[object].Pinned && (p.Placement == nil || p.Placement.Allows(object, container))
+	return container == j.start[object] ||
+		!p.Objects[object].Pinned && (p.Placement == nil || p.Placement.Allows(object, container))
 }
 
 // Score returns an assignment's score and whether it is valid.

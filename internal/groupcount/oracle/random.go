@@ -103,8 +103,16 @@ func (g generator) capacity(p *gc.Problem) gc.Capacity {
 
 func (g generator) rule(p *gc.Problem) gc.Rule {
 	r := gc.Rule{
-		ItemCount: 1 + g.IntN(p.Containers), GroupCount: 1 + g.IntN(3), Amounts: g.amounts(len(p.Objects)),
-		Bound: gc.Bound(g.IntN(4)), ZeroAllowed: g.chance(3), Goal: g.chance(3), Squares: g.chance(2), Weight: g.pick(0, 0.5, 1, 1, 3),
+		ItemCount:  1 + g.IntN(p.Containers),
+		GroupCount: 1 + g.IntN(3),
+		Amounts:    g.amounts(len(p.Objects)),
+		Bound: gc.Bound(
+			g.IntN(4),
+		),
+		ZeroAllowed: g.chance(3),
+		Goal:        g.chance(3),
+		Squares:     g.chance(2),
+		Weight:      g.pick(0, 0.5, 1, 1, 3),
 	}
 	r.Items = g.labels(p.Containers, r.ItemCount)
 	r.Groups = g.labels(len(p.Objects), r.GroupCount)

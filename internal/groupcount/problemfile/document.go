@@ -83,7 +83,12 @@ func Read(file string, data []byte) (*Named, error) {
 	}
 	if bytes.Contains(data, []byte("null")) {
 		if at := nullNumber.FindSubmatchIndex(data); at != nil {
-			return nil, fmt.Errorf("%s:%d: %s is null; give a number, or leave it out", file, lineAt(data, at[0]), data[at[2]:at[3]])
+			return nil, fmt.Errorf(
+				"%s:%d: %s is null; give a number, or leave it out",
+				file,
+				lineAt(data, at[0]),
+				data[at[2]:at[3]],
+			)
 		}
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -163,7 +168,13 @@ func explain(data []byte, err error) (offset int, cause string) {
 		}
 		return offset, syntax.Error()
 	case errors.As(err, &mistyped):
-		return int(mistyped.Offset), fmt.Sprintf("%s cannot be this %s", cmp.Or(mistyped.Field, "the problem"), mistyped.Value)
+		return int(
+				mistyped.Offset,
+			), fmt.Sprintf(
+				"%s cannot be this %s",
+				cmp.Or(mistyped.Field, "the problem"),
+				mistyped.Value,
+			)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return len(data), "the file is empty or cut off"
 	}

@@ -93,7 +93,12 @@ func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m))
 
 // Index checks a document and numbers what it names.
 func (d *Document) Index() (*Named, error) {
-	x := &indexer{Document: d, scopes: map[string]labelling{}, partitions: map[string]labelling{}, dimensions: map[string][]float64{}}
+	x := &indexer{
+		Document:   d,
+		scopes:     map[string]labelling{},
+		partitions: map[string]labelling{},
+		dimensions: map[string][]float64{},
+	}
 	if d.Assignment == nil {
 		x.fail(`the key "assignment" is required`)
 	}
@@ -132,11 +137,26 @@ func (x *indexer) assignment() {
 		x.containers.add(name)
 		for _, object := range x.Assignment[name] {
 			if first := x.objects.add(object); first < len(p.Objects) {
-				x.fail(fmt.Sprintf("the object %q is placed twice, in %q and in %q", object, x.named.Containers[p.Objects[first].Start], name),
-					"assignment", object, object)
+				x.fail(
+					fmt.Sprintf(
+						"the object %q is placed twice, in %q and in %q",
+						object,
+						x.named.Containers[p.Objects[first].Start],
+						name,
+					),
+					"assignment",
+					object,
+					object,
+				)
 				return
 			}
-			p.Objects, x.named.Objects = append(p.Objects, groupcount.Object{Start: container, Cost: 1}), append(x.named.Objects, object)
+			p.Objects, x.named.Objects = append(
+				p.Objects,
+				groupcount.Object{Start: container, Cost: 1},
+			), append(
+				x.named.Objects,
+				object,
+			)
 		}
 	}
 }
@@ -206,7 +226,8 @@ func (x *indexer) movement() {
 			e.lists = append(e.lists, list)
 		}
 		e.kinds[object] = kinds[key]
-		p.Objects[object].Pinned = p.Objects[object].Pinned || len(list) == 0 || slices.Equal(list, []int{p.Objects[object].Start})
+		p.Objects[object].Pinned = p.Objects[object].Pinned || len(list) == 0 ||
+			slices.Equal(list, []int{p.Objects[object].Start})
 	})
 	p.Placement = e
 }

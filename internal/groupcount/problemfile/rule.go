@@ -100,7 +100,9 @@ func (x *indexer) limit(r Rule, scope, partition labelling, section string) grou
 			limit.ByPair[groupcount.Pair{Item: item, Group: group}] = n
 		}
 	}
-	base := groupcount.GroupSize + groupcount.Base(x.choice(r.LimitRelativeTo, groupcount.BaseNames, section, "limitRelativeTo"))
+	base := groupcount.GroupSize + groupcount.Base(
+		x.choice(r.LimitRelativeTo, groupcount.BaseNames, section, "limitRelativeTo"),
+	)
 	if x.choice(r.Limit.Type, []string{"ABSOLUTE", "RELATIVE"}, section, "type") == 1 {
 		limit.Base = base
 	}

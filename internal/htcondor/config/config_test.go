@@ -71,7 +71,11 @@ func TestRecordedAnswers(t *testing.T) {
 }
 
 func TestFileNameFunctions(t *testing.T) {
-	got, err := getR(t, "P = /a/b/c/d.e.f\nR = $Fdd(P) $Fdb(P) $Fpb(P) $Fxb(P) $Fqa(P) $DIRNAME(P) $BASENAME(P,.e.f) $Fdnx(P)", Options{})
+	got, err := getR(
+		t,
+		"P = /a/b/c/d.e.f\nR = $Fdd(P) $Fdb(P) $Fpb(P) $Fxb(P) $Fqa(P) $DIRNAME(P) $BASENAME(P,.e.f) $Fdnx(P)",
+		Options{},
+	)
 	if want := "b/c/ c /a/b/c f '/a/b/c/d.e.f' /a/b/c/ d c/d.e.f"; got != want {
 		t.Errorf("got %q, %v", got, err)
 	}

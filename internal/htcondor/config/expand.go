@@ -47,7 +47,9 @@ func (x *expansion) text(raw string) (string, error) {
 	defer func() { x.depth-- }()
 	x.uses++
 	if x.depth > maxMacroDepth || x.uses > maxMacroUses {
-		return "", x.fail(fmt.Sprintf("macros nest more than %d deep, or expand more than %d times", maxMacroDepth, maxMacroUses))
+		return "", x.fail(
+			fmt.Sprintf("macros nest more than %d deep, or expand more than %d times", maxMacroDepth, maxMacroUses),
+		)
 	}
 	var out strings.Builder
 	for i := 0; i < len(raw); {

@@ -212,7 +212,10 @@ func (l *loader) nested(name, text string, at Position) error {
 	defer func() { l.depth-- }()
 	l.sources++
 	if l.depth > maxIncludeDepth || l.sources > maxSources {
-		return problem(at, fmt.Sprintf("files include one another more than %d deep, or %d times", maxIncludeDepth, maxSources))
+		return problem(
+			at,
+			fmt.Sprintf("files include one another more than %d deep, or %d times", maxIncludeDepth, maxSources),
+		)
 	}
 	return l.parse(name, text)
 }

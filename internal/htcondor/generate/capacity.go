@@ -21,7 +21,14 @@ func (w *writer) transformForCapacity(p *policy.Policy) (protected []string) {
 		// A deadline on a coarse grid keeps jobs that are alike in one autocluster.
 		timeout := int64(p.Admission.Timeout.Seconds())
 		grid := max(timeout/4, 1)
-		w.line(fmt.Sprintf("  EVALSET %s member(JobUniverse, {7, 9, 12}) ? 0 : quantize(time() + %d, %d)", steer.WaitAttr, timeout-grid, grid))
+		w.line(
+			fmt.Sprintf(
+				"  EVALSET %s member(JobUniverse, {7, 9, 12}) ? 0 : quantize(time() + %d, %d)",
+				steer.WaitAttr,
+				timeout-grid,
+				grid,
+			),
+		)
 		w.line("  SET " + steer.AdmittedAttr + " 0")
 		w.line("  SET " + steer.ReasonAttr + ` "the balancer has yet to consider it"`)
 		w.line("  SET Requirements ($(MY.Requirements)) && (" + steer.WaitJobClause + ")")
@@ -29,7 +36,11 @@ func (w *writer) transformForCapacity(p *policy.Policy) (protected []string) {
 	}
 	if hasQuotas(p) {
 		// An expression could name one group at submission and another later.
-		w.onlyIf("BalancerHasGroup", `size(unparse(AccountingGroup) ?: "") > 0`, "EVALSET AccountingGroup isString(AccountingGroup) ? AccountingGroup : Owner")
+		w.onlyIf(
+			"BalancerHasGroup",
+			`size(unparse(AccountingGroup) ?: "") > 0`,
+			"EVALSET AccountingGroup isString(AccountingGroup) ? AccountingGroup : Owner",
+		)
 		protected = append(protected, "AccountingGroup")
 	}
 	return protected
@@ -80,7 +91,10 @@ func (w *writer) groupQuotas(p *policy.Policy) {
 			nested[p.Quotas.Parent(i)] += cores[i]
 		}
 	}
-	w.change("Adds to GROUP_NAMES, and replaces the quotas of these groups. Each may use what others leave, and all scale down in a pool that is too small.")
+	w.change(
+		"Adds to GROUP_NAMES, and replaces the quotas of these groups. Each may use what others leave, " +
+			"and all scale down in a pool that is too small.",
+	)
 	w.set("NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION", "false")
 	for i, g := range groups {
 		w.extend("GROUP_NAMES", g.Name)

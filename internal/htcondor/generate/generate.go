@@ -60,7 +60,11 @@ func Config(role Role, p *policy.Policy, ranks rank.Ranks) File {
 	w.section("`condor-balancer doctor` looks for this in the daemon's ad.")
 	w.set(role.Daemon()+"."+steer.ConfigAttr, `"`+fingerprint+`"`)
 	w.extend(role.Daemon()+"_ATTRS", steer.ConfigAttr)
-	head := fmt.Sprintf("%s\n# Written by `condor-balancer config condor --role %s`. HTCondor must read it after the site's own config.\n", Begin, role)
+	head := fmt.Sprintf(
+		"%s\n# Written by `condor-balancer config condor --role %s`. HTCondor must read it after the site's own config.\n",
+		Begin,
+		role,
+	)
 	return File{role, head + w.text.String() + End + "\n", fingerprint, w.notes}
 }
 

@@ -30,7 +30,15 @@ func (w *writer) nodeAgent(p *policy.Policy) {
 	}
 	w.change("Replaces the memory limit policy. A job that starts while the agent is not running gets a hard limit.")
 	w.set("CGROUP_MEMORY_LIMIT_POLICY", "custom")
-	w.set("CGROUP_HARD_MEMORY_LIMIT_EXPR", fmt.Sprintf("ifThenElse(time() < (MY.%s ?: 0), MY.%s, MY.Memory + %g)", steer.LendsUntilAttr, steer.CeilingAttr, n.Overhead))
+	w.set(
+		"CGROUP_HARD_MEMORY_LIMIT_EXPR",
+		fmt.Sprintf(
+			"ifThenElse(time() < (MY.%s ?: 0), MY.%s, MY.Memory + %g)",
+			steer.LendsUntilAttr,
+			steer.CeilingAttr,
+			n.Overhead,
+		),
+	)
 	w.set("DISABLE_SWAP_FOR_JOB", "true")
 	w.change("Replaces RESERVED_MEMORY, so that all that jobs are guaranteed fits under their ceiling.")
 	w.set("RESERVED_MEMORY", fmt.Sprintf("%g + %g * $(DETECTED_CPUS)", n.Reserve, n.Overhead))
@@ -63,7 +71,12 @@ func (w *writer) preemptibleNodes(p *policy.Policy) {
 	w.change("Adds to START: a preemptible node takes only jobs that have opted in.")
 	w.set("BalancerPreemptible", text(p.Node.Preemptible))
 	w.extend("STARTD_ATTRS", "BalancerPreemptible")
-	w.set("START", "($(START)) && (MY.BalancerPreemptible =!= true || TARGET.Owner =?= undefined || ("+text(p.Movable.FromOtherSide())+") =?= true)")
+	w.set(
+		"START",
+		"($(START)) && (MY.BalancerPreemptible =!= true || TARGET.Owner =?= undefined || ("+text(
+			p.Movable.FromOtherSide(),
+		)+") =?= true)",
+	)
 	w.section("The negotiator sees a running job only through its slot.")
 	attributes := []string{"JobUniverse", "SuccessCheckpointExitCode"}
 	for _, r := range p.Movable.References() {
@@ -81,11 +94,22 @@ func (w *writer) fairSharePreemption(p *policy.Policy) {
 	// A bare name that the slot lacks would be looked up in the job that wants it.
 	optedIn := p.Movable.FromOtherSide().FromOtherSide()
 	allowed := classad.All(
-		classad.MustParse("MY.BalancerPreemptible =?= true"), fill("OptedIn =?= true", bind("OptedIn", optedIn)), classad.MustParse("MY.JobUniverse =!= 11"),
-		classad.MustParse(fmt.Sprintf("MY.SuccessCheckpointExitCode =!= undefined || time() - MY.JobStart > %.0f", p.Node.Protection.Seconds())),
+		classad.MustParse(
+			"MY.BalancerPreemptible =?= true",
+		),
+		fill("OptedIn =?= true", bind("OptedIn", optedIn)),
+		classad.MustParse("MY.JobUniverse =!= 11"),
+		classad.MustParse(
+			fmt.Sprintf(
+				"MY.SuccessCheckpointExitCode =!= undefined || time() - MY.JobStart > %.0f",
+				p.Node.Protection.Seconds(),
+			),
+		),
 		classad.MustParse("RemoteUserPrio > 1.2 * SubmitterUserPrio"),
 	)
-	w.change("Adds to PREEMPTION_REQUIREMENTS: a user with a better priority may displace an opted-in job on a preemptible node.")
+	w.change(
+		"Adds to PREEMPTION_REQUIREMENTS: a user with a better priority may displace an opted-in job on a preemptible node.",
+	)
 	w.set("NEGOTIATOR_CONSIDER_PREEMPTION", "true")
 	w.set("PREEMPTION_REQUIREMENTS", "("+text(allowed)+") =?= true || ($(PREEMPTION_REQUIREMENTS:false))")
 }

@@ -57,7 +57,12 @@ func byLimit(rule *policy.Rule, item, group *classad.Expr, value func(policy.Lim
 		if o.Group != "" {
 			tests = append(tests, is(group, o.Group))
 		}
-		choice = fill(`ifThenElse(Test, Special, Other)`, bind("Test", classad.All(tests...)), pool.Set("Special", value(o.Limit)), bind("Other", choice))
+		choice = fill(
+			`ifThenElse(Test, Special, Other)`,
+			bind("Test", classad.All(tests...)),
+			pool.Set("Special", value(o.Limit)),
+			bind("Other", choice),
+		)
 	}
 	return choice
 }
@@ -75,7 +80,11 @@ func startLimits(rules []*policy.Rule) *classad.Expr {
 			key = `strcat("<", TARGET.Owner, "@")`
 		}
 		owners := classad.MustParse(`strcat("<", join("><", MY.ChildRemoteOwner) ?: "", ">")`)
-		count := fill(`(size(Owners) - size(replaceAll(strcat("\Q", Key), Owners, ""))) / size(Key)`, bind("Owners", owners), bind("Key", classad.MustParse(key)))
+		count := fill(
+			`(size(Owners) - size(replaceAll(strcat("\Q", Key), Owners, ""))) / size(Key)`,
+			bind("Owners", owners),
+			bind("Key", classad.MustParse(key)),
+		)
 		limit := byLimit(rule, item, group, func(l policy.Limit) classad.Value { return classad.IntValue(int64(l.Number)) })
 		below := fill(`Count < Limit`, bind("Count", count), bind("Limit", limit))
 		if rule.Only != nil || rule.Except != nil {
@@ -89,8 +98,10 @@ func startLimits(rules []*policy.Rule) *classad.Expr {
 // The concurrency limits that a job was submitted with, and those with ours added.
 const ownLimitsAttr, allLimitsAttr = "BalancerOwnLimits", "BalancerAllLimits"
 
-// The negotiator evaluates limits for each slot only if they are no string without one, and it matches no job whose limits are "".
-const limitsBySlot = `ifThenElse(TARGET.Machine =?= undefined || MY.BalancerAllLimits == "", undefined, MY.BalancerAllLimits)`
+// The negotiator evaluates limits for each slot only if they are no string without one, and it matches no job whose
+// limits are "".
+const limitsBySlot = `ifThenElse(TARGET.Machine =?= undefined || MY.BalancerAllLimits == "", undefined, ` +
+	`MY.BalancerAllLimits)`
 
 // A family of concurrency limits has one default, so a rule has a family for each of its different numbers.
 func limitFamily(rule *policy.Rule) string {
@@ -110,12 +121,19 @@ func limitsOf(rule *policy.Rule) []policy.Limit {
 // concurrencyLimits adds the limit of each rule's pair to a job's own. A job cannot name ours itself, which would
 // use up another group's. The negotiator ignores a name that is not two identifiers.
 func concurrencyLimits(rules []*policy.Rule) *classad.Expr {
-	limits := fill(`ifThenElse(isString(MY.`+ownLimitsAttr+`) && !regexp(Prefix, MY.`+ownLimitsAttr+`, "i"), MY.`+ownLimitsAttr+`, "")`,
-		pool.SetText("Prefix", steer.LimitPrefix))
+	limits := fill(
+		`ifThenElse(isString(MY.`+ownLimitsAttr+`) && !regexp(Prefix, MY.`+ownLimitsAttr+`, "i"), MY.`+ownLimitsAttr+`, "")`,
+		pool.SetText("Prefix", steer.LimitPrefix),
+	)
 	for _, rule := range rules {
 		item := rule.Scope.FromOtherSide()
 		group := rule.Partition
-		family := byLimit(rule, item, group, func(l policy.Limit) classad.Value { return classad.IntValue(int64(slices.Index(limitsOf(rule), l))) })
+		family := byLimit(
+			rule,
+			item,
+			group,
+			func(l policy.Limit) classad.Value { return classad.IntValue(int64(slices.Index(limitsOf(rule), l))) },
+		)
 		name := fill(`strcat(Prefix, Family, ".x", replaceAll("[^A-Za-z0-9]", strcat(Item, "__", Group), "_"))`,
 			pool.SetText("Prefix", ","+limitFamily(rule)), bind("Family", family), bind("Item", item), bind("Group", group))
 		governed := []*classad.Expr{fill(`isString(strcat(Item, Group))`, bind("Item", item), bind("Group", group))}
@@ -126,7 +144,12 @@ func concurrencyLimits(rules []*policy.Rule) *classad.Expr {
 			name = fill(`strcat(Name, ":", real(Amount))`, bind("Name", name), bind("Amount", rule.Dimension))
 			governed = append(governed, fill(`(Amount > 0) =?= true`, bind("Amount", rule.Dimension)))
 		}
-		limits = fill(`strcat(Before, ifThenElse(Governed, Name, ""))`, bind("Before", limits), bind("Governed", classad.All(governed...)), bind("Name", name))
+		limits = fill(
+			`strcat(Before, ifThenElse(Governed, Name, ""))`,
+			bind("Before", limits),
+			bind("Governed", classad.All(governed...)),
+			bind("Name", name),
+		)
 	}
 	return limits
 }

@@ -28,11 +28,19 @@ func (w *writer) manager(p *policy.Policy, ranks rank.Ranks) {
 		w.set("NEGOTIATOR_DEPTH_FIRST", "true")
 		return
 	}
-	w.change("Replaces NEGOTIATOR_DEPTH_FIRST: the negotiator must count each match for a limit to hold, so a node starts one job a cycle.")
+	w.change(
+		"Replaces NEGOTIATOR_DEPTH_FIRST: the negotiator must count each match for a limit to hold, " +
+			"so a node starts one job a cycle.",
+	)
 	w.set("NEGOTIATOR_DEPTH_FIRST", "false")
-	w.change("Raises NEGOTIATOR_CYCLE_DELAY to at least 5 s: counts come from slot ads, which reach the collector a few seconds after a match.")
+	w.change(
+		"Raises NEGOTIATOR_CYCLE_DELAY to at least 5 s: counts come from slot ads, " +
+			"which reach the collector a few seconds after a match.",
+	)
 	w.set("NEGOTIATOR_CYCLE_DELAY", "max({$(NEGOTIATOR_CYCLE_DELAY), 5})")
-	w.change("Replaces USE_RESOURCE_REQUEST_COUNTS before 24.7.3, where a schedd takes only the first match for such a request.")
+	w.change(
+		"Replaces USE_RESOURCE_REQUEST_COUNTS before 24.7.3, where a schedd takes only the first match for such a request.",
+	)
 	w.line(ifOldSchedd)
 	w.set("  USE_RESOURCE_REQUEST_COUNTS", "false")
 	w.line("endif")
@@ -73,7 +81,8 @@ func (w *writer) schedd(p *policy.Policy) {
 	// A job that could change its group while it runs could step out of a count.
 	for _, rule := range p.Rules {
 		for _, r := range rule.Partition.References() {
-			if rule.Prevented() && !slices.Contains(protected, r.Spelling) && !slices.Contains([]string{"owner", "user"}, r.Name.String()) {
+			if rule.Prevented() && !slices.Contains(protected, r.Spelling) &&
+				!slices.Contains([]string{"owner", "user"}, r.Name.String()) {
 				protected = append(protected, r.Spelling)
 			}
 		}

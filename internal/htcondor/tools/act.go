@@ -14,15 +14,22 @@ import (
 )
 
 var (
-	sameRun = classad.MustParse(`ClusterId == Cluster && ProcId == Proc && GlobalJobId =?= ID && JobStatus == 2 && NumShadowStarts == Starts`)
+	sameRun = classad.MustParse(
+		`ClusterId == Cluster && ProcId == Proc && GlobalJobId =?= ID && JobStatus == 2 && NumShadowStarts == Starts`,
+	)
 	// The schedd tests and edits in one step, so two balancers can never steer one job.
 	unsteered = classad.MustParse(`BalancerMove == "" || BalancerUntil <= time()`)
 	steeredBy = classad.MustParse(`ClusterId == Cluster && ProcId == Proc && BalancerMove =?= Token`)
 )
 
 func about(template *classad.Expr, run pool.Run, token string) *classad.Expr {
-	return template.Fill(pool.SetInt("Cluster", run.Cluster), pool.SetInt("Proc", run.Proc), pool.SetInt("Starts", run.Starts),
-		pool.SetText("ID", run.ID), pool.SetText("Token", token))
+	return template.Fill(
+		pool.SetInt("Cluster", run.Cluster),
+		pool.SetInt("Proc", run.Proc),
+		pool.SetInt("Starts", run.Starts),
+		pool.SetText("ID", run.ID),
+		pool.SetText("Token", token),
+	)
 }
 
 func written(e *classad.Expr) (string, error) {
@@ -45,7 +52,12 @@ func assignments(attributes []classad.Attribute) (lines []string, err error) {
 }
 
 // onJobs runs a tool on the jobs of a schedd that a constraint picks. It fails if there are none.
-func (c *Client) onJobs(ctx context.Context, tool, schedd string, constraint *classad.Expr, edits ...classad.Attribute) error {
+func (c *Client) onJobs(
+	ctx context.Context,
+	tool, schedd string,
+	constraint *classad.Expr,
+	edits ...classad.Attribute,
+) error {
 	text, constraintErr := written(constraint)
 	arguments, editErr := assignments(edits)
 	if err := errors.Join(checked(safeName, schedd), constraintErr, editErr); err != nil {
@@ -75,7 +87,10 @@ func (c *Client) Edit(ctx context.Context, edit action.Edit) error {
 			for end < len(batch) && batch[end].Cluster == batch[first].Cluster && batch[end].Proc == batch[end-1].Proc+1 {
 				end++
 			}
-			ranges = append(ranges, fmt.Sprintf("ClusterId==%d&&ProcId>=%d&&ProcId<=%d", batch[first].Cluster, batch[first].Proc, batch[end-1].Proc))
+			ranges = append(
+				ranges,
+				fmt.Sprintf("ClusterId==%d&&ProcId>=%d&&ProcId<=%d", batch[first].Cluster, batch[first].Proc, batch[end-1].Proc),
+			)
 		}
 		// Short runs of || keep the schedd's recursion shallow.
 		var groups []string
@@ -92,7 +107,12 @@ func (c *Client) Edit(ctx context.Context, edit action.Edit) error {
 
 // VacateJob evicts a job through its schedd, if it is still in the same run and still steered.
 func (c *Client) VacateJob(ctx context.Context, run pool.Run, token string) error {
-	return c.onJobs(ctx, "condor_vacate_job", run.Schedd, classad.All(about(sameRun, run, ""), about(steeredBy, run, token)))
+	return c.onJobs(
+		ctx,
+		"condor_vacate_job",
+		run.Schedd,
+		classad.All(about(sameRun, run, ""), about(steeredBy, run, token)),
+	)
 }
 
 // VacateSlot evicts what runs in one slot. Success means only that the command was sent.
@@ -109,11 +129,20 @@ func (c *Client) VacateSlot(ctx context.Context, slot string) error {
 
 // Guard sets the guard of every slot of a startd.
 func (c *Client) Guard(ctx context.Context, startd pool.Startd, guard *classad.Expr, by string) error {
-	lines, err := assignments([]classad.Attribute{{Name: steer.GuardAttr, Expr: guard}, pool.SetText(steer.GuardByAttr, by)})
+	lines, err := assignments(
+		[]classad.Attribute{{Name: steer.GuardAttr, Expr: guard}, pool.SetText(steer.GuardByAttr, by)},
+	)
 	if err := errors.Join(err, checked(safeAddress, startd.Address)); err != nil {
 		return err
 	}
-	return c.run(ctx, call{tool: "condor_update_machine_ad", arguments: []string{"-name", startd.Address}, input: strings.Join(lines, "\n") + "\n"})
+	return c.run(
+		ctx,
+		call{
+			tool:      "condor_update_machine_ad",
+			arguments: []string{"-name", startd.Address},
+			input:     strings.Join(lines, "\n") + "\n",
+		},
+	)
 }
 
 // ReconfigureNegotiator makes this host's negotiator read its config again.

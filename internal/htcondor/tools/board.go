@@ -56,7 +56,14 @@ func (c *Client) Post(ctx context.Context, claim lease.Claim) error {
 		return err
 	}
 	return c.eachCollector(ctx, func(options ...string) error {
-		return c.run(ctx, call{tool: "condor_advertise", arguments: append(options, "UPDATE_AD_GENERIC", "-"), input: strings.Join(lines, "\n") + "\n"})
+		return c.run(
+			ctx,
+			call{
+				tool:      "condor_advertise",
+				arguments: append(options, "UPDATE_AD_GENERIC", "-"),
+				input:     strings.Join(lines, "\n") + "\n",
+			},
+		)
 	})
 }
 
@@ -70,8 +77,14 @@ func (c *Client) Claims(ctx context.Context) (claims []lease.Claim, err error) {
 				return n
 			}
 			claims = append(claims, lease.Claim{
-				Name: steer.Text(ad, "Name"), Serial: number("LeaseSerial"), Term: time.Duration(number("LeaseSeconds")) * time.Second,
-				Spending: number("Spending") != 0, Heard: time.Unix(number("LastHeardFrom"), 0),
+				Name: steer.Text(
+					ad,
+					"Name",
+				),
+				Serial:   number("LeaseSerial"),
+				Term:     time.Duration(number("LeaseSeconds")) * time.Second,
+				Spending: number("Spending") != 0,
+				Heard:    time.Unix(number("LastHeardFrom"), 0),
 			})
 		}
 		return err

@@ -15,7 +15,16 @@ func (c *Client) LocalSetting(ctx context.Context, knob string) (string, error) 
 	return c.text(ctx, "condor_config_val", "-subsystem", "STARTD", knob)
 }
 
-var localAttributes = []string{"Name", "Cpus", "Memory", "GlobalJobId", "JobStart", "DaemonStartTime", "TotalGPUs", steer.LendsUntilAttr}
+var localAttributes = []string{
+	"Name",
+	"Cpus",
+	"Memory",
+	"GlobalJobId",
+	"JobStart",
+	"DaemonStartTime",
+	"TotalGPUs",
+	steer.LendsUntilAttr,
+}
 
 // LocalSlots asks this host's startd, with no need for a collector.
 func (c *Client) LocalSlots(ctx context.Context) ([]*classad.Ad, error) {

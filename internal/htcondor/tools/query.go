@@ -49,7 +49,12 @@ const wholeAdsFor = 24 * time.Hour
 
 // queryUsers is query for ads that users write. A daemon adds what the listed attributes refer to, and one job whose
 // references branch can make that take hours. Whole ads need no such work.
-func (c *Client) queryUsers(ctx context.Context, tool string, attributes []string, arguments ...string) (answer, error) {
+func (c *Client) queryUsers(
+	ctx context.Context,
+	tool string,
+	attributes []string,
+	arguments ...string,
+) (answer, error) {
 	key := tool + " " + strings.Join(arguments, " ")
 	c.mutex.Lock()
 	since := c.slow[key]

@@ -152,7 +152,10 @@ func (c *Client) Daemons(ctx context.Context, kind string) ([]Daemon, error) {
 	a, err := c.query(ctx, "condor_status", []string{"Name", "MyAddress", "CondorVersion", steer.ConfigAttr}, "-"+kind)
 	var daemons []Daemon
 	for _, ad := range a.ads {
-		daemons = append(daemons, Daemon{steer.Text(ad, "Name"), steer.Text(ad, "MyAddress"), pool.Version(ad), steer.Text(ad, steer.ConfigAttr)})
+		daemons = append(
+			daemons,
+			Daemon{steer.Text(ad, "Name"), steer.Text(ad, "MyAddress"), pool.Version(ad), steer.Text(ad, steer.ConfigAttr)},
+		)
 	}
 	slices.SortFunc(daemons, func(a, b Daemon) int { return strings.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(daemons, func(a, b Daemon) bool { return a.Name == b.Name }), err

@@ -41,8 +41,17 @@ func (c *Client) LastReturn() time.Time { return *c.returned.Load() }
 
 // Tools lists the programs that acting on a pool needs.
 var Tools = []string{
-	"condor_status", "condor_q", "condor_history", "condor_config_val", "condor_qedit", "condor_vacate", "condor_vacate_job",
-	"condor_update_machine_ad", "condor_advertise", "condor_reconfig", "condor_ping",
+	"condor_status",
+	"condor_q",
+	"condor_history",
+	"condor_config_val",
+	"condor_qedit",
+	"condor_vacate",
+	"condor_vacate_job",
+	"condor_update_machine_ad",
+	"condor_advertise",
+	"condor_reconfig",
+	"condor_ping",
 }
 
 // Find returns the path of a tool. Some are in sbin, which is not on every PATH.

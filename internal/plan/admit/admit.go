@@ -70,7 +70,8 @@ func (a *admission) limit() pool.Resources {
 	return pool.FromList(limit)
 }
 
-// countRunning goes by the jobs, which know of a start before the collector does, and by the slots for any that are unknown.
+// countRunning goes by the jobs, which know of a start before the collector does, and by the slots for any that are
+// unknown.
 func (a *admission) countRunning() {
 	state := a.ix.State
 	a.Assumed = true

@@ -157,5 +157,10 @@ func TestWithoutOurConfigAllJobsAreTakenToWait(t *testing.T) {
 	Expect(t, "admitted", made.Admission.Admitted(), 12)
 	Expect(t, "prerequisites", Spell(made.Prerequisites, Code), "needs-admission-config")
 	Expect(t, "with no jobs", len(Of(t, tenCores(), admission).Prerequisites), 0)
-	Expect(t, "with it", Of(t, tenCores().Wait(2, "bob", 1, Admitted).Wait(1, "bob", 1, Gated), admission).Admission.Admitted(), 3)
+	Expect(
+		t,
+		"with it",
+		Of(t, tenCores().Wait(2, "bob", 1, Admitted).Wait(1, "bob", 1, Gated), admission).Admission.Admitted(),
+		3,
+	)
 }

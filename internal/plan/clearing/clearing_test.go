@@ -98,7 +98,11 @@ func TestOnlyUsableCoresCountAsFreeElsewhere(t *testing.T) {
 func TestADeadlineIsRenewedOnceHalfOfItHasRun(t *testing.T) {
 	t.Parallel()
 	for left, want := range map[time.Duration]time.Duration{10: 10, 9: 20} {
-		nodes := nodesOf(t, new(Pool).Node("a", 4), "BALANCER_RESERVATION_TIME = 20m\nBALANCER_MAX_RESERVATIONS_PER_CYCLE = 1")
+		nodes := nodesOf(
+			t,
+			new(Pool).Node("a", 4),
+			"BALANCER_RESERVATION_TIME = 20m\nBALANCER_MAX_RESERVATIONS_PER_CYCLE = 1",
+		)
 		standing := action.Reservation{Since: Now.Add(-time.Hour), Until: Now.Add(left * time.Minute)}
 		r, _ := nodes.Reserve(standing, clearing.Option{Root: nodes.Queue.Roots[0]}, false)
 		Expect(t, "until", r.Until.Sub(Now), want*time.Minute)

@@ -19,7 +19,8 @@ func (need *Need) counts(r *resident) bool { return need.Ours != nil && need.Our
 
 func (need *Need) mayEvict() bool { return need.Expendable != nil }
 
-// prefers goes by cost. But where eviction is allowed, a minimum does not wait for a node if another can be had at once.
+// prefers goes by cost.
+// But where eviction is allowed, a minimum does not wait for a node if another can be had at once.
 func (need *Need) prefers(option, other *Option) bool {
 	if need.mayEvict() && option.waits() != other.waits() {
 		return other.waits()

@@ -150,7 +150,8 @@ func (d *Destinations) Allows(object, container int) bool {
 	return !d.RulesOut(object, container) && !d.refusal(object, container).Applies()
 }
 
-// RulesOut is a quick first test. Slots that few jobs want stay at the head of the candidates, and are asked about often.
+// RulesOut is a quick first test.
+// Slots that few jobs want stay at the head of the candidates, and are asked about often.
 func (d *Destinations) RulesOut(object, container int) bool {
 	if d.sieves[object] == nil {
 		d.sieves[object] = d.screen.For(d.ix.Jobs[object].Ad)

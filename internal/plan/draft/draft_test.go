@@ -74,16 +74,21 @@ func TestWhichEarlierBundlesAMoveNeeds(t *testing.T) {
 		pool          *Pool
 		config, needs string
 	}{
-		"none, with room to spare":        {handOver(6), Rule(), "[] [] []"},
-		"only as many as make the room":   {handOver(5), Rule(), "[] [] [1]"},
-		"none among those of one pile":    {pile, Rule(), "[] [] []"},
-		"none toward a minimum":           {pile, Rule("BOUND = MIN", "LIMIT = 2"), "[] []"},
-		"none toward an exact count":      {pile, Rule("BOUND = EXACT"), "[] [] []"},
-		"all, under a multiple":           {pile, Rule() + AndRule("SCOPE = Machine", "BOUND = MULTIPLE", "LIMIT = 1"), "[] [1] [1 2]"},
-		"all, under a share of use":       {handOver(6), Rule() + AndRule("SCOPE = Machine", "LIMIT = 100%", "RELATIVE_TO = SCOPE_ITEM_UTIL"), "[] [1] [1 2]"},
-		"none for a rule that only looks": {pile, Rule() + AndRule("SCOPE = Machine", "BOUND = MULTIPLE", "LIMIT = 1", "MODE = observe"), "[] [] []"},
-		"those that make room in a count": {handOver(8), Rule() + AndRule("SCOPE = Machine", `PARTITION = "all"`, "LIMIT = 5"), "[] [] [1]"},
-		"none if the count has room":      {handOver(8), Rule() + AndRule("SCOPE = Machine", `PARTITION = "all"`, "LIMIT = 6"), "[] [] []"},
+		"none, with room to spare":      {handOver(6), Rule(), "[] [] []"},
+		"only as many as make the room": {handOver(5), Rule(), "[] [] [1]"},
+		"none among those of one pile":  {pile, Rule(), "[] [] []"},
+		"none toward a minimum":         {pile, Rule("BOUND = MIN", "LIMIT = 2"), "[] []"},
+		"none toward an exact count":    {pile, Rule("BOUND = EXACT"), "[] [] []"},
+		"all, under a multiple": {pile, Rule() +
+			AndRule("SCOPE = Machine", "BOUND = MULTIPLE", "LIMIT = 1"), "[] [1] [1 2]"},
+		"all, under a share of use": {handOver(6), Rule() +
+			AndRule("SCOPE = Machine", "LIMIT = 100%", "RELATIVE_TO = SCOPE_ITEM_UTIL"), "[] [1] [1 2]"},
+		"none for a rule that only looks": {pile, Rule() +
+			AndRule("SCOPE = Machine", "BOUND = MULTIPLE", "LIMIT = 1", "MODE = observe"), "[] [] []"},
+		"those that make room in a count": {handOver(8), Rule() +
+			AndRule("SCOPE = Machine", `PARTITION = "all"`, "LIMIT = 5"), "[] [] [1]"},
+		"none if the count has room": {handOver(8), Rule() +
+			AndRule("SCOPE = Machine", `PARTITION = "all"`, "LIMIT = 6"), "[] [] []"},
 	} {
 		needs := Spell(Of(t, c.pool, c.config).Moves, func(m action.Move) string { return fmt.Sprint(m.Needs) })
 		Expect(t, name, needs, c.needs)

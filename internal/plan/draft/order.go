@@ -65,7 +65,8 @@ func (o *order) add(step Step, fits func(freed pool.Resources) bool) (needs []in
 	return slices.DeleteFunc(slices.Compact(needs), func(bundle int) bool { return bundle == step.Bundle })
 }
 
-// trafficOf is nil for a pair that no limit depends on. A share of an item's use ties all of the item's groups together.
+// trafficOf is nil for a pair that no limit depends on.
+// A share of an item's use ties all of the item's groups together.
 func (o *order) trafficOf(rule int, pair groupcount.Pair) *traffic {
 	if o.ix.Rules[rule].Base() == groupcount.ItemUse {
 		pair.Group = 0

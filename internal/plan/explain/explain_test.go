@@ -27,14 +27,38 @@ func whyCodes(t *testing.T, s Scenario, id string) string {
 func TestWhatIsSaidOfAJob(t *testing.T) {
 	t.Parallel()
 	running := Scenario{Pool: OneTooMany(nil).Run(1, "bob", "b"), Config: Spread}
-	running.History = []action.Record{Past(5, "a", "b", action.Landed, time.Hour), Past(9, "a", "b", action.Landed, time.Hour)}
+	running.History = []action.Record{
+		Past(5, "a", "b", action.Landed, time.Hour),
+		Past(9, "a", "b", action.Landed, time.Hour),
+	}
 	stuck := Scenario{Pool: OneTooMany(nil, OptOut), Config: Spread}
 	queue := new(Pool).Node("a", 4).Run(3, "alice", "a", OptOut).Wait(1, "alice", 1, Gated).Wait(1, "bob", 1, Gated)
 	gated := Scenario{Pool: queue, Config: Rule("PREVENT = auto") + "BALANCER_ADMISSION = true"}
 	roomy := Scenario{Pool: queue, Config: Rule("PREVENT = auto", "LIMIT = 4")}
-	wide := Scenario{Pool: new(Pool).Node("a", 4).Run(1, "alice", "a").Wait(2, "bob", 4), Config: "BALANCER_CLEAR_FOR_WIDE_JOBS = true"}
+	wide := Scenario{
+		Pool:   new(Pool).Node("a", 4).Run(1, "alice", "a").Wait(2, "bob", 4),
+		Config: "BALANCER_CLEAR_FOR_WIDE_JOBS = true",
+	}
 	group := Scenario{
-		Pool:   new(Pool).Node("a", 1).Run(1, "alice", "a").Wait(1, "bob", 1, `AccountingGroup = "lab.bob"`).Wait(1, "carol", 1),
+		Pool: new(
+			Pool,
+		).Node(
+			"a",
+			1,
+		).Run(
+			1,
+			"alice",
+			"a",
+		).Wait(
+			1,
+			"bob",
+			1,
+			`AccountingGroup = "lab.bob"`,
+		).Wait(
+			1,
+			"carol",
+			1,
+		),
 		Config: "BALANCER_QUOTAS = lab\nBALANCER_QUOTA_lab_MIN_CPUS = 1\nBALANCER_QUOTA_lab_USERS = *",
 	}
 	for _, c := range []struct {
@@ -61,7 +85,10 @@ func TestWhatIsSaidOfAJob(t *testing.T) {
 
 func TestAnIdThatMeantSeveralJobsIsRefused(t *testing.T) {
 	t.Parallel()
-	s := Scenario{Pool: OneTooMany(nil), History: []action.Record{Past(9, "a", "b", action.Landed, 0), Past(9, "a", "b", action.Landed, 0)}}
+	s := Scenario{
+		Pool:    OneTooMany(nil),
+		History: []action.Record{Past(9, "a", "b", action.Landed, 0), Past(9, "a", "b", action.Landed, 0)},
+	}
 	Expect(t, "one job", whyCodes(t, s, "9.0"), "[no-longer-queued] 2")
 	s.History[1].Job.ID = "other#9.0#1"
 	Expect(t, "two", whyCodes(t, s, "9.0"), "several jobs were 9.0; give a GlobalJobId")

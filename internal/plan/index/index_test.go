@@ -120,13 +120,14 @@ func TestACountThatCannotBeTrusted(t *testing.T) {
 		config        string
 		leave, arrive bool
 	}{
-		"all is known":                        {base(), racks, true, true},
-		"a stale node in its rack":            {base().Run(1, "alice", "dead"), racks, false, true},
-		"with another group's job":            {base().Run(1, "bob", "dead"), racks, true, true},
-		"a stale node, by host":               {base().Run(1, "alice", "dead"), "", true, true},
-		"a stale node, under a share":         {base().Run(1, "alice", "dead"), share, false, false},
-		"another's, under a share":            {base().Run(1, "bob", "dead"), share, true, true},
-		"another's, under a share of use":     {base().Run(1, "bob", "dead"), share + Rule("LIMIT = 70%", "RELATIVE_TO = SCOPE_ITEM_UTIL"), false, false},
+		"all is known":                {base(), racks, true, true},
+		"a stale node in its rack":    {base().Run(1, "alice", "dead"), racks, false, true},
+		"with another group's job":    {base().Run(1, "bob", "dead"), racks, true, true},
+		"a stale node, by host":       {base().Run(1, "alice", "dead"), "", true, true},
+		"a stale node, under a share": {base().Run(1, "alice", "dead"), share, false, false},
+		"another's, under a share":    {base().Run(1, "bob", "dead"), share, true, true},
+		"another's, under a share of use": {base().Run(1, "bob", "dead"), share +
+			Rule("LIMIT = 70%", "RELATIVE_TO = SCOPE_ITEM_UTIL"), false, false},
 		"a job on no known node, by host":     {base().Run(1, "alice", "gone"), "", true, true},
 		"a job on no known node, by rack":     {base().Run(1, "alice", "gone"), racks, false, false},
 		"a job that the dump lacks":           {base().Run(1, "alice", "b").Last(1, Hide), "", true, false},

@@ -19,7 +19,11 @@ const (
 
 // minimum adds a group to a config.
 func minimum(group, knob string) string {
-	return fmt.Sprintf("BALANCER_QUOTAS = $(BALANCER_QUOTAS) %s\nBALANCER_QUOTA_%[1]s_USERS = *\nBALANCER_QUOTA_%[1]s_%s\n", group, knob)
+	return fmt.Sprintf(
+		"BALANCER_QUOTAS = $(BALANCER_QUOTAS) %s\nBALANCER_QUOTA_%[1]s_USERS = *\nBALANCER_QUOTA_%[1]s_%s\n",
+		group,
+		knob,
+	)
 }
 
 var lab = minimum("lab", "MIN_CPUS = 4")
@@ -33,7 +37,27 @@ func TestWhatIsReservedForAGroup(t *testing.T) {
 	t.Parallel()
 	asks := func(count int) *Pool { return fullPool().Wait(count, "bob", 1, inLab) }
 	shared := func(others int) *Pool {
-		return new(Pool).Node("a", 8).Run(8-others, "alice", "a", OptOut).Run(others, "carol", "a", inOps).Wait(2, "bob", 1, inLab)
+		return new(
+			Pool,
+		).Node(
+			"a",
+			8,
+		).Run(
+			8-others,
+			"alice",
+			"a",
+			OptOut,
+		).Run(
+			others,
+			"carol",
+			"a",
+			inOps,
+		).Wait(
+			2,
+			"bob",
+			1,
+			inLab,
+		)
 	}
 	lagging := new(Pool).Node("a", 8).Run(8, "alice", "a").Last(3, Hide).Wait(4, "bob", 1, inLab)
 	lagging.Whole = true
@@ -58,19 +82,23 @@ func TestWhatIsReservedForAGroup(t *testing.T) {
 		"its running jobs count": {
 			pool: fullPool().Node("c", 3).Run(3, "bob", "c", inLab).Wait(9, "bob", 1, inLab), config: lab, reserved: "b:1",
 		},
-		"so do jobs that are just starting": {pool: asks(2).Wait(4, "bob", 1, inLab, "JobStatus = 2"), config: lab + evicting},
-		"a job that no node could run":      {pool: fullPool().Wait(1, "bob", 5, inLab), config: lab},
-		"the least profile that covers it":  {pool: asks(1), config: lab + profiles, reserved: "b:2"},
-		"a larger one":                      {pool: asks(3), config: lab + profiles, reserved: "b:4"},
-		"one that is just covered":          {pool: asks(2), config: lab + profiles, reserved: "b:2"},
+		"so do jobs that are just starting": {pool: asks(2).Wait(4, "bob", 1, inLab, "JobStatus = 2"), config: lab +
+			evicting},
+		"a job that no node could run":     {pool: fullPool().Wait(1, "bob", 5, inLab), config: lab},
+		"the least profile that covers it": {pool: asks(1), config: lab + profiles, reserved: "b:2"},
+		"a larger one":                     {pool: asks(3), config: lab + profiles, reserved: "b:4"},
+		"one that is just covered":         {pool: asks(2), config: lab + profiles, reserved: "b:2"},
 		"a profile with memory": {
-			pool: asks(2), config: lab + profiles + "BALANCER_PROFILE_small_MEMORY = 512\nBALANCER_PROFILE_large_MEMORY = 4096", reserved: "b:4",
+			pool: asks(2), config: lab + profiles +
+				"BALANCER_PROFILE_small_MEMORY = 512\nBALANCER_PROFILE_large_MEMORY = 4096", reserved: "b:4",
 		},
 		"a profile with GPUs": {
 			pool: asks(3), config: lab + profiles + "BALANCER_PROFILE_large_GPUS = 1", reserved: "b:2 a:2",
 		},
-		"a minimum of nodes":            {pool: asks(9), config: profiles + minimum("lab", "MIN_NODES = 2 small"), reserved: "b:2 a:2"},
-		"as many as are asked for":      {pool: asks(1), config: profiles + minimum("lab", "MIN_NODES = 2 small"), reserved: "b:2"},
+		"a minimum of nodes": {pool: asks(9), config: profiles +
+			minimum("lab", "MIN_NODES = 2 small"), reserved: "b:2 a:2"},
+		"as many as are asked for": {pool: asks(1), config: profiles +
+			minimum("lab", "MIN_NODES = 2 small"), reserved: "b:2"},
 		"eviction where allowed":        {pool: asks(2), config: lab + evicting, reserved: "b:2", moves: "5> 6>"},
 		"only for jobs that wait":       {pool: asks(1), config: lab + profiles + evicting, reserved: "b:2", moves: "5>"},
 		"not for room on its way back":  {pool: lagging, config: lab + evicting, reserved: "a:4", moves: "1>"},
@@ -79,7 +107,8 @@ func TestWhatIsReservedForAGroup(t *testing.T) {
 		"nor in two steps": {
 			pool: new(Pool).Node("a", 3).Node("b", 3).Node("c", 3).Run(3, "carol", "a", inOps).Run(3, "carol", "b", inOps).
 				Run(3, "alice", "c", OptOut).Wait(6, "bob", 1, inLab),
-			config: minimum("lab", "MIN_CPUS = 6") + minimum("ops", "MIN_CPUS = 3") + evicting, reserved: "a:3 b:3", moves: "1> 2> 3>",
+			config: minimum("lab", "MIN_CPUS = 6") + minimum("ops", "MIN_CPUS = 3") +
+				evicting, reserved: "a:3 b:3", moves: "1> 2> 3>",
 		},
 		"what a nested group gets counts for its parent": {
 			pool:   fullPool().Wait(9, "bob", 1, `AccountingGroup = "lab.x.bob"`),
@@ -99,13 +128,15 @@ func TestWhatIsReservedForAGroup(t *testing.T) {
 func TestMinimumsAreScaledToThePool(t *testing.T) {
 	t.Parallel()
 	for config, want := range map[string]string{
-		lab + minimum("ops", "MIN_CPUS = 4"):                                                     "4 / 4 /",
-		lab + minimum("ops", "MIN_CPUS = 12"):                                                    "2 minimum-scaled(cores)/50 6 minimum-scaled(cores)/50",
-		lab + minimum("ops", "MIN_MEMORY = 32768"):                                               "4 / 0 minimum-scaled(memory)/25",
-		minimum("lab", "MIN_CPUS = 8") + minimum("lab.x", "MIN_CPUS = 8"):                        "8 / 8 /",
-		profiles + minimum("lab", "MIN_NODES = 2 small"):                                         "4 /",
-		profiles + minimum("lab", "MIN_NODES = 4 small"):                                         "4 minimum-scaled(nodes of that profile)/50",
-		profiles + minimum("lab", "MIN_NODES = 2 small") + minimum("ops", "MIN_NODES = 1 large"): "2 minimum-scaled(nodes of that profile)/67 4 /",
+		lab + minimum("ops", "MIN_CPUS = 4"): "4 / 4 /",
+		lab + minimum("ops", "MIN_CPUS = 12"): "2 minimum-scaled(cores)/50 6 " +
+			"minimum-scaled(cores)/50",
+		lab + minimum("ops", "MIN_MEMORY = 32768"):                        "4 / 0 minimum-scaled(memory)/25",
+		minimum("lab", "MIN_CPUS = 8") + minimum("lab.x", "MIN_CPUS = 8"): "8 / 8 /",
+		profiles + minimum("lab", "MIN_NODES = 2 small"):                  "4 /",
+		profiles + minimum("lab", "MIN_NODES = 4 small"):                  "4 minimum-scaled(nodes of that profile)/50",
+		profiles + minimum("lab", "MIN_NODES = 2 small") +
+			minimum("ops", "MIN_NODES = 1 large"): "2 minimum-scaled(nodes of that profile)/67 4 /",
 	} {
 		Expect(t, config, Spell(Of(t, fullPool(), config).Quotas, func(s quota.Standing) string {
 			if !s.Note.Applies() {

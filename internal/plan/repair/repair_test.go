@@ -147,7 +147,22 @@ func TestAJobThatIsAboutToEndIsWaitedFor(t *testing.T) {
 			unfixed: "jobs-must-stay: 3 not-opted-in, 1 about-to-end",
 		},
 		"nor is it where there is no room": {
-			pool: new(Pool).Node("a", 8).Run(4, "alice", "a").Run(1, "alice", "a", soon), unfixed: "no-other-slot: 1 about-to-end",
+			pool: new(
+				Pool,
+			).Node(
+				"a",
+				8,
+			).Run(
+				4,
+				"alice",
+				"a",
+			).Run(
+				1,
+				"alice",
+				"a",
+				soon,
+			),
+			unfixed: "no-other-slot: 1 about-to-end",
 		},
 		"an estimate that was wrong": {pool: OneTooMany(nil, "MaxRuntime = 60"), moves: "4>b"},
 		"a share waits as a whole": {
@@ -192,16 +207,44 @@ func TestAMoveSaysWhatItIsFor(t *testing.T) {
 	t.Parallel()
 	made := Of(t, chain(), Spread)
 	violation := made.Violations[0]
-	Expect(t, "violation", fmt.Sprint(violation.Pair, violation.Count, violation.Limit, violation.Hosts), "{spread a alice} 4 3 [a]")
+	Expect(
+		t,
+		"violation",
+		fmt.Sprint(violation.Pair, violation.Count, violation.Limit, violation.Hosts),
+		"{spread a alice} 4 3 [a]",
+	)
 	Expect(t, "the first", made.Moves[0].Motive, action.Motive{Code: reason.MakesWay, Violation: violation.Violation})
-	Expect(t, "the second", made.Moves[1].Motive, action.Motive{Code: reason.EndsViolation, Violation: violation.Violation})
+	Expect(
+		t,
+		"the second",
+		made.Moves[1].Motive,
+		action.Motive{Code: reason.EndsViolation, Violation: violation.Violation},
+	)
 	Expect(t, "one bundle", made.Moves[0].Bundle, made.Moves[1].Bundle)
 	Expect(t, "lost work", made.Moves[1].LostCoreSeconds, 7200)
 }
 
 func TestAMoveListsTheJobsThatMakeItNeeded(t *testing.T) {
 	t.Parallel()
-	p := twoNodes().Run(1, "bob", "a").Run(1, "alice", "a", "MaxRuntime = 3700").Run(3, "alice", "a", OptOut).Run(2, "alice", "a")
+	p := twoNodes().Run(
+		1,
+		"bob",
+		"a",
+	).Run(
+		1,
+		"alice",
+		"a",
+		"MaxRuntime = 3700",
+	).Run(
+		3,
+		"alice",
+		"a",
+		OptOut,
+	).Run(
+		2,
+		"alice",
+		"a",
+	)
 	made := Of(t, p, Spread)
 	Expect(t, "bundles", fmt.Sprint(made.Moves[0].Bundle, made.Moves[1].Bundle), "1 2")
 	Expect(t, "stayers", fmt.Sprint(made.Moves[0].Stayers), "[schedd#3.0#1 schedd#4.0#1 schedd#5.0#1]")
@@ -230,9 +273,18 @@ func TestAMoveThatOnlyAnObservedRulePaysForIsMarked(t *testing.T) {
 func TestGoalsAndShares(t *testing.T) {
 	four := func() *Pool { return twoNodes().Run(4, "alice", "a").Last(2, Fresh).Last(1, Age(time.Second)) }
 	runRepairCases(t, map[string]repairCase{
-		"SQUARES":      {pool: four(), config: Rule("KIND = goal", "LIMIT = 0", "SQUARES = true"), moves: "4>b 3>b", unfixed: "not-worth-its-price; jobs-must-stay: 2 moved-already"},
-		"without":      {pool: four(), config: Rule("KIND = goal", "LIMIT = 0"), unfixed: "not-worth-its-price"},
-		"of the group": {pool: four().Run(4, "bob", "a", `Owner = undefined`), config: Rule("LIMIT = 50%", "ONLY = a"), moves: "4>b 3>b"},
+		"SQUARES": {
+			pool:    four(),
+			config:  Rule("KIND = goal", "LIMIT = 0", "SQUARES = true"),
+			moves:   "4>b 3>b",
+			unfixed: "not-worth-its-price; jobs-must-stay: 2 moved-already",
+		},
+		"without": {pool: four(), config: Rule("KIND = goal", "LIMIT = 0"), unfixed: "not-worth-its-price"},
+		"of the group": {
+			pool:   four().Run(4, "bob", "a", `Owner = undefined`),
+			config: Rule("LIMIT = 50%", "ONLY = a"),
+			moves:  "4>b 3>b",
+		},
 		"RELATIVE_TO": {
 			pool: four().Run(4, "bob", "a"), config: Rule("LIMIT = 50%", "ONLY = a", "RELATIVE_TO = SCOPE_ITEM_UTIL"),
 		},

@@ -118,7 +118,30 @@ func TestAnOwnerIsChargedForWhatIsPlanned(t *testing.T) {
 	t.Parallel()
 	const config = clearing + "BALANCER_WIDE_MAX_NODES = 2\nBALANCER_WIDE_CORE_HOURS_PER_DAY = "
 	p := func(alice ...string) *Pool {
-		return new(Pool).Node("a", 4).Node("b", 4).Node("c", 2).Run(1, "alice", "a", alice...).Run(1, "alice", "b", alice...).Wait(2, "bob", 4)
+		return new(
+			Pool,
+		).Node(
+			"a",
+			4,
+		).Node(
+			"b",
+			4,
+		).Node(
+			"c",
+			2,
+		).Run(
+			1,
+			"alice",
+			"a",
+			alice...).Run(
+			1,
+			"alice",
+			"b",
+			alice...).Wait(
+			2,
+			"bob",
+			4,
+		)
 	}
 	Expect(t, "two moves", Reserved(Of(t, p(), config+"2.5")), "a:4 b:4")
 	Expect(t, "too little for the second", Reserved(Of(t, p(), config+"2")), "a:4")
@@ -147,7 +170,32 @@ func TestRoomThatIsNotTakenIsGivenUp(t *testing.T) {
 func TestWhenAReservationIsRenewed(t *testing.T) {
 	t.Parallel()
 	eight := func() *Pool {
-		return new(Pool).Node("a", 8).Wait(1, "bob", 4).Run(1, "alice", "a", OptOut).Last(1, Cores(2)).Run(1, "alice", "a", OptOut).Last(1, Cores(3))
+		return new(
+			Pool,
+		).Node(
+			"a",
+			8,
+		).Wait(
+			1,
+			"bob",
+			4,
+		).Run(
+			1,
+			"alice",
+			"a",
+			OptOut,
+		).Last(
+			1,
+			Cores(2),
+		).Run(
+			1,
+			"alice",
+			"a",
+			OptOut,
+		).Last(
+			1,
+			Cores(3),
+		)
 	}
 	takenBy := func(owner string, cores int) *Pool {
 		p := eight()

@@ -79,7 +79,11 @@ func (s Source) StateDir() (string, error) {
 	folder := policy.Default().Service.StateDir
 	c, err := s.Config()
 	if err != nil {
-		return "", fmt.Errorf("%w\nTo reach the daemon all the same, use --config /dev/null, with _CONDOR_BALANCER_STATE_DIR set if it is not %s", err, folder)
+		return "", fmt.Errorf(
+			"%w\nTo reach the daemon all the same, use --config /dev/null, with _CONDOR_BALANCER_STATE_DIR set if it is not %s",
+			err,
+			folder,
+		)
 	}
 	named, err := c.Get("BALANCER_STATE_DIR")
 	return cmp.Or(named, folder), err
@@ -110,11 +114,19 @@ func (s Source) Load() (*Settings, error) {
 		settings.Warnings = append(settings.Warnings, warning.Error())
 	}
 	configs := []*config.Config{c}
-	if root := firstExisting(os.Getenv("CONDOR_CONFIG"), "/etc/condor/condor_config", "/usr/local/etc/condor_config"); s.Live && root != "" {
+	if root := firstExisting(
+		os.Getenv("CONDOR_CONFIG"),
+		"/etc/condor/condor_config",
+		"/usr/local/etc/condor_config",
+	); s.Live &&
+		root != "" {
 		options.Subsystem = generate.Manager.Daemon()
 		options.Text = ""
 		if own, err := config.Load(root, options); err != nil {
-			settings.Warnings = append(settings.Warnings, "the site's own ranks are unknown, since HTCondor's config does not load: "+err.Error())
+			settings.Warnings = append(
+				settings.Warnings,
+				"the site's own ranks are unknown, since HTCondor's config does not load: "+err.Error(),
+			)
 		} else {
 			configs = append(configs, own)
 		}

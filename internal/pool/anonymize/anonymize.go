@@ -27,7 +27,8 @@ var vocabulary = pool.NewNeeds([]string{
 	"MachineResources", "MappingMethod", "ShouldTransferFiles", "HasFileTransferPluginMethods",
 })
 
-const otherWords = "balancer Claimed Unclaimed Matched Preempting Owner Drained Idle Busy Retiring Vacating Suspended Copy"
+const otherWords = "balancer Claimed Unclaimed Matched Preempting Owner Drained Idle Busy Retiring Vacating " +
+	"Suspended Copy"
 
 // In an expression, a word of a letter or two is more likely part of a pattern or a format than a name.
 const shortestInExpression = 3
@@ -108,7 +109,9 @@ func (r rewriter) ads(ads []*classad.Ad) []*classad.Ad {
 var (
 	listKnob  = regexp.MustCompile(`(?i)_(ONLY|EXCEPT|LIMITS|USERS|QUOTAS)$`)
 	groupKnob = regexp.MustCompile(`(?i)^(BALANCER_QUOTA_)(.+)(_MIN_[A-Z]+|_USERS)$`)
-	localKnob = regexp.MustCompile(`(?i)^BALANCER_(STATE_DIR|LISTEN|NEGOTIATOR_CONFIG|MIP_SOLVER|CGROUP|NODE_DIR|PROGRAM|GPUS_OFF)$`)
+	localKnob = regexp.MustCompile(
+		`(?i)^BALANCER_(STATE_DIR|LISTEN|NEGOTIATOR_CONFIG|MIP_SOLVER|CGROUP|NODE_DIR|PROGRAM|GPUS_OFF)$`,
+	)
 )
 
 func (r rewriter) config(settings []config.Macro) string {

@@ -12,7 +12,15 @@ import (
 )
 
 // Attributes are where a match starts from.
-var Attributes = []string{"Requirements", "RequestCpus", "RequestMemory", "RequestDisk", "RequestGPUs", "RequireGPUs", "MachineResources"}
+var Attributes = []string{
+	"Requirements",
+	"RequestCpus",
+	"RequestMemory",
+	"RequestDisk",
+	"RequestGPUs",
+	"RequireGPUs",
+	"MachineResources",
+}
 
 // Classifier gives one number to jobs that agree on every attribute that some expressions can reach, apart from our
 // steering and admission. Each job's own expressions are followed for it alone, so an odd job costs the others nothing.

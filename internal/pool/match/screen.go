@@ -9,8 +9,8 @@ import (
 	"condor-balancer/internal/pool/steer"
 )
 
-// Screen finds the root slots that a job's Requirements rule out by what kind of node they are. It asks once for all the
-// jobs with the same Requirements, whatever else they differ in.
+// Screen finds the root slots that a job's Requirements rule out by what kind of node they are.
+// It asks once for all the jobs with the same Requirements, whatever else they differ in.
 type Screen struct {
 	roots  []*pool.Slot
 	now    time.Time
@@ -75,7 +75,8 @@ func (s *Sieve) judge(slot *classad.Ad) verdict {
 		return !constant
 	}
 	for _, term := range s.terms {
-		if !(classad.Context{My: s.job, Target: slot, Now: s.screen.now}).Eval(term).IsTrue() && !slices.ContainsFunc(term.References(), computed) {
+		if !(classad.Context{My: s.job, Target: slot, Now: s.screen.now}).Eval(term).IsTrue() &&
+			!slices.ContainsFunc(term.References(), computed) {
 			return stopped
 		}
 	}

@@ -16,7 +16,8 @@ import (
 // Now is the time of every pool.
 var Now = time.Unix(1_800_000_000, 0)
 
-// Pool is a pool with the generated config installed. Lines are more attributes in -long form, and win over the usual ones.
+// Pool is a pool with the generated config installed.
+// Lines are more attributes in -long form, and win over the usual ones.
 type Pool struct {
 	Nodes []*Node
 	Jobs  []*Job
@@ -59,7 +60,17 @@ func (p *Pool) Static(name string, cores int) *Pool {
 // Run adds one-core jobs that have opted in and have run, or waited, for an hour.
 func (p *Pool) Run(count int, owner, host string, lines ...string) *Pool {
 	for range count {
-		p.Jobs = append(p.Jobs, &Job{ID: fmt.Sprintf("schedd#%d.0#1", len(p.Jobs)+1), Owner: owner, Host: host, Cores: 1, Age: time.Hour, Lines: lines})
+		p.Jobs = append(
+			p.Jobs,
+			&Job{
+				ID:    fmt.Sprintf("schedd#%d.0#1", len(p.Jobs)+1),
+				Owner: owner,
+				Host:  host,
+				Cores: 1,
+				Age:   time.Hour,
+				Lines: lines,
+			},
+		)
 	}
 	return p
 }
@@ -164,12 +175,24 @@ Requirements = true && (%s)`, j.ID, i+1, j.Owner, since, j.Cores, 1024*j.Cores, 
 		for _, n := range p.Nodes {
 			if n.Name == j.Host {
 				used[n.Name] += j.Cores
-				own := fmt.Sprintf("DynamicSlot = true\nState = \"Claimed\"\nActivity = \"Busy\"\nGlobalJobId = %q\nRemoteOwner = \"%s@site\"", j.ID, j.Owner)
+				own := fmt.Sprintf(
+					"DynamicSlot = true\nState = \"Claimed\"\nActivity = \"Busy\"\nGlobalJobId = %q\nRemoteOwner = \"%s@site\"",
+					j.ID,
+					j.Owner,
+				)
 				slotText.WriteString(slot(n, fmt.Sprintf("slot1_%d", i+1), j.Cores, append([]string{own}, j.SlotLines...)...))
 			}
 		}
 		if j.Host != "" {
-			lines = append(lines, fmt.Sprintf("JobStatus = 2\nRemoteHost = \"slot1_%d@%s\"\nNumShadowStarts = 1\nJobCurrentStartDate = %d", i+1, j.Host, since))
+			lines = append(
+				lines,
+				fmt.Sprintf(
+					"JobStatus = 2\nRemoteHost = \"slot1_%d@%s\"\nNumShadowStarts = 1\nJobCurrentStartDate = %d",
+					i+1,
+					j.Host,
+					since,
+				),
+			)
 		}
 		if !j.Hidden {
 			jobText.WriteString(ad(append(lines, j.Lines...)...))

@@ -54,7 +54,12 @@ func readMeta(input io.Reader, file string) (*meta, error) {
 		Version int `json:"version"`
 	}
 	if json.Unmarshal(data, &head) == nil && head.Version > Version {
-		return nil, fmt.Errorf("%s:1: this is format %d, and this release reads up to %d; upgrade condor-balancer", file, head.Version, Version)
+		return nil, fmt.Errorf(
+			"%s:1: this is format %d, and this release reads up to %d; upgrade condor-balancer",
+			file,
+			head.Version,
+			Version,
+		)
 	}
 	m := &meta{}
 	if err := json.Unmarshal(data, m); err != nil {
@@ -77,7 +82,14 @@ func (m *meta) apply(ads *pool.Ads, path string) error {
 	ads.SetAside = m.SetAside
 	check := func(file string, recorded *int, found int) error {
 		if recorded != nil && *recorded != found {
-			return fmt.Errorf("%s/%s: it has %d ads, but %s says that %d were recorded; it is cut off or was edited", path, file, found, metaFile, *recorded)
+			return fmt.Errorf(
+				"%s/%s: it has %d ads, but %s says that %d were recorded; it is cut off or was edited",
+				path,
+				file,
+				found,
+				metaFile,
+				*recorded,
+			)
 		}
 		return nil
 	}

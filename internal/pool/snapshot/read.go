@@ -207,7 +207,8 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 	}
 }
 
-// setsAside leaves out a job whose ad passes a limit, as on a live pool. Its owner wrote it, and must not stop the plan.
+// setsAside leaves out a job whose ad passes a limit, as on a live pool.
+// Its owner wrote it, and must not stop the plan.
 func (r *reader) setsAside(err error, part string) bool {
 	bad, ok := errors.AsType[*classad.ReadError](err)
 	if !ok || bad.Ad == nil || !bad.OverLimit || part == slotsFile {
@@ -221,7 +222,12 @@ func (r *reader) add(ad *classad.Ad, file string) error {
 	r.count++
 	switch lacking := r.ads.Add(ad); {
 	case lacking != "":
-		return fmt.Errorf("%s:%d: this ad has no %s; the dump is cut off, or was made with too few attributes", file, ad.Line(), lacking)
+		return fmt.Errorf(
+			"%s:%d: this ad has no %s; the dump is cut off, or was made with too few attributes",
+			file,
+			ad.Line(),
+			lacking,
+		)
 	case r.census == nil:
 	case len(r.ads.Jobs) > 0:
 		return ErrNeedsRead

@@ -19,7 +19,15 @@ import (
 
 func sample() *pooltest.Pool {
 	return new(pooltest.Pool).Node("a", 8, `ClaimId = "hunter2"`, `GPUs_1 = [ Capability = 8.0 ]`).Node("b", 8).
-		Run(4, "alice", "a", `Environment = "KEY=hunter2"`, `Arguments = "hunter2"`, `MyPassword = "hunter2"`, `_condor_privX = "hunter2"`)
+		Run(
+			4,
+			"alice",
+			"a",
+			`Environment = "KEY=hunter2"`,
+			`Arguments = "hunter2"`,
+			`MyPassword = "hunter2"`,
+			`_condor_privX = "hunter2"`,
+		)
 }
 
 func dump(ads *pool.Ads) string {
@@ -40,7 +48,10 @@ func TestEveryFormHoldsThePoolAndNoSecret(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if text := dump(back); strings.Contains(text, "hunter2") || !strings.Contains(text, "Capability") || !reflect.DeepEqual(pool.NewState(back).Usage(), pool.NewState(ads).Usage()) {
+		if text := dump(
+			back,
+		); strings.Contains(text, "hunter2") || !strings.Contains(text, "Capability") ||
+			!reflect.DeepEqual(pool.NewState(back).Usage(), pool.NewState(ads).Usage()) {
 			t.Errorf("%s holds\n%s", name, text)
 		}
 		if snapshot.Write(path, ads, "") == nil {
@@ -80,7 +91,23 @@ func TestFormat1StillOpensWhole(t *testing.T) {
 
 func TestCountingSlotsAgreesWithReadingThem(t *testing.T) {
 	t.Parallel()
-	slots, jobs := sample().Node("c", 2, "Draining = true").Node("d", 4, "Offline = true").Node("e", 1, "GPUs = 2").Run(1, "bob", "e").Text()
+	slots, jobs := sample().Node(
+		"c",
+		2,
+		"Draining = true",
+	).Node(
+		"d",
+		4,
+		"Offline = true",
+	).Node(
+		"e",
+		1,
+		"GPUs = 2",
+	).Run(
+		1,
+		"bob",
+		"e",
+	).Text()
 	path := filepath.Join(t.TempDir(), "slots.ads")
 	later := "Name = \"SLOT1@b\"\nMachine = \"b\"\nCpus = 3\nLastHeardFrom = 1900000000\n\nMyType = \"Collector\"\n\n"
 	_ = os.WriteFile(path, []byte(slots+later+slots), 0o600)
@@ -90,7 +117,10 @@ func TestCountingSlotsAgreesWithReadingThem(t *testing.T) {
 	}
 	want := pool.NewState(ads)
 	for _, name := range []string{path, filepath.Dir(path)} {
-		if usage, now, err := snapshot.Count(name); err != nil || !reflect.DeepEqual(usage, want.Usage()) || !now.Equal(want.Now) || usage.FreeCpus != 7 {
+		if usage, now, err := snapshot.Count(
+			name,
+		); err != nil || !reflect.DeepEqual(usage, want.Usage()) || !now.Equal(want.Now) ||
+			usage.FreeCpus != 7 {
 			t.Errorf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, want.Usage(), want.Now)
 		}
 	}
@@ -131,8 +161,11 @@ func FuzzSnapshot(f *testing.F) {
 	for _, seed := range []string{slots, slots + jobs, string(frozen), "PK\x03\x04", "\x1f\x8b"} {
 		f.Add([]byte(seed))
 	}
-	settings := pooltest.Settings(f, pooltest.Spread+"BALANCER_ADMISSION = true\nBALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_SOLVER_EFFORT = 0.001\n"+
-		"BALANCER_QUOTAS = g\nBALANCER_QUOTA_g_MIN_CPUS = 2\nBALANCER_QUOTA_g_USERS = *")
+	settings := pooltest.Settings(
+		f,
+		pooltest.Spread+"BALANCER_ADMISSION = true\nBALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_SOLVER_EFFORT = 0.001\n"+
+			"BALANCER_QUOTAS = g\nBALANCER_QUOTA_g_MIN_CPUS = 2\nBALANCER_QUOTA_g_USERS = *",
+	)
 	path := filepath.Join(f.TempDir(), "snapshot")
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if err := os.WriteFile(path, data, 0o600); err != nil {
@@ -146,10 +179,17 @@ func FuzzSnapshot(f *testing.F) {
 			return
 		}
 		state := pool.NewState(ads)
-		if _, err := plan.Make(t.Context(), plan.Input{Policy: settings.Policy, Ranks: settings.Ranks, State: state}); err != nil || state.Usage().FreeCpus > state.Usage().TotalCpus {
+		if _, err := plan.Make(
+			t.Context(),
+			plan.Input{Policy: settings.Policy, Ranks: settings.Ranks, State: state},
+		); err != nil ||
+			state.Usage().FreeCpus > state.Usage().TotalCpus {
 			t.Fatal(err, state.Usage())
 		}
-		if usage, now, err := snapshot.Count(path); !errors.Is(err, snapshot.ErrNeedsRead) && (usage.SlotAds != len(ads.Slots) || !now.Equal(state.Now)) {
+		if usage, now, err := snapshot.Count(
+			path,
+		); !errors.Is(err, snapshot.ErrNeedsRead) &&
+			(usage.SlotAds != len(ads.Slots) || !now.Equal(state.Now)) {
 			t.Fatalf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, state.Usage(), state.Now)
 		}
 	})

@@ -36,7 +36,10 @@ func CheckTarget(name string) error {
 }
 
 func isArchive(name string) bool {
-	return slices.ContainsFunc([]string{".tar", ".tar.gz", ".tgz", ".tar.zst"}, func(ending string) bool { return strings.HasSuffix(name, ending) })
+	return slices.ContainsFunc(
+		[]string{".tar", ".tar.gz", ".tgz", ".tar.zst"},
+		func(ending string) bool { return strings.HasSuffix(name, ending) },
+	)
 }
 
 // Write records ads, less their secrets, as a folder or, going by the ending of name, an archive. config may be empty.
@@ -89,8 +92,16 @@ func contents(text string) func(io.Writer) error {
 
 func writeFolder(folder string, ads *pool.Ads, config string) error {
 	m := meta{
-		Version: Version, Time: ads.Now().UTC(), CollectorVersion: ads.CollectorVersion, StartdVersions: []string{}, SetAside: ads.SetAside,
-		Schedds: append([]string{}, ads.Schedds...), SilentSchedds: append([]pool.Silence{}, ads.Silent...), SlotAds: new(len(ads.Slots)),
+		Version:          Version,
+		Time:             ads.Now().UTC(),
+		CollectorVersion: ads.CollectorVersion,
+		StartdVersions:   []string{},
+		SetAside:         ads.SetAside,
+		Schedds: append(
+			[]string{},
+			ads.Schedds...),
+		SilentSchedds: append([]pool.Silence{}, ads.Silent...),
+		SlotAds:       new(len(ads.Slots)),
 	}
 	for _, slot := range ads.Slots {
 		if version := pool.Version(slot); version != "" && !slices.Contains(m.StartdVersions, version) {
@@ -166,7 +177,9 @@ func addFile(archive *tar.Writer, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := archive.WriteHeader(&tar.Header{Name: info.Name(), Size: info.Size(), Mode: 0o600, ModTime: info.ModTime()}); err != nil {
+	if err := archive.WriteHeader(
+		&tar.Header{Name: info.Name(), Size: info.Size(), Mode: 0o600, ModTime: info.ModTime()},
+	); err != nil {
 		return err
 	}
 	_, err = io.Copy(archive, file)

@@ -57,18 +57,23 @@ func spareOf(name string) *classad.Expr {
 
 var (
 	spareTemplates      = []*classad.Expr{spareOf("Cpus"), spareOf("Memory"), spareOf("Disk"), spareOf("GPUs")}
-	reservationTemplate = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || Member =?= true || (MY.DynamicSlot =?= true ? Enough : Spare)`)
-	memberTemplate      = classad.MustParse(`Partition =?= Group`)
-	busy                = classad.MustParse(`MY.State =?= "Claimed" && MY.Activity =!= "Idle"`)
-	tokenTemplate       = classad.MustParse(`TARGET.BalancerMove =?= Token`)
-	closedTemplate      = classad.MustParse(`time() >= Until`)
-	arrivalTemplate     = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || MY.DynamicSlot =?= true`)
-	fenceTemplate       = classad.MustParse(`time() >= Until || !Member`)
+	reservationTemplate = classad.MustParse(
+		`time() >= Until || MY.SlotID =!= Slot || Member =?= true || (MY.DynamicSlot =?= true ? Enough : Spare)`,
+	)
+	memberTemplate  = classad.MustParse(`Partition =?= Group`)
+	busy            = classad.MustParse(`MY.State =?= "Claimed" && MY.Activity =!= "Idle"`)
+	tokenTemplate   = classad.MustParse(`TARGET.BalancerMove =?= Token`)
+	closedTemplate  = classad.MustParse(`time() >= Until`)
+	arrivalTemplate = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || MY.DynamicSlot =?= true`)
+	fenceTemplate   = classad.MustParse(`time() >= Until || !Member`)
 )
 
 // Member returns the test, as a slot must write it, of whether a job is in a group.
 func Member(partition *classad.Expr, group classad.Value) *classad.Expr {
-	return memberTemplate.Fill(classad.Attribute{Name: "Partition", Expr: partition.FromOtherSide()}, pool.Set("Group", group))
+	return memberTemplate.Fill(
+		classad.Attribute{Name: "Partition", Expr: partition.FromOtherSide()},
+		pool.Set("Group", group),
+	)
 }
 
 // Equal reports whether two guards, either of which may be nil, are sure to have the same expression.
@@ -76,7 +81,9 @@ func (g *Guard) Equal(other *Guard) bool {
 	if g == nil || other == nil {
 		return g == other
 	}
-	return slices.Equal(g.Arrivals, other.Arrivals) && slices.Equal(g.Fences, other.Fences) && slices.Equal(g.Reservations, other.Reservations) && g.ClosedUntil.Equal(other.ClosedUntil)
+	return slices.Equal(g.Arrivals, other.Arrivals) && slices.Equal(g.Fences, other.Fences) &&
+		slices.Equal(g.Reservations, other.Reservations) &&
+		g.ClosedUntil.Equal(other.ClosedUntil)
 }
 
 // AddFence adds a fence, or makes the same one last longer.

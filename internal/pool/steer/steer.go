@@ -22,7 +22,8 @@ const (
 	AdmittedAttr = "BalancerAdmittedAt"
 )
 
-// The clauses that keep a waiting job from starting. An owner can edit the first out of a job, but not the second out of a slot.
+// The clauses that keep a waiting job from starting.
+// An owner can edit the first out of a job, but not the second out of a slot.
 const (
 	WaitJobClause   = `time() >= MY.BalancerWaitUntil`
 	WaitStartClause = `time() >= (TARGET.BalancerWaitUntil ?: 0)`
@@ -57,7 +58,21 @@ const JobClause = `time() >= MY.BalancerUntil || MY.BalancerMove == "" || TARGET
 const StartClause = `TARGET.Owner =?= undefined || MY.BalancerGuard =!= false && MY.BalancerLimits =!= false`
 
 // Attributes lists what this package reads from ads.
-var Attributes = []string{TroubleAttr, WaitAttr, ReasonAttr, AdmittedAttr, MoveAttr, TargetAttr, UntilAttr, GuardAttr, GuardByAttr, LimitsAttr, ConfigAttr, "Start", "Requirements"}
+var Attributes = []string{
+	TroubleAttr,
+	WaitAttr,
+	ReasonAttr,
+	AdmittedAttr,
+	MoveAttr,
+	TargetAttr,
+	UntilAttr,
+	GuardAttr,
+	GuardByAttr,
+	LimitsAttr,
+	ConfigAttr,
+	"Start",
+	"Requirements",
+}
 
 var (
 	jobClause, startClause = classad.MustParse(JobClause), classad.MustParse(StartClause)

@@ -34,7 +34,10 @@ func Scenario() *workload.Scenario {
 	cores := func(n pool.Cores) pool.Resources { return pool.Resources{Cpus: n, Memory: 2048 * pool.MiB(n)} }
 	var classes []*workload.Class
 	for owner := range 6 {
-		classes = append(classes, workload.NewClass(fmt.Sprint("user", owner+1), cores(1), workload.OptIn).Checkpointing(10*time.Minute))
+		classes = append(
+			classes,
+			workload.NewClass(fmt.Sprint("user", owner+1), cores(1), workload.OptIn).Checkpointing(10*time.Minute),
+		)
 	}
 	minutes := func(least, spread int) time.Duration { return time.Duration(least+random.IntN(spread)) * time.Minute }
 	for node := range s.Nodes {

@@ -14,7 +14,11 @@ import (
 // A second of the demo is a minute of its pool.
 func TestTheRepairFitsInAMinuteOfTheDemo(t *testing.T) {
 	t.Parallel()
-	d := sim.NewDriver(demo.Scenario(), sim.Balanced("demo", pooltest.Settings(t, demo.Config+"BALANCER_MODE = act")), hclog.NewNullLogger())
+	d := sim.NewDriver(
+		demo.Scenario(),
+		sim.Balanced("demo", pooltest.Settings(t, demo.Config+"BALANCER_MODE = act")),
+		hclog.NewNullLogger(),
+	)
 	if err := d.RunUntil(t.Context(), 50*time.Minute); err != nil {
 		t.Fatal(err)
 	}

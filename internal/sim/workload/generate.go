@@ -74,7 +74,10 @@ func (s *Scenario) Generate(name string, seed uint64) {
 	cluster := func(class *Class, count int, at, median time.Duration) {
 		number := s.nextCluster()
 		for range count {
-			s.Tasks = append(s.Tasks, Task{Class: class, Cluster: number, Submit: at.Round(time.Second), Runtime: spread(random, median, withinCluster)})
+			s.Tasks = append(
+				s.Tasks,
+				Task{Class: class, Cluster: number, Submit: at.Round(time.Second), Runtime: spread(random, median, withinCluster)},
+			)
 		}
 	}
 	owner := 0
@@ -85,10 +88,14 @@ func (s *Scenario) Generate(name string, seed uint64) {
 		var classes []*Class
 		for range st.owners {
 			owner++
-			classes = append(classes, ownersClass(owner, pool.Resources{Cpus: st.cores, Memory: pool.MiB(st.cores) * memoryPerCore, GPUs: st.gpus}))
+			classes = append(
+				classes,
+				ownersClass(owner, pool.Resources{Cpus: st.cores, Memory: pool.MiB(st.cores) * memoryPerCore, GPUs: st.gpus}),
+			)
 		}
 		gap := st.batch * float64(st.cores) * meanRuntime / (st.load * cores) * float64(time.Second)
-		for at := time.Duration(gap * random.ExpFloat64()); at < s.Length && (st.gpus == 0 || s.Total().GPUs > 0); at += time.Duration(gap * random.ExpFloat64()) {
+		for at := time.Duration(gap * random.ExpFloat64()); at < s.Length && (st.gpus == 0 ||
+			s.Total().GPUs > 0); at += time.Duration(gap * random.ExpFloat64()) {
 			count := 1 + int(math.Log(1-random.Float64())/math.Log(1-1/st.batch))
 			cluster(classes[random.IntN(len(classes))], count, at, spread(random, medianRuntime, betweenClusters))
 		}

@@ -24,7 +24,11 @@ func (s *Scenario) newClasses() *classes {
 		slots = append(slots, n.Ad)
 		c.slot = n.Ad
 	}
-	c.classifier = match.NewClassifier(append([]string{"Owner", "Rank", "AccountingGroup"}, match.Attributes...), nil, slots)
+	c.classifier = match.NewClassifier(
+		append([]string{"Owner", "Rank", "AccountingGroup"}, match.Attributes...),
+		nil,
+		slots,
+	)
 	return c
 }
 
@@ -32,7 +36,11 @@ func (c *classes) of(j *pool.Job) *Class {
 	number := c.classifier.ClassOf(j)
 	if c.known[number] == nil {
 		ad := steer.Unsteered.Over(j.Ad)
-		c.known[number] = &Class{Owner: j.Owner, Ad: ad, Request: pool.Request(classad.Context{My: ad, Target: c.slot, Now: c.now})}
+		c.known[number] = &Class{
+			Owner:   j.Owner,
+			Ad:      ad,
+			Request: pool.Request(classad.Context{My: ad, Target: c.slot, Now: c.now}),
+		}
 	}
 	return c.known[number]
 }
@@ -46,7 +54,10 @@ func FromSnapshot(state *pool.State, declared *classad.Expr, seed uint64) *Scena
 	for _, root := range state.Roots {
 		if !root.Closed().Applies() {
 			index[root] = len(s.Nodes)
-			s.Nodes = append(s.Nodes, Node{Ad: steer.Unguarded.Over(root.Ad), Size: root.Total(), Static: root.Kind == pool.Static})
+			s.Nodes = append(
+				s.Nodes,
+				Node{Ad: steer.Unguarded.Over(root.Ad), Size: root.Total(), Static: root.Kind == pool.Static},
+			)
 		}
 	}
 	classes := s.newClasses()

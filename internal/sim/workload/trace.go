@@ -53,7 +53,10 @@ func ReadTrace(path string) (*Trace, error) {
 }
 
 var (
-	runtimeOf = classad.MustParse(`CompletionDate > 0 && JobCurrentStartDate =!= undefined ? CompletionDate - JobCurrentStartDate : RemoteWallClockTime`)
+	runtimeOf = classad.MustParse(
+		`CompletionDate > 0 && JobCurrentStartDate =!= undefined ? CompletionDate - JobCurrentStartDate : ` +
+			`RemoteWallClockTime`,
+	)
 	// What a job's last run left in its ad would tell the planner of a past that the replay does not have.
 	forgotten = classad.NewAd(pool.SetInt("CommittedTime", 0), pool.SetInt("NumJobStarts", 0),
 		pool.Set("LastRemoteHost", classad.Value{}), pool.Set("CompletionDate", classad.Value{}))
@@ -92,7 +95,13 @@ func (t *Trace) readSWF(input io.Reader, path string) error {
 			continue
 		}
 		if len(fields) < swfColumns {
-			return fmt.Errorf("%s:%d: there are %d columns, and the Standard Workload Format has %d", path, line, len(fields), swfColumns)
+			return fmt.Errorf(
+				"%s:%d: there are %d columns, and the Standard Workload Format has %d",
+				path,
+				line,
+				len(fields),
+				swfColumns,
+			)
 		}
 		var row [swfColumns]float64
 		for i := range row {
@@ -109,10 +118,16 @@ func (t *Trace) readSWF(input io.Reader, path string) error {
 			continue
 		}
 		if classes[s] == nil {
-			classes[s] = NewClass(fmt.Sprintf("user%g", s.user), pool.Resources{Cpus: pool.Cores(s.cores), Memory: pool.MiB(max(s.memory, 1))})
+			classes[s] = NewClass(
+				fmt.Sprintf("user%g", s.user),
+				pool.Resources{Cpus: pool.Cores(s.cores), Memory: pool.MiB(max(s.memory, 1))},
+			)
 		}
 		seconds := func(column int) time.Duration { return time.Duration(math.Ceil(row[column])) * time.Second }
-		t.tasks = append(t.tasks, Task{Class: classes[s], Cluster: line, Submit: seconds(swfSubmit), Runtime: seconds(swfRuntime)})
+		t.tasks = append(
+			t.tasks,
+			Task{Class: classes[s], Cluster: line, Submit: seconds(swfSubmit), Runtime: seconds(swfRuntime)},
+		)
 	}
 	if err := lines.Err(); err != nil {
 		return fmt.Errorf("%s:%d: %w", path, line, err)
@@ -131,7 +146,11 @@ func (s *Scenario) Replay(t *Trace) {
 		// Generated nodes have none of the attributes that a site's jobs ask for.
 		class.Plain = true
 		tasks = append(tasks, Task{
-			Class: class, Ad: j.Ad, Cluster: j.Cluster, Submit: j.Submitted(s.Start).Sub(s.Start), Runtime: pool.Seconds(classad.Context{My: ad}.Eval(runtimeOf)),
+			Class:   class,
+			Ad:      j.Ad,
+			Cluster: j.Cluster,
+			Submit:  j.Submitted(s.Start).Sub(s.Start),
+			Runtime: pool.Seconds(classad.Context{My: ad}.Eval(runtimeOf)),
 		})
 	}
 	first := slices.MinFunc(tasks, func(a, b Task) int { return cmp.Compare(a.Submit, b.Submit) }).Submit

@@ -57,10 +57,26 @@ var always = classad.Attribute{Name: "Requirements", Expr: classad.All()}
 func NewNode(name, rack string, size pool.Resources, more ...classad.Attribute) Node {
 	size.Disk = cmp.Or(size.Disk, 1<<30)
 	return Node{Size: size, Plain: true, Ad: classad.NewAd(append([]classad.Attribute{
-		pool.SetText("MyType", "Machine"), pool.SetText("Name", "slot1@"+name), pool.SetText("Machine", name), pool.SetText("Rack", rack), pool.SetInt("SlotID", 1.0), pool.SetInt("Rank", 0.0),
-		pool.Set("PartitionableSlot", classad.BoolValue(true)), always, pool.SetInt("MachineMaxVacateTime", 10.0),
-		pool.SetInt("TotalSlotCpus", size.Cpus), pool.SetInt("TotalSlotMemory", size.Memory), pool.SetInt("TotalSlotDisk", size.Disk),
-		pool.SetInt("TotalSlotGPUs", size.GPUs), pool.SetInt("TotalGPUs", size.GPUs),
+		pool.SetText(
+			"MyType",
+			"Machine",
+		),
+		pool.SetText("Name", "slot1@"+name),
+		pool.SetText("Machine", name),
+		pool.SetText("Rack", rack),
+		pool.SetInt("SlotID", 1.0),
+		pool.SetInt("Rank", 0.0),
+		pool.Set("PartitionableSlot", classad.BoolValue(true)),
+		always,
+		pool.SetInt("MachineMaxVacateTime", 10.0),
+		pool.SetInt(
+			"TotalSlotCpus",
+			size.Cpus,
+		),
+		pool.SetInt("TotalSlotMemory", size.Memory),
+		pool.SetInt("TotalSlotDisk", size.Disk),
+		pool.SetInt("TotalSlotGPUs", size.GPUs),
+		pool.SetInt("TotalGPUs", size.GPUs),
 	}, more...)...)}
 }
 
@@ -70,8 +86,17 @@ var OptIn = pool.Set("AllowPreemption", classad.BoolValue(true))
 // NewClass returns a class of vanilla jobs.
 func NewClass(owner string, request pool.Resources, more ...classad.Attribute) *Class {
 	return &Class{Owner: owner, Request: request, Plain: true, Ad: classad.NewAd(append([]classad.Attribute{
-		pool.SetText("Owner", owner), pool.SetText("User", owner+"@sim"), pool.SetInt("JobUniverse", 5.0), always,
-		pool.SetInt("RequestCpus", request.Cpus), pool.SetInt("RequestMemory", request.Memory), pool.SetInt("RequestDisk", request.Disk), pool.SetInt("RequestGPUs", request.GPUs),
+		pool.SetText("Owner", owner),
+		pool.SetText("User", owner+"@sim"),
+		pool.SetInt("JobUniverse", 5.0),
+		always,
+		pool.SetInt(
+			"RequestCpus",
+			request.Cpus,
+		),
+		pool.SetInt("RequestMemory", request.Memory),
+		pool.SetInt("RequestDisk", request.Disk),
+		pool.SetInt("RequestGPUs", request.GPUs),
 	}, more...)...)}
 }
 
@@ -79,13 +104,18 @@ func NewClass(owner string, request pool.Resources, more ...classad.Attribute) *
 func (c Class) Checkpointing(every time.Duration) *Class {
 	last := classad.MustParse(fmt.Sprintf("time() - (time() - JobCurrentStartDate) %% %d", int64(every.Seconds())))
 	c.Checkpoint = every
-	c.Ad = c.Ad.With(pool.SetInt("SuccessCheckpointExitCode", 85.0), classad.Attribute{Name: "JobLastCheckpointTime", Expr: last})
+	c.Ad = c.Ad.With(
+		pool.SetInt("SuccessCheckpointExitCode", 85.0),
+		classad.Attribute{Name: "JobLastCheckpointTime", Expr: last},
+	)
 	return &c
 }
 
 // Add queues count jobs as one cluster.
 func (s *Scenario) Add(class *Class, count int, submit, runtime time.Duration) {
-	s.Tasks = append(s.Tasks, slices.Repeat([]Task{{Class: class, Cluster: s.nextCluster(), Submit: submit, Runtime: runtime}}, count)...)
+	s.Tasks = append(
+		s.Tasks,
+		slices.Repeat([]Task{{Class: class, Cluster: s.nextCluster(), Submit: submit, Runtime: runtime}}, count)...)
 }
 
 // Place adds count jobs that are already running on a node.

@@ -27,7 +27,8 @@ type emitter chan<- prometheus.Metric
 
 func (e emitter) emit(kind prometheus.ValueType, name, help string, value float64, label ...string) {
 	half := len(label) / 2
-	e <- prometheus.MustNewConstMetric(prometheus.NewDesc("condor_balancer_"+name, help, label[:half], nil), kind, value, label[half:]...)
+	e <- prometheus.MustNewConstMetric(prometheus.NewDesc("condor_balancer_"+
+		name, help, label[:half], nil), kind, value, label[half:]...)
 }
 
 func (e emitter) gauge(name, help string, value float64, label ...string) {
@@ -90,8 +91,20 @@ func (e emitter) moves(g *gate.Gate, since time.Time) {
 	e.gauge("moves_in_flight", "Moves begun and not yet ended.", float64(spent.InFlight))
 	e.gauge("fences", "Groups that are being kept out of an item.", float64(len(g.Controls.Fences)))
 	const help = "The share of a budget that is spent."
-	e.gauge("budget_used_ratio", help, share(float64(spent.Hour), float64(g.Policy.Budget.PerHour)), "budget", "moves_per_hour")
-	e.gauge("budget_used_ratio", help, share(spent.LostCoreHours, g.Policy.Budget.LostCoreHours), "budget", "lost_core_hours_per_day")
+	e.gauge(
+		"budget_used_ratio",
+		help,
+		share(float64(spent.Hour), float64(g.Policy.Budget.PerHour)),
+		"budget",
+		"moves_per_hour",
+	)
+	e.gauge(
+		"budget_used_ratio",
+		help,
+		share(spent.LostCoreHours, g.Policy.Budget.LostCoreHours),
+		"budget",
+		"lost_core_hours_per_day",
+	)
 }
 
 func share(spent, budget float64) float64 {
@@ -117,13 +130,23 @@ func (e emitter) plan(seen *status.Status, p *policy.Policy) {
 	usage := seen.State.Usage()
 	e.gauge("planned_moves", "Moves in the last plan.", float64(len(seen.Plan.Moves)))
 	e.gauge("refused_moves", "Moves of the last plan that the gate kept waiting.", float64(len(seen.Decision.Refused)))
-	e.gauge("reservations", "Nodes of which a part is kept for a group or a wide job.", float64(len(seen.Plan.Reserved.Reservations)))
+	e.gauge(
+		"reservations",
+		"Nodes of which a part is kept for a group or a wide job.",
+		float64(len(seen.Plan.Reserved.Reservations)),
+	)
 	if a := seen.Plan.Admission; a != nil {
 		e.gauge("admitted_jobs", "Idle jobs in matchmaking.", float64(a.Admitted()))
 		e.gauge("waiting_jobs", "Idle jobs that wait for admission.", float64(len(a.Waiting)))
 	}
 	for _, q := range seen.Plan.Quotas {
-		e.gauge("quota_minimum_cores", "A group's minimum, as far as the pool can meet it.", float64(q.Effective.Cpus), "group", q.Group)
+		e.gauge(
+			"quota_minimum_cores",
+			"A group's minimum, as far as the pool can meet it.",
+			float64(q.Effective.Cpus),
+			"group",
+			q.Group,
+		)
 		e.gauge("quota_used_cores", "The cores of a group's running jobs.", float64(q.Used.Cpus), "group", q.Group)
 		e.gauge("quota_demand_cores", "The cores that a group's idle jobs ask for.", float64(q.Demand.Cpus), "group", q.Group)
 	}

@@ -68,7 +68,12 @@ func Pool(w io.Writer, seen *status.Status, g *gate.Gate, live bool) error {
 	v.Violations = head(v.Violations)
 	v.Moves = head(v.Moves)
 	v.Unfixed = head(v.Unfixed)
-	v.Recent = report.NewHistory(g.History.Records[max(len(g.History.Records)-shownRows/4, 0):], nil, g.Controls, reason.None).Moves
+	v.Recent = report.NewHistory(
+		g.History.Records[max(len(g.History.Records)-shownRows/4, 0):],
+		nil,
+		g.Controls,
+		reason.None,
+	).Moves
 	slices.Reverse(v.Recent)
 	spent := g.Spending()
 	b := &g.Policy.Budget
@@ -91,7 +96,10 @@ func head[T any](rows []T) []T { return rows[:min(len(rows), shownRows)] }
 const colours = 7
 
 func largestFirst(cores map[string]pool.Cores) []string {
-	return slices.SortedFunc(maps.Keys(cores), func(a, b string) int { return cmp.Or(cmp.Compare(cores[b], cores[a]), strings.Compare(a, b)) })
+	return slices.SortedFunc(
+		maps.Keys(cores),
+		func(a, b string) int { return cmp.Or(cmp.Compare(cores[b], cores[a]), strings.Compare(a, b)) },
+	)
 }
 
 func (v *poolView) drawMap(seen *status.Status, p *policy.Policy) {
@@ -157,7 +165,11 @@ func (v *poolView) cell(node *pool.Node, jobs []*pool.Job, state *pool.State) ce
 	if free == total {
 		fill = 0
 	}
-	c := cell{Class: fmt.Sprint("f", fill), Summary: fmt.Sprintf("%s: %g of %g cores free", node.Name, free, total), Jobs: numbers.String()}
+	c := cell{
+		Class:   fmt.Sprint("f", fill),
+		Summary: fmt.Sprintf("%s: %g of %g cores free", node.Name, free, total),
+		Jobs:    numbers.String(),
+	}
 	for i, owner := range largestFirst(cores) {
 		c.Summary += fmt.Sprintf("; %s %g", owner, cores[owner])
 		if i == 0 {

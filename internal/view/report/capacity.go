@@ -148,8 +148,21 @@ func (c *Capacity) WaitingReasons() []string {
 
 func (c *Capacity) sections(p *page, all bool) {
 	if b := c.Backlog; b != nil {
-		p.heading("Admission: ", words.Count(len(c.Admitted), "idle job"), " admitted, ", strconv.Itoa(len(c.Waiting)), " waiting")
-		p.line("  ", words.Number(b.Used.Cpus), " cores are used and ", words.Number(b.Admitted.Cpus), " admitted, of ", words.Number(b.Limit.Cpus))
+		p.heading(
+			"Admission: ",
+			words.Count(len(c.Admitted), "idle job"),
+			" admitted, ",
+			strconv.Itoa(len(c.Waiting)),
+			" waiting",
+		)
+		p.line(
+			"  ",
+			words.Number(b.Used.Cpus),
+			" cores are used and ",
+			words.Number(b.Admitted.Cpus),
+			" admitted, of ",
+			words.Number(b.Limit.Cpus),
+		)
 		for _, reason := range c.WaitingReasons() {
 			p.line("  - ", reason)
 		}
@@ -159,7 +172,14 @@ func (c *Capacity) sections(p *page, all bool) {
 		p.row("GROUP", "MINIMUM", "CORES USED", "ASKED FOR", "NODES RESERVED", "")
 	}
 	for _, q := range c.Quotas {
-		p.row(q.Group, q.Effective.String(), words.Number(q.Used.Cpus), words.Number(q.Demand.Cpus), strconv.Itoa(q.Nodes), q.Note)
+		p.row(
+			q.Group,
+			q.Effective.String(),
+			words.Number(q.Used.Cpus),
+			words.Number(q.Demand.Cpus),
+			strconv.Itoa(q.Nodes),
+			q.Note,
+		)
 	}
 	p.reservations(c.Reservations, all)
 	p.list("Notes", c.Notes)

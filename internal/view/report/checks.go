@@ -43,7 +43,12 @@ func NewCheck(file string, p *policy.Policy, warnings []string) *Check {
 
 func (r *Check) text(p *page) {
 	if r.File == "" {
-		p.line("There is no config file, so the defaults apply: ", string(r.Mode), " mode, ", words.Count(len(r.Rules), "rule"))
+		p.line(
+			"There is no config file, so the defaults apply: ",
+			string(r.Mode),
+			" mode, ",
+			words.Count(len(r.Rules), "rule"),
+		)
 	} else {
 		p.line(r.File, " is valid: ", string(r.Mode), " mode, ", words.Count(len(r.Rules), "rule"))
 	}

@@ -27,6 +27,14 @@ func (r *GPUs) text(p *page) {
 		if d.Off != "" || d.Fault != "" {
 			state = "not offered: " + cmp.Or(d.Off, d.Fault)
 		}
-		p.row(strconv.Itoa(d.Index), d.UUID, d.Name, fmt.Sprintf("%d.%d", d.Major, d.Minor), strconv.FormatUint(d.MemoryMiB, 10), strconv.FormatBool(d.ECC), state)
+		p.row(
+			strconv.Itoa(d.Index),
+			d.UUID,
+			d.Name,
+			fmt.Sprintf("%d.%d", d.Major, d.Minor),
+			strconv.FormatUint(d.MemoryMiB, 10),
+			strconv.FormatBool(d.ECC),
+			state,
+		)
 	}
 }

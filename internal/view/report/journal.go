@@ -54,7 +54,16 @@ func (p *page) entries(all []Entry) {
 		if e.Detail != "" {
 			outcome += ": " + e.Detail
 		}
-		p.row(strconv.FormatUint(e.Number, 10), words.Moment(e.Began), e.Job, e.From, e.To, e.Rule, words.Work(e.LostCoreSeconds), outcome)
+		p.row(
+			strconv.FormatUint(e.Number, 10),
+			words.Moment(e.Began),
+			e.Job,
+			e.From,
+			e.To,
+			e.Rule,
+			words.Work(e.LostCoreSeconds),
+			outcome,
+		)
 	}
 }
 
@@ -77,8 +86,21 @@ type Fence struct {
 }
 
 // NewHistory reports some of a journal's moves, and its controls.
-func NewHistory(records []action.Record, events []action.Event, controls action.Controls, stopped reason.Reason) *History {
-	r := &History{Moves: entries(records), Events: list(events), Reservations: reservations(controls.Reservations), Fences: []Fence{}, Paused: controls.Paused, Stopped: words.Reason(stopped), StoppedCode: stopped.Code}
+func NewHistory(
+	records []action.Record,
+	events []action.Event,
+	controls action.Controls,
+	stopped reason.Reason,
+) *History {
+	r := &History{
+		Moves:        entries(records),
+		Events:       list(events),
+		Reservations: reservations(controls.Reservations),
+		Fences:       []Fence{},
+		Paused:       controls.Paused,
+		Stopped:      words.Reason(stopped),
+		StoppedCode:  stopped.Code,
+	}
 	for _, f := range controls.Fences {
 		r.Fences = append(r.Fences, Fence{f.Pair, f.Until.UTC()})
 	}
@@ -99,7 +121,10 @@ func (r *History) text(p *page) {
 	p.reservations(r.Reservations, true)
 	var fences []string
 	for _, f := range r.Fences {
-		fences = append(fences, fmt.Sprintf("%s: %s is kept out of %s until %s", f.Rule, f.Group, f.Item, words.Moment(f.Until)))
+		fences = append(
+			fences,
+			fmt.Sprintf("%s: %s is kept out of %s until %s", f.Rule, f.Group, f.Item, words.Moment(f.Until)),
+		)
 	}
 	p.list("Fences", fences)
 	if r.Stopped != "" {
@@ -135,7 +160,15 @@ type Undo struct {
 }
 
 func (r *Undo) text(p *page) {
-	p.line("Withdrew ", words.Count(r.Moves, "move"), ", freed ", words.Count(r.Jobs, "job"), " and cleared ", words.Count(r.Nodes, "node"), ".")
+	p.line(
+		"Withdrew ",
+		words.Count(r.Moves, "move"),
+		", freed ",
+		words.Count(r.Jobs, "job"),
+		" and cleared ",
+		words.Count(r.Nodes, "node"),
+		".",
+	)
 	p.line("The balancer is paused; `condor-balancer resume` starts it again.")
 	p.line("HTCondor config that you installed by hand stays until you remove it.")
 	p.list("Could not be reached; what is on these expires by itself", r.Failures)

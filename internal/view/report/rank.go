@@ -56,7 +56,13 @@ func finite(f float64) *float64 {
 
 // NewRank reports an order of slots. job is empty if it is for no job in particular.
 func NewRank(ranks rank.Ranks, order []rank.Ranked, job string) *Rank {
-	r := &Rank{Expression: ranks.Pre.String(), PostExpression: ranks.Post.String(), Job: job, Slots: []RankedSlot{}, Excluded: []Excluded{}}
+	r := &Rank{
+		Expression:     ranks.Pre.String(),
+		PostExpression: ranks.Post.String(),
+		Job:            job,
+		Slots:          []RankedSlot{},
+		Excluded:       []Excluded{},
+	}
 	for _, t := range slices.Concat(ranks.Pre.Terms, ranks.Post.Terms) {
 		r.terms = append(r.terms, t.Name)
 	}
@@ -88,7 +94,8 @@ func (r *Rank) text(p *page) {
 	p.line("Before the job's rank: ", r.Expression)
 	p.line("After the job's rank: ", r.PostExpression)
 	p.heading("Slots, best first")
-	p.row(append([]string{"SLOT", "PRE", "JOB", "POST"}, strings.Fields(strings.ToUpper(strings.Join(r.terms, " ")))...)...)
+	p.row(
+		append([]string{"SLOT", "PRE", "JOB", "POST"}, strings.Fields(strings.ToUpper(strings.Join(r.terms, " ")))...)...)
 	rows(p, r.All, r.Slots, func(_ int, slot RankedSlot) {
 		cells := []string{slot.Name, maybe(slot.Rank), maybe(slot.JobRank), maybe(slot.PostRank)}
 		for _, t := range slot.Terms {

@@ -77,8 +77,15 @@ func (r *Simulation) Summarize() {
 
 // Title says what was simulated.
 func (r *Simulation) Title() string {
-	return fmt.Sprintf("%s: %s on %s with %s cores, for %s hours, %s", r.Workload, words.Count(r.Jobs, "job"), words.Count(r.Nodes, "node"),
-		words.Number(r.Cores), words.Number(r.Hours), words.Count(r.Seeds, "seed"))
+	return fmt.Sprintf(
+		"%s: %s on %s with %s cores, for %s hours, %s",
+		r.Workload,
+		words.Count(r.Jobs, "job"),
+		words.Count(r.Nodes, "node"),
+		words.Number(r.Cores),
+		words.Number(r.Hours),
+		words.Count(r.Seeds, "seed"),
+	)
 }
 
 func (r *Simulation) text(p *page) {

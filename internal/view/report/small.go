@@ -16,7 +16,16 @@ func (r *Solution) text(p *page) {
 	if !r.Optimal {
 		proof = "not proven optimal; no answer as good costs less than " + words.Number(r.LowerBound)
 	}
-	p.line("Violation ", words.Number(r.Violation), ", goal ", words.Number(r.Goal), ", cost ", words.Number(r.Cost), ": ", proof)
+	p.line(
+		"Violation ",
+		words.Number(r.Violation),
+		", goal ",
+		words.Number(r.Goal),
+		", cost ",
+		words.Number(r.Cost),
+		": ",
+		proof,
+	)
 	p.heading(words.Count(len(r.Moves), "move"))
 	if len(r.Moves) > 0 {
 		p.row("OBJECT", "FROM", "TO")

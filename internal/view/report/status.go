@@ -29,8 +29,24 @@ func NewSlotStatus(usage pool.Usage, now time.Time) *Status {
 }
 
 func (r *Status) text(p *page) {
-	p.line("Pool at ", words.Moment(r.Time), ": ", words.Count(r.SlotAds, "slot ad"), ", ", words.Count(r.JobAds, "job ad"))
-	p.heading(fmt.Sprintf("%s: %d empty, %d partly used, %d full, %d closed", words.Count(r.Nodes, "node"), r.EmptyNodes, r.PartialNodes, r.FullNodes, r.ClosedNodes))
+	p.line(
+		"Pool at ",
+		words.Moment(r.Time),
+		": ",
+		words.Count(r.SlotAds, "slot ad"),
+		", ",
+		words.Count(r.JobAds, "job ad"),
+	)
+	p.heading(
+		fmt.Sprintf(
+			"%s: %d empty, %d partly used, %d full, %d closed",
+			words.Count(r.Nodes, "node"),
+			r.EmptyNodes,
+			r.PartialNodes,
+			r.FullNodes,
+			r.ClosedNodes,
+		),
+	)
 	if r.hasJobs {
 		p.line(fmt.Sprintf("Jobs: %d running, %d idle, %d held", r.RunningJobs, r.IdleJobs, r.HeldJobs))
 	} else {
@@ -46,7 +62,13 @@ func (r *Status) text(p *page) {
 	resource("Cores", float64(r.TotalCpus), float64(r.FreeCpus))
 	resource("Memory (MiB)", float64(r.TotalMemory), float64(r.FreeMemory))
 	resource("GPUs", float64(r.TotalGPUs), float64(r.FreeGPUs))
-	p.heading("Fragmentation: ", words.Number(r.ScatteredCpus), " of the ", words.Number(r.FreeCpus), " free cores are on partly used nodes")
+	p.heading(
+		"Fragmentation: ",
+		words.Number(r.ScatteredCpus),
+		" of the ",
+		words.Number(r.FreeCpus),
+		" free cores are on partly used nodes",
+	)
 	if len(r.Room) > 0 {
 		p.row("CORES A JOB", "JOBS THAT FIT")
 	}

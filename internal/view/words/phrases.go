@@ -88,7 +88,8 @@ var clauses = map[reason.Code]string{
 	reason.Paused:      "paused: {detail}",
 	reason.BreakerOpen: "the breaker is open after {count} failed moves in a row; " +
 		"see `condor-balancer history`, then `resume`",
-	reason.BudgetsSpent:     "the budgets count as spent until {time}, since {detail}; `resume --fresh-budgets` overrides that",
+	reason.BudgetsSpent: "the budgets count as spent until {time}, since {detail}; " +
+		"`resume --fresh-budgets` overrides that",
 	reason.OutsideWindows:   "it is outside BALANCER_WINDOWS",
 	reason.LacksConfig:      "the pool lacks config that moves need; see `condor-balancer doctor`",
 	reason.NeedsEarlierMove: "it needs an earlier move that must wait",
@@ -111,7 +112,9 @@ var clauses = map[reason.Code]string{
 	reason.NeedsExecuteConfig: "No node can be kept for a job. " +
 		"Install `condor-balancer config condor --role execute` on each execute node.",
 
-	reason.WideBudgetSpent: "no node is cleared for the wide jobs of {name}: it would exceed BALANCER_WIDE_CORE_HOURS_PER_DAY",
-	reason.MinimumScaled:   "the pool has too few {name} for all minimums, so this one is scaled to {count}%",
-	reason.NoNodeToReserve: "no node that could run its jobs can be reserved: each is taken, too small or runs a coordinator",
+	reason.WideBudgetSpent: "no node is cleared for the wide jobs of {name}: it would exceed " +
+		"BALANCER_WIDE_CORE_HOURS_PER_DAY",
+	reason.MinimumScaled: "the pool has too few {name} for all minimums, so this one is scaled to {count}%",
+	reason.NoNodeToReserve: "no node that could run its jobs can be reserved: each is taken, " +
+		"too small or runs a coordinator",
 }
