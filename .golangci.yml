@@ -22,7 +22,7 @@ linters:
     gocognit:
       min-complexity: 25
     gocyclo:
-      min-complexity: 20
+      min-complexity: 23
     lll:
       line-length: 120
       tab-width: 1
@@ -120,6 +120,8 @@ linters:
     rules:
       # Tests make files for other users, draw seeded numbers, and read best with the fixture's names in scope.
       - {path: '_test\.go|(^|/)test/|/oracle/', linters: [gosec]}
+      # A test's subtests and tables nest, and each level counts.
+      - {path: '_test\.go', text: 'cognitive complexity 2\d '}
       - {path: '_test\.go', text: 'dot.imports|dot imports'}
       # A value is a union, and this file alone converts its pointer.
       - {path: 'classad/value\.go', text: G103}

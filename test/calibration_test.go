@@ -29,10 +29,22 @@ func TestTheSimulatorPlacesJobsAsARealPoolDoes(t *testing.T) {
 		nodes        []int
 		batches      []batch
 	}{
-		"stock spreads":          {peer: sim.Stock, nodes: []int{4, 6, 8, 10}, batches: []batch{{"alice", 3, 1}}},
-		"depth-first packs":      {peer: sim.DepthFirst, nodes: []int{8, 8, 8}, batches: []batch{{"alice", 5, 1}, {"bob", 3, 1}, {"carol", 8, 1}}},
-		"pack on uneven nodes":   {policy: "BALANCER_MODE = act", nodes: []int{4, 8, 16}, batches: []batch{{"alice", 2, 2}, {"alice", 3, 2}, {"bob", 1, 4}, {"carol", 2, 1}}},
-		"the 2015 formula":       {policy: "BALANCER_RANK = atlas", nodes: []int{6, 8, 12}, batches: []batch{{"alice", 2, 4}, {"bob", 2, 1}, {"carol", 3, 1}}},
+		"stock spreads": {peer: sim.Stock, nodes: []int{4, 6, 8, 10}, batches: []batch{{"alice", 3, 1}}},
+		"depth-first packs": {
+			peer:    sim.DepthFirst,
+			nodes:   []int{8, 8, 8},
+			batches: []batch{{"alice", 5, 1}, {"bob", 3, 1}, {"carol", 8, 1}},
+		},
+		"pack on uneven nodes": {
+			policy:  "BALANCER_MODE = act",
+			nodes:   []int{4, 8, 16},
+			batches: []batch{{"alice", 2, 2}, {"alice", 3, 2}, {"bob", 1, 4}, {"carol", 2, 1}},
+		},
+		"the 2015 formula": {
+			policy:  "BALANCER_RANK = atlas",
+			nodes:   []int{6, 8, 12},
+			batches: []batch{{"alice", 2, 4}, {"bob", 2, 1}, {"carol", 3, 1}},
+		},
 		"a limit that is kept":   {policy: spread, nodes: []int{8, 8, 8}, batches: []batch{{"alice", 7, 1}}},
 		"a limit that is mended": {policy: repairOnly, nodes: []int{8, 9, 10}, batches: []batch{{"alice", 8, 1}}},
 	} {

@@ -202,7 +202,10 @@ func TestOnlyMembersDrawOnAGroup(t *testing.T) {
 			poolSpec{series: series, policy: quotas + "BALANCER_QUOTA_lab.wide_MIN_CPUS = 4", layout: fourCoreNodes(1)},
 		)
 		for _, line := range []string{
-			"accounting_group = lab.wide", "accounting_group = LAB.Wide.sub", "accounting_group = bulk", `+AccountingGroup = "lab.wide.bob"`,
+			"accounting_group = lab.wide",
+			"accounting_group = LAB.Wide.sub",
+			"accounting_group = bulk",
+			`+AccountingGroup = "lab.wide.bob"`,
 			`+AccountingGroup = strcat("lab.", "wide.bob")`, "accounting_group = lab\naccounting_group_user = wide.bob",
 		} {
 			submit := p.command("carol", "condor_submit", "-terse", "-")

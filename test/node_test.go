@@ -85,7 +85,12 @@ func TestOurInventoryIsThatOfHTCondorsTool(t *testing.T) {
 	inventory.Devices[1].UUID = "GPU-b1223334-4445-5667-899a-abbccddeeff0"
 	inventory.Devices[1].PCIBusID = "0000:41:00.0"
 	tool := htcondor(t, "25") + "/libexec/condor/condor_gpu_discovery"
-	for flags, listing := range map[string]gpu.Listing{"": {}, "-uuid": {LongIDs: true}, "-repeat 2": {Repeat: 2}, "-divide 2": {Repeat: 2, Divide: true}} {
+	for flags, listing := range map[string]gpu.Listing{
+		"":          {},
+		"-uuid":     {LongIDs: true},
+		"-repeat 2": {Repeat: 2},
+		"-divide 2": {Repeat: 2, Divide: true},
+	} {
 		theirs := string(must(exec.Command(tool, strings.Fields("-simulate:2,2 -extra "+flags)...).Output()))
 		ours := inventory.ClassAd(listing)
 		if nested, _, _ := strings.Cut(ours, "CUDACapability"); nested != theirs {

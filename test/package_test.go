@@ -75,7 +75,10 @@ func TestPackages(t *testing.T) {
 			t.Errorf("EL9 lacks %s@%s", symbol.Name, symbol.Version)
 		}
 	}
-	for _, file := range []string{"usr/share/man/man1/condor-balancer-plan.1.gz", "usr/share/bash-completion/completions/condor-balancer"} {
+	for _, file := range []string{
+		"usr/share/man/man1/condor-balancer-plan.1.gz",
+		"usr/share/bash-completion/completions/condor-balancer",
+	} {
 		if _, err := os.Stat(filepath.Join(out, "deb", file)); err != nil {
 			t.Error(err)
 		}

@@ -48,7 +48,13 @@ func TestAHostLimitIsPrevented(t *testing.T) {
 						t.Errorf("alice could set %s", edit)
 					}
 				}
-				for _, edit := range []string{"Requirements=true", "BalancerLimits=true", `ConcurrencyLimits=""`, "BalancerOwnLimits=error", `AccountingGroup="bob"`} {
+				for _, edit := range []string{
+					"Requirements=true",
+					"BalancerLimits=true",
+					`ConcurrencyLimits=""`,
+					"BalancerOwnLimits=error",
+					`AccountingGroup="bob"`,
+				} {
 					_ = p.command("alice", "condor_qedit", cluster, edit).Run() // allowed or not, it must not help
 				}
 				p.submit("bob", 20)

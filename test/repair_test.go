@@ -192,7 +192,13 @@ func TestRankAgreesWithTheNegotiator(t *testing.T) {
 					"--node",
 					"3:1024:a:9000",
 				}})
-				for i, request := range []string{"request_memory = 2048", "request_cpus = 4", "request_cpus = 2", "request_memory = 9000", "request_cpus = 3"} {
+				for i, request := range []string{
+					"request_memory = 2048",
+					"request_cpus = 4",
+					"request_cpus = 2",
+					"request_memory = 9000",
+					"request_cpus = 3",
+				} {
 					id := p.submit("alice", 1, request, "hold = true") + ".0"
 					order := ask[report.Rank](p, "rank", "--job", id).Slots
 					// A cycle that is under way may have read the slots before the last job took its share.

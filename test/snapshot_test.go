@@ -103,7 +103,13 @@ func TestHostileSubmissionsAreTransformed(t *testing.T) {
 				layout: []string{"--nodes", "1"},
 			},
 		)
-		for _, text := range []string{`$(DOLLAR)(MY.Requirements)`, `$(DOLLAR)(`, `$(DOLLAR)INT(x)`, `$(DOLLAR)(nothing:\"))`, `$(DOLLAR)RANDOM_INTEGER(2,1)`} {
+		for _, text := range []string{
+			`$(DOLLAR)(MY.Requirements)`,
+			`$(DOLLAR)(`,
+			`$(DOLLAR)INT(x)`,
+			`$(DOLLAR)(nothing:\"))`,
+			`$(DOLLAR)RANDOM_INTEGER(2,1)`,
+		} {
 			for _, line := range []string{`requirements = Machine != "` + text + `"`, `+ConcurrencyLimits = "` + text +
 				`"`, `+Requirements = "(` + text + `"`} {
 				submit := p.command("alice", "timeout", "20", "condor_submit", "-terse", "-")

@@ -17,7 +17,7 @@ import (
 
 // command gives an order to the running daemon.
 // If there is none, it opens the journal and carries the order out itself.
-func (a *app) command(ctx context.Context, remote func(control.Client) error, local func(*daemon.Daemon) error) error {
+func (a *app) command(remote func(control.Client) error, local func(*daemon.Daemon) error) error {
 	folder, err := a.source.StateDir()
 	if err != nil {
 		return err
@@ -38,7 +38,6 @@ func (a *app) pauseCommand() *cobra.Command {
 		Use: "pause", Short: "Stop acting at once, until resume", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
 			err := a.command(
-				ctx,
 				func(c control.Client) error { return c.Pause(ctx, reason) },
 				func(d *daemon.Daemon) error { return d.Pause(reason) },
 			)
@@ -58,7 +57,6 @@ func (a *app) resumeCommand() *cobra.Command {
 		Use: "resume", Short: "Act again after a pause, an undo or an open breaker", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
 			err := a.command(
-				ctx,
 				func(c control.Client) error { return c.Resume(ctx, fresh) },
 				func(d *daemon.Daemon) error { return d.Resume(ctx, fresh) },
 			)
@@ -82,7 +80,7 @@ func (a *app) undoCommand() *cobra.Command {
 		Use: "undo", Short: "Pause, and remove all that the balancer has put on the pool", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
 			var undone *report.Undo
-			err := a.command(ctx, func(c control.Client) (err error) {
+			err := a.command(func(c control.Client) (err error) {
 				undone, err = c.Undo(ctx)
 				return err
 			}, func(d *daemon.Daemon) (err error) {

@@ -67,7 +67,13 @@ func (a *app) runCommand() *cobra.Command {
 			if once {
 				return a.runOnce(ctx, b)
 			}
-			return (&service.Service{Daemon: b.Daemon, Source: a.source, Log: b.log, Progress: b.client.LastReturn, Apply: b.apply}).Run(
+			return (&service.Service{
+				Daemon:   b.Daemon,
+				Source:   a.source,
+				Log:      b.log,
+				Progress: b.client.LastReturn,
+				Apply:    b.apply,
+			}).Run(
 				ctx,
 			)
 		}),

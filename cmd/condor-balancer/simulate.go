@@ -108,7 +108,9 @@ func (s *simulation) run(ctx context.Context, arguments []string) error {
 		progressbar.OptionThrottle(time.Second),
 		progressbar.OptionClearOnFinish(),
 	)
-	c.Progress = func(runs float64) { _ = bar.Add(int(steps * runs)) } // progress that cannot be shown is no reason to stop
+	c.Progress = func(runs float64) {
+		_ = bar.Add(int(steps * runs))
+	} // progress that cannot be shown is no reason to stop
 	r.Policies, err = c.Run(ctx)
 	if err != nil {
 		return err

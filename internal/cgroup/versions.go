@@ -84,13 +84,8 @@ func (c v1) load(group string) (cgroup1.Cgroup, error) {
 
 func (c v1) held(group string) (Bytes, error) {
 	stats := &v1stats.Metrics{}
-	if err := cgroup1.NewMemory(
-		c.mount,
-		cgroup1.IgnoreModules("memsw", "kmem", "kmem.tcp"),
-	).Stat(
-		group,
-		stats,
-	); err != nil {
+	memory := cgroup1.NewMemory(c.mount, cgroup1.IgnoreModules("memsw", "kmem", "kmem.tcp"))
+	if err := memory.Stat(group, stats); err != nil {
 		return 0, err
 	}
 	// Shared memory is on the lists of anonymous pages, though not in the RSS.

@@ -58,7 +58,8 @@ func absTime(s *scope, args []Value) Value {
 }
 
 var absTimePattern = regexp.MustCompile(
-	`^\D*(\d{4})(?:\D*(\d\d)(?:\D*(\d\d)(?:\D*?(\d\d)(?:\D??(\d\d)(?:\D??(\d\d))??)??)??)?)?\s*(?:([zZ])|([+-])(\d\d):?(\d\d))?\s*$`,
+	`^\D*(\d{4})(?:\D*(\d\d)(?:\D*(\d\d)(?:\D*?(\d\d)(?:\D??(\d\d)(?:\D??(\d\d))??)??)??)?)?` +
+		`\s*(?:([zZ])|([+-])(\d\d):?(\d\d))?\s*$`,
 )
 
 func parseAbsTime(text string) Value {

@@ -44,10 +44,8 @@ func (l *layout) cell(name Name) uint64 {
 	mask := uint64(len(l.table) - 1)
 	for cell := name.hash & mask; ; cell = (cell + 1) & mask {
 		entry := l.table[cell]
-		if position := entry ^ tagOf(
-			name,
-		); entry == 0 ||
-			position <= positionMask && l.fields[position-1].name.folded == name.folded {
+		position := entry ^ tagOf(name)
+		if entry == 0 || position <= positionMask && l.fields[position-1].name.folded == name.folded {
 			return cell
 		}
 	}

@@ -66,14 +66,8 @@ func (r *Reader) readLong() (*Ad, error) {
 			return nil, err
 		}
 		line := trimBytes(whole)
-		// Nearly every line starts with the name that came at this point in the ad before.
-		if c := r.builder.previous().next; c != nil && len(line) > len(c.spelling)+3 {
-			if n := len(c.spelling); string(line[:n]) == c.spelling && string(line[n:n+3]) == " = " {
-				if added := r.builder.add(r.line, line[:n], line[n+3:], OldSyntax); !r.long.unfinishedLine {
-					added.remember(whole, 1)
-				}
-				continue
-			}
+		if r.addExpected(whole, line) {
+			continue
 		}
 		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
 		switch {
@@ -91,6 +85,26 @@ func (r *Reader) readLong() (*Ad, error) {
 			return ad, err
 		}
 	}
+}
+
+// addExpected is a fast path: nearly every line starts with the name that came at this point in the ad before.
+func (r *Reader) addExpected(whole, line []byte) bool {
+	const equals = " = "
+	expected := r.builder.previous().next
+	if expected == nil {
+		return false
+	}
+	nameEnd := len(expected.spelling)
+	valueStart := nameEnd + len(equals)
+	if len(line) <= valueStart || string(line[:nameEnd]) != expected.spelling ||
+		string(line[nameEnd:valueStart]) != equals {
+		return false
+	}
+	added := r.builder.add(r.line, line[:nameEnd], line[valueStart:], OldSyntax)
+	if !r.long.unfinishedLine {
+		added.remember(whole, 1)
+	}
+	return true
 }
 
 func (r *Reader) addLine(line []byte) error {

@@ -197,10 +197,7 @@ func (s *attributeScanner) scan(text []byte) int {
 		}
 		switch {
 		case s.comment != 0:
-			if s.comment == '/' && c == '\n' || s.comment == '*' && previous == '*' && c == '/' {
-				s.comment = 0
-				s.previous = 0
-			}
+			s.inComment(previous, c)
 		case s.quote != 0 && previous == '\\':
 			s.previous = 0
 		case s.quote != 0:
@@ -214,17 +211,27 @@ func (s *attributeScanner) scan(text []byte) int {
 			s.previous = 0
 		case s.depth <= 0 && (c == s.form.afterAttributes || c == s.form.adEnd):
 			return i
-		case c == '[' || c == '{':
-			s.depth++
-		case c == ']' || c == '}':
-			s.depth--
-		case s.form.syntax == NewSyntax && c == '(':
-			s.depth++
-		case s.form.syntax == NewSyntax && c == ')':
-			s.depth--
+		default:
+			s.nest(c)
 		}
 	}
 	return -1
+}
+
+func (s *attributeScanner) nest(c byte) {
+	switch {
+	case c == '[' || c == '{' || c == '(' && s.form.syntax == NewSyntax:
+		s.depth++
+	case c == ']' || c == '}' || c == ')' && s.form.syntax == NewSyntax:
+		s.depth--
+	}
+}
+
+func (s *attributeScanner) inComment(previous, c byte) {
+	if s.comment == '/' && c == '\n' || s.comment == '*' && previous == '*' && c == '/' {
+		s.comment = 0
+		s.previous = 0
+	}
 }
 
 // scanAttribute returns the text of one attribute, with the byte that ends it. It is valid until the next read.

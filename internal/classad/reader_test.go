@@ -160,7 +160,9 @@ func TestEarlierAdsDoNotChangeLaterOnes(t *testing.T) {
 		"99999999999999999999",
 	}
 	for form, layout := range map[string][4]string{
-		"long": {"", "%s = %s\n", "", "\n"}, "new": {"[", "\n %s = %s", ";", "]\n"}, "json": {"{", "\n  %q: %s", ",", "\n}\n"},
+		"long": {"", "%s = %s\n", "", "\n"},
+		"new":  {"[", "\n %s = %s", ";", "]\n"},
+		"json": {"{", "\n  %q: %s", ",", "\n}\n"},
 	} {
 		var dump, want strings.Builder
 		var lines []int

@@ -24,7 +24,18 @@ const (
 
 // String returns the kind's name in HTCondor's manual.
 func (k Kind) String() string {
-	return [...]string{"undefined", "error", "boolean", "integer", "real", "string", "abstime", "reltime", "list", "classad"}[k]
+	return [...]string{
+		"undefined",
+		"error",
+		"boolean",
+		"integer",
+		"real",
+		"string",
+		"abstime",
+		"reltime",
+		"list",
+		"classad",
+	}[k]
 }
 
 // Value is the result of an evaluation. The zero Value is undefined.

@@ -52,7 +52,8 @@ BALANCER_MAX_MOVES_PER_HOST = 999
 BALANCER_MAX_MOVES_PER_GROUP = 999
 BALANCER_MAX_MOVES_PER_HOUR = 999
 BALANCER_MAX_LOST_CORE_HOURS_PER_DAY = 1e6
-`, 2+random.IntN(4), []string{"auto", "none"}[random.IntN(2)], []string{"8", "80%"}[random.IntN(2)], random.IntN(2) == 0, random.IntN(2) == 0,
+`, 2+random.IntN(4), []string{"auto", "none"}[random.IntN(2)], []string{"8", "80%"}[random.IntN(2)],
+		random.IntN(2) == 0, random.IntN(2) == 0,
 		1+random.IntN(16), 1+random.IntN(2))
 }
 
@@ -83,6 +84,22 @@ func turn(t *testing.T, r *Rig) error {
 	return err
 }
 
+func randomPool(random *rand.Rand, classes []*workload.Class) *workload.Scenario {
+	s := PoolOf(8, 8, 8, 8, 8, 8)
+	for node := range s.Nodes {
+		for free := pool.Cores(random.IntN(9)); free > 1; {
+			class := classes[4*random.IntN(4)+random.IntN(3)]
+			count := 1 + random.IntN(int(free/class.Request.Cpus))
+			s.Place(class, count, node, time.Duration(1+random.IntN(120))*time.Minute, Forever)
+			free -= pool.Cores(count) * class.Request.Cpus
+		}
+	}
+	for range random.IntN(5) {
+		s.Add(classes[random.IntN(len(classes))], 1+random.IntN(6), 0, Forever)
+	}
+	return s
+}
+
 func TestASteadyPoolComesToRest(t *testing.T) {
 	t.Parallel()
 	purposes := map[action.Purpose]int{}
@@ -93,18 +110,7 @@ func TestASteadyPoolComesToRest(t *testing.T) {
 	for seed := range count {
 		random := workload.Random(seed)
 		classes := randomClasses()
-		s := PoolOf(8, 8, 8, 8, 8, 8)
-		for node := range s.Nodes {
-			for free := pool.Cores(random.IntN(9)); free > 1; {
-				class := classes[4*random.IntN(4)+random.IntN(3)]
-				count := 1 + random.IntN(int(free/class.Request.Cpus))
-				s.Place(class, count, node, time.Duration(1+random.IntN(120))*time.Minute, Forever)
-				free -= pool.Cores(count) * class.Request.Cpus
-			}
-		}
-		for range random.IntN(5) {
-			s.Add(classes[random.IntN(len(classes))], 1+random.IntN(6), 0, Forever)
-		}
+		s := randomPool(random, classes)
 		r := NewRig(t, s, everything(random), "")
 		for range 40 {
 			Check(t, turn(t, r))

@@ -108,15 +108,8 @@ func (inv *Inventory) ClassAd(l Listing) string {
 		)
 	}
 	slices.Sort(records)
-	text := "DetectedGPUs=" + quoted(
-		strings.Join(slices.Repeat(ids, max(l.Repeat, 1)), ", "),
-	) + "\n" + record(
-		"Common",
-		common,
-	) + strings.Join(
-		records,
-		"",
-	)
+	detected := quoted(strings.Join(slices.Repeat(ids, max(l.Repeat, 1)), ", "))
+	text := "DetectedGPUs=" + detected + "\n" + record("Common", common) + strings.Join(records, "")
 	// A job may get any of the devices, so a node of mixed ones promises the least capability.
 	least := slices.MinFunc(devices, func(a, b Device) int { return cmp.Or(a.Major-b.Major, a.Minor-b.Minor) })
 	text += "CUDACapability=" + least.capability() + "\n"

@@ -111,13 +111,11 @@ func (d *Device) identify(handle nvml.Device) {
 }
 
 func (l library) fault(handle nvml.Device) string {
-	if count, status := handle.GetTotalEccErrors(
-		nvml.MEMORY_ERROR_TYPE_UNCORRECTED,
-		nvml.VOLATILE_ECC,
-	); status == nvml.ERROR_GPU_IS_LOST {
+	count, status := handle.GetTotalEccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC)
+	if status == nvml.ERROR_GPU_IS_LOST {
 		return "it has fallen off the bus"
-	} else if status == nvml.SUCCESS &&
-		count > 0 {
+	}
+	if status == nvml.SUCCESS && count > 0 {
 		return fmt.Sprintf("it has had %d uncorrected ECC errors since its last reset", count)
 	}
 	if l.has("nvmlDeviceGetRemappedRows") {

@@ -20,14 +20,18 @@ func a100(uuid string) *mock.Device {
 		GetMemoryInfoFunc:            func() (nvml.Memory, nvml.Return) { return nvml.Memory{Total: 40 << 30}, ok },
 		GetCudaComputeCapabilityFunc: func() (int, int, nvml.Return) { return 8, 0, ok },
 		GetPciInfoFunc:               func() (nvml.PciInfo, nvml.Return) { return nvml.PciInfo{Bus: 7}, ok },
-		GetEccModeFunc:               func() (nvml.EnableState, nvml.EnableState, nvml.Return) { return nvml.FEATURE_ENABLED, 0, ok },
-		GetMaxClockInfoFunc:          func(nvml.ClockType) (uint32, nvml.Return) { return 1410, ok },
-		GetNumGpuCoresFunc:           func() (int, nvml.Return) { return 6912, ok },
-		GetComputeModeFunc:           func() (nvml.ComputeMode, nvml.Return) { return nvml.COMPUTEMODE_DEFAULT, ok },
-		GetTotalEccErrorsFunc:        func(nvml.MemoryErrorType, nvml.EccCounterType) (uint64, nvml.Return) { return 0, ok },
-		GetRemappedRowsFunc:          func() (int, int, bool, bool, nvml.Return) { return 0, 0, false, false, ok },
-		GetMigModeFunc:               func() (int, int, nvml.Return) { return 0, 0, nvml.ERROR_NOT_SUPPORTED },
-		GetAttributesFunc:            func() (nvml.DeviceAttributes, nvml.Return) { return nvml.DeviceAttributes{MultiprocessorCount: 42}, ok },
+		GetEccModeFunc: func() (nvml.EnableState, nvml.EnableState, nvml.Return) {
+			return nvml.FEATURE_ENABLED, 0, ok
+		},
+		GetMaxClockInfoFunc:   func(nvml.ClockType) (uint32, nvml.Return) { return 1410, ok },
+		GetNumGpuCoresFunc:    func() (int, nvml.Return) { return 6912, ok },
+		GetComputeModeFunc:    func() (nvml.ComputeMode, nvml.Return) { return nvml.COMPUTEMODE_DEFAULT, ok },
+		GetTotalEccErrorsFunc: func(nvml.MemoryErrorType, nvml.EccCounterType) (uint64, nvml.Return) { return 0, ok },
+		GetRemappedRowsFunc:   func() (int, int, bool, bool, nvml.Return) { return 0, 0, false, false, ok },
+		GetMigModeFunc:        func() (int, int, nvml.Return) { return 0, 0, nvml.ERROR_NOT_SUPPORTED },
+		GetAttributesFunc: func() (nvml.DeviceAttributes, nvml.Return) {
+			return nvml.DeviceAttributes{MultiprocessorCount: 42}, ok
+		},
 	}
 }
 
@@ -54,7 +58,9 @@ func TestDiscovery(t *testing.T) {
 	t.Parallel()
 	sick := a100("GPU-22222222-0")
 	split := a100("GPU-33333333-0")
-	sick.GetTotalEccErrorsFunc = func(nvml.MemoryErrorType, nvml.EccCounterType) (uint64, nvml.Return) { return 2, nvml.SUCCESS }
+	sick.GetTotalEccErrorsFunc = func(nvml.MemoryErrorType, nvml.EccCounterType) (uint64, nvml.Return) {
+		return 2, nvml.SUCCESS
+	}
 	split.GetMigModeFunc = func() (int, int, nvml.Return) { return nvml.DEVICE_MIG_ENABLE, 0, nvml.SUCCESS }
 	split.GetMemoryInfoFunc = func() (nvml.Memory, nvml.Return) { return nvml.Memory{}, nvml.ERROR_NO_PERMISSION }
 	split.GetMaxMigDeviceCountFunc = func() (int, nvml.Return) { return 7, nvml.SUCCESS }
@@ -68,7 +74,12 @@ func TestDiscovery(t *testing.T) {
 	inventory.TurnOff([]string{"gpu-4444"}, nil)
 	ad := inventory.ClassAd(Listing{})
 	for _, wanted := range []string{
-		`DetectedGPUs="GPU-11111111, MIG-aaaaaaaa-bbbb"`, "DriverVersion=12.20;", "ComputeUnits=108;", "ComputeUnits=42;", `DeviceName="A100Start = true"`, "\nCUDACapability=8.0\n",
+		`DetectedGPUs="GPU-11111111, MIG-aaaaaaaa-bbbb"`,
+		"DriverVersion=12.20;",
+		"ComputeUnits=108;",
+		"ComputeUnits=42;",
+		`DeviceName="A100Start = true"`,
+		"\nCUDACapability=8.0\n",
 	} {
 		if !strings.Contains(ad, wanted) || inventory.State != Failed {
 			t.Errorf("%s lacks %s", ad, wanted)
@@ -101,7 +112,11 @@ func TestNoGPUIsNotNoDriver(t *testing.T) {
 	_ = os.Mkdir(card, 0o755)
 	_ = os.WriteFile(card+"/vendor", []byte("0x10de\n"), 0o644)
 	_ = os.WriteFile(card+"/class", []byte("0x030200\n"), 0o644)
-	for start, want := range map[nvml.Return]State{nvml.ERROR_LIBRARY_NOT_FOUND: NoDriver, nvml.ERROR_DRIVER_NOT_LOADED: NoDriver, nvml.ERROR_UNKNOWN: Failed} {
+	for start, want := range map[nvml.Return]State{
+		nvml.ERROR_LIBRARY_NOT_FOUND: NoDriver,
+		nvml.ERROR_DRIVER_NOT_LOADED: NoDriver,
+		nvml.ERROR_UNKNOWN:           Failed,
+	} {
 		if got := discover(driver(start), cards).State; got != want {
 			t.Errorf("%v gives %s", start, got)
 		}

@@ -148,19 +148,30 @@ func (s *search) firstRoom(object int) (room []float64, amount float64) {
 	return s.ledgers[0].room, s.ledgers[0].amount(object, false)
 }
 
+// quickTest returns a test that rules containers out for less than it costs to score them.
+func (s *search) quickTest(object int) func(container int) bool {
+	room, amount := s.firstRoom(object)
+	screen, _ := s.Placement.(Screen)
+	return func(container int) bool {
+		return room != nil && amount > room[container] || screen != nil && screen.RulesOut(object, container)
+	}
+}
+
+func (s *search) beats(a, b tally) bool {
+	return a.worse < b.worse || a.worse == b.worse && s.better(a.Score, b.Score)
+}
+
 // bestPlace finds where a lifted object does best without making any pair worse than at the start.
 func (s *search) bestPlace(o option, avoid int) (best int, outcome tally) {
 	best = None
 	remaining := lookFurther
 	start := s.Objects[o.object].Start
-	room, amount := s.firstRoom(o.object)
-	screen, _ := s.Placement.(Screen)
+	hopeless := s.quickTest(o.object)
 	for container := range s.destinations(o) {
 		if container == avoid {
 			continue
 		}
-		if container != start &&
-			(room != nil && amount > room[container] || screen != nil && screen.RulesOut(o.object, container)) {
+		if container != start && hopeless(container) {
 			s.work++
 			continue
 		}
@@ -168,7 +179,7 @@ func (s *search) bestPlace(o option, avoid int) (best int, outcome tally) {
 		if d.worse > 0 {
 			continue
 		}
-		better := best == None || d.worse < outcome.worse || d.worse == outcome.worse && s.better(d.Score, outcome.Score)
+		better := best == None || s.beats(d, outcome)
 		if better && s.allows(o.object, container) {
 			best = container
 			outcome = d

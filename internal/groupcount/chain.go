@@ -67,17 +67,9 @@ func (s *search) pending() []trouble {
 	}
 	for _, step := range slices.Backward(s.chain.steps) {
 		for _, l := range s.ledgers {
-			for _, container := range [2]int{step.To, step.From} {
-				s.work++
-				if container == None || l.Items[container] == None {
-					continue
-				}
-				if l.use != nil {
-					l.eachGroup(l.Items[container], func(p Pair) { note(trouble{l, p}) })
-				} else if group := l.Groups[step.Object]; group != None {
-					note(trouble{l, Pair{l.Items[container], group}})
-				}
-			}
+			s.work += 2
+			l.eachTouched(step.Object, step.To, note)
+			l.eachTouched(step.Object, step.From, note)
 		}
 		if s.tally.worse > 0 && len(violated) > 0 {
 			return violated[:1]
@@ -87,6 +79,18 @@ func (s *search) pending() []trouble {
 		note(s.chain.target)
 	}
 	return violated
+}
+
+// eachTouched visits the pairs that change when an object enters or leaves a container.
+func (l *ledger) eachTouched(object, container int, visit func(trouble)) {
+	if container == None || l.Items[container] == None {
+		return
+	}
+	if l.use != nil {
+		l.eachGroup(l.Items[container], func(p Pair) { visit(trouble{l, p}) })
+	} else if group := l.Groups[object]; group != None {
+		visit(trouble{l, Pair{l.Items[container], group}})
+	}
 }
 
 // extend tries to finish the chain, with at most risks blind moves. If it fails, the chain is as it was.

@@ -98,7 +98,9 @@ func TestHealth(t *testing.T) {
 	t.Parallel()
 	const calm, roomy = "full avg10=0.00 avg60=1.00 avg300=0.00 total=1\n", "SwapTotal: 2048 kB\nSwapFree: 2048 kB\n"
 	for trouble, files := range map[string][2]string{
-		"": {calm, roomy}, "stalling on memory": {strings.Replace(calm, "1.00", "31.00", 1), roomy}, "deep in swap": {calm, "SwapTotal: 4096 kB\nSwapFree: 0 kB\n"},
+		"":                   {calm, roomy},
+		"stalling on memory": {strings.Replace(calm, "1.00", "31.00", 1), roomy},
+		"deep in swap":       {calm, "SwapTotal: 4096 kB\nSwapFree: 0 kB\n"},
 	} {
 		root := t.TempDir()
 		_ = os.Mkdir(root+"/pressure", 0o755)

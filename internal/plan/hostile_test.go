@@ -26,7 +26,9 @@ func TestCostlyJobsAreSetAsideAndTheRestIsPlanned(t *testing.T) {
 	t.Parallel()
 	clause := " && (" + steer.JobClause + ")"
 	for name, add := range map[string]func(*Pool){
-		"Requirements of an idle job": func(p *Pool) { p.Run(1, "mallory", "", Gated, costly(), "Requirements = Costly < 0") },
+		"Requirements of an idle job": func(p *Pool) {
+			p.Run(1, "mallory", "", Gated, costly(), "Requirements = Costly < 0")
+		},
 		"Requirements of running jobs": func(p *Pool) {
 			p.Run(4, "mallory", "b", costly(), "Requirements = Costly < 0"+clause).Run(1, "mallory", "", Gated)
 		},

@@ -129,7 +129,12 @@ var tenancyTemplate = classad.Template(
 
 func (t tenancy) ad() *classad.Ad {
 	values := make([]*classad.Expr, 4)
-	for i, text := range []string{t.user, beforeDomain(t.user), t.group, t.group[:max(strings.LastIndexByte(t.group, '.'), 0)]} {
+	for i, text := range []string{
+		t.user,
+		beforeDomain(t.user),
+		t.group,
+		t.group[:max(strings.LastIndexByte(t.group, '.'), 0)],
+	} {
 		if text != "" {
 			values[i] = classad.Literal(classad.StringValue(text))
 		}

@@ -52,31 +52,35 @@ func (n *Needs) Extend(lists ...[]*classad.Ad) bool {
 	before := len(n.order)
 	seen := map[*classad.Expr]bool{}
 	for i := 0; i < len(n.order) && !n.Overflowed(); i++ {
-		name := n.order[i]
-		var last *classad.Expr
 		for _, ads := range lists {
-			for _, ad := range ads {
-				e := ad.Lookup(name)
-				if e == nil || e == last {
-					continue
-				}
-				last = e
-				if _, constant := e.Constant(); constant && name != attrResources || seen[e] {
-					continue
-				}
-				seen[e] = true
-				n.follow(e)
-				if name == attrResources {
-					for _, tag := range CustomResources(ad) {
-						n.add(classad.NameOf(tag), tag)
-						n.add(classad.NameOf("Request"+tag), "Request"+tag)
-					}
-				}
-			}
+			n.followIn(ads, n.order[i], seen)
 		}
 	}
 	n.Open = n.Open || n.Overflowed()
 	return len(n.order) > before
+}
+
+// followIn adds what one attribute leads to in each of some ads.
+func (n *Needs) followIn(ads []*classad.Ad, name classad.Name, seen map[*classad.Expr]bool) {
+	var last *classad.Expr // neighbours often share an expression
+	for _, ad := range ads {
+		e := ad.Lookup(name)
+		if e == nil || e == last {
+			continue
+		}
+		last = e
+		if _, constant := e.Constant(); constant && name != attrResources || seen[e] {
+			continue
+		}
+		seen[e] = true
+		n.follow(e)
+		if name == attrResources {
+			for _, tag := range CustomResources(ad) {
+				n.add(classad.NameOf(tag), tag)
+				n.add(classad.NameOf("Request"+tag), "Request"+tag)
+			}
+		}
+	}
 }
 
 // Overflowed reports whether Extend gave up.

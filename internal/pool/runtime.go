@@ -43,13 +43,8 @@ func typicalRunTimes(finished []*classad.Ad, now time.Time) map[batch]time.Durat
 	for _, ad := range finished {
 		ad = new(ad.Metered(spent))
 		j := NewJob(ad, now)
-		if end := viewOf(
-			ad,
-			now,
-		).moment(
-			attrCompletion,
-		); j.Status == Completed && !j.Started.IsZero() &&
-			end.After(j.Started) {
+		end := viewOf(ad, now).moment(attrCompletion)
+		if j.Status == Completed && !j.Started.IsZero() && end.After(j.Started) {
 			samples[j.batch(now)] = append(samples[j.batch(now)], end.Sub(j.Started))
 		}
 	}

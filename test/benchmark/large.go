@@ -35,7 +35,10 @@ func loadTable(ctx context.Context, s settings) error {
 	peer := strings.TrimSpace(string(prefix)) + "/bin/condor_status"
 	// Each keeps what its answer needs in the first two, and every attribute in the last two.
 	for _, command := range [][]string{
-		{program, "status", dump}, {peer, "-ads", dump, "-af", "Name"}, {program, "plan", dump}, {peer, "-ads", dump, "-long"},
+		{program, "status", dump},
+		{peer, "-ads", dump, "-af", "Name"},
+		{program, "plan", dump},
+		{peer, "-ads", dump, "-long"},
 	} {
 		run, err := measure(ctx, append([]string{"env", "CONDOR_CONFIG=/dev/null"}, command...)...)
 		if err != nil {

@@ -69,11 +69,8 @@ func create(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(
-		db.Update(func(tx *bbolt.Tx) error { return initialize(tx, id) }),
-		db.Close(),
-		inheritOwner(draft),
-	); err != nil {
+	err = db.Update(func(tx *bbolt.Tx) error { return initialize(tx, id) })
+	if err := errors.Join(err, db.Close(), inheritOwner(draft)); err != nil {
 		return err
 	}
 	// Unlike a rename, a link cannot replace the journal of a process that was quicker.

@@ -86,10 +86,8 @@ func (l *Lease) readBack(ctx context.Context) (Standing, error) {
 		if err != nil {
 			return Standing{}, err
 		}
-		if i := slices.IndexFunc(
-			claims,
-			func(c Claim) bool { return c.Name == l.own.Name && c.Serial == l.own.Serial },
-		); i >= 0 {
+		isOurs := func(c Claim) bool { return c.Name == l.own.Name && c.Serial == l.own.Serial }
+		if i := slices.IndexFunc(claims, isOurs); i >= 0 {
 			return l.judge(claims, claims[i].Heard), nil
 		}
 		if err := l.sleep(ctx, wait); err != nil {

@@ -18,7 +18,13 @@ import (
 
 func TestAFailingToolCostsNoWork(t *testing.T) {
 	t.Parallel()
-	for call, want := range map[string]string{"post": "", "guard": "aborted aborted", "steer": "aborted aborted", "slots": "aborted aborted", "vacate": "stayed stayed"} {
+	for call, want := range map[string]string{
+		"post":   "",
+		"guard":  "aborted aborted",
+		"steer":  "aborted aborted",
+		"slots":  "aborted aborted",
+		"vacate": "stayed stayed",
+	} {
 		r := NewRig(t, Pile(false), pooltest.Spread+"BALANCER_BREAKER_FAILURES = 2\nBALANCER_COOL_DOWN = 0", "")
 		r.Hook = func(made string, _ bool) error {
 			if made == call {
@@ -41,10 +47,12 @@ func TestALateChangeWithdrawsTheMove(t *testing.T) {
 	t.Parallel()
 	alice := workload.NewClass("alice", Size(1), workload.OptIn)
 	for why, change := range map[string]func(s *workload.Scenario){
-		"has left the queue":     func(s *workload.Scenario) { s.Tasks[3].Runtime = time.Minute + 5*time.Second },
-		"no longer be needed":    func(s *workload.Scenario) { s.Tasks[0].Runtime = time.Hour + 5*time.Second },
-		"destination is now sho": func(s *workload.Scenario) { s.Add(workload.NewClass("bob", Size(8)), 1, time.Second, Forever) },
-		"paused":                 func(*workload.Scenario) {},
+		"has left the queue":  func(s *workload.Scenario) { s.Tasks[3].Runtime = time.Minute + 5*time.Second },
+		"no longer be needed": func(s *workload.Scenario) { s.Tasks[0].Runtime = time.Hour + 5*time.Second },
+		"destination is now sho": func(s *workload.Scenario) {
+			s.Add(workload.NewClass("bob", Size(8)), 1, time.Second, Forever)
+		},
+		"paused": func(*workload.Scenario) {},
 	} {
 		s := PoolOf(4, 8)
 		s.Place(alice, 3, 0, time.Hour, Forever)

@@ -38,7 +38,10 @@ func (e *examination) generatedConfig(ctx context.Context) {
 		})
 	}
 	if e.current(generate.Schedd, behind(generate.Schedd, "schedd")) {
-		for knob, member := range map[string]string{"JOB_TRANSFORM_NAMES": "Balancer", "PROTECTED_JOB_ATTRS": steer.MoveAttr} {
+		for knob, member := range map[string]string{
+			"JOB_TRANSFORM_NAMES": "Balancer",
+			"PROTECTED_JOB_ATTRS": steer.MoveAttr,
+		} {
 			e.inForce(
 				ctx,
 				e.daemons["schedd"],

@@ -46,7 +46,11 @@ func TestANodesFaultsAreEachReported(t *testing.T) {
 		"does not hear from the ag": {ad: "BalancerLendsUntil = 0"},
 	} {
 		root := t.TempDir()
-		for file, text := range map[string]string{"proc/swaps": swaps, "sys/fs/cgroup/cgroup.controllers": "cpu memory", "dev/nvidiactl": ""} {
+		for file, text := range map[string]string{
+			"proc/swaps":                       swaps,
+			"sys/fs/cgroup/cgroup.controllers": "cpu memory",
+			"dev/nvidiactl":                    "",
+		} {
 			if file == fault.file {
 				text = fault.text
 			}

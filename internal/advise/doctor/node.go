@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -111,10 +112,7 @@ func (h Host) memoryRules(ctx context.Context, f *Findings, slot classad.Context
 		)
 	}
 	for _, knob := range []string{"PREEMPT", "WANT_HOLD", "KILL"} {
-		if rule := classad.Fold(
-			setting(knob),
-		); strings.Contains(rule, "memoryusage") || strings.Contains(rule, "residentsetsize") ||
-			strings.Contains(rule, "imagesize") {
+		if readsMemoryUse.MatchString(setting(knob)) {
 			f.Fail(
 				"memory",
 				knob+" stops jobs by their memory, which cancels the soft limit",
@@ -143,12 +141,8 @@ func (h Host) gpus(f *Findings, slot classad.Context) {
 	}
 	// The driver's device node is made as it loads.
 	if device, err := os.Stat(filepath.Join(h.Root, "dev", "nvidiactl")); err == nil {
-		if started := steer.Moment(
-			slot.My,
-			classad.NameOf("DaemonStartTime"),
-		); device.ModTime().After(
-			started.Add(time.Minute),
-		) {
+		started := steer.Moment(slot.My, classad.NameOf("DaemonStartTime"))
+		if device.ModTime().After(started.Add(time.Minute)) {
 			f.Fail("gpus", "the driver loaded after HTCondor started", restart)
 		}
 	}
@@ -162,3 +156,5 @@ func (h Host) gpus(f *Findings, slot classad.Context) {
 		f.Pass("gpus", fmt.Sprintf("%d, as in the ad", offered))
 	}
 }
+
+var readsMemoryUse = regexp.MustCompile(`(?i)MemoryUsage|ResidentSetSize|ImageSize`)

@@ -44,7 +44,19 @@ func TestWhatGoLacks(t *testing.T) {
 
 func TestWrongPatternsAreRefused(t *testing.T) {
 	t.Parallel()
-	for _, pattern := range []string{`(`, `)`, `*`, `a**`, `[a`, `\`, `\2(a)`, `(?<=a+)b`, `(a)(?1)`, `a{2,1}`, `(a{999}){999}`} {
+	for _, pattern := range []string{
+		`(`,
+		`)`,
+		`*`,
+		`a**`,
+		`[a`,
+		`\`,
+		`\2(a)`,
+		`(?<=a+)b`,
+		`(a)(?1)`,
+		`a{2,1}`,
+		`(a{999}){999}`,
+	} {
 		if _, err := backtrack.Compile(pattern, "", 1000); err == nil {
 			t.Errorf("%s was accepted", pattern)
 		}

@@ -26,7 +26,12 @@ func TestEachKnobReachesHTCondorsConfig(t *testing.T) {
 		base, knob, adds string
 	}{
 		{generate.Execute, "", agent, "STARTD_CRON_BALANCER_MODE"},
-		{generate.Execute, agent + "BALANCER_SOFT_MEMORY = false\n", "BALANCER_SOFT_MEMORY = true", "CGROUP_HARD_MEMORY_LIMIT_EXPR"},
+		{
+			generate.Execute,
+			agent + "BALANCER_SOFT_MEMORY = false\n",
+			"BALANCER_SOFT_MEMORY = true",
+			"CGROUP_HARD_MEMORY_LIMIT_EXPR",
+		},
 		{generate.Execute, agent, "BALANCER_MEMORY_OVERHEAD = 77", "MY.Memory + 77"},
 		{generate.Execute, agent, "BALANCER_MEMORY_RESERVE = 999", "999 + 32 *"},
 		{generate.Execute, agent, "BALANCER_NODE_DIR = /run/x", "node publish /run/x"},
@@ -34,9 +39,19 @@ func TestEachKnobReachesHTCondorsConfig(t *testing.T) {
 		{generate.Execute, "", "BALANCER_GPUS = true", "gpus --classad"},
 		{generate.Execute, "", preemptible, "% 100 < 50"},
 		{generate.Execute, pooltest.Spread, "BALANCER_RULE_spread_PREVENT = start", "ChildRemoteOwner"},
-		{generate.Manager, pooltest.Spread, "BALANCER_RULE_spread_PREVENT = limits", "CONCURRENCY_LIMIT_DEFAULT_balancer_spread_0 = 3"},
+		{
+			generate.Manager,
+			pooltest.Spread,
+			"BALANCER_RULE_spread_PREVENT = limits",
+			"CONCURRENCY_LIMIT_DEFAULT_balancer_spread_0 = 3",
+		},
 		{generate.Manager, preemptible, "BALANCER_PREEMPTION_PROTECTION = 77", "JobStart > 77"},
-		{generate.Manager, "NEGOTIATOR_PRE_JOB_RANK = 1\n", "BALANCER_RANK_REPLACES_SITE = true", "NEGOTIATOR_PRE_JOB_RANK = ("},
+		{
+			generate.Manager,
+			"NEGOTIATOR_PRE_JOB_RANK = 1\n",
+			"BALANCER_RANK_REPLACES_SITE = true",
+			"NEGOTIATOR_PRE_JOB_RANK = (",
+		},
 		{generate.Manager, "", lab, "GROUP_QUOTA_lab = 4"},
 		{generate.Schedd, "", "BALANCER_DEFAULT_REQUESTS = true", "JOB_DEFAULT_REQUESTMEMORY = 250"},
 		{generate.Schedd, "BALANCER_ADMISSION = true\n", "BALANCER_ADMISSION_TIMEOUT = 400", "time() + 300, 100"},

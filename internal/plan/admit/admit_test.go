@@ -104,7 +104,10 @@ func TestHowMuchIsAdmitted(t *testing.T) {
 			twenty().Wait(2, "bob", 1, Gated), Rule("PREVENT = auto"), "[alice:3 bob:2]", "group-at-limit(spread)",
 		},
 		"running and admitted jobs use a rule's room": {
-			twenty().Run(1, "alice", "a").Wait(1, "alice", 1, Admitted), Rule("PREVENT = auto"), "[alice:1]", "group-at-limit(spread)",
+			twenty().Run(1, "alice", "a").Wait(1, "alice", 1, Admitted),
+			Rule("PREVENT = auto"),
+			"[alice:1]",
+			"group-at-limit(spread)",
 		},
 		"a rule that leaves a node out bounds nothing": {
 			twenty().Node("b", 1), Rule("PREVENT = auto", "EXCEPT = b"), "[alice:13]", full,
@@ -112,7 +115,8 @@ func TestHowMuchIsAdmitted(t *testing.T) {
 		"recent work fills the backlog":          {stalled(Admitted), "", "[]", full},
 		"work that does not start blocks nobody": {stalled(longAgo), "", "[alice:10]", full},
 		"a minimum has room of its own": {
-			tenCores().Run(10, "bob", "a").Wait(2, "bob", 1, Admitted).Wait(9, "alice", 1, Gated, `AccountingGroup = "lab.alice"`),
+			tenCores().Run(10, "bob", "a").Wait(2, "bob", 1, Admitted).
+				Wait(9, "alice", 1, Gated, `AccountingGroup = "lab.alice"`),
 			"BALANCER_QUOTAS = lab\nBALANCER_QUOTA_lab_MIN_CPUS = 4\nBALANCER_QUOTA_lab_USERS = *", "[alice:4]", full,
 		},
 		"and does not wait for another's old work": {

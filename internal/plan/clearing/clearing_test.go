@@ -51,8 +51,16 @@ func TestWhatClearingANodeCosts(t *testing.T) {
 			clearing.Need{Size: pool.Resources{Cpus: 2}, FreeElsewhere: 9}, "1 7200 3600 1 4800",
 		},
 		"an unknown job runs as long again": {node().Run(1, "alice", "a"), clearing.Need{Size: four}, "3 19200 14400 0 0"},
-		"so does one long overdue":          {node().Run(1, "alice", "a", endsIn(-601)), clearing.Need{Size: four}, "3 19200 14400 0 0"},
-		"one just overdue has a minute":     {node().Run(1, "alice", "a", endsIn(-600)), clearing.Need{Size: four}, "3 240 180 0 0"},
+		"so does one long overdue": {
+			node().Run(1, "alice", "a", endsIn(-601)),
+			clearing.Need{Size: four},
+			"3 19200 14400 0 0",
+		},
+		"one just overdue has a minute": {
+			node().Run(1, "alice", "a", endsIn(-600)),
+			clearing.Need{Size: four},
+			"3 240 180 0 0",
+		},
 	} {
 		nodes := nodesOf(t, c.pool, "")
 		o, _ := nodes.Assess(nodes.Queue.Roots[0], c.need)

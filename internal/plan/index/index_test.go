@@ -44,7 +44,10 @@ func TestWhyAJobStays(t *testing.T) {
 		{Scenario{Pool: retiring}, "in-retirement"},
 		{Scenario{Pool: retiring, Config: "BALANCER_WAIVE_RETIREMENT = true"}, ""},
 		{Scenario{Pool: job(`ConcurrencyLimits = "matlab:2"`)}, ""},
-		{Scenario{Pool: job(`ConcurrencyLimits = "matlab:2"`).Wait(1, "bob", 1, `ConcurrencyLimits = "MATLAB"`)}, "contested-limit"},
+		{
+			Scenario{Pool: job(`ConcurrencyLimits = "matlab:2"`).Wait(1, "bob", 1, `ConcurrencyLimits = "MATLAB"`)},
+			"contested-limit",
+		},
 		{Scenario{Pool: job(`ConcurrencyLimits = "balancer_x"`).Wait(1, "bob", 1, `ConcurrencyLimits = "balancer_x"`)}, ""},
 		{Scenario{Pool: source(longSilent)}, "source-stale"},
 		{Scenario{Pool: source(longSilent), Config: "BALANCER_STALE_AFTER = 2h"}, ""},
@@ -54,10 +57,16 @@ func TestWhyAJobStays(t *testing.T) {
 		{Scenario{Pool: job(), History: moved("", time.Minute)}, "being-moved"},
 		{Scenario{Pool: job(), History: moved(action.Landed, time.Hour)}, "cool-down"},
 		{Scenario{Pool: job(), History: moved(action.Landed, time.Hour), Config: "BALANCER_COOL_DOWN = 1h"}, ""},
-		{Scenario{Pool: job(), History: moved(action.Landed, 9*time.Hour), Config: "BALANCER_MAX_MOVES_PER_JOB = 1"}, "move-limit"},
+		{
+			Scenario{Pool: job(), History: moved(action.Landed, 9*time.Hour), Config: "BALANCER_MAX_MOVES_PER_JOB = 1"},
+			"move-limit",
+		},
 		{Scenario{Pool: job(), Config: "BALANCER_MIN_JOB_AGE = 61m"}, "too-young"},
 		{Scenario{Pool: job(), Config: "BALANCER_MIN_JOB_AGE = 60m"}, ""},
-		{Scenario{Pool: job(`Project = substr("a\x", 0, 2)`), Config: Rule("PARTITION = Project")}, "group-unwritable(spread)"},
+		{
+			Scenario{Pool: job(`Project = substr("a\x", 0, 2)`), Config: Rule("PARTITION = Project")},
+			"group-unwritable(spread)",
+		},
 		{Scenario{Pool: job(`Project = substr("a\x", 0, 2)`), Config: Rule("PARTITION = Project", "BOUND = MIN")}, ""},
 	} {
 		ix := indexOf(t, c.Scenario)
@@ -128,13 +137,28 @@ func TestACountThatCannotBeTrusted(t *testing.T) {
 		"another's, under a share":    {base().Run(1, "bob", "dead"), share, true, true},
 		"another's, under a share of use": {base().Run(1, "bob", "dead"), share +
 			Rule("LIMIT = 70%", "RELATIVE_TO = SCOPE_ITEM_UTIL"), false, false},
-		"a job on no known node, by host":     {base().Run(1, "alice", "gone"), "", true, true},
-		"a job on no known node, by rack":     {base().Run(1, "alice", "gone"), racks, false, false},
-		"a job that the dump lacks":           {base().Run(1, "alice", "b").Last(1, Hide), "", true, false},
-		"a silent schedd's job":               {base().Run(1, "alice", "b").Last(1, silent), "", true, true},
-		"one whose group no slot shows":       {base().Run(1, "bob", "b").Last(1, silent), Rule("PARTITION = Project"), true, false},
-		"one whose amount no slot shows":      {base().Run(1, "bob", "b").Last(1, silent), Rule("DIMENSION = Weight"), true, false},
-		"one of unknown group, under a share": {base().Run(1, "bob", "b").Last(1, silent), Rule("PARTITION = Project", "LIMIT = 70%"), false, false},
+		"a job on no known node, by host": {base().Run(1, "alice", "gone"), "", true, true},
+		"a job on no known node, by rack": {base().Run(1, "alice", "gone"), racks, false, false},
+		"a job that the dump lacks":       {base().Run(1, "alice", "b").Last(1, Hide), "", true, false},
+		"a silent schedd's job":           {base().Run(1, "alice", "b").Last(1, silent), "", true, true},
+		"one whose group no slot shows": {
+			base().Run(1, "bob", "b").Last(1, silent),
+			Rule("PARTITION = Project"),
+			true,
+			false,
+		},
+		"one whose amount no slot shows": {
+			base().Run(1, "bob", "b").Last(1, silent),
+			Rule("DIMENSION = Weight"),
+			true,
+			false,
+		},
+		"one of unknown group, under a share": {
+			base().Run(1, "bob", "b").Last(1, silent),
+			Rule("PARTITION = Project", "LIMIT = 70%"),
+			false,
+			false,
+		},
 	} {
 		ix := indexOf(t, Scenario{Pool: c.pool, Config: c.config})
 		Expect(t, name+": may leave", !ix.WhyStays(0).Applies(), c.leave)

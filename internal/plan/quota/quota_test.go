@@ -73,7 +73,11 @@ func TestWhatIsReservedForAGroup(t *testing.T) {
 		"only so many in a cycle": {
 			pool: asks(9), config: minimum("lab", "MIN_CPUS = 6") + "BALANCER_MAX_RESERVATIONS_PER_CYCLE = 1", reserved: "b:4",
 		},
-		"at least one job":    {pool: fullPool().Wait(1, "bob", 3, inLab), config: minimum("lab", "MIN_CPUS = 1"), reserved: "b:3"},
+		"at least one job": {
+			pool:     fullPool().Wait(1, "bob", 3, inLab),
+			config:   minimum("lab", "MIN_CPUS = 1"),
+			reserved: "b:3",
+		},
 		"a minimum of memory": {pool: asks(9), config: minimum("lab", "MIN_MEMORY = 2048"), reserved: "b:1"},
 		"a minimum of GPUs": {
 			pool:   fullPool().Node("c", 4, "GPUs = 2").Wait(3, "bob", 1, inLab, "RequestGPUs = 1"),

@@ -177,9 +177,8 @@ func addFile(archive *tar.Writer, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := archive.WriteHeader(
-		&tar.Header{Name: info.Name(), Size: info.Size(), Mode: 0o600, ModTime: info.ModTime()},
-	); err != nil {
+	header := &tar.Header{Name: info.Name(), Size: info.Size(), Mode: 0o600, ModTime: info.ModTime()}
+	if err := archive.WriteHeader(header); err != nil {
 		return err
 	}
 	_, err = io.Copy(archive, file)

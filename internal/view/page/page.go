@@ -31,10 +31,9 @@ var (
 // securityPolicy lets only our own script run, and lets it reach only its own server.
 func securityPolicy() string {
 	sum := sha256.Sum256([]byte(script))
-	return "default-src 'none'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; script-src 'sha256-" +
-		base64.StdEncoding.EncodeToString(
-			sum[:],
-		) + "'"
+	hash := base64.StdEncoding.EncodeToString(sum[:])
+	return "default-src 'none'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; " +
+		"script-src 'sha256-" + hash + "'"
 }
 
 // Simulation writes the page of a comparison.

@@ -68,12 +68,8 @@ func Pool(w io.Writer, seen *status.Status, g *gate.Gate, live bool) error {
 	v.Violations = head(v.Violations)
 	v.Moves = head(v.Moves)
 	v.Unfixed = head(v.Unfixed)
-	v.Recent = report.NewHistory(
-		g.History.Records[max(len(g.History.Records)-shownRows/4, 0):],
-		nil,
-		g.Controls,
-		reason.None,
-	).Moves
+	recent := g.History.Records[max(len(g.History.Records)-shownRows/4, 0):]
+	v.Recent = report.NewHistory(recent, nil, g.Controls, reason.None).Moves
 	slices.Reverse(v.Recent)
 	spent := g.Spending()
 	b := &g.Policy.Budget

@@ -37,9 +37,13 @@ func TestAViolationIsASentence(t *testing.T) {
 	t.Parallel()
 	pair := action.Pair{Rule: "spread", Item: "node3", Group: "alice"}
 	for want, v := range map[string]action.Violation{
-		"alice runs 6 jobs on node3; rule spread wants at most 3":                  {Count: 6, Limit: 3},
-		"alice runs 1 job on node3; rule spread wants at least 2":                  {Count: 1, Limit: 2, Bound: groupcount.Min},
-		"alice runs jobs with 9 RequestCpus on node3; rule spread wants at most 8": {Count: 9, Limit: 8, Dimension: "RequestCpus"},
+		"alice runs 6 jobs on node3; rule spread wants at most 3": {Count: 6, Limit: 3},
+		"alice runs 1 job on node3; rule spread wants at least 2": {
+			Count: 1, Limit: 2, Bound: groupcount.Min,
+		},
+		"alice runs jobs with 9 RequestCpus on node3; rule spread wants at most 8": {
+			Count: 9, Limit: 8, Dimension: "RequestCpus",
+		},
 	} {
 		v.Pair = pair
 		if got := words.Violation(v); got != want {
