@@ -15,6 +15,8 @@ import (
 // program is the built condor-balancer, in a folder that a test pool's user can read.
 var program string
 
+var checkout = flag.String("checkout", "..", "test the program of this checkout, to see a test fail on an older one")
+
 func TestMain(m *testing.M) {
 	flag.Parse()
 	// Under root the pools run as another user, who must be able to reach their files.
@@ -39,7 +41,9 @@ func buildAndRun(m *testing.M) error {
 	}
 	defer os.RemoveAll(folder)
 	program = filepath.Join(folder, "condor-balancer")
-	if output, err := exec.Command("go", "build", "-o", program, "../cmd/condor-balancer").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-o", program, "./cmd/condor-balancer")
+	build.Dir = *checkout
+	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
 	}
 	if err := os.Chmod(folder, 0o755); err != nil {

@@ -88,7 +88,8 @@ func readPool(ctx context.Context, settings *load.Settings, arguments []string) 
 		return v, err
 	}
 	v.state = pool.NewState(ads)
-	return v, nil
+	v.Settings, err = settings.At(&ads.Site)
+	return v, err
 }
 
 // plan plans as the daemon would. Only the live pool has a journal.

@@ -3,12 +3,19 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
+	"condor-balancer/internal/htcondor/tools"
+	"condor-balancer/internal/policy/load"
+	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/words"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -56,6 +63,10 @@ func (a *app) configCheckCommand() *cobra.Command {
 			if err := settings.Config.Loops(); err != nil {
 				return err
 			}
+			for _, clash := range words.Reasons(settings.Policy.Clashes(settings.Site, nil)) {
+				warn(clash)
+				settings.Warnings = append(settings.Warnings, clash)
+			}
 			return a.print(report.NewCheck(a.source.Path(), settings.Policy, settings.Warnings))
 		}),
 	}
@@ -63,6 +74,7 @@ func (a *app) configCheckCommand() *cobra.Command {
 
 func (a *app) configCondorCommand() *cobra.Command {
 	var role string
+	var diff bool
 	command := &cobra.Command{
 		Use:   "condor --role manager|schedd|execute",
 		Short: "Print the HTCondor config that the policy needs",
@@ -73,14 +85,59 @@ func (a *app) configCondorCommand() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: does(func(_ context.Context, _ []string) error {
-			settings, err := a.load(true)
+		RunE: does(func(ctx context.Context, _ []string) error {
+			settings, err := a.loadAtSite(ctx)
 			if err != nil {
 				return err
 			}
-			return a.print(report.CondorConfig(generate.Config(generate.Role(role), settings.Policy, settings.Ranks)))
+			file := settings.Generated(generate.Role(role))
+			if !diff {
+				return a.print(report.CondorConfig(file))
+			}
+			source, before := configWithoutOurs(ctx, settings, file.Role)
+			changes, err := before.Changes(file.Text)
+			if err != nil {
+				return err
+			}
+			return a.print(&report.ConfigDiff{Role: file.Role, Source: source, Changes: changes})
 		}),
 	}
 	command.Flags().StringVar(&role, "role", "", "the kind of host: manager, schedd or execute")
+	command.Flags().BoolVar(&diff, "diff", false, "show each setting that it would change, before and after")
 	return command
+}
+
+// loadAtSite asks the running daemons for the site's policy. Config is also made for a pool that does not run yet.
+func (a *app) loadAtSite(ctx context.Context) (*load.Settings, error) {
+	settings, err := a.load(true)
+	if err != nil {
+		return nil, err
+	}
+	var recording site.Recording
+	if _, err := tools.Find("condor_status"); err == nil {
+		recording, err = connect(settings).Site(ctx)
+		if err != nil {
+			warn("the pool does not answer, so this host's files stand in for the site's policy: " + err.Error())
+		}
+	}
+	settings, err = settings.At(&recording)
+	if err != nil {
+		return nil, err
+	}
+	for _, clash := range settings.Policy.Clashes(settings.Site, slices.Sorted(maps.Keys(recording.Schedds))) {
+		warn(words.Reason(clash))
+	}
+	return settings, nil
+}
+
+// configWithoutOurs prefers a running daemon's config. But once that has ours in it, only files can tell the two apart.
+func configWithoutOurs(ctx context.Context, s *load.Settings, role generate.Role) (source string, c *config.Config) {
+	daemon, running, err := connect(s).Config(ctx, site.Kind(role.Daemon()))
+	switch {
+	case err == nil && daemon.Fingerprint == "":
+		return "the running " + strings.ToLower(role.Daemon()) + " " + daemon.Name, running
+	case s.Files != nil:
+		return "this host's HTCondor config, less the generated part", s.Files
+	}
+	return "the balancer's own config", s.Config
 }

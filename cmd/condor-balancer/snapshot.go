@@ -50,7 +50,8 @@ func (a *app) snapshotCommand() *cobra.Command {
 func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *load.Settings, anonymous bool) error {
 	config := ""
 	if anonymous {
-		result := anonymize.Pool(ads, plan.Needs(settings.Policy, settings.Ranks), settings.Expanded())
+		needs := plan.Needs(settings.Policy, settings.Ranks)
+		result := anonymize.Pool(ads, needs, settings.Expanded(), settings.Policy.StandIn)
 		if same, err := samePlan(ctx, ads, settings, result); err != nil {
 			return err
 		} else if !same {
@@ -80,11 +81,11 @@ func samePlan(ctx context.Context, ads *pool.Ads, settings *load.Settings, resul
 	if err != nil {
 		return false, err
 	}
-	before, err := plan.Make(ctx, daemon.PlanInput(settings, pool.NewState(ads), &gate.Gate{}))
+	before, err := planOf(ctx, ads, settings)
 	if err != nil {
 		return false, err
 	}
-	after, err := plan.Make(ctx, daemon.PlanInput(renamed, pool.NewState(result.Ads), &gate.Gate{}))
+	after, err := planOf(ctx, result.Ads, renamed)
 	if err != nil {
 		return false, err
 	}
@@ -92,4 +93,12 @@ func samePlan(ctx context.Context, ads *pool.Ads, settings *load.Settings, resul
 		return result.Rename(a.Job.ID) == b.Job.ID && result.Rename(a.To.Name) == b.To.Name
 	}
 	return len(before.Violations) == len(after.Violations) && slices.EqualFunc(before.Moves, after.Moves, sameMove), nil
+}
+
+func planOf(ctx context.Context, ads *pool.Ads, settings *load.Settings) (*plan.Plan, error) {
+	settings, err := settings.At(&ads.Site)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Make(ctx, daemon.PlanInput(settings, pool.NewState(ads), &gate.Gate{}))
 }

@@ -3,6 +3,8 @@ package act
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -12,6 +14,7 @@ import (
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/words"
 )
 
 // PollEvery is how often moves in flight are looked at.
@@ -48,6 +51,22 @@ func (b *Balancer) Gate() *gate.Gate {
 func (b *Balancer) Shut() reason.Reason {
 	return (&gate.Gate{Policy: b.Policy(), Controls: b.Journal.Controls()}).Shut()
 }
+
+// Alarm opens the breaker until an administrator resumes.
+func (b *Balancer) Alarm(alarm reason.Reason) error {
+	sentence := words.Reason(alarm)
+	b.Log.Error("alarm: no job is moved until `condor-balancer resume`", "kind", alarm.Code, "what", sentence)
+	err := b.Journal.SetControls(func(c *action.Controls) {
+		if !slices.ContainsFunc(c.Alarms, func(old reason.Reason) bool { return old.Code == alarm.Code }) {
+			c.Alarms = append(slices.Clip(c.Alarms), alarm)
+		}
+	})
+	event := action.Event{Time: b.Now(), Kind: "alarm", Subject: string(alarm.Code), Detail: sentence}
+	return errors.Join(err, b.Journal.Note([]action.Event{event}, nil))
+}
+
+// Alarmed reports whether an alarm stands.
+func (b *Balancer) Alarmed() bool { return len(b.Journal.Controls().Alarms) > 0 }
 
 // Note records and logs events, and stores reserved with them if that is not nil.
 func (b *Balancer) Note(events []action.Event, reserved *action.Reserved) error {

@@ -15,7 +15,7 @@ func ifThenElse(s *scope, args []node) Value {
 func evalString(s *scope, args []Value) Value {
 	text, ok := toString(args[0]).Text()
 	if !ok {
-		return args[0]
+		return errorValue
 	}
 	if !s.run.spend(len(text)) {
 		return errorValue
@@ -111,11 +111,9 @@ func inEachContext(s *scope, args []node) (results []Value, contexts Value) {
 	test := args[0]
 	around := s
 	contexts = args[1].eval(s)
-	if e, home, isReference := s.referent(test); e != nil {
+	if e, home, _ := s.referent(test); e != nil {
 		test = e.root()
 		around = home
-	} else if isReference && contexts.kind == List {
-		return nil, undefinedValue
 	}
 	for _, context := range contexts.Items() {
 		if context.kind != Record {

@@ -114,6 +114,15 @@ func substituteAroundEmpty(run *evaluation, p *pattern, subject, template string
 	return errorValue
 }
 
+// lastMatched returns where in a match the last group that took part begins. PCRE does not count those after it.
+func lastMatched(match []int) int {
+	last := len(match) - 2
+	for last > 0 && match[last] < 0 {
+		last -= 2
+	}
+	return last
+}
+
 // expand writes template with \0 to \9 replaced by what those groups matched.
 func expand(run *evaluation, out *strings.Builder, template, subject string, match []int) bool {
 	for i := 0; i < len(template); i++ {
@@ -123,7 +132,7 @@ func expand(run *evaluation, out *strings.Builder, template, subject string, mat
 		}
 		i++
 		group := 2 * int(template[i]-'0')
-		if group >= len(match) || !run.spend((match[group+1]-match[group])/bytesPerStep) {
+		if group > lastMatched(match) || !run.spend((match[group+1]-match[group])/bytesPerStep) {
 			return false
 		}
 		if match[group] >= 0 {

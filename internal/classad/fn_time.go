@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/ncruces/go-strftime"
 )
 
 const secondsPerDay = 24 * 60 * 60
@@ -184,6 +182,9 @@ func timeParts(v Value) *Ad {
 
 func splitTime(s *scope, args []Value) Value {
 	v := args[0]
+	if v.kind == Undefined {
+		return v
+	}
 	if v.kind == Integer || v.kind == Real {
 		v = absTime(s, args)
 	}
@@ -210,27 +211,4 @@ func timeField(name string) function {
 		}
 		return errorValue
 	})
-}
-
-func formatTime(s *scope, args []Value) Value {
-	t := s.run.now.Local()
-	layout := "%c"
-	if len(args) > 0 {
-		switch args[0].kind {
-		case AbsTime:
-			t = args[0].time()
-		case Integer, Real:
-			t = time.Unix(toInteger(args[0]).integer(), 0)
-		default:
-			return errorValue
-		}
-	}
-	if len(args) == 2 {
-		var ok bool
-		layout, ok = args[1].Text()
-		if !ok {
-			return errorValue
-		}
-	}
-	return StringValue(strftime.Format(layout, t))
 }

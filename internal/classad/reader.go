@@ -24,7 +24,7 @@ type ReadError struct {
 
 func (e *ReadError) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause) }
 
-// Reader streams the ads of a -long, -long:new or -json dump, or of a history file.
+// Reader streams the ads of a -long, -long:new, -json or -xml dump, or of a history file.
 type Reader struct {
 	input   *bufio.Reader
 	file    string
@@ -101,7 +101,7 @@ func (r *Reader) detectFormat() error {
 			r.read = r.readNested
 			r.line = 1
 		case line[0] == '<':
-			return r.fail("XML is not read; use -long or -json")
+			r.read = r.xmlReader()
 		}
 		break
 	}

@@ -37,6 +37,7 @@ func (d *Daemon) Resume(ctx context.Context, freshBudgets bool) error {
 		c.Paused = false
 		c.PauseReason = ""
 		c.Resumed = d.Now()
+		c.Alarms = nil
 	})
 	if err == nil {
 		d.Log.Info("resumed")

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -53,6 +54,13 @@ func (d *Daemon) cycle(ctx context.Context, c *lastCycle) error {
 	if err != nil {
 		return err
 	}
+	settings, err = settings.At(&state.Ads.Site)
+	if err != nil {
+		return err
+	}
+	if err := d.raiseAlarms(ctx, state, settings); err != nil {
+		return err
+	}
 	input := PlanInput(settings, state, d.Gate())
 	made, err := plan.Make(ctx, input)
 	if err != nil {
@@ -73,6 +81,15 @@ func (d *Daemon) cycle(ctx context.Context, c *lastCycle) error {
 		return err
 	}
 	return d.carryOut(ctx, settings, state, made, c.Decision)
+}
+
+func (d *Daemon) raiseAlarms(ctx context.Context, state *pool.State, settings *load.Settings) error {
+	history := d.Journal.History()
+	err := d.mover.Aftercare(ctx, state, history)
+	for _, alarm := range d.watch.Look(state, settings.Site, history) {
+		err = errors.Join(err, d.Alarm(alarm))
+	}
+	return err
 }
 
 // PlanInput gathers what a plan depends on. g has the journal.
@@ -96,7 +113,7 @@ func (d *Daemon) carryOut(
 ) error {
 	d.guards.Observe(state)
 	reserved := p.Reserved
-	if !allowed.Capacity {
+	if !allowed.Capacity || d.Alarmed() {
 		reserved.Reservations = nil
 	}
 	if err := errors.Join(d.guards.TendFences(p.StillFull), d.guards.Reserve(reserved)); err != nil {
@@ -110,10 +127,12 @@ func (d *Daemon) carryOut(
 		edits := admission.Edits(state, p.Admission, s.Policy.Admission.Timeout)
 		err = errors.Join(err, admission.Apply(ctx, d.Balancer, d.pool, edits))
 	}
-	if s.Policy.Service.NegotiatorConfig != "" && !d.Shut().Applies() {
-		err = errors.Join(err, d.setNegotiatorConfig(ctx, generate.Config(generate.Manager, s.Policy, s.Ranks).Text))
+	// Config that was made without the negotiator's own policy could replace a part of it.
+	knowsNegotiator := s.Site.UnreadFor("") == ""
+	if s.Policy.Service.NegotiatorConfig != "" && !d.Shut().Applies() && knowsNegotiator {
+		err = errors.Join(err, d.setNegotiatorConfig(ctx, s.Generated(generate.Manager).Text))
 	}
-	stillCounted := max(24*time.Hour, s.Policy.Budget.CoolDown, s.Policy.Budget.BreakerTime)
+	stillCounted := max(24*time.Hour, s.Policy.Budget.CoolDown, s.Policy.Budget.BreakerTime, s.Policy.WatchTime)
 	return errors.Join(err, d.Journal.Prune(s.Policy.Service.JournalMoves, d.Now().Add(-stillCounted)))
 }
 
@@ -130,6 +149,11 @@ func (d *Daemon) logCycle(s *status.Status) {
 		"planned", len(s.Plan.Moves), "admitted", len(s.Decision.Admitted), "unfixed", len(s.Plan.Unfixed))
 	for _, gap := range s.Plan.Gaps {
 		d.Log.Warn("part of the pool is unknown", "what", words.Reason(gap))
+	}
+	for _, clash := range s.Plan.Clashes {
+		if last := d.last.Load().Plan; last == nil || !slices.Contains(last.Clashes, clash) {
+			d.Log.Warn("the site's policy and ours clash", "what", words.Reason(clash))
+		}
 	}
 	said := map[reason.Reason]bool{}
 	for _, refusal := range s.Decision.Refused {

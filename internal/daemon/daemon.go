@@ -10,6 +10,7 @@ import (
 
 	"condor-balancer/internal/act"
 	"condor-balancer/internal/act/admission"
+	"condor-balancer/internal/act/alarm"
 	"condor-balancer/internal/act/guard"
 	"condor-balancer/internal/act/journal"
 	"condor-balancer/internal/act/lease"
@@ -44,6 +45,7 @@ type Daemon struct {
 	lease  *lease.Holder
 	guards *guard.Keeper
 	mover  *move.Mover
+	watch  alarm.Watch
 }
 
 // New returns a daemon that has not touched the pool yet. host tells it from other balancers in the logs.

@@ -40,11 +40,16 @@ type Plan struct {
 	Prerequisites []reason.Reason
 	// Gaps are the parts of the pool that are unknown.
 	Gaps []reason.Reason
+	// Assumptions stand in for the site's policy, and Clashes are where that and ours get in each other's way.
+	Assumptions, Clashes []reason.Reason
+	// Counted is how many running jobs the rules were tried on.
+	Counted int
 }
 
 // Make plans. It fails only if ctx ends or an outside solver fails.
 // If an owner's ads cost too much to evaluate, it sets their jobs aside in in.State and starts again.
 func Make(ctx context.Context, in Input) (*Plan, error) {
+	in = in.WithSite()
 	return pool.Bounded(in.State, func() (*Plan, error) {
 		// The idle jobs do not depend on the moves, so they are seen to on another core.
 		queue := inBackground(func() *match.Queue { return sortIdleJobs(in) })
@@ -79,8 +84,11 @@ func assemble(ix *index.Index, repairs repair.Result, a *admit.Result, quotas qu
 			Charged:      ix.Now,
 			Declined:     w.Declined,
 		},
-		Notes: w.Notes,
-		Gaps:  ix.Gaps(),
+		Notes:       w.Notes,
+		Gaps:        ix.Gaps(),
+		Assumptions: ix.Assumptions(),
+		Clashes:     ix.Clashes(),
+		Counted:     len(ix.Jobs),
 	}
 	for _, fence := range ix.Controls.Fences {
 		if ix.AtLimit(fence.Pair) {
@@ -108,10 +116,11 @@ func prerequisites(ix *index.Index, p *Plan) (missing []reason.Reason) {
 // sortIdleJobs saves the work if no feature needs it.
 func sortIdleJobs(in Input) *match.Queue {
 	p := in.Policy
-	if !p.Admission.On && !p.Wide.On && len(p.Quotas.Groups) == 0 {
+	if !p.Admission.On && !p.Clears() {
 		return match.EmptyQueue(in.State)
 	}
-	return match.NewQueue(in.State, func(root *pool.Slot) bool { return !root.Stale(in.State.Now, p.StaleAfter) })
+	isCapacity := func(root *pool.Slot) bool { return !root.Stale(in.State.Now, p.StaleAfter) && in.Offered(root) }
+	return match.NewQueue(in.State, isCapacity, in.Site.Negotiator.JobConstraint)
 }
 
 // inBackground starts work, and returns a function that waits for its result.

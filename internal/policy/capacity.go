@@ -120,8 +120,10 @@ func (a *Admission) settle(c *config.Config) (warnings []*config.Problem) {
 
 // Wide is when and at what price a node is cleared for a wide job.
 type Wide struct {
-	On        bool
-	Jobs      *classad.Expr
+	On   bool
+	Jobs *classad.Expr
+	// ByMemory makes a job wide too if it needs half of the largest node's memory, and less of its cores.
+	ByMemory  bool
 	After     time.Duration
 	Nodes     Limit
 	CoreHours float64
@@ -130,7 +132,12 @@ type Wide struct {
 func (w *Wide) knobs() []Knob {
 	return []Knob{
 		{"CLEAR_FOR_WIDE_JOBS", "false", "Clear a node for a wide job that fits nowhere.", boolean(&w.On)},
-		{"WIDE", "RequestCpus >= 4 || RequestGPUs > 0", "True for a job that counts as wide.", expression(&w.Jobs)},
+		{
+			"WIDE",
+			"RequestCpus >= 4 || RequestGPUs > 0",
+			"True for a job that counts as wide. Unless this is set, so is one that needs half of the largest node's memory.",
+			expression(&w.Jobs),
+		},
 		{"WIDE_WAIT", "2m", "How long a wide job waits before a node is cleared for it.", duration(&w.After, 0)},
 		{
 			"WIDE_MAX_NODES",

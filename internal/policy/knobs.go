@@ -57,7 +57,11 @@ func (p *Policy) policyKnobs() []Knob {
 			"`observe` changes nothing in the pool. `act` makes moves and prevents violations.",
 			choice(&p.Mode, Observe, Act),
 		},
-		{"RANK", "pack", "`pack`, `atlas`, or an expression over the slot (`MY`) and the job (`TARGET`).", p.Rank.parse},
+		{
+			"RANK", "pack",
+			"`pack`, `atlas`, `none` to leave the ranks alone, or an expression over the slot (`MY`) and the job (`TARGET`).",
+			p.Rank.parse,
+		},
 		{
 			"RANK_REPLACES_SITE",
 			"false",
@@ -65,6 +69,11 @@ func (p *Policy) policyKnobs() []Knob {
 			boolean(&p.Rank.ReplaceSite),
 		},
 		{"RULES", "", "The names of the rules in force.", ruleNames(&p.Rules)},
+		{"SCHEDDS", "", "The schedds whose jobs may be moved and admitted. By default, all.", names(&p.Schedds)},
+		{
+			"WATCH_TIME", "24h",
+			"For how long after its move a job that is removed, held or fails raises an alarm.", duration(&p.WatchTime, 0),
+		},
 		{
 			"MOVABLE", "AllowPreemption ?: (JobUniverse == 1 || SuccessCheckpointExitCode =!= undefined)",
 			"True for a job whose owner has opted in to moves.", expression(&p.Movable),

@@ -10,6 +10,8 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/config"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/site"
 )
 
 // Mode says whether the pool may be changed.
@@ -36,6 +38,10 @@ type Policy struct {
 	Mode  Mode
 	Rank  Rank
 	Rules []Rule
+	// Schedds are those whose jobs are governed. It is nil for all.
+	Schedds []string
+	// StandIn is the site's policy as the config has it, for daemons that were not asked.
+	StandIn site.StandIn
 
 	Movable         *classad.Expr
 	WaiveRetirement bool
@@ -55,13 +61,14 @@ type Policy struct {
 	Vacate      Vacate
 	MoveTimeout time.Duration
 	FenceTime   time.Duration
+	WatchTime   time.Duration
 
 	Warnings []*config.Problem
 }
 
 // Rank is the order in which slots are filled.
 type Rank struct {
-	Name        string        // RankPack, RankAtlas, or empty for an expression
+	Name        string        // RankPack, RankAtlas, RankNone, or empty for an expression
 	Expr        *classad.Expr // if Name is empty
 	ReplaceSite bool
 }
@@ -70,7 +77,26 @@ type Rank struct {
 const (
 	RankPack  = "pack"
 	RankAtlas = "atlas"
+	RankNone  = "none"
 )
+
+func slotWith(cores int) *classad.Ad {
+	return classad.NewAd(
+		pool.SetInt("Cpus", cores),
+		pool.SetInt("Memory", 2048*cores),
+		pool.SetInt("Disk", 1<<20*cores),
+		pool.SetInt("TotalCpus", 8),
+		pool.SetInt("TotalSlotCpus", 8),
+		pool.SetInt("NumDynamicSlots", 8-cores),
+	)
+}
+
+// Spreads reports whether the rank prefers an empty node to a busy one.
+func (r *Rank) Spreads() bool {
+	empty, _ := classad.Context{My: slotWith(8)}.Eval(r.Expr).Float()
+	busy, _ := classad.Context{My: slotWith(1)}.Eval(r.Expr).Float()
+	return empty > busy
+}
 
 // Solver tunes the search for moves.
 type Solver struct {
@@ -124,6 +150,13 @@ func Read(c *config.Config) (*Policy, error) {
 		r.readRule(&p.Rules[i], p.Mode)
 	}
 	r.readQuotas(&p.Quotas)
+	_, namesWideJobs := c.Definition(prefix + "WIDE")
+	p.Wide.ByMemory = !namesWideJobs
+	var err error
+	p.StandIn, err = site.ReadStandIn(c)
+	if err != nil {
+		return p, err
+	}
 	p.Warnings = append(r.checkNames(p.Rules), p.Admission.settle(c)...)
 	if p.Service.LeaseTime < 2*p.Service.Interval {
 		r.fail(

@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,6 +39,8 @@ type Quota struct {
 	Name string
 	// Minimum is all that the group and those nested in it are promised.
 	Minimum pool.Resources
+	// Share is a minimum that is given as parts of the pool instead. Quotas.In turns it into Minimum.
+	Share pool.Resources
 	// Nodes, if not 0, promises the minimum as that many nodes of a profile or a larger one.
 	Nodes, Profile int
 	Users          []string
@@ -48,7 +51,11 @@ const Anyone = "*"
 
 func (q *Quota) knobs(profiles []Profile) []Knob {
 	return append(
-		resourceKnobs("MIN_", &q.Minimum),
+		[]Knob{
+			{"MIN_CPUS", "", "Cores, or a share of the pool's, such as `25%`.", amountOrShare(&q.Minimum.Cpus, &q.Share.Cpus)},
+			{"MIN_MEMORY", "", "Memory in MiB, or a share.", amountOrShare(&q.Minimum.Memory, &q.Share.Memory)},
+			{"MIN_GPUS", "", "GPUs, or a share.", amountOrShare(&q.Minimum.GPUs, &q.Share.GPUs)},
+		},
 		Knob{
 			"MIN_NODES",
 			"",
@@ -69,6 +76,46 @@ func (q *Quota) knobs(profiles []Profile) []Knob {
 			names(&q.Users),
 		},
 	)
+}
+
+func amountOrShare[T ~float64](amount, share *T) func(string) error {
+	return func(value string) error {
+		var parsed float64
+		digits, isShare := strings.CutSuffix(value, "%")
+		err := number(&parsed, 0)(strings.TrimSpace(digits))
+		switch {
+		case !isShare:
+			*amount = T(parsed)
+		case parsed > 100:
+			return errors.New("a share is at most 100%")
+		default:
+			*share = T(parsed / 100)
+		}
+		return err
+	}
+}
+
+// QuotaKnob names the negotiator's knob that the generated config sets for the group.
+func (q *Quota) QuotaKnob() string {
+	if q.Share.IsZero() {
+		return "GROUP_QUOTA_" + q.Name
+	}
+	return "GROUP_QUOTA_DYNAMIC_" + q.Name
+}
+
+// In returns the quotas with their shares of a pool turned into minimums.
+func (q *Quotas) In(total pool.Resources) *Quotas {
+	resolved := *q
+	resolved.Groups = slices.Clone(q.Groups)
+	for i, g := range q.Groups {
+		minimum := g.Minimum.List()
+		for resource, share := range g.Share.List() {
+			const roundingSlack = 1e-9
+			minimum[resource] += math.Floor(share*total.List()[resource] + roundingSlack)
+		}
+		resolved.Groups[i].Minimum = pool.FromList(minimum)
+	}
+	return &resolved
 }
 
 var groupName = regexp.MustCompile(`^\w+(\.\w+)*$`)
@@ -116,23 +163,34 @@ func (r *reader) readQuotas(q *Quotas) {
 	for i := range q.Groups {
 		r.readQuota(q, i)
 	}
-	nested := make([]pool.Resources, len(q.Groups))
-	for i := len(q.Groups) - 1; i >= 0; i-- {
-		g := &q.Groups[i]
-		g.Minimum = g.Minimum.Max(nested[i])
-		if g.Minimum.IsZero() && len(r.problems) == 0 {
-			r.fail(prefix+"QUOTAS", fmt.Sprintf("group %s needs a minimum, such as %s%[1]s_MIN_CPUS", g.Name, quotaPrefix))
-		}
-		if parent := q.Parent(i); parent >= 0 {
-			nested[parent] = nested[parent].Plus(g.Minimum)
-		}
-	}
+	r.addUpNested(q)
 	var mayMark []*classad.Expr
 	for _, user := range q.CoordinatorUsers {
 		mayMark = append(mayMark, classad.MustParse("MY.Owner =?= Name").Fill(pool.SetText("Name", user)))
 	}
 	if q.Coordinator != nil {
 		q.Coordinator = q.Coordinator.Fill(classad.Attribute{Name: "MayMark", Expr: classad.Any(mayMark...)})
+	}
+}
+
+// addUpNested promises each group at least what those nested in it are promised.
+func (r *reader) addUpNested(q *Quotas) {
+	nested := make([]Quota, len(q.Groups))
+	for i := len(q.Groups) - 1; i >= 0; i-- {
+		g := &q.Groups[i]
+		g.Minimum = g.Minimum.Max(nested[i].Minimum)
+		g.Share = g.Share.Max(nested[i].Share)
+		switch {
+		case len(r.problems) > 0:
+		case g.Minimum.IsZero() && g.Share.IsZero():
+			r.fail(prefix+"QUOTAS", fmt.Sprintf("group %s needs a minimum, such as %s%[1]s_MIN_CPUS", g.Name, quotaPrefix))
+		case !g.Minimum.IsZero() && !g.Share.IsZero():
+			r.fail(prefix+"QUOTAS", fmt.Sprintf("group %s, with those in it, has both amounts and shares; use one kind", g.Name))
+		}
+		if parent := q.Parent(i); parent >= 0 {
+			nested[parent].Minimum = nested[parent].Minimum.Plus(g.Minimum)
+			nested[parent].Share = nested[parent].Share.Plus(g.Share)
+		}
 	}
 }
 

@@ -144,6 +144,10 @@ func address(field *string) func(string) error {
 func (r *Rank) parse(value string) error {
 	r.Name = ""
 	r.Expr = nil
+	if strings.EqualFold(value, RankNone) {
+		r.Name = RankNone
+		return nil
+	}
 	for _, name := range []string{RankPack, RankAtlas} {
 		// A misspelt name would pass for an attribute that no slot has.
 		switch distance := levenshtein.ComputeDistance(classad.Fold(value), name); {

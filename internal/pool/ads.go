@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool/site"
 )
 
 // Ads is a pool as its daemons described it at one moment.
@@ -14,6 +15,7 @@ type Ads struct {
 	Other                int  // how many ads were neither slots nor jobs
 	HasJobs              bool // the queues were read, even if they were empty
 
+	Site             site.Recording
 	CollectorVersion string
 	Schedds          []string // those whose whole queue is known to be in Jobs
 	Silent           []Silence
@@ -38,6 +40,9 @@ func (a *Ads) Add(ad *classad.Ad) (lacking string) {
 		if ad.Lookup(attrGlobalJobID) == nil && ad.Lookup(attrProc) == nil {
 			return "GlobalJobId"
 		}
+		if lacking := textInPlaceOf(ad, jobNumbers); lacking != "" {
+			return lacking
+		}
 		a.Jobs = append(a.Jobs, ad)
 		a.HasJobs = true
 	case is("Machine") || is("Slot") || kind == "":
@@ -47,14 +52,44 @@ func (a *Ads) Add(ad *classad.Ad) (lacking string) {
 		if ad.Lookup(attrCpus) == nil {
 			return "Cpus"
 		}
-		if literal(ad, attrCpus).Kind() == classad.String {
-			return "number in Cpus"
+		if lacking := textInPlaceOf(ad, slotNumbers); lacking != "" {
+			return lacking
 		}
 		a.Slots = append(a.Slots, ad)
 	default:
 		a.Other++
 	}
 	return ""
+}
+
+// Daemons set these, and never to a string. A program that saved the dump again may have.
+var (
+	jobNumbers  = spell("JobStatus", "ClusterId", "ProcId", "NumShadowStarts", "JobCurrentStartDate", "JobUniverse")
+	slotNumbers = spell(
+		"Cpus", "Memory", "Disk", "GPUs", "TotalSlotCpus", "TotalSlotMemory", "LastHeardFrom",
+		"PartitionableSlot", "DynamicSlot",
+	)
+)
+
+func textInPlaceOf(ad *classad.Ad, numbers []spelled) (lacking string) {
+	for _, a := range numbers {
+		if literal(ad, a.name).Kind() == classad.String {
+			return "number or truth in " + a.spelling + ", but text"
+		}
+	}
+	return ""
+}
+
+type spelled struct {
+	name     classad.Name
+	spelling string
+}
+
+func spell(spellings ...string) (all []spelled) {
+	for _, spelling := range spellings {
+		all = append(all, spelled{classad.NameOf(spelling), spelling})
+	}
+	return all
 }
 
 // Now returns when the ads were recorded, or else the newest time that a daemon stamped on one.

@@ -63,6 +63,9 @@ var (
 	attrRetirementLeft   = attribute("RetirementTimeRemaining")
 	attrMachineVacate    = attribute("MachineMaxVacateTime")
 	attrAvailableGPUList = attribute("AvailableGPUs")
+	attrAssignedGPUs     = attribute("AssignedGPUs")
+	attrDataSlot         = attribute("IsDataSlot")
+	attrDrainReason      = attribute("DrainReason")
 )
 
 // Of jobs.
@@ -99,6 +102,14 @@ var (
 	attrSendingOutput  = attribute("TransferringOutput")
 	attrPeriodicRemove = attribute("PeriodicRemove")
 	attrPeriodicHold   = attribute("PeriodicHold")
+	attrRelease        = attribute("PeriodicRelease")
+	attrOnExitRemove   = attribute("OnExitRemove")
+	attrOnExitHold     = attribute("OnExitHold")
+	attrLastHost       = attribute("LastRemoteHost")
+	attrExitCode       = attribute("ExitCode")
+	attrExitBySignal   = attribute("ExitBySignal")
+	attrSuccessCode    = attribute("JobSuccessExitCode")
+	attrHoldCode       = attribute("HoldReasonCode")
 )
 
 // view reads the attributes of one ad as Go values. What is missing, or of another type, is zero.

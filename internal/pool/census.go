@@ -23,10 +23,11 @@ type Census struct {
 
 type row struct {
 	size  Resources
+	total Resources // of a slot that is not dynamic
 	heard int64
 	node  int32
 
-	counts, free, inUse, running, partitionable bool
+	counts, free, inUse, running, partitionable, stranded bool
 }
 
 // NewCensus starts with no slots.
@@ -59,18 +60,51 @@ func (c *Census) rowOf(slot *Slot) row {
 		node = int32(len(c.nodes))
 		c.nodes[classad.Fold(slot.Machine)] = node
 	}
-	return row{
-		size:  slot.Size,
-		heard: slot.Heard.Unix(),
-		node:  node,
-		counts: !slot.Offline &&
-			!slot.Backfill,
+	r := row{
+		size:          slot.Size,
+		heard:         slot.Heard.Unix(),
+		node:          node,
+		counts:        !slot.Offline && !slot.Backfill,
 		free:          !slot.Free().IsZero(),
 		running:       slot.Running(),
 		partitionable: slot.Kind == Partitionable,
-		// A parent knows of its children even when their ads are missing.
-		inUse: slot.Claimed() || slot.Total().Cpus > slot.Size.Cpus,
+		inUse:         slot.Claimed(),
 	}
+	if slot.Kind != Dynamic {
+		// A parent knows of its children even when their ads are missing.
+		r.total = slot.Total()
+		r.inUse = r.inUse || r.total.Cpus > slot.Size.Cpus
+	}
+	r.stranded = r.free && slot.Size.Cpus > 0 && slot.stranded()
+	return r
+}
+
+// leastMemory is the smallest slot that a startd carves by default.
+const leastMemory MiB = 128
+
+func probe(gpus int) *classad.Ad {
+	return classad.NewAd(SetInt("RequestCpus", 1), SetInt("RequestMemory", 1), SetInt("RequestGPUs", gpus))
+}
+
+var (
+	attrStart                = attribute("Start")
+	jobWithGPU, jobWithNoGPU = probe(1), probe(0)
+)
+
+// stranded reports whether the slot's free cores are of no use: it has no memory left, or no GPU and takes only jobs
+// that ask for one.
+func (s *Slot) stranded() bool {
+	if s.Size.Memory < leastMemory && s.Ad.Lookup(attrMemory) != nil {
+		return true
+	}
+	if s.Size.GPUs > 0 || s.Total().GPUs == 0 {
+		return false
+	}
+	refuses := func(job *classad.Ad) bool {
+		starts, known := classad.Context{My: s.Ad, Target: job, Now: s.Heard}.Attr(attrStart).Bool()
+		return known && !starts
+	}
+	return refuses(jobWithNoGPU) && !refuses(jobWithGPU)
 }
 
 // Usage goes by the slots alone.
@@ -78,6 +112,9 @@ func (c *Census) Usage() Usage {
 	u := Usage{SlotAds: c.ads, Nodes: len(c.nodes), Room: []Room{}}
 	freeCpus := make([]Cores, len(c.nodes))
 	inUse := make([]bool, len(c.nodes))
+	// A dump may lack the dynamic slots, or their parents.
+	listed := make([]Resources, len(c.nodes))
+	stated := make([]Resources, len(c.nodes))
 	room := map[Cores]int{}
 	for _, r := range c.rows {
 		if r.running {
@@ -86,7 +123,8 @@ func (c *Census) Usage() Usage {
 		if !r.counts {
 			continue
 		}
-		u.addTotal(r.size)
+		listed[r.node] = listed[r.node].Plus(r.size)
+		stated[r.node] = stated[r.node].Plus(r.total)
 		inUse[r.node] = inUse[r.node] || r.inUse
 		if r.free {
 			freeCpus[r.node] += r.size.Cpus
@@ -94,6 +132,7 @@ func (c *Census) Usage() Usage {
 		}
 	}
 	for node, free := range freeCpus {
+		u.addTotal(listed[node].Max(stated[node]))
 		u.addNode(free, inUse[node])
 	}
 	for _, width := range slices.Sorted(maps.Keys(room)) {
@@ -114,6 +153,10 @@ func (u *Usage) addFree(r row, room map[Cores]int) {
 	u.FreeGPUs += r.size.GPUs
 	if r.size.Cpus == 0 || r.size.Memory == 0 {
 		u.StrandedGPUs += r.size.GPUs
+	}
+	if r.stranded {
+		u.StrandedCpus += r.size.Cpus
+		return
 	}
 	for width := Cores(1); width <= min(r.size.Cpus, 1024); width *= 2 {
 		if r.partitionable {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool/site"
 )
 
 // Needs is a set of attributes that is closed under reference: it has all that their expressions name, in either ad.
@@ -44,6 +45,16 @@ func (n *Needs) follow(e *classad.Expr) {
 	}
 }
 
+// Cover adds all that a pool's ads and its recorded policy lead to, and reports whether that was anything.
+func (n *Needs) Cover(ads *Ads) bool {
+	before := len(n.order)
+	for _, e := range ads.Site.Policy(site.StandIn{}).Expressions() {
+		n.follow(e)
+	}
+	n.Extend(ads.Slots, ads.Jobs)
+	return len(n.order) > before
+}
+
 // maxNeeds stops one ad that names thousands of attributes from slowing every lookup.
 const maxNeeds = 2000
 
@@ -69,7 +80,7 @@ func (n *Needs) followIn(ads []*classad.Ad, name classad.Name, seen map[*classad
 			continue
 		}
 		last = e
-		if _, constant := e.Constant(); constant && name != attrResources || seen[e] {
+		if _, constant := e.Constant(); constant && name != attrResources && name != attrAssignedGPUs || seen[e] {
 			continue
 		}
 		seen[e] = true
@@ -78,6 +89,12 @@ func (n *Needs) followIn(ads []*classad.Ad, name classad.Name, seen map[*classad
 			for _, tag := range CustomResources(ad) {
 				n.add(classad.NameOf(tag), tag)
 				n.add(classad.NameOf("Request"+tag), "Request"+tag)
+				n.add(classad.NameOf("TotalSlot"+tag), "TotalSlot"+tag)
+			}
+		}
+		if name == attrAssignedGPUs {
+			for _, device := range assignedGPUs(ad) {
+				n.add(classad.NameOf(device), device)
 			}
 		}
 	}

@@ -1,53 +1,19 @@
 package pool
 
 import (
-	"cmp"
+	"slices"
 	"strings"
 	"time"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/pool/site"
 )
 
 // The universes whose nodes die together.
 const mpiUniverse, parallelUniverse = 8, 11
 
-// Evicted returns the job's ad as it will be while it waits to start again.
-func (j *Job) Evicted(now time.Time) *classad.Ad { return j.later(Idle, 0, now) }
-
-// RestartAttributes are those that Evicted derives others from.
-var RestartAttributes = map[classad.Name][]classad.Name{
-	classad.NameOf("LastRemoteHost"): {attrRemoteHost},
-	attrJobStarts:                    {attrShadowStarts},
-}
-
-var laterTemplate = classad.Template(
-	"JobStatus",
-	"EnteredCurrentStatus",
-	"NumJobStarts",
-	"NumShadowStarts",
-	"JobRunCount",
-	"LastRemoteHost",
-	"RemoteHost",
-)
-
-func (j *Job) later(status Status, starts int, now time.Time) *classad.Ad {
-	v := viewOf(j.Ad, now)
-	return laterTemplate.Like(
-		whole(
-			status,
-		),
-		whole(now.Unix()),
-		whole(max(v.count(attrJobStarts), j.Starts, 1)+starts),
-		whole(j.Starts+starts),
-		whole(v.count(attrRunCount)+starts),
-		classad.Literal(classad.StringValue(j.RemoteHost)),
-		classad.Literal(classad.Value{}),
-	).Over(j.Ad)
-}
-
-// Fragile says why evicting the job would do more harm than restart it.
+// Fragile says why evicting the job would do more harm than restart it, whatever the policy.
 func (j *Job) Fragile(now time.Time) reason.Reason {
 	v := viewOf(j.Ad, now)
 	switch {
@@ -63,10 +29,6 @@ func (j *Job) Fragile(now time.Time) reason.Reason {
 		return reason.Named(reason.SlotNotBusy, strings.ToLower(j.Slot.Activity))
 	case j.Started.IsZero():
 		return reason.Of(reason.NoStartTime)
-	case j.endsIfRestarted(attrPeriodicRemove, now):
-		return reason.Named(reason.RemovedOnRestart, "periodic_remove")
-	case j.endsIfRestarted(attrPeriodicHold, now):
-		return reason.Named(reason.HeldOnRestart, "periodic_hold")
 	}
 	return reason.None
 }
@@ -78,29 +40,99 @@ func (j *Job) Parallel(now time.Time) bool {
 	return universe == parallelUniverse || universe == mpiUniverse || v.is(attrParallel)
 }
 
-func (j *Job) endsIfRestarted(policy classad.Name, now time.Time) bool {
-	e := j.Ad.Lookup(policy)
-	if e == nil {
-		return false
-	}
-	if value, constant := e.Constant(); constant {
-		return value.IsTrue()
-	}
-	return viewOf(j.Evicted(now), now).is(policy) || viewOf(j.later(Running, 1, now), now).is(policy)
+// Restart is a running job's life after an eviction.
+type Restart struct {
+	Job    *Job
+	Schedd *site.Schedd
+	Now    time.Time
+	// Wait is the longest that it will be idle, and RunTime how long it is expected to run in all, or 0.
+	Wait, RunTime time.Duration
 }
 
-var anySlot = classad.NewAd(SetText("Machine", ""))
+// Harm says what the job's own rules, or its schedd's, would do to it for having been restarted.
+func (r Restart) Harm() reason.Reason {
+	if rule := r.firstToFire(r.withOwn("periodic_remove", attrPeriodicRemove, r.Schedd.Remove)); rule != "" {
+		return reason.Named(reason.RemovedOnRestart, rule)
+	}
+	if rule := r.firstToFire(r.withOwn("periodic_hold", attrPeriodicHold, r.Schedd.Hold)); rule != "" {
+		return reason.Named(reason.HeldOnRestart, rule)
+	}
+	if rule := r.firstToChange(r.withOwn("on_exit_hold", attrOnExitHold, nil), exits, true); rule != "" {
+		return reason.Named(reason.HeldOnRestart, rule)
+	}
+	if rule := r.firstToChange(r.withOwn("on_exit_remove", attrOnExitRemove, nil), exits, true); rule != "" {
+		return reason.Named(reason.LosesRetry, rule)
+	}
+	if rule := r.firstToChange(r.withOwn("periodic_release", attrRelease, r.Schedd.Release), holds, false); rule != "" {
+		return reason.Named(reason.LosesRetry, rule)
+	}
+	if r.Schedd.CoolDown != nil && Seconds(viewOf(r.Job.Evicted(r.Now), r.Now).Eval(r.Schedd.CoolDown)) > r.Wait/2 {
+		return reason.Of(reason.CoolsDown)
+	}
+	return reason.None
+}
 
-// ConcurrencyLimits returns the names of the limits that the job draws on wherever it runs, in lower case.
-func (j *Job) ConcurrencyLimits(now time.Time) []string {
-	if j.Ad.Lookup(attrLimits) == nil {
-		return nil
+var never = classad.Literal(classad.BoolValue(false))
+
+// withOwn puts the job's own rule before its schedd's, unless that is the usual false.
+func (r Restart) withOwn(command string, attribute classad.Name, system []site.Rule) []site.Rule {
+	own := r.Job.Ad.Lookup(attribute)
+	if own == nil {
+		return system
 	}
-	limits := config.List(
-		classad.Fold((&view{classad.Context{My: j.Ad, Target: cmp.Or(j.host(), anySlot), Now: now}}).text(attrLimits)),
-	)
-	for i, limit := range limits {
-		limits[i], _, _ = strings.Cut(limit, ":")
+	if value, constant := own.Constant(); constant && !value.IsTrue() {
+		return system
 	}
-	return limits
+	return slices.Concat([]site.Rule{{Name: command, Expr: own}}, system)
+}
+
+// firstToFire names a rule that is true at some moment from the eviction to the end of the next run.
+func (r Restart) firstToFire(rules []site.Rule) string {
+	if len(rules) == 0 {
+		return ""
+	}
+	restart := r.Now.Add(r.Wait)
+	// The job is sure to need as long again as it has had.
+	end := restart.Add(max(r.RunTime, r.Now.Sub(r.Job.Started)))
+	idle := r.Job.Evicted(r.Now)
+	running := r.Job.restarted(r.Now, restart)
+	moments := []*view{viewOf(idle, r.Now), viewOf(idle, restart), viewOf(running, restart), viewOf(running, end)}
+	for _, rule := range rules {
+		if slices.ContainsFunc(moments, func(v *view) bool { return v.Eval(rule.Expr).IsTrue() }) {
+			return rule.Name
+		}
+	}
+	return ""
+}
+
+func ending(attributes ...classad.Attribute) *classad.Ad {
+	return classad.NewAd(append(attributes, Set("ExitBySignal", classad.BoolValue(false)))...)
+}
+
+// The ways in which a run may end: well, badly, and held for a failed transfer, for memory or by a job's own rule.
+var (
+	exits = []*classad.Ad{ending(SetInt("ExitCode", 0)), ending(SetInt("ExitCode", 1))}
+	holds = []*classad.Ad{heldFor(3), heldFor(12), heldFor(13), heldFor(21), heldFor(34)}
+)
+
+func heldFor(code int) *classad.Ad {
+	return ending(SetInt("JobStatus", Held), SetInt("HoldReasonCode", code), SetInt("EnteredCurrentStatus", 1))
+}
+
+// firstToChange names a rule whose verdict on some ending turns to harmful only because of the restart.
+func (r Restart) firstToChange(rules []site.Rule, endings []*classad.Ad, harmful bool) string {
+	for _, rule := range rules {
+		if _, constant := rule.Expr.Constant(); constant {
+			continue
+		}
+		restarted := r.Job.restarted(r.Now, r.Now)
+		for _, end := range endings {
+			before := viewOf(end.Over(r.Job.Ad), r.Now).Eval(rule.Expr).IsTrue()
+			after := viewOf(end.Over(restarted), r.Now).Eval(rule.Expr).IsTrue()
+			if after == harmful && before != harmful {
+				return rule.Name
+			}
+		}
+	}
+	return ""
 }

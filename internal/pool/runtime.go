@@ -30,20 +30,31 @@ var HistoryAttributes = []string{
 	"JobStatus",
 	"JobCurrentStartDate",
 	"CompletionDate",
+	"EnteredCurrentStatus",
+	"LastRemoteHost",
+	"ExitCode",
+	"ExitBySignal",
+	"JobSuccessExitCode",
 }
 
 // fewestSamples is how many finished jobs make a run time typical.
 const fewestSamples = 3
 
-// typicalRunTimes returns the median run time of each batch.
-func typicalRunTimes(finished []*classad.Ad, now time.Time) map[batch]time.Duration {
-	samples := map[batch][]time.Duration{}
+func readFinished(history []*classad.Ad, now time.Time) []*Job {
 	// These attributes are literals in any honest ad.
 	spent := classad.NewMeter(-1)
-	for _, ad := range finished {
-		ad = new(ad.Metered(spent))
-		j := NewJob(ad, now)
-		end := viewOf(ad, now).moment(attrCompletion)
+	jobs := make([]*Job, len(history))
+	for i, ad := range history {
+		jobs[i] = NewJob(new(ad.Metered(spent)), now)
+	}
+	return jobs
+}
+
+// typicalRunTimes returns the median run time of each batch.
+func typicalRunTimes(finished []*Job, now time.Time) map[batch]time.Duration {
+	samples := map[batch][]time.Duration{}
+	for _, j := range finished {
+		end := viewOf(j.Ad, now).moment(attrCompletion)
 		if j.Status == Completed && !j.Started.IsZero() && end.After(j.Started) {
 			samples[j.batch(now)] = append(samples[j.batch(now)], end.Sub(j.Started))
 		}

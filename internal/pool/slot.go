@@ -37,6 +37,8 @@ type Slot struct {
 	Heard           time.Time // by the collector; zero if the ad came from the startd
 
 	Backfill, Offline, Draining bool
+	// Data is true for a slot that holds a job's shared input files. It names the job, but does not run it.
+	Data bool
 
 	// Root is where the slot's resources go back to: a dynamic slot's parent, if that is known, or else itself.
 	Root  *Slot
@@ -86,6 +88,11 @@ func (s *Slot) read(ad *classad.Ad, now time.Time) {
 	case v.is(attrPartitionable) || strings.EqualFold(v.text(attrSlotType), "Partitionable"):
 		s.Kind = Partitionable
 	}
+	if v.is(attrDataSlot) {
+		s.Data = true
+		s.Kind = Dynamic
+		s.JobID = ""
+	}
 	s.closed = s.whyClosed()
 }
 
@@ -97,13 +104,27 @@ func startdOf(slotName string) string {
 }
 
 // parentOf returns the partitionable slot, such as slot1@host, that a slot such as slot1_3@host is carved from.
-func (n *Node) parentOf(key string) *Slot {
+func (n *Node) parentOf(child *Slot) *Slot {
+	if child.Data {
+		return n.parentByID(child)
+	}
+	key := child.key
 	slot, _, _ := strings.Cut(key, "@")
 	cut := strings.LastIndexByte(slot, '_')
 	for i := 0; cut >= 0 && i < len(n.partitionable); i++ {
 		if parent := n.partitionable[i].key; len(parent) > cut && parent[:cut] == key[:cut] &&
 			parent[cut:] == key[len(slot):] {
 			return n.partitionable[i]
+		}
+	}
+	return nil
+}
+
+// parentByID is for a data slot, whose name, such as data1_1@host, does not have its parent's in it.
+func (n *Node) parentByID(child *Slot) *Slot {
+	for _, parent := range n.partitionable {
+		if parent.ID == child.ID && parent.Startd == child.Startd {
+			return parent
 		}
 	}
 	return nil
@@ -116,7 +137,7 @@ func (s *Slot) In(stateOrActivity string) bool {
 
 // Claimed reports whether a user holds the slot, with or without a job on it.
 func (s *Slot) Claimed() bool {
-	return s.Kind != Partitionable && (s.In("Claimed") || s.In("Matched") || s.In("Preempting"))
+	return s.Kind != Partitionable && !s.Data && (s.In("Claimed") || s.In("Matched") || s.In("Preempting"))
 }
 
 // Running reports whether the slot has a job that is not on its way out.
@@ -173,10 +194,30 @@ func (s *Slot) JobStart() time.Time { return viewOf(s.Ad, s.Heard).moment(attrJo
 
 // Prefers reports whether the slot's own Rank would let a job preempt the one that it has.
 func (s *Slot) Prefers(job *classad.Ad, now time.Time) bool {
-	c := classad.Context{My: s.Ad, Target: job, Now: now}
-	wanted, _ := c.Attr(attrRank).Float()
-	current, _ := c.Attr(attrCurrentRank).Float()
-	return wanted > current
+	current, _ := viewOf(s.Ad, now).Attr(attrCurrentRank).Float()
+	return s.RankOf(job, now) > current
+}
+
+// Preference returns the slot's Rank, or nil if that is the same for every job.
+func (s *Slot) Preference() *classad.Expr {
+	if e := s.Ad.Lookup(attrRank); e != nil && len(e.References()) > 0 {
+		return e
+	}
+	return nil
+}
+
+// RankOf returns how much the slot likes a job.
+func (s *Slot) RankOf(job *classad.Ad, now time.Time) float64 {
+	rank, _ := classad.Context{My: s.Ad, Target: job, Now: now}.Attr(attrRank).Float()
+	return rank
+}
+
+// Asleep reports whether the node is switched off until the negotiator matches a job to it.
+func (s *Slot) Asleep() bool { return s.Offline && !viewOf(s.Ad, s.Heard).is(attrAbsent) }
+
+// Defragmenting reports whether condor_defrag is draining the slot.
+func (s *Slot) Defragmenting() bool {
+	return s.Draining && strings.Contains(classad.Fold(viewOf(s.Ad, s.Heard).text(attrDrainReason)), "defrag")
 }
 
 // Version returns the HTCondor version of a daemon's ad, such as 25.0.9.

@@ -3,6 +3,7 @@ package pool
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"runtime"
@@ -23,10 +24,11 @@ type State struct {
 	Roots []*Slot // the slots that jobs are matched to
 	Jobs  []*Job  // with a stand-in for each running job whose ad is missing
 
-	slots   map[string]*Slot
-	jobs    map[string]*Job
-	meters  *meters
-	typical func() map[batch]time.Duration
+	slots    map[string]*Slot
+	jobs     map[string]*Job
+	meters   *meters
+	finished func() []*Job
+	typical  func() map[batch]time.Duration
 }
 
 // Node is one host.
@@ -48,7 +50,8 @@ func NewState(ads *Ads) *State {
 
 func (s *State) read(costly []string) {
 	*s = State{Ads: s.Ads, Now: s.Now, meters: newMeters(s.Ads, costly)}
-	s.typical = sync.OnceValue(func() map[batch]time.Duration { return typicalRunTimes(s.Ads.History, s.Now) })
+	s.finished = sync.OnceValue(func() []*Job { return readFinished(s.Ads.History, s.Now) })
+	s.typical = sync.OnceValue(func() map[batch]time.Duration { return typicalRunTimes(s.finished(), s.Now) })
 	var both sync.WaitGroup
 	both.Go(s.readSlots)
 	s.readJobs()
@@ -87,8 +90,11 @@ func (s *State) Find(id string) (*Job, error) {
 	case 1:
 		return s.jobs[found[0]], nil
 	}
-	return nil, fmt.Errorf("several schedds have a job %s; give one of %q", id, found)
+	return nil, fmt.Errorf("%w %s; give one of %q", ErrAmbiguous, id, found)
 }
+
+// ErrAmbiguous is in Find's error when an id needs its schedd.
+var ErrAmbiguous = errors.New("several schedds have a job")
 
 func (s *State) readSlots() {
 	slots := make([]Slot, len(s.Ads.Slots))
@@ -147,7 +153,7 @@ func (s *State) arrange(node *Node) {
 	for _, slot := range node.Slots {
 		slot.Machine = node.Name
 		slot.Root = slot
-		if parent := node.parentOf(slot.key); slot.Kind == Dynamic && parent != nil {
+		if parent := node.parentOf(slot); slot.Kind == Dynamic && parent != nil {
 			slot.Root = parent
 		} else {
 			slot.Index = len(s.Roots)
@@ -181,4 +187,14 @@ func (s *State) readJobs() {
 		})
 		s.Jobs = append(s.Jobs, *queues[schedd]...)
 	}
+}
+
+// Schedds names those that have jobs in their queues.
+func (s *State) Schedds() (names []string) {
+	for _, j := range s.Jobs {
+		if j.Schedd != "" && (names == nil || names[len(names)-1] != j.Schedd) {
+			names = append(names, j.Schedd)
+		}
+	}
+	return names
 }

@@ -21,6 +21,8 @@ type Usage struct {
 
 	// ScatteredCpus are the free cores of nodes that are partly in use.
 	ScatteredCpus Cores `json:"scatteredCpus"`
+	// StrandedCpus are free, but have no memory to go with them, or no GPU on a node that takes only jobs with one.
+	StrandedCpus Cores `json:"strandedCpus"`
 	// StrandedGPUs are free, but have no core or no memory to go with them.
 	StrandedGPUs GPUs   `json:"strandedGpus"`
 	Room         []Room `json:"room"`
@@ -30,7 +32,7 @@ type Usage struct {
 	HeldJobs    int `json:"heldJobs"`
 }
 
-// Room is how many jobs of one width could start now, going by cores alone.
+// Room is how many jobs of one width could start now, going by the cores that are not stranded.
 type Room struct {
 	Cpus Cores `json:"cpus"`
 	Jobs int   `json:"jobs"`
@@ -39,13 +41,8 @@ type Room struct {
 // Usage adds the pool up.
 func (s *State) Usage() Usage {
 	census := NewCensus()
-	unlisted := s.Unlisted()
 	for _, slot := range s.Slots {
-		r := census.rowOf(slot)
-		census.rows = append(census.rows, r)
-		if !unlisted[slot].IsZero() {
-			census.rows = append(census.rows, row{size: unlisted[slot], node: r.node, counts: r.counts})
-		}
+		census.rows = append(census.rows, census.rowOf(slot))
 	}
 	u := census.Usage()
 	u.SlotAds = len(s.Ads.Slots)
@@ -63,18 +60,4 @@ func (s *State) Usage() Usage {
 		}
 	}
 	return u
-}
-
-// Unlisted returns, for each partitionable slot, what is taken by jobs whose dynamic slots have no ads.
-func (s *State) Unlisted() map[*Slot]Resources {
-	taken := map[*Slot]Resources{}
-	for _, j := range s.Jobs {
-		if j.Slot == nil && j.Root != nil && j.Root.Kind == Partitionable {
-			taken[j.Root] = taken[j.Root].Plus(j.size)
-		}
-	}
-	for root, size := range taken {
-		taken[root] = size.Min(root.Total().Minus(root.Size))
-	}
-	return taken
 }

@@ -2,11 +2,13 @@ package pool
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/pool/site"
 )
 
 // Vacancy is a partitionable or static slot as it will be once some jobs have come and gone.
@@ -17,12 +19,16 @@ type Vacancy struct {
 	now       time.Time
 	free      Resources
 	gpusTaken GPUs
+	closed    reason.Code
+
+	// Nodes says how the site rounds a request up. It may be nil.
+	Nodes *site.Startd
 }
 
 // NewVacancy starts from the slot as it is, with the attributes of assume, which may be nil, put over it.
 func NewVacancy(slot *Slot, assume *classad.Ad, now time.Time) *Vacancy {
 	ad := assume.Over(slot.Ad)
-	return &Vacancy{slot: slot, ad: ad, unsized: ad, now: now, free: slot.Free()}
+	return &Vacancy{slot: slot, ad: ad, unsized: ad, now: now, free: slot.Free(), closed: slot.closed}
 }
 
 var unclaimed = classad.NewAd(
@@ -30,8 +36,57 @@ var unclaimed = classad.NewAd(
 	Set("RemoteOwner", classad.Value{}), Set("RemoteUser", classad.Value{}),
 )
 
-// Release gives back what a job held.
-func (v *Vacancy) Release(size Resources) {
+// Release gives back all that some jobs hold.
+func (v *Vacancy) Release(jobs ...*Job) {
+	var size Resources
+	var devices []string
+	for _, j := range jobs {
+		size = size.Plus(j.Size(v.now))
+		if j.Size(v.now).GPUs > 0 {
+			devices = append(devices, j.devices()...)
+		}
+	}
+	for _, tag := range CustomResources(v.slot.Ad) {
+		amount := viewOf(v.ad, v.now).amount(classad.NameOf(tag))
+		for _, j := range jobs {
+			amount += j.holds(tag, v.now)
+		}
+		v.set(Set(tag, classad.RealValue(amount)))
+	}
+	v.offerGPUs(devices)
+	v.giveBack(size)
+}
+
+func (j *Job) devices() []string {
+	if j.Slot != nil {
+		return assignedGPUs(j.Slot.Ad)
+	}
+	return assignedGPUs(j.Ad)
+}
+
+// holds returns how much the job has of a site's own resource. A static slot has it whether it is busy or not.
+func (j *Job) holds(tag string, now time.Time) float64 {
+	if j.Root != nil && j.Root.Kind == Static {
+		return 0
+	}
+	return Amount(classad.Context{My: j.Ad, Target: j.host(), Now: now}.Attr(classad.NameOf("Request" + tag)))
+}
+
+// Empty gives back everything, and wakes a node that sleeps.
+func (v *Vacancy) Empty() {
+	for _, tag := range CustomResources(v.slot.Ad) {
+		if total := v.slot.Ad.Lookup(classad.NameOf("TotalSlot" + tag)); total != nil {
+			v.set(classad.Attribute{Name: tag, Expr: total})
+		}
+	}
+	if v.slot.Asleep() {
+		v.closed = ""
+	}
+	v.offerGPUs(assignedGPUs(v.slot.Ad))
+	v.giveBack(v.slot.Total().Minus(v.free))
+}
+
+func (v *Vacancy) giveBack(size Resources) {
 	if v.slot.Kind != Partitionable {
 		v.free = v.slot.Size
 		v.ad = unclaimed.Over(v.ad)
@@ -40,8 +95,25 @@ func (v *Vacancy) Release(size Resources) {
 	v.setFree(v.free.Plus(size))
 }
 
-// Empty gives back everything.
-func (v *Vacancy) Empty() { v.Release(v.slot.Total().Minus(v.free)) }
+func (v *Vacancy) set(a classad.Attribute) {
+	v.ad = v.ad.With(a)
+	v.unsized = v.unsized.With(a)
+}
+
+// offerGPUs adds devices to those whose properties a job's RequireGPUs is tried on.
+func (v *Vacancy) offerGPUs(devices []string) {
+	available := v.ad.Lookup(attrAvailableGPUList)
+	if available == nil || len(devices) == 0 {
+		return
+	}
+	for _, r := range available.References() {
+		devices = append(devices, r.Spelling)
+	}
+	slices.Sort(devices)
+	if list, err := classad.Parse("{"+strings.Join(slices.Compact(devices), ",")+"}", classad.NewSyntax); err == nil {
+		v.set(classad.Attribute{Name: "AvailableGPUs", Expr: list})
+	}
+}
 
 // Reserve sets resources aside for a job that the slot's ad does not show yet.
 func (v *Vacancy) Reserve(size Resources) {
@@ -62,8 +134,11 @@ var (
 )
 
 // Changes reports whether Release can change an attribute of a slot.
-func Changes(name classad.Name) bool {
-	return slices.Contains(sizeNames[:], name) || unclaimed.Lookup(name) != nil
+func (s *Slot) Changes(name classad.Name) bool {
+	if slices.Contains(sizeNames[:], name) || unclaimed.Lookup(name) != nil || name == attrAvailableGPUList {
+		return true
+	}
+	return slices.ContainsFunc(CustomResources(s.Ad), func(tag string) bool { return classad.NameOf(tag) == name })
 }
 
 func (v *Vacancy) setFree(free Resources) {
@@ -80,12 +155,10 @@ func (v *Vacancy) setFree(free Resources) {
 // Take starts a job there. A startd tests the plain request but carves the rounded one.
 func (v *Vacancy) Take(job *classad.Ad) {
 	c := classad.Context{My: job, Target: v.ad, Now: v.now}
-	v.Reserve(Request(c).Rounded())
+	v.Reserve(Carved(c, v.Nodes))
 	for _, tag := range CustomResources(v.slot.Ad) {
 		if wanted := Amount(c.Attr(classad.NameOf("Request" + tag))); wanted > 0 {
-			left := Set(tag, classad.RealValue(Amount(c.Swapped().Attr(classad.NameOf(tag)))-wanted))
-			v.ad = v.ad.With(left)
-			v.unsized = v.unsized.With(left)
+			v.set(Set(tag, classad.RealValue(Amount(c.Swapped().Attr(classad.NameOf(tag)))-wanted)))
 		}
 	}
 }
@@ -108,7 +181,7 @@ func (v *Vacancy) Refusal(job *classad.Ad) reason.Reason {
 	request := Request(c)
 	lacking := v.free.Lacking(request)
 	switch {
-	case v.slot.closed != "":
+	case v.closed != "":
 		return v.slot.Closed()
 	case v.slot.Kind == Static && v.free.IsZero():
 		return reason.Of(reason.InUse)

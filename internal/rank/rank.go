@@ -2,7 +2,6 @@
 package rank
 
 import (
-	"fmt"
 	"strings"
 
 	"condor-balancer/internal/classad"
@@ -61,6 +60,8 @@ func (f Formula) String() string {
 // job's own rank, and the 2048 MiB of a bucket and 16384 speeds after it.
 var (
 	packCoarse = sum(
+		// As by default, a machine's own RANK comes first. Where that is 0 the rest stays exact.
+		term("machine", `67108864 * (MY.Rank ?: 0)`),
 		term("unclaimed", `8398850 * ifThenElse(MY.RemoteOwner =!= undefined, -1, ifThenElse(MY.Offline =?= true, 0, 1))`),
 		term(
 			"gpus",
@@ -82,53 +83,13 @@ var (
 		term("memory", `-Memory`),
 		term("speed", `1.0e5 * ifThenElse(isUndefined(cpuinfo_bogomips), 1.0, real(cpuinfo_bogomips))`),
 	)
-	stockPost = kept("stock", classad.MustParse(
-		`(RemoteOwner =?= UNDEFINED) * (ifThenElse(isUndefined(KFlops), 1000, `+
-			`KFlops) - SlotID - 1.0e10 * (Offline =?= true))`,
-	))
+	stockPost = kept("stock", classad.MustParse(config.StockPostJobRank))
 )
 
 // Stock is HTCondor's default.
 var Stock = Ranks{
-	Pre: kept(
-		"stock",
-		classad.MustParse(`(10000000 * My.Rank) + (1000000 * (RemoteOwner =?= UNDEFINED)) - (100000 * Cpus) - Memory`),
-	),
+	Pre:  kept("stock", classad.MustParse(config.StockPreJobRank)),
 	Post: stockPost,
-}
-
-// Site holds the ranks that a site has set itself. A nil one is HTCondor's default.
-type Site struct{ Pre, Post *classad.Expr }
-
-// ReadSite takes each rank from the first config that sets it.
-func ReadSite(configs ...*config.Config) (site Site, err error) {
-	site.Pre, err = siteRank(PreKnob, configs)
-	if err == nil {
-		site.Post, err = siteRank(PostKnob, configs)
-	}
-	return site, err
-}
-
-func siteRank(knob string, configs []*config.Config) (*classad.Expr, error) {
-	for _, c := range configs {
-		text, err := c.Get(knob)
-		if err != nil {
-			return nil, err
-		}
-		if text == "" {
-			continue
-		}
-		e, err := classad.Parse(text, classad.OldSyntax)
-		if err != nil {
-			macro, _ := c.Definition(knob)
-			return nil, &config.Problem{
-				Position: macro.Position,
-				Cause:    fmt.Sprintf("%s is not a ClassAd expression: %v", knob, err),
-			}
-		}
-		return e, nil
-	}
-	return nil, nil //nolint:nilnil // nil is the default
 }
 
 // Ranks are what the negotiator applies before and after a job's own rank.
@@ -139,6 +100,13 @@ type Ranks struct {
 
 // For returns the ranks that a policy leads to at a site.
 func For(choice policy.Rank, site Site) Ranks {
+	if choice.Name == policy.RankNone {
+		return untouched(site, "BALANCER_RANK is none, so the negotiator's ranks are left as they are.")
+	}
+	if choice.Name == policy.RankPack && !choice.ReplaceSite && site.Pre != nil && site.Post != nil {
+		return untouched(site, "The site's two ranks are kept, which leaves packing no say. "+
+			"BALANCER_RANK_REPLACES_SITE changes that.")
+	}
 	r := Ranks{Pre: packCoarse, Post: packFine}
 	pack := choice.Name == policy.RankPack
 	if choice.Name == policy.RankAtlas {
@@ -164,6 +132,17 @@ func For(choice policy.Rank, site Site) Ranks {
 	}
 	r.Notes = append(r.Notes, replaced(PreKnob, r.Pre, site.Pre)...)
 	r.Notes = append(r.Notes, replaced(PostKnob, r.Post, site.Post)...)
+	return r
+}
+
+func untouched(site Site, note string) Ranks {
+	r := Ranks{Pre: Stock.Pre, Post: Stock.Post, Notes: []string{note}}
+	if site.Pre != nil {
+		r.Pre = kept("site", site.Pre)
+	}
+	if site.Post != nil {
+		r.Post = kept("site", site.Post)
+	}
 	return r
 }
 

@@ -13,6 +13,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/pool/steer"
 )
 
@@ -41,6 +42,19 @@ func (p *Pool) appendSlots(ads []*classad.Ad, n *node, stamp *classad.Ad) []*cla
 		ads = append(ads, stamp.Over(p.claimAd(n.claims[i])))
 	}
 	return ads
+}
+
+// ScheddKnobs has none, since the simulated schedd has HTCondor's defaults.
+func (p *Pool) ScheddKnobs(context.Context, string) (*site.Knobs, error) { return &site.Knobs{}, nil }
+
+// Finished searches the history.
+func (p *Pool) Finished(_ context.Context, run pool.Run) (last *classad.Ad, err error) {
+	for _, ad := range slices.Backward(p.history) {
+		if steer.Text(ad, "GlobalJobId") == run.ID {
+			return ad, nil
+		}
+	}
+	return last, nil
 }
 
 // Read returns every ad, whatever is needed.

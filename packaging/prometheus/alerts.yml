@@ -8,6 +8,10 @@ groups:
       - alert: BalancerBreakerOpen
         expr: condor_balancer_breaker_open == 1
         annotations: {summary: Moves keep failing. See `condor-balancer history`.}
+      - alert: BalancerAlarm
+        expr: condor_balancer_alarm == 1
+        labels: {severity: critical}
+        annotations: {summary: "Alarm {{ $labels.kind }}: work may have been harmed. See `condor-balancer history`."}
       - alert: BalancerConfigRefused
         expr: condor_balancer_config_ok == 0
         for: 5m

@@ -9,6 +9,7 @@ import (
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/words"
 )
 
 // Gate is the budgets with what has been drawn on them.
@@ -64,6 +65,8 @@ func (g *Gate) Stopped() reason.Reason {
 	switch {
 	case g.Shut().Applies():
 		return g.Shut()
+	case len(g.Controls.Alarms) > 0:
+		return reason.Reason{Code: reason.Alarmed, Detail: words.Reason(g.Controls.Alarms[0])}
 	case g.BreakerOpen():
 		return reason.Counted(reason.BreakerOpen, g.Policy.Budget.BreakerFailures)
 	case g.Now.Before(spentUntil):
@@ -76,6 +79,9 @@ func (g *Gate) Stopped() reason.Reason {
 
 // BreakerOpen reports whether the latest moves have all failed. Once its time is up, one more failure opens it again.
 func (g *Gate) BreakerOpen() bool {
+	if len(g.Controls.Alarms) > 0 {
+		return true
+	}
 	var newestFirst []*action.Record
 	records := g.History.All()
 	for i := range records {

@@ -24,21 +24,23 @@ func (k *Keeper) RaiseFences(r *action.Record) error {
 }
 
 // TendFences renews a fence while its group is at the limit. Where prevention keeps the limit, it lifts one as soon as
-// there is room. Elsewhere a burst could overshoot again, so the fence runs its course.
+// there is room. Elsewhere a burst could overshoot again, so the fence runs its course. A pause or an alarm lifts all.
 func (k *Keeper) TendFences(stillFull []action.Pair) error {
 	p := k.Policy()
 	now := k.Now()
+	stopped := k.Shut().Applies() || k.Alarmed()
 	var kept []action.Fence
 	changed := false
 	for _, fence := range k.Journal.Controls().Fences {
 		rule := p.Rule(fence.Rule)
 		full := slices.Contains(stillFull, fence.Pair)
-		if rule == nil || rule.Mode != policy.Act || !now.Before(fence.Until) || rule.Prevented() && !full {
+		over := stopped || rule == nil || rule.Mode != policy.Act || !now.Before(fence.Until)
+		if over || rule.Prevented() && !fence.Preemptable && !full {
 			k.Log.Info("fence lifted", "rule", fence.Rule, "item", fence.Item, "group", fence.Group)
 			changed = true
 			continue
 		}
-		if full && fence.Until.Sub(now) < p.FenceTime/2 && !k.Shut().Applies() {
+		if full && fence.Until.Sub(now) < p.FenceTime/2 {
 			fence.Until = now.Add(p.FenceTime)
 			changed = true
 		}

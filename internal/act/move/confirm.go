@@ -11,6 +11,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/view/words"
 )
@@ -40,6 +41,9 @@ func (m *Mover) confirm(ctx context.Context, r *action.Record, tool string) (*po
 	if err := m.checkSkew("schedd "+r.Job.Schedd, job.Clock()); err != nil {
 		return nil, err
 	}
+	if err := m.checkRestart(ctx, job); err != nil {
+		return nil, err
+	}
 	if err := m.checkDestination(ctx, r, job); err != nil {
 		return nil, err
 	}
@@ -63,6 +67,23 @@ func (m *Mover) checkRun(ctx context.Context, r *action.Record) (*pool.Job, erro
 		return nil, objection("the job is no longer opted in")
 	}
 	return job, nil
+}
+
+// checkRestart asks for the schedd's rules again, since they may have changed since the plan.
+func (m *Mover) checkRestart(ctx context.Context, job *pool.Job) error {
+	knobs, err := m.pool.ScheddKnobs(ctx, job.Schedd)
+	if err != nil {
+		return err
+	}
+	schedd, err := site.NewSchedd(knobs)
+	if err != nil {
+		return err
+	}
+	restart := pool.Restart{Job: job, Schedd: schedd, Now: m.Now(), Wait: m.Policy().MoveTimeout}
+	if why := restart.Harm(); why.Applies() {
+		return objection("the job is now " + words.State(why))
+	}
+	return nil
 }
 
 func (m *Mover) checkSkew(whose string, theirs time.Time) error {

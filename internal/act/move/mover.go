@@ -15,6 +15,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/pool/steer"
 )
 
@@ -22,6 +23,8 @@ import (
 type Pool interface {
 	Jobs(ctx context.Context, schedd string, runs []pool.Run) ([]*classad.Ad, error)
 	Slots(ctx context.Context, startd pool.Startd) ([]*classad.Ad, error)
+	Finished(ctx context.Context, run pool.Run) (*classad.Ad, error)
+	ScheddKnobs(ctx context.Context, schedd string) (*site.Knobs, error)
 	Steer(ctx context.Context, run pool.Run, s steer.Steering) error
 	Release(ctx context.Context, run pool.Run, token string) error
 	VacateSlot(ctx context.Context, slot string) error
@@ -35,6 +38,7 @@ type Mover struct {
 	guards  *guard.Keeper
 	lease   *lease.Holder
 	pending map[uint64]*pending
+	looks   map[uint64]int // by move: how often its job was sought in a history
 
 	// vacating is held from the last look at the gate until a vacate is sent.
 	vacating sync.Mutex
@@ -50,7 +54,7 @@ type pending struct {
 
 // NewMover has no moves of its own yet, but sees those of an earlier run to their end.
 func NewMover(b *act.Balancer, p Pool, guards *guard.Keeper, holder *lease.Holder) *Mover {
-	return &Mover{Balancer: b, pool: p, guards: guards, lease: holder, pending: map[uint64]*pending{}}
+	return &Mover{Balancer: b, pool: p, guards: guards, lease: holder, pending: map[uint64]*pending{}, looks: map[uint64]int{}}
 }
 
 // AwaitVacate returns once no vacate is under way. Any later one sees the gate as it is now.
@@ -88,6 +92,11 @@ func (m *Mover) conclude(r *action.Record, outcome action.Outcome, detail string
 	r.Outcome = outcome
 	r.Detail = detail
 	r.Ended = m.Now()
+	if outcome.Alarm() != "" {
+		if err := m.raiseAlarm(r); err != nil {
+			return err
+		}
+	}
 	if err := m.Journal.Update(*r); err != nil {
 		return err
 	}

@@ -55,6 +55,8 @@ func (m *Mover) ready(r *action.Record) (bool, error) {
 		return false, objection("the balancer was interrupted before the vacate")
 	case shut.Applies():
 		return false, objection(words.Reason(shut))
+	case m.Alarmed():
+		return false, objection("an alarm has opened the breaker")
 	case r.Purpose != action.ForRule && !m.guards.Reserved(&r.Move):
 		return false, objection("the node is no longer being cleared")
 	case r.Until.Sub(m.Now()) < r.VacateTime+m.Policy().MoveTimeout/4:

@@ -64,6 +64,9 @@ func (m *Mover) follow(ctx context.Context, s *sighting) error {
 	case s.silence != nil:
 		return nil
 	case s.job == nil:
+		if outcome, detail := m.fateOfGone(ctx, r); outcome != "" {
+			return m.conclude(r, outcome, detail)
+		}
 		return m.conclude(r, action.Ended, "the job has left the queue")
 	}
 	if outcome, detail := m.judge(ctx, r, s.job); outcome != "" {
@@ -85,7 +88,8 @@ func (m *Mover) judge(ctx context.Context, r *action.Record, job *pool.Job) (act
 	case job.OnSlot() && job.Starts > r.Job.Starts:
 		return m.judgeRestart(ctx, r, job, late)
 	case !job.OnSlot() && job.Status != pool.Idle && job.Status != pool.Running:
-		return action.Ended, "the job is " + job.Status.String()
+		outcome, detail := m.fateOf(job)
+		return cmp.Or(outcome, action.Ended), cmp.Or(detail, "the job is "+job.Status.String())
 	case job.Status == pool.Idle && r.Evicts():
 		return action.Evicted, ""
 	case job.Status == pool.Idle && late:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/config"
@@ -18,20 +19,20 @@ import (
 func (e *examination) generatedConfig(ctx context.Context) {
 	behind := func(role generate.Role, kind string) (names []string) {
 		for _, d := range e.daemons[kind] {
-			if d.Fingerprint != generate.Config(role, e.settings.Policy, e.settings.Ranks).Fingerprint {
+			if d.Fingerprint != e.settings.Generated(role).Fingerprint {
 				names = append(names, d.Name)
 			}
 		}
 		return names
 	}
-	execute := generate.Config(generate.Execute, e.settings.Policy, e.settings.Ranks).Fingerprint
+	execute := e.settings.Generated(generate.Execute).Fingerprint
 	if len(e.daemons["negotiator"]) == 0 {
 		e.Fail(
 			"manager config",
 			"the collector knows no negotiator",
 			"Start the negotiator; a vacated job cannot restart without one.",
 		)
-	} else if e.current(generate.Manager, behind(generate.Manager, "negotiator")) {
+	} else if e.current(generate.Manager, behind(generate.Manager, "negotiator")) && e.settings.Ranks.Pre.Generated {
 		e.inForce(ctx, e.daemons["negotiator"], rank.PreKnob, func(value string) bool {
 			has, err := classad.Parse(value, classad.OldSyntax)
 			return err == nil && has.String() == e.settings.Ranks.Pre.Expr.String()
@@ -55,6 +56,17 @@ func (e *examination) generatedConfig(ctx context.Context) {
 		e.hosts(func(root *pool.Slot) bool { return steer.Text(root.Ad, steer.ConfigAttr) != execute }),
 	) {
 		e.overridden("START", e.hosts(func(root *pool.Slot) bool { return !root.Draining && !steer.Guardable(root.Ad) }))
+		e.holdsInForce(ctx)
+	}
+}
+
+// holdsInForce checks what makes a startd hold the job that the node's agent names.
+func (e *examination) holdsInForce(ctx context.Context) {
+	if !e.settings.Policy.Node.Agent || !e.settings.Policy.EnforcesMemory() {
+		return
+	}
+	for _, knob := range generate.HoldKnobs {
+		e.inForce(ctx, e.sampledStartds(), knob, func(value string) bool { return strings.Contains(value, steer.VerdictAttr) })
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/view/words"
 )
 
@@ -76,9 +77,13 @@ func Pool(ctx context.Context, client *tools.Client, settings *load.Settings, g 
 	e.versions()
 	e.permissions(ctx)
 	e.generatedConfig(ctx)
+	e.guardsAreOurs(ctx)
 	e.rules()
 	e.jobs(g)
 	e.Findings = append(e.Findings, Memory(e.state)...)
+	for _, alarm := range g.Controls.Alarms {
+		e.Fail("alarm", words.Reason(alarm), "Find the cause, then run `condor-balancer resume`.")
+	}
 	if why := g.Stopped(); why.Applies() {
 		e.Warn("gate", "no job is moved now: "+words.Reason(why), "")
 	} else {
@@ -114,6 +119,9 @@ func (e *examination) read(ctx context.Context) bool {
 		if err == nil {
 			e.daemons[kind], err = e.client.Daemons(ctx, kind)
 		}
+	}
+	if err == nil {
+		e.settings, err = e.settings.At(&ads.Site)
 	}
 	if err != nil {
 		e.Fail("pool", err.Error(), "Check COLLECTOR_HOST, and that `condor_status` works for this user.")
@@ -188,6 +196,13 @@ func (e *examination) jobs(g *gate.Gate) {
 	})
 	for _, gap := range ix.Gaps() {
 		e.Warn("pool", words.Reason(gap), "If this lasts, look at that daemon's log.")
+	}
+	for _, clash := range ix.Clashes() {
+		if clash.Code == reason.NegotiatorCanAbort {
+			e.Fail("site policy", words.Reason(clash), "")
+		} else {
+			e.Warn("site policy", words.Reason(clash), "")
+		}
 	}
 	movable, stay := explain.Movable(ix)
 	running := len(ix.Jobs)

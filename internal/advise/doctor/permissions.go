@@ -45,17 +45,43 @@ func (e *examination) permissions(ctx context.Context) {
 			)
 		}
 	}
-	for i, step := 0, 1+len(e.state.Roots)/sampledNodes; i < len(e.state.Roots); i += step {
-		if root := e.state.Roots[i]; !root.Offline {
-			startd := tools.Daemon{Name: root.Startd.Name, Address: root.Startd.Address}
-			need("startd", startd, "WRITE", "to hold a slot")
-			if p.Vacate == policy.VacateSlot || p.Vacate == policy.VacateAuto && tools.FindsSlots(e.state.Ads.CollectorVersion) {
-				need("startd", startd, "ADMINISTRATOR", "for condor_vacate, unless BALANCER_VACATE is job")
-			}
+	for _, startd := range e.sampledStartds() {
+		need("startd", startd, "WRITE", "to hold a slot")
+		if p.Vacate == policy.VacateSlot || p.Vacate == policy.VacateAuto && tools.FindsSlots(e.state.Ads.CollectorVersion) {
+			need("startd", startd, "ADMINISTRATOR", "for condor_vacate, unless BALANCER_VACATE is job")
 		}
 	}
 	if len(e.Findings) == before {
 		e.Pass("permissions", "the collector, each schedd and a sample of the nodes take our commands")
+	}
+}
+
+func (e *examination) sampledStartds() (startds []tools.Daemon) {
+	step := 1 + len(e.state.Roots)/sampledNodes
+	for i := 0; i < len(e.state.Roots); i += step {
+		if root := e.state.Roots[i]; !root.Offline {
+			startds = append(startds, tools.Daemon{Name: root.Startd.Name, Address: root.Startd.Address})
+		}
+	}
+	return slices.Compact(startds)
+}
+
+// guardsAreOurs looks for nodes where any user can set a guard, since WRITE is all that it takes.
+func (e *examination) guardsAreOurs(ctx context.Context) {
+	isAnyone := func(entry string) bool { return entry == "*" || entry == "*/*" || strings.HasPrefix(entry, "*@") }
+	var open []string
+	for _, startd := range e.sampledStartds() {
+		allowed, err := e.client.Setting(ctx, startd.Address, "ALLOW_WRITE_STARTD")
+		if err != nil || allowed == "" {
+			allowed, _ = e.client.Setting(ctx, startd.Address, "ALLOW_WRITE") // a startd that is down is reported above
+		}
+		if slices.ContainsFunc(config.List(allowed), isAnyone) {
+			open = append(open, startd.Name)
+		}
+	}
+	if len(open) > 0 {
+		e.Warn("guards", "ALLOW_WRITE lets any user overwrite our guards on "+some(open),
+			"Set STARTD.ALLOW_WRITE there to the pool's daemons and the balancer.")
 	}
 }
 

@@ -72,9 +72,6 @@ type Filter struct {
 	ItemsBlacklist []string `json:"itemsBlacklist,omitempty"`
 }
 
-// nullNumber is what many programs write for NaN. It would pass for the default.
-var nullNumber = regexp.MustCompile(`("globalLimit"|"weight")\s*:\s*null`)
-
 // Read parses and checks a problem. Its errors name file, line and cause.
 func Read(file string, data []byte) (*Named, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
@@ -82,13 +79,9 @@ func Read(file string, data []byte) (*Named, error) {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	if bytes.Contains(data, []byte("null")) {
-		if at := nullNumber.FindSubmatchIndex(data); at != nil {
-			return nil, fmt.Errorf(
-				"%s:%d: %s is null; give a number, or leave it out",
-				file,
-				lineAt(data, at[0]),
-				data[at[2]:at[3]],
-			)
+		if path, offset := firstNullNumber(json.NewDecoder(bytes.NewReader(data)), nil, 0); path != nil {
+			const format = "%s:%d: %s is null; give a number, or leave it out"
+			return nil, fmt.Errorf(format, file, lineAt(data, offset), strings.Join(path, "."))
 		}
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))

@@ -10,6 +10,13 @@ import (
 	"github.com/prometheus/procfs"
 )
 
+// HTCondor's default ranks, which sites often extend.
+const (
+	StockPreJobRank  = `(10000000 * My.Rank) + (1000000 * (RemoteOwner =?= UNDEFINED)) - (100000 * Cpus) - Memory`
+	StockPostJobRank = `(RemoteOwner =?= UNDEFINED) * ` +
+		`(ifThenElse(isUndefined(KFlops), 1000, KFlops) - SlotID - 1.0e10 * (Offline =?= true))`
+)
+
 // builtIns returns the defaults of HTCondor that config files commonly build on. It has a thousand more.
 func builtIns(root string, options Options) map[string]string {
 	host, _ := os.Hostname() // empty if unknown, like any undefined macro
@@ -35,6 +42,12 @@ func builtIns(root string, options Options) map[string]string {
 		"SBIN":                "$(RELEASE_DIR)/sbin",
 		"START":               "True",
 		"SUBSYSTEM":           options.Subsystem,
+
+		"NEGOTIATOR_PRE_JOB_RANK":  StockPreJobRank,
+		"NEGOTIATOR_POST_JOB_RANK": StockPostJobRank,
+		"NEGOTIATOR_CYCLE_DELAY":   "20",
+		"PREEMPTION_REQUIREMENTS":  "False",
+		"SLOT_WEIGHT":              "Cpus",
 
 		"REQUIRE_LOCAL_CONFIG_FILE":       "true",
 		"LOCAL_CONFIG_DIR_EXCLUDE_REGEXP": `^(\..*|#.*|.*(~|\.(pl|py|sh|rpmsave|rpmnew|dpkg-old|dpkg-dist|cfsaved)))$`,

@@ -18,14 +18,47 @@ type functionCall struct {
 }
 
 var functionPattern = regexp.MustCompile(
-	`^\$(ENV|INT|REAL|STRING|EVAL|SUBSTR|CHOICE|RANDOM_CHOICE|RANDOM_INTEGER|DIRNAME|BASENAME|F[abdfnpquwx]*)\(([^)]*)\)`)
+	`^\$(INT|REAL|STRING|EVAL|SUBSTR|CHOICE|RANDOM_CHOICE|RANDOM_INTEGER|DIRNAME|BASENAME|F[abdfnpquwx]*)\(([^)]*)\)`)
 
 func functionCallAt(raw string, start int) (functionCall, bool) {
+	if strings.HasPrefix(raw[start:], "$ENV(") {
+		return environmentCallAt(raw, start)
+	}
 	m := functionPattern.FindStringSubmatch(raw[start:])
 	if m == nil {
 		return functionCall{}, false
 	}
 	return functionCall{name: m[1], arguments: m[2], end: start + len(m[0])}, true
+}
+
+// environmentCallAt reads $ENV(...), whose arguments alone may hold macros and parentheses.
+func environmentCallAt(raw string, start int) (functionCall, bool) {
+	first := start + len("$ENV(")
+	depth := 1
+	for i := first; i < len(raw) && depth < maxMacroDepth; i++ {
+		switch raw[i] {
+		case '(':
+			depth++
+		case ')':
+			depth--
+		}
+		if depth == 0 {
+			return functionCall{name: "ENV", arguments: raw[first:i], end: i + 1}, true
+		}
+	}
+	return functionCall{}, false
+}
+
+func (x *expansion) environment(arguments string) (string, error) {
+	arguments, err := x.text(arguments)
+	name, fallback, hasFallback := strings.Cut(arguments, ":")
+	if value, isSet := x.config.options.getenv(name); isSet {
+		return value, err
+	}
+	if hasFallback {
+		return fallback, err
+	}
+	return "UNDEFINED", err
 }
 
 func (x *expansion) call(call functionCall) (string, error) {
@@ -34,13 +67,7 @@ func (x *expansion) call(call functionCall) (string, error) {
 	rest = strings.TrimSpace(rest)
 	switch call.name {
 	case "ENV":
-		name, fallback, hasFallback := strings.Cut(call.arguments, ":")
-		if value, ok := x.config.options.getenv(name); ok {
-			return value, nil
-		} else if hasFallback {
-			return x.text(fallback)
-		}
-		return "UNDEFINED", nil
+		return x.environment(call.arguments)
 	case "INT", "REAL", "STRING":
 		return x.formatted(call, first, rest)
 	case "EVAL":

@@ -50,6 +50,7 @@ func (o Options) getenv(name string) (string, bool) {
 type loader struct {
 	*Config
 	depth, sources int
+	dump           bool // only definitions are allowed
 }
 
 // Load reads a root file, the local files and folders that it names, and the _CONDOR_ variables of the

@@ -55,6 +55,7 @@ func (l *loader) statement(word, rest string, at Position, source *lines) error 
 		return l.define(word, strings.TrimLeft(rest[1:], " \t"), at)
 	case strings.HasPrefix(rest, "@="):
 		return l.block(word, strings.TrimSpace(rest[2:]), at, source)
+	case l.dump:
 	case slices.Contains([]string{"include", "use", "error", "warning"}, keyword) && strings.Contains(rest, ":"):
 		return l.directive(keyword, rest, at)
 	case strings.HasPrefix(rest, ":"):

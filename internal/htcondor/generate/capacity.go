@@ -2,7 +2,6 @@ package generate
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"condor-balancer/internal/classad"
@@ -68,37 +67,4 @@ func (w *writer) groupMembership(p *policy.Policy) {
 	w.extend("SUBMIT_REQUIREMENT_NAMES", "BalancerGroups")
 	w.set("SUBMIT_REQUIREMENT_BalancerGroups", text(allowed))
 	w.set("SUBMIT_REQUIREMENT_BalancerGroups_REASON", `"You are not a member of that accounting group."`)
-}
-
-// memoryPerCore turns a minimum of memory alone into the cores that the negotiator counts in.
-const memoryPerCore pool.MiB = 2048
-
-func (w *writer) groupQuotas(p *policy.Policy) {
-	if !hasQuotas(p) {
-		return
-	}
-	groups := p.Quotas.Groups
-	cores := make([]float64, len(groups))
-	nested := make([]float64, len(groups))
-	for i := len(groups) - 1; i >= 0; i-- {
-		minimum := groups[i].Minimum
-		cores[i] = float64(minimum.Cpus)
-		if cores[i] == 0 {
-			cores[i] = max(float64(minimum.GPUs), float64(minimum.Memory/memoryPerCore))
-		}
-		cores[i] = max(math.Ceil(cores[i]), nested[i])
-		if p.Quotas.Parent(i) >= 0 {
-			nested[p.Quotas.Parent(i)] += cores[i]
-		}
-	}
-	w.change(
-		"Adds to GROUP_NAMES, and replaces the quotas of these groups. Each may use what others leave, " +
-			"and all scale down in a pool that is too small.",
-	)
-	w.set("NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION", "false")
-	for i, g := range groups {
-		w.extend("GROUP_NAMES", g.Name)
-		w.set("GROUP_QUOTA_"+g.Name, fmt.Sprintf("%.0f", cores[i]))
-		w.set("GROUP_ACCEPT_SURPLUS_"+g.Name, "true")
-	}
 }

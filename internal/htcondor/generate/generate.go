@@ -8,6 +8,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/rank"
 )
@@ -45,12 +46,20 @@ type File struct {
 	Notes       []string `json:"notes"` // what it keeps and replaces of the site's config
 }
 
+// Input is all that generated config depends on.
+type Input struct {
+	Policy *policy.Policy
+	Ranks  rank.Ranks
+	Site   *site.Policy
+}
+
 // Config writes a role's config.
-func Config(role Role, p *policy.Policy, ranks rank.Ranks) File {
+func Config(role Role, in Input) File {
+	p := in.Policy
 	w := &writer{notes: []string{}}
 	switch role {
 	case Manager:
-		w.manager(p, ranks)
+		w.manager(in)
 	case Schedd:
 		w.schedd(p)
 	case Execute:
@@ -95,6 +104,16 @@ func (w *writer) line(line string) {
 }
 
 func (w *writer) set(knob, value string) { w.line(knob + " = " + value) }
+
+// when writes settings that HTCondor reads only if a condition of its config language holds.
+func (w *writer) when(condition string, write func()) {
+	w.line("if " + condition)
+	write()
+	w.line("endif")
+}
+
+// fallback sets a knob unless the site has.
+func (w *writer) fallback(knob, value string) { w.set(knob, "$("+knob+":"+value+")") }
 
 func (w *writer) extend(knob string, values ...string) {
 	w.set(knob, "$("+knob+") "+strings.Join(values, " "))

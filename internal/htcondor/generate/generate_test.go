@@ -11,7 +11,7 @@ import (
 func generated(t *testing.T, role generate.Role, config string) string {
 	t.Helper()
 	settings := pooltest.Settings(t, "BALANCER_MODE = act\n"+config)
-	return generate.Config(role, settings.Policy, settings.Ranks).Text
+	return settings.Generated(role).Text
 }
 
 func TestEachKnobReachesHTCondorsConfig(t *testing.T) {

@@ -9,6 +9,9 @@ import (
 	"condor-balancer/internal/pool/steer"
 )
 
+// HoldKnobs must all keep our term, or the job that the agent names is not held at once.
+var HoldKnobs = []string{"PREEMPT", "WANT_HOLD", "WANT_SUSPEND", "WANT_VACATE", "MAXJOBRETIREMENTTIME"}
+
 func (w *writer) nodeAgent(p *policy.Policy) {
 	n := &p.Node
 	if n.GPUs {
@@ -110,6 +113,6 @@ func (w *writer) fairSharePreemption(p *policy.Policy) {
 	w.change(
 		"Adds to PREEMPTION_REQUIREMENTS: a user with a better priority may displace an opted-in job on a preemptible node.",
 	)
-	w.set("NEGOTIATOR_CONSIDER_PREEMPTION", "true")
+
 	w.set("PREEMPTION_REQUIREMENTS", "("+text(allowed)+") =?= true || ($(PREEMPTION_REQUIREMENTS:false))")
 }

@@ -67,6 +67,9 @@ func byLimit(rule *policy.Rule, item, group *classad.Expr, value func(policy.Lim
 	return choice
 }
 
+// jobOwnerAttr is RemoteOwner, but for data slots.
+const jobOwnerAttr = "BalancerJobOwner"
+
 // startLimits counts an owner among a slot's children. ClassAds cannot count the equal members of a list, so it
 // measures how much shorter their names get without that owner's. RemoteOwner is the one attribute that a child has
 // from the moment of its claim, and that a user cannot choose.
@@ -79,7 +82,7 @@ func startLimits(rules []*policy.Rule) *classad.Expr {
 		if rule.ByOwner() {
 			key = `strcat("<", TARGET.Owner, "@")`
 		}
-		owners := classad.MustParse(`strcat("<", join("><", MY.ChildRemoteOwner) ?: "", ">")`)
+		owners := classad.MustParse(`strcat("<", join("><", MY.Child` + jobOwnerAttr + ` ?: MY.ChildRemoteOwner) ?: "", ">")`)
 		count := fill(
 			`(size(Owners) - size(replaceAll(strcat("\Q", Key), Owners, ""))) / size(Key)`,
 			bind("Owners", owners),
@@ -98,10 +101,16 @@ func startLimits(rules []*policy.Rule) *classad.Expr {
 // The concurrency limits that a job was submitted with, and those with ours added.
 const ownLimitsAttr, allLimitsAttr = "BalancerOwnLimits", "BalancerAllLimits"
 
+// cachingMap tells an expression whether the negotiator that evaluates it caches matches.
+const cachingMap = "BalancerMatchlist"
+
 // The negotiator evaluates limits for each slot only if they are no string without one, and it matches no job whose
-// limits are "".
-const limitsBySlot = `ifThenElse(TARGET.Machine =?= undefined || MY.BalancerAllLimits == "", undefined, ` +
-	`MY.BalancerAllLimits)`
+// limits are "". One that caches matches aborts when such a limit is reached, as a job's own may be in a pool that
+// lacks our manager config. There the job keeps the plain limits that it came with.
+const limitsBySlot = `ifThenElse(TARGET.Machine =?= undefined, ` +
+	`ifThenElse(isString(MY.BalancerOwnLimits) && userMap("` + cachingMap + `", "caching") =!= "false", ` +
+	`MY.BalancerOwnLimits, undefined), ` +
+	`ifThenElse(MY.BalancerAllLimits == "", undefined, MY.BalancerAllLimits))`
 
 // A family of concurrency limits has one default, so a rule has a family for each of its different numbers.
 func limitFamily(rule *policy.Rule) string {

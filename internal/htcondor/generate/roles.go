@@ -1,8 +1,10 @@
 package generate
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/steer"
@@ -12,22 +14,42 @@ import (
 // Before this version a schedd fills leftovers and reuses claims without regard to limits that depend on the slot.
 const ifOldSchedd = "if version < 24.7.3"
 
-func (w *writer) manager(p *policy.Policy, ranks rank.Ranks) {
+func (w *writer) manager(in Input) {
+	w.ranks(in.Ranks)
+	w.groupQuotas(in.Policy, in.Site)
+	w.fairSharePreemption(in.Policy)
+	switch limited := preventedBy(in.Policy, policy.PreventByLimits); {
+	case len(limited) > 0:
+		w.concurrencyLimits(limited)
+	case in.Policy.Rank.Spreads():
+		w.change("Replaces NEGOTIATOR_DEPTH_FIRST: with it, the negotiator would fill the node that the rank puts first.")
+		w.set("NEGOTIATOR_DEPTH_FIRST", "false")
+	case in.Ranks.Pre.Generated || in.Ranks.Post.Generated:
+		w.change("Replaces NEGOTIATOR_DEPTH_FIRST: without it, each node gets one job a cycle, whatever the rank.")
+		w.set("NEGOTIATOR_DEPTH_FIRST", "true")
+	}
+}
+
+func (w *writer) ranks(ranks rank.Ranks) {
 	w.change(ranks.Notes...)
+	var ours []string
 	if ranks.Pre.Generated {
 		w.set(rank.PreKnob, Escape(ranks.Pre.String()))
+		ours = append(ours, rank.PreKnob)
 	}
 	if ranks.Post.Generated {
 		w.set(rank.PostKnob, Escape(ranks.Post.String()))
+		ours = append(ours, rank.PostKnob)
 	}
-	w.groupQuotas(p)
-	w.fairSharePreemption(p)
-	limited := preventedBy(p, policy.PreventByLimits)
-	if len(limited) == 0 {
-		w.change("Replaces NEGOTIATOR_DEPTH_FIRST: without it, each node gets one job a cycle, whatever the rank.")
-		w.set("NEGOTIATOR_DEPTH_FIRST", "true")
-		return
-	}
+	w.set(rank.OursKnob, cmp.Or(strings.Join(ours, " "), "none"))
+}
+
+func (w *writer) concurrencyLimits(limited []*policy.Rule) {
+	w.change("Replaces NEGOTIATOR_MATCHLIST_CACHING: with the cache, a limit that depends on the slot aborts the negotiator.")
+	w.set("NEGOTIATOR_MATCHLIST_CACHING", "false")
+	w.section("A job looks here before it lets its own limits depend on the slot.")
+	w.extend("NEGOTIATOR_CLASSAD_USER_MAP_NAMES", cachingMap)
+	w.set("CLASSAD_USER_MAPDATA_"+cachingMap, "* caching $(NEGOTIATOR_MATCHLIST_CACHING)")
 	w.change(
 		"Replaces NEGOTIATOR_DEPTH_FIRST: the negotiator must count each match for a limit to hold, " +
 			"so a node starts one job a cycle.",
@@ -122,6 +144,12 @@ func (w *writer) execute(p *policy.Policy) {
 		w.section("A partitionable slot refuses a job whose owner is at the limit there.")
 		w.set(steer.LimitsAttr, text(startLimits(counted)))
 		w.extend("STARTD_ATTRS", steer.LimitsAttr)
+		w.section("A data slot has an owner, but runs no job.")
+		w.when("version >= 25.11", func() {
+			w.set(jobOwnerAttr, `ifThenElse(MY.IsDataSlot =?= true, "", MY.RemoteOwner ?: "")`)
+			w.extend("STARTD_ATTRS", jobOwnerAttr)
+			w.extend("STARTD_PARTITIONABLE_SLOT_ATTRS", jobOwnerAttr)
+		})
 	}
 	if len(preventedBy(p, policy.PreventByLimits)) > 0 {
 		w.change("Replaces CLAIM_WORKLIFE before 24.7.3, where a job that takes over a claim escapes the limits.")

@@ -11,6 +11,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/pool/steer"
 )
 
@@ -35,7 +36,7 @@ func (c *Client) Read(ctx context.Context, needs *pool.Needs, history bool) (*po
 		if err != nil {
 			return nil, err
 		}
-		if needs == nil || !needs.Extend(ads.Slots, ads.Jobs) && !needs.Open || attributes == nil {
+		if needs == nil || !needs.Cover(ads) && !needs.Open || attributes == nil {
 			return ads, nil
 		}
 	}
@@ -65,7 +66,7 @@ func (c *Client) read(ctx context.Context, attributes []string, history bool) (*
 	group.SetLimit(scheddsAtOnce)
 	for i, schedd := range schedds {
 		group.Go(func() error {
-			queues[i] = c.readQueue(ctx, schedd.Name, attributes, history)
+			queues[i] = c.readQueue(ctx, schedd, attributes, history)
 			return ctx.Err()
 		})
 	}
@@ -73,10 +74,13 @@ func (c *Client) read(ctx context.Context, attributes []string, history bool) (*
 		return nil, err
 	}
 	add(ads, slots)
+	c.recordNegotiator(ctx, &ads.Site)
+	c.recordStartd(ctx, &ads.Site, slots.ads)
 	for i, q := range queues {
 		if q.err != nil {
 			ads.Silent = append(ads.Silent, pool.Silence{Schedd: schedds[i].Name, Cause: q.err.Error()})
 		} else {
+			recordSchedd(&ads.Site, schedds[i].Name, q.knobs, q.unread)
 			ads.History = append(ads.History, q.history.ads...)
 			if add(ads, q.jobs) {
 				ads.Schedds = append(ads.Schedds, schedds[i].Name)
@@ -100,17 +104,36 @@ func add(ads *pool.Ads, a answer) (whole bool) {
 
 type queue struct {
 	jobs, history answer
+	knobs         *site.Knobs
 	err           error
+	unread        error // why there are no knobs
 }
 
 // readQueue asks one schedd by name. With -global, only the last schedd's failure would show.
-func (c *Client) readQueue(ctx context.Context, schedd string, attributes []string, history bool) (q queue) {
-	q.jobs, q.err = c.queue(ctx, schedd, attributes)
-	if q.err == nil && history && len(q.jobs.ads) > 0 {
-		// Without a history there are no typical run times, and nothing else is lost.
-		q.history, _ = c.queryUsers(ctx, "condor_history", pool.HistoryAttributes, "-name", schedd, "-limit", historyDepth)
+func (c *Client) readQueue(ctx context.Context, schedd Daemon, attributes []string, history bool) (q queue) {
+	q.jobs, q.err = c.queue(ctx, schedd.Name, attributes)
+	if q.err != nil {
+		return q
+	}
+	q.knobs, q.unread = c.knobs(ctx, site.OfSchedd, schedd.Address)
+	if history {
+		// Without a history there are no typical run times and no failing nodes, and nothing else is lost.
+		selection := []string{"-name", schedd.Name, "-limit", historyDepth}
+		q.history, _ = c.queryUsers(ctx, "condor_history", pool.HistoryAttributes, selection...)
 	}
 	return q
+}
+
+// Finished returns the last ad of a job that has left the queue, or nil if the schedd's history does not have it.
+func (c *Client) Finished(ctx context.Context, run pool.Run) (last *classad.Ad, err error) {
+	if err := checked(safeName, run.Schedd); err != nil {
+		return nil, err
+	}
+	ads, err := whole(c.query(ctx, "condor_history", nil, "-name", run.Schedd, run.Number(), "-limit", "1"))
+	if len(ads) > 0 && steer.Text(ads[0], "GlobalJobId") == run.ID {
+		last = ads[0]
+	}
+	return last, err
 }
 
 func (c *Client) queue(ctx context.Context, schedd string, attributes []string, selection ...string) (answer, error) {
@@ -145,17 +168,24 @@ func whole(a answer, err error) ([]*classad.Ad, error) {
 }
 
 // Daemon is what a daemon's ad says of it.
-type Daemon struct{ Name, Address, Version, Fingerprint string }
+type Daemon struct {
+	Name, Address, Version, Fingerprint string
+	Started                             time.Time
+}
 
 // Daemons lists the daemons of one kind: collector, schedd or negotiator.
 func (c *Client) Daemons(ctx context.Context, kind string) ([]Daemon, error) {
-	a, err := c.query(ctx, "condor_status", []string{"Name", "MyAddress", "CondorVersion", steer.ConfigAttr}, "-"+kind)
+	attributes := []string{"Name", "MyAddress", "CondorVersion", "DaemonStartTime", steer.ConfigAttr}
+	a, err := c.query(ctx, "condor_status", attributes, "-"+kind)
 	var daemons []Daemon
 	for _, ad := range a.ads {
-		daemons = append(
-			daemons,
-			Daemon{steer.Text(ad, "Name"), steer.Text(ad, "MyAddress"), pool.Version(ad), steer.Text(ad, steer.ConfigAttr)},
-		)
+		daemons = append(daemons, Daemon{
+			Name:        steer.Text(ad, "Name"),
+			Address:     steer.Text(ad, "MyAddress"),
+			Version:     pool.Version(ad),
+			Fingerprint: steer.Text(ad, steer.ConfigAttr),
+			Started:     steer.Moment(ad, classad.NameOf("DaemonStartTime")),
+		})
 	}
 	slices.SortFunc(daemons, func(a, b Daemon) int { return strings.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(daemons, func(a, b Daemon) bool { return a.Name == b.Name }), err

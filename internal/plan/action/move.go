@@ -75,6 +75,8 @@ type Fence struct {
 	Pair
 	Member  string        `json:"member"` // a ClassAd expression in old syntax, as a slot writes it
 	Startds []pool.Startd `json:"startds"`
+	// Preemptable is true if the group could get past the rule's prevention there, so that only the fence keeps it out.
+	Preemptable bool `json:"preemptable,omitempty"`
 	// Lasting is true if it should outlive the move.
 	Lasting bool      `json:"lasting,omitempty"`
 	Until   time.Time `json:"until,omitzero"` // of a lasting one, once it stands by itself

@@ -1,6 +1,10 @@
 package action
 
-import "time"
+import (
+	"time"
+
+	"condor-balancer/internal/pool/reason"
+)
 
 // Stage is how far a move has got. It is recorded before the step that it names.
 type Stage string
@@ -29,10 +33,26 @@ const (
 	Elsewhere Outcome = "elsewhere" // it started on a third host
 	Stuck     Outcome = "stuck"     // it had not started by the deadline
 	Unknown   Outcome = "unknown"   // its schedd did not answer before the deadline
+
+	// These are alarms. They may take the place of another outcome for as long as the job is watched.
+	Removed   Outcome = "removed" // by a policy, and not by a person
+	Held      Outcome = "held"    // likewise
+	JobFailed Outcome = "failed"  // it exited badly
 )
 
 // Outcomes lists them all.
-var Outcomes = []Outcome{Landed, Evicted, Ended, Withdrawn, Aborted, Stayed, Returned, Elsewhere, Stuck, Unknown}
+var Outcomes = []Outcome{
+	Landed, Evicted, Ended, Withdrawn, Aborted, Stayed, Returned, Elsewhere, Stuck, Unknown, Removed, Held, JobFailed,
+}
+
+// Alarm returns the alarm that the outcome raises, or "".
+func (o Outcome) Alarm() reason.Code {
+	return map[Outcome]reason.Code{
+		Removed:   reason.MovedJobRemoved,
+		Held:      reason.MovedJobHeld,
+		JobFailed: reason.MovedJobFailed,
+	}[o]
+}
 
 // Succeeded reports whether the move did what it was for.
 func (o Outcome) Succeeded() bool { return o == Landed || o == Evicted }
@@ -50,6 +70,9 @@ type Record struct {
 	Outcome Outcome `json:"outcome,omitempty"`
 	Detail  string  `json:"detail,omitempty"`
 	Tool    string  `json:"tool,omitempty"`
+	// Earlier is the outcome that an alarm took the place of, and Alarmed is when.
+	Earlier Outcome   `json:"earlier,omitempty"`
+	Alarmed time.Time `json:"alarmed,omitzero"`
 
 	Began   time.Time `json:"began"`
 	Until   time.Time `json:"until"` // when all that it put on the pool expires
@@ -68,6 +91,9 @@ type Controls struct {
 	Paused      bool      `json:"paused"`
 	PauseReason string    `json:"pauseReason,omitempty"`
 	Resumed     time.Time `json:"resumed,omitzero"` // failures before this do not count toward the breaker
+
+	// Alarms has the first of each kind since then.
+	Alarms []reason.Reason `json:"alarms,omitempty"`
 
 	// Spent is a moment at which every budget is taken to have been used up, since what happened before is unknown.
 	Spent       time.Time `json:"spent,omitzero"`

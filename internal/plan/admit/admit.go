@@ -39,6 +39,8 @@ type admission struct {
 	queue      *match.Queue
 	submitters *submitters
 	headroom   *headroom
+	borders    *borders
+	openings   *openings
 	room       pool.Resources // what may still be admitted
 }
 
@@ -47,7 +49,16 @@ func Plan(ix *index.Index, d *draft.Draft, queue *match.Queue) *Result {
 	if !ix.Policy.Admission.On {
 		return nil
 	}
-	a := &admission{ix: ix, draft: d, queue: queue, submitters: newSubmitters(ix), headroom: newHeadroom(ix)}
+	a := &admission{
+		ix:         ix,
+		draft:      d,
+		queue:      queue,
+		submitters: newSubmitters(ix, queue.Total),
+		headroom:   newHeadroom(ix),
+		borders:    newBorders(ix),
+		openings:   newOpenings(queue),
+	}
+	a.Assumed = a.borders.assumed()
 	a.Limit = a.limit()
 	a.countRunning()
 	stalled := a.countIdle()
@@ -74,11 +85,9 @@ func (a *admission) limit() pool.Resources {
 // unknown.
 func (a *admission) countRunning() {
 	state := a.ix.State
-	a.Assumed = true
 	for _, j := range state.Jobs {
-		a.Assumed = a.Assumed && !steer.UnderAdmission(j.Ad)
 		onCountedSlot := j.Root != nil && !a.queue.Size(j.Root).IsZero()
-		if onCountedSlot || j.Starting(state.Now) {
+		if (onCountedSlot || j.Starting(state.Now)) && !a.borders.isForeign(j) {
 			size := j.Size(state.Now)
 			a.Used = a.Used.Plus(size)
 			a.submitters.of(j).add(size)
@@ -103,14 +112,23 @@ func (a *admission) countIdle() (stalled pool.Resources) {
 	for i, j := range a.queue.Jobs {
 		class := a.queue.Classes[i]
 		size := class.Request.Times(float64(j.Hosts(now)))
-		if a.Assumed || steer.WaitsUntil(j.Ad).After(now) {
-			a.submitters.enqueue(j, size, class.Runnable)
+		waits := a.Assumed || steer.WaitsUntil(j.Ad).After(now)
+		outside := a.borders.isForeign(j) || a.borders.bringsItsOwnRoom(j, class)
+		switch {
+		case waits && !a.ix.Policy.Governs(j.Schedd):
+			continue
+		case waits && outside:
+			a.New = append(a.New, j.ID)
+			continue
+		case waits:
+			a.submitters.enqueue(j, size, class)
 			continue
 		}
 		a.Already = append(a.Already, j.ID)
-		if !class.Runnable || a.headroom.take(j).Applies() {
+		if outside || !class.Runnable || a.headroom.take(j).Applies() {
 			continue
 		}
+		a.openings.expect(class)
 		a.Backlog = a.Backlog.Plus(size)
 		a.submitters.of(j).add(size)
 		if now.Sub(steer.Moment(j.Ad, admittedAttr)) > a.ix.Policy.Admission.Ageing {
@@ -155,6 +173,10 @@ func (a *admission) widestAged(turns *turns) (aged *unit) {
 // consider admits a unit, or says why it waits. kept is room that it must leave.
 func (a *admission) consider(u *unit, kept pool.Resources) reason.Reason {
 	why := a.whyNotNow(u, kept)
+	fillsOpening := why.Code == reason.BacklogFull && kept.IsZero() && a.couldStartAtOnce(u)
+	if fillsOpening {
+		why = reason.None
+	}
 	if !why.Applies() {
 		why = a.headroom.take(u.jobs[0])
 	}
@@ -168,11 +190,20 @@ func (a *admission) consider(u *unit, kept pool.Resources) reason.Reason {
 	for _, j := range u.jobs {
 		a.New = append(a.New, j.ID)
 	}
+	for i := 0; i < len(u.jobs) && !fillsOpening; i++ {
+		a.openings.expect(u.class)
+	}
 	u.admitted = true
 	u.submitter.add(u.size)
 	a.room = a.room.Minus(u.size)
 	a.Backlog = a.Backlog.Plus(u.size)
 	return reason.None
+}
+
+// couldStartAtOnce takes an opening for a unit of one job.
+func (a *admission) couldStartAtOnce(u *unit) bool {
+	single := len(u.jobs) == 1 && u.size == u.class.Request
+	return single && len(a.New) < a.ix.Policy.Admission.PerCycle && a.openings.take(u.class)
 }
 
 func (a *admission) whyNever(u *unit) reason.Reason {

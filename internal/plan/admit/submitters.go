@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"condor-balancer/internal/plan/index"
+	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/match"
 )
 
 // unit is work that is admitted whole or not at all.
@@ -13,6 +15,7 @@ type unit struct {
 	submitter *submitter
 	jobs      []*pool.Job
 	single    [1]*pool.Job // backs jobs for a unit of one, which nearly all are
+	class     *match.Class // of its last job
 	size      pool.Resources
 	position  int // in the queue
 	priority  float64
@@ -72,14 +75,16 @@ func (s *submitter) owed(wanted pool.Resources) pool.Resources {
 // submitters sorts jobs by whose they are.
 type submitters struct {
 	ix      *index.Index
+	groups  []policy.Quota
 	quotaOf func(group string) int
 	byName  map[string]*submitter
 	all     []*submitter
 	units   map[unitKey]*unit // those that may have several jobs
 }
 
-func newSubmitters(ix *index.Index) *submitters {
+func newSubmitters(ix *index.Index, total pool.Resources) *submitters {
 	return &submitters{
+		groups:  ix.Policy.Quotas.In(total).Groups,
 		ix:      ix,
 		quotaOf: ix.Policy.Quotas.Finder(),
 		byName:  map[string]*submitter{},
@@ -90,7 +95,7 @@ func newSubmitters(ix *index.Index) *submitters {
 func (all *submitters) of(j *pool.Job) *submitter {
 	name := j.Owner
 	var minimum pool.Resources
-	if groups := all.ix.Policy.Quotas.Groups; len(groups) > 0 {
+	if groups := all.groups; len(groups) > 0 {
 		if i := all.quotaOf(j.AccountingGroup(all.ix.Now)); i >= 0 {
 			name = "group " + groups[i].Name
 			minimum = groups[i].Minimum
@@ -106,7 +111,7 @@ func (all *submitters) of(j *pool.Job) *submitter {
 }
 
 // enqueue adds a waiting job to its unit.
-func (all *submitters) enqueue(j *pool.Job, size pool.Resources, runnable bool) {
+func (all *submitters) enqueue(j *pool.Job, size pool.Resources, class *match.Class) {
 	var u *unit
 	if key, shared := all.keyOf(j); !shared {
 		u = all.newUnit(j)
@@ -118,7 +123,8 @@ func (all *submitters) enqueue(j *pool.Job, size pool.Resources, runnable bool) 
 	}
 	u.jobs = append(u.jobs, j)
 	u.size = u.size.Plus(size)
-	u.runnable = u.runnable && runnable
+	u.class = class
+	u.runnable = u.runnable && class.Runnable
 }
 
 func (all *submitters) keyOf(j *pool.Job) (key unitKey, shared bool) {

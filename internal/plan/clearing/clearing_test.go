@@ -18,7 +18,7 @@ import (
 func nodesOf(t *testing.T, p *Pool, config string) *clearing.Nodes {
 	t.Helper()
 	ix := index.New(Scenario{Pool: p, Config: config}.Input(t))
-	return clearing.NewNodes(ix, draft.New(ix), match.NewQueue(ix.State, func(*pool.Slot) bool { return true }))
+	return clearing.NewNodes(ix, draft.New(ix), match.NewQueue(ix.State, func(*pool.Slot) bool { return true }, nil))
 }
 
 // endsIn is the declared run time of an hour-old job.

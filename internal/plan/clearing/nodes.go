@@ -3,11 +3,14 @@
 package clearing
 
 import (
+	"slices"
+
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/draft"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/match"
+	"condor-balancer/internal/pool/steer"
 )
 
 // Nodes is the pool's root slots, as room to be had.
@@ -70,6 +73,16 @@ func (n *Nodes) Cheapest(need Need, suits func(*pool.Slot) bool) (best Option, f
 		}
 	}
 	return best, found
+}
+
+// WouldStart reports whether a job could start on a root slot once some others, and those that the draft moves, have
+// left. They may hold what Assess does not count: a GPU of the right kind, or a resource of the site's own.
+func (n *Nodes) WouldStart(class *match.Class, root *pool.Slot, leavers []*pool.Job) bool {
+	vacancy := pool.NewVacancy(root, steer.Unguarded, n.ix.Now)
+	if gone := slices.Concat(leavers, n.draft.Leavers(root)); len(gone) > 0 {
+		vacancy.Release(gone...)
+	}
+	return vacancy.Takes(class.Ad)
 }
 
 // Reserve puts a new or a standing reservation in the draft. It returns that, and the moves of the option's leavers.

@@ -81,6 +81,7 @@ func newDestinations(ix *index.Index, mayMove func(object int) bool) *Destinatio
 func vacancyOf(ix *index.Index, container int) *pool.Vacancy {
 	root := ix.Roots[container]
 	v := pool.NewVacancy(root, steer.Unguarded, ix.Now)
+	v.Nodes = ix.Site.Startd
 	for _, object := range ix.Residents[container] {
 		j := ix.Jobs[object]
 		if j.Slot != nil {
@@ -170,6 +171,9 @@ func (d *Destinations) refusal(object, container int) reason.Reason {
 	if why := ix.UnknownCount(object, container); why.Applies() {
 		return why
 	}
+	if ix.Outranked(d.adOf(object), ix.Roots[container]) {
+		return reason.Of(reason.Outranked)
+	}
 	at := classAt{d.matching.of(object), container}
 	why, known := d.refusals[at]
 	if !known {
@@ -183,15 +187,15 @@ func (d *Destinations) withoutMovableJobs(container int) *pool.Vacancy {
 	if d.emptied[container] != nil {
 		return d.emptied[container]
 	}
-	var freed pool.Resources
+	var movable []*pool.Job
 	for _, object := range d.ix.Residents[container] {
 		if d.mayMove(object) {
-			freed = freed.Plus(d.ix.Jobs[object].Size(d.ix.Now))
+			movable = append(movable, d.ix.Jobs[object])
 		}
 	}
 	v := *d.vacancies[container]
-	if freed.Cpus > 0 {
-		v.Release(freed)
+	if len(movable) > 0 {
+		v.Release(movable...)
 	}
 	d.emptied[container] = &v
 	return &v

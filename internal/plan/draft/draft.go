@@ -65,6 +65,16 @@ func (d *Draft) Residents(root *pool.Slot) []*pool.Job {
 	return jobs
 }
 
+// Leavers returns the jobs that the draft moves off a root slot.
+func (d *Draft) Leavers(root *pool.Slot) (jobs []*pool.Job) {
+	for _, object := range d.ix.Residents[root.Index] {
+		if d.leaving[object] {
+			jobs = append(jobs, d.ix.Jobs[object])
+		}
+	}
+	return jobs
+}
+
 // Movable reports whether a running job may be moved.
 func (d *Draft) Movable(j *pool.Job) bool {
 	object := d.ix.Object(j)
@@ -74,8 +84,12 @@ func (d *Draft) Movable(j *pool.Job) bool {
 	return !d.ix.WhyStays(object).Applies()
 }
 
-// Permits reports whether the rules and their fences would let one more job like this start on a root slot.
+// Permits reports whether the rules and their fences would let one more job like this start on a root slot, and the
+// node's RANK would let it stay.
 func (d *Draft) Permits(j *pool.Job, root *pool.Slot) bool {
+	if d.ix.Outranked(j.Ad, root) {
+		return false
+	}
 	for i, rule := range d.ix.Rules {
 		item := rule.Solver.Items[root.Index]
 		group, governed := rule.GroupOf(j)

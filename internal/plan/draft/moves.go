@@ -3,6 +3,7 @@ package draft
 import (
 	"time"
 
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/index"
@@ -46,7 +47,8 @@ func (d *Draft) record(step Step, fenceSource bool) action.Move {
 	m.Leaves = []action.Pair{{Item: m.From.Machine}}
 	if step.To != ix.Nowhere() {
 		m.To = action.RefOf(ix.Roots[step.To])
-		d.arrived[step.To] = d.arrived[step.To].Plus(j.Request(ix.Now).Rounded())
+		arrival := classad.Context{My: j.Ad, Target: ix.Roots[step.To].Ad, Now: ix.Now}
+		d.arrived[step.To] = d.arrived[step.To].Plus(pool.Carved(arrival, ix.Site.Startd))
 		if !d.arrivalsFit(step.To, pool.Resources{}) {
 			m.Enters = []action.Pair{{Item: m.To.Machine}}
 		}
@@ -96,8 +98,9 @@ func (d *Draft) guardCounts(m *action.Move, step Step, ruleNumber int, fenceSour
 
 func (d *Draft) fence(rule *index.Rule, pair groupcount.Pair) action.Fence {
 	return action.Fence{
-		Pair:    rule.Names(pair),
-		Member:  rule.Member(pair.Group),
-		Startds: d.ix.Fenceable(rule, pair.Item),
+		Pair:        rule.Names(pair),
+		Member:      rule.Member(pair.Group),
+		Startds:     d.ix.Fenceable(rule, pair.Item),
+		Preemptable: d.ix.Preemptable(rule, pair.Item),
 	}
 }

@@ -76,7 +76,7 @@ func (t *Trial) Try(m groupcount.Move) (step Step, fits bool) {
 	}
 	t.pending = append(t.pending, step)
 	t.change(m.To, func(v *pool.Vacancy) { v.Take(job) })
-	t.change(m.From, func(v *pool.Vacancy) { v.Release(t.ix.Jobs[m.Object].Size(t.ix.Now)) })
+	t.change(m.From, func(v *pool.Vacancy) { v.Release(t.ix.Jobs[m.Object]) })
 	return step, true
 }
 

@@ -2,6 +2,7 @@
 package explain
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -59,6 +60,9 @@ type KeptOut struct {
 // Job explains the job that a person's id means. ix is the index of the plan's input; history may be newer.
 func Job(id string, ix *index.Index, p *plan.Plan, history *action.History) (Explanation, error) {
 	j, notQueued := ix.State.Find(id)
+	if errors.Is(notQueued, pool.ErrAmbiguous) {
+		return Explanation{}, notQueued
+	}
 	if j == nil {
 		return fromJournal(id, history, notQueued)
 	}

@@ -1,6 +1,8 @@
 package index
 
 import (
+	"strings"
+
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/pool/reason"
 )
@@ -79,6 +81,12 @@ func (ix *Index) UnknownCount(object, container int) reason.Reason {
 // Gaps lists the parts of the pool that are unknown.
 func (ix *Index) Gaps() (gaps []reason.Reason) {
 	ads := ix.State.Ads
+	if len(ads.Slots) == 0 {
+		gaps = append(gaps, reason.Of(reason.NoSlotAds))
+	}
+	for _, u := range ix.Site.Unread {
+		gaps = append(gaps, reason.Reason{Code: reason.PolicyUnread, Name: u.Daemon, Detail: u.Cause})
+	}
 	if !ads.HasJobs {
 		gaps = append(gaps, reason.Of(reason.NoJobAds))
 	}
@@ -103,5 +111,37 @@ func (ix *Index) Gaps() (gaps []reason.Reason) {
 	if lost := len(ix.Residents[ix.Nowhere()]); lost > 0 {
 		gaps = append(gaps, reason.Counted(reason.JobsWithoutNode, lost))
 	}
+	return append(gaps, ix.rulesWithoutJobs()...)
+}
+
+// rulesWithoutJobs finds the rules that count nothing although jobs run. Most likely an attribute is misspelt.
+func (ix *Index) rulesWithoutJobs() (gaps []reason.Reason) {
+	if len(ix.Jobs) == len(ix.Residents[ix.Nowhere()]) {
+		return nil
+	}
+	for _, rule := range ix.Rules {
+		if !ix.countsAny(rule) {
+			terms := rule.Partition.String() + " and " + rule.Scope.String()
+			gaps = append(gaps, reason.Reason{Code: reason.RuleGovernsNone, Name: rule.Name, Detail: terms})
+		}
+	}
 	return gaps
+}
+
+func (ix *Index) countsAny(rule *Rule) bool {
+	for object := range ix.Jobs {
+		if _, counts := rule.PairAt(object, ix.Home(object)); counts && rule.Amount(object) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Assumptions says for which daemons the config stood in.
+func (ix *Index) Assumptions() []reason.Reason {
+	daemons := ix.Site.Assumed(ix.State.Schedds())
+	if len(daemons) == 0 {
+		return nil
+	}
+	return []reason.Reason{reason.Named(reason.PolicyAssumed, strings.Join(daemons, ", "))}
 }

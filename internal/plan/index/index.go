@@ -12,6 +12,7 @@ import (
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/rank"
 )
 
@@ -21,8 +22,18 @@ type Input struct {
 	Ranks    rank.Ranks
 	Finisher groupcount.Finisher // may be nil
 	State    *pool.State
+	// Site is the pool's own policy. WithSite fills it in.
+	Site     *site.Policy
 	History  *action.History // may be nil
 	Controls action.Controls
+}
+
+// WithSite returns the input with the policy that the pool's ads record, or else the one that the config assumes.
+func (in Input) WithSite() Input {
+	if in.Site == nil {
+		in.Site = in.State.Ads.Site.Policy(in.Policy.StandIn)
+	}
+	return in
 }
 
 // Index may be read from several goroutines.
@@ -42,11 +53,12 @@ type Index struct {
 
 	slotFacts
 	jobFacts
+	negotiatorFacts
 }
 
 // New counts the pool's jobs under each rule.
 func New(in Input) *Index {
-	ix := &Index{Input: in, Now: in.State.Now, Roots: in.State.Roots}
+	ix := &Index{Input: in.WithSite(), Now: in.State.Now, Roots: in.State.Roots}
 	ix.numberJobs()
 	for i := range in.Policy.Rules {
 		rule := ix.newRule(&in.Policy.Rules[i])
@@ -55,6 +67,7 @@ func New(in Input) *Index {
 	}
 	ix.start = groupcount.NewReplay(&ix.problem, ix.SolverOptions())
 	ix.Breaches = ix.start.Breaches()
+	ix.surveyNegotiator()
 	ix.surveySlots()
 	ix.surveyJobs()
 	return ix

@@ -2,7 +2,6 @@ package index
 
 import (
 	"slices"
-	"strings"
 
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/pool"
@@ -14,23 +13,12 @@ import (
 type jobFacts struct {
 	// NoSteering is true if no running job has our config. The plan then assumes that all have it.
 	NoSteering bool
-
-	contested map[string]bool // the site's concurrency limits that idle jobs wait for
 }
 
 func (ix *Index) surveyJobs() {
 	doubtful := ix.doubtfulObjects()
 	for _, rule := range ix.Rules {
 		rule.doubt = ix.doubtOf(rule, doubtful)
-	}
-	ix.contested = map[string]bool{}
-	for _, j := range ix.State.Jobs {
-		if j.Status != pool.Idle {
-			continue
-		}
-		for _, limit := range j.ConcurrencyLimits(ix.Now) {
-			ix.contested[limit] = !strings.HasPrefix(limit, steer.LimitPrefix)
-		}
 	}
 	ix.NoSteering = !slices.ContainsFunc(ix.Jobs, func(j *pool.Job) bool { return steer.Steerable(j.Ad) })
 }
@@ -43,6 +31,8 @@ func (ix *Index) WhyStays(object int) reason.Reason {
 		return reason.Of(reason.NoJobAd)
 	case ix.Home(object) == ix.Nowhere():
 		return reason.Of(reason.NodeUnknown)
+	case !ix.Policy.Governs(j.Schedd):
+		return reason.Of(reason.NotGoverned)
 	case j.SetAside():
 		return reason.Of(reason.SetAside)
 	case ix.State.EndsWithin(j, ix.Policy.RunTime, ix.Policy.WaitTime):
@@ -63,16 +53,23 @@ func (ix *Index) whyRestartIsUnsafe(j *pool.Job) reason.Reason {
 	if why := j.Fragile(ix.Now); why.Applies() {
 		return why
 	}
-	isContested := func(limit string) bool { return ix.contested[limit] }
+	if daemon := ix.Site.UnreadFor(j.Schedd); daemon != "" {
+		return reason.Named(reason.PolicyUnknown, daemon)
+	}
+	restart := pool.Restart{Job: j, Schedd: ix.Site.Schedd(j.Schedd), Now: ix.Now, Wait: ix.Policy.MoveTimeout}
+	if end := ix.State.ExpectedEnd(j, ix.Policy.RunTime); !end.IsZero() {
+		restart.RunTime = end.Sub(j.Started)
+	}
+	if why := restart.Harm(); why.Applies() {
+		return why
+	}
 	switch {
 	case !ix.Policy.WaiveRetirement && j.RetirementLeft(ix.Now) > 0:
 		return reason.Of(reason.InRetirement)
 	case !ix.NoSteering && !steer.Steerable(j.Ad):
 		return reason.Of(reason.NotSteerable)
-	case slices.ContainsFunc(j.ConcurrencyLimits(ix.Now), isContested):
-		return reason.Of(reason.ContestedLimit)
 	}
-	return reason.None
+	return ix.whyNotRematched(j)
 }
 
 // asSource turns why a slot is unusable into why its jobs stay.

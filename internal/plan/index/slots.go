@@ -1,8 +1,8 @@
 package index
 
 import (
-	"cmp"
 	"slices"
+	"sync"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
@@ -15,12 +15,14 @@ type slotFacts struct {
 	// NoGuards is true if no node has our config. The plan then assumes that all have it.
 	NoGuards bool
 
-	unusable    []reason.Code   // by container: why it can be neither end of a move
-	troubles    []string        // by container: what the node's agent complains of
-	reserved    []bool          // by container: an earlier cycle's reservation stands
-	distrusted  map[string]bool // by host, in lower case
-	obeysGuards map[string]bool // by startd
-	sharedHosts map[string]bool // the hosts with several root slots
+	unusable       []reason.Code          // by container: why it can be neither end of a move
+	troubles       []string               // by container: what the node's agent complains of
+	reserved       []bool                 // by container: an earlier cycle's reservation stands
+	distrusted     map[string]bool        // by host, in lower case
+	failing        func() map[string]bool // by host, in lower case
+	obeysGuards    map[string]bool        // by startd
+	rankingStartds map[string]bool        // those that preempt by rank
+	sharedHosts    map[string]bool        // the hosts with several root slots
 }
 
 var troubleAttr = classad.NameOf(steer.TroubleAttr)
@@ -28,6 +30,8 @@ var troubleAttr = classad.NameOf(steer.TroubleAttr)
 func (ix *Index) surveySlots() {
 	ix.distrusted = ix.History.Distrusted(ix.Policy.Budget.CoolDown, ix.Now)
 	ix.obeysGuards = map[string]bool{}
+	ix.failing = sync.OnceValue(ix.State.FailingHosts)
+	ix.rankingStartds = map[string]bool{}
 	ix.sharedHosts = map[string]bool{}
 	ix.troubles = make([]string, len(ix.Roots))
 	guardable := make([]bool, len(ix.Roots))
@@ -35,6 +39,9 @@ func (ix *Index) surveySlots() {
 		guardable[container] = steer.Guardable(root.Ad)
 		if guardable[container] && !ix.stale(root) {
 			ix.obeysGuards[root.Startd.Name] = true
+		}
+		if ix.PreemptsByRank(root) {
+			ix.rankingStartds[root.Startd.Name] = true
 		}
 		if container > 0 && ix.Roots[container-1].Machine == root.Machine {
 			ix.sharedHosts[root.Machine] = true
@@ -83,6 +90,10 @@ func (ix *Index) WhyClosed(container int) reason.Reason {
 		return root.Closed()
 	case ix.troubles[container] != "":
 		return reason.Reason{Code: reason.InTrouble, Detail: ix.troubles[container]}
+	case !ix.Offered(root):
+		return reason.Of(reason.NotOffered)
+	case ix.fails(root):
+		return reason.Of(reason.FailsJobs)
 	case ix.reserved[container]:
 		return reason.Of(reason.Reserved)
 	case ix.distrusted[classad.Fold(root.Machine)]:
@@ -93,7 +104,12 @@ func (ix *Index) WhyClosed(container int) reason.Reason {
 
 // Reservable reports whether a reservation on a root slot would work, and be of use.
 func (ix *Index) Reservable(root *pool.Slot) bool {
-	return cmp.Or(string(ix.unusable[root.Index]), ix.troubles[root.Index]) == ""
+	return ix.unusable[root.Index] == "" && ix.troubles[root.Index] == "" && !ix.fails(root)
+}
+
+func (ix *Index) fails(root *pool.Slot) bool {
+	failing := ix.failing()
+	return len(failing) > 0 && failing[classad.Fold(root.Machine)]
 }
 
 // SharesHost reports whether a root slot has others beside it on its host.

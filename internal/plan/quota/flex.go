@@ -190,6 +190,10 @@ func (s *stage) leaversFor(g *group, r reservation, owed pool.Resources) []*pool
 	asked := g.Demand.Min(owed).Max(widest)
 	urgent := r.Size.Min(g.usedOn[r.root.Index].Plus(asked))
 	option, _ := s.nodes.Assess(r.root, s.need(g, urgent))
+	gains := func(c idleClass) bool { return s.nodes.WouldStart(c.Class, r.root, option.Leavers) }
+	if option.Leavers == nil || !slices.ContainsFunc(g.idle, gains) {
+		return nil
+	}
 	return option.Leavers
 }
 

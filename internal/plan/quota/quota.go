@@ -71,7 +71,7 @@ type stage struct {
 
 // Plan keeps, resizes, adds and releases the groups' reservations.
 func Plan(ix *index.Index, d *draft.Draft, nodes *clearing.Nodes) Result {
-	s := &stage{ix: ix, draft: d, nodes: nodes, quotas: &ix.Policy.Quotas}
+	s := &stage{ix: ix, draft: d, nodes: nodes, quotas: ix.Policy.Quotas.In(nodes.Queue.Total)}
 	if len(s.quotas.Groups) == 0 {
 		return Result{}
 	}
@@ -130,8 +130,18 @@ func (s *stage) countJobs() {
 			eachGroupOf(j, func(g *group) { g.addRunning(j, j.Size(now)) })
 		}
 	}
+	// A limit or a quota of the site's may let only some of a class start. No room is kept for the rest.
+	startable := map[*match.Class]float64{}
 	for i, j := range s.nodes.Queue.Jobs {
-		if class := s.nodes.Queue.Classes[i]; class.Runnable && s.draft.Competes(j) {
+		class := s.nodes.Queue.Classes[i]
+		if !class.Runnable || !s.draft.Competes(j) {
+			continue
+		}
+		if _, known := startable[class]; !known {
+			startable[class] = s.ix.StartableCopies(j)
+		}
+		if startable[class] > 0 {
+			startable[class]--
 			eachGroupOf(j, func(g *group) { g.addIdle(j, class, j.Hosts(now)) })
 		}
 	}

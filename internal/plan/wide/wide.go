@@ -65,17 +65,41 @@ func Plan(ix *index.Index, d *draft.Draft, nodes *clearing.Nodes) Result {
 func (s *stage) waitingJobs() (jobs []job) {
 	now := s.ix.Now
 	wide := &s.ix.Policy.Wide
+	startable := map[*match.Class]float64{}
 	for i, j := range s.nodes.Queue.Jobs {
 		class := s.nodes.Queue.Classes[i]
-		if !class.Runnable || !j.Eval(wide.Jobs, now).IsTrue() || !s.draft.Competes(j) || j.Parallel(now) {
+		if !class.Runnable || !s.isWide(j, class) || !s.draft.Competes(j) || j.Parallel(now) {
 			continue
 		}
-		if since := j.IdleSince(now); now.Sub(since) >= wide.After {
+		if since := j.IdleSince(now); now.Sub(since) >= wide.After && s.wouldBeMatched(j, class, startable) {
 			jobs = append(jobs, job{j, class, since})
 		}
 	}
 	slices.SortStableFunc(jobs, func(a, b job) int { return a.since.Compare(b.since) })
 	return jobs
+}
+
+func (s *stage) isWide(j *pool.Job, class *match.Class) bool {
+	wide := &s.ix.Policy.Wide
+	return j.Eval(wide.Jobs, s.ix.Now).IsTrue() || wide.ByMemory && s.isWideByMemory(class.Request)
+}
+
+func (s *stage) isWideByMemory(request pool.Resources) bool {
+	largest := s.nodes.Queue.Largest
+	share := float64(request.Memory / largest.Memory)
+	return share >= 0.5 && share > float64(request.Cpus/largest.Cpus)
+}
+
+// wouldBeMatched counts a job against what the site's limits and quotas leave for its class.
+func (s *stage) wouldBeMatched(j *pool.Job, class *match.Class, startable map[*match.Class]float64) bool {
+	if _, known := startable[class]; !known {
+		startable[class] = s.ix.StartableCopies(j)
+		if why := s.ix.WhyUnmatched(j); why.Applies() {
+			s.Notes = append(s.Notes, reason.Reason{Code: reason.WideJobBlocked, Name: j.Owner, Detail: why.Name})
+		}
+	}
+	startable[class]--
+	return startable[class] >= 0
 }
 
 // renewAll returns the jobs that are left without a reservation.
@@ -106,14 +130,16 @@ func (s *stage) renew(r action.Reservation, w job) bool {
 			return false
 		}
 	}
-	s.keep(r, option)
+	s.keep(r, w, option)
 	return true
 }
 
 func (s *stage) stillServes(r *action.Reservation, root *pool.Slot, w job) bool {
 	// Once another of the owner's jobs has taken the room, this node may no longer be the cheapest.
 	tookTheRoom := func(j *pool.Job) bool {
-		return j.Owner == r.For && j.Started.After(r.Since) && j.Size(s.ix.Now).Cpus >= r.Size.Cpus
+		size := j.Size(s.ix.Now)
+		asWide := size.Cpus >= r.Size.Cpus && (size.Memory >= r.Size.Memory || !s.isWideByMemory(r.Size))
+		return j.Owner == r.For && j.Started.After(r.Since) && asWide
 	}
 	return r.Size == w.class.Request &&
 		s.nodes.Queue.Size(root).Covers(r.Size) &&
@@ -163,7 +189,8 @@ func (s *stage) newFreeRoom() (free []freeRoom) {
 // fitsNow sets free room aside for a job, if there is some. The job then waits for something other than room.
 func (s *stage) fitsNow(w job, free []freeRoom) bool {
 	for i, room := range free {
-		if room.left.Covers(w.class.Request) && s.draft.Reservable(room.root) && s.couldStart(w, room.root) {
+		hasRoom := room.left.Covers(w.class.Request) && s.draft.Reservable(room.root)
+		if hasRoom && s.couldStart(w, room.root) && s.nodes.WouldStart(w.class, room.root, nil) {
 			free[i].left = room.left.Minus(w.class.Request)
 			return true
 		}
@@ -183,13 +210,24 @@ func (s *stage) need(w job) clearing.Need {
 var asWide = classad.MustParse(
 	`TARGET.Owner =?= Who && TARGET.RequestCpus >= Cores && (TARGET.RequestGPUs ?: 0) >= Devices`)
 
-func (s *stage) reserve(w job) bool {
+var asLarge = classad.MustParse(`TARGET.RequestMemory >= MiB`)
+
+func (s *stage) member(w job) *classad.Expr {
 	request := w.class.Request
-	member, writable := asWide.Fill(
+	member := asWide.Fill(
 		pool.SetText("Who", w.Owner),
 		pool.SetInt("Cores", request.Cpus),
 		pool.SetInt("Devices", request.GPUs),
-	).OldSyntax()
+	)
+	if s.isWideByMemory(request) {
+		return classad.All(member, asLarge.Fill(pool.SetInt("MiB", request.Memory)))
+	}
+	return member
+}
+
+func (s *stage) reserve(w job) bool {
+	request := w.class.Request
+	member, writable := s.member(w).OldSyntax()
 	option, found := s.nodes.Cheapest(s.need(w), func(root *pool.Slot) bool { return s.couldStart(w, root) })
 	if !writable || !found {
 		return false
@@ -205,13 +243,13 @@ func (s *stage) reserve(w job) bool {
 		Size:    request,
 		Member:  member,
 		Motive:  action.Motive{Code: reason.WideJob, For: w.Owner, Job: w.ID, Cores: request.Cpus},
-	}, option)
+	}, w, option)
 	return true
 }
 
 // keep reserves, and charges the owner for what then happens: the lost work of the moves, or else the idle cores.
-func (s *stage) keep(r action.Reservation, option clearing.Option) {
-	if option.Lost >= s.budget.left(r.For) {
+func (s *stage) keep(r action.Reservation, w job, option clearing.Option) {
+	if option.Lost >= s.budget.left(r.For) || !s.nodes.WouldStart(w.class, option.Root, option.Leavers) {
 		option.Leavers = nil
 	}
 	r, moves := s.nodes.Reserve(r, option, false)

@@ -14,6 +14,7 @@ import (
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/rank"
 )
 
@@ -36,9 +37,12 @@ type Source struct {
 
 // Settings is a loaded and checked config.
 type Settings struct {
-	Config   *config.Config
-	Policy   *policy.Policy
-	Site     rank.Site
+	Config *config.Config
+	Policy *policy.Policy
+	// Files is this host's HTCondor config without ours. It is nil unless the source is live and has one.
+	Files *config.Config
+	// Site is the site's policy as far as it is known, and Ranks are those that ours leads to there.
+	Site     *site.Policy
 	Ranks    rank.Ranks
 	Finisher groupcount.Finisher // nil if none is configured
 	Warnings []string
@@ -113,30 +117,50 @@ func (s Source) Load() (*Settings, error) {
 	for _, warning := range append(c.Warnings, settings.Policy.Warnings...) {
 		settings.Warnings = append(settings.Warnings, warning.Error())
 	}
-	configs := []*config.Config{c}
-	if root := firstExisting(
-		os.Getenv("CONDOR_CONFIG"),
-		"/etc/condor/condor_config",
-		"/usr/local/etc/condor_config",
-	); s.Live &&
-		root != "" {
-		options.Subsystem = generate.Manager.Daemon()
-		options.Text = ""
-		if own, err := config.Load(root, options); err != nil {
-			settings.Warnings = append(
-				settings.Warnings,
-				"the site's own ranks are unknown, since HTCondor's config does not load: "+err.Error(),
-			)
-		} else {
-			configs = append(configs, own)
+	if s.Live {
+		if err := settings.readFiles(options); err != nil {
+			return nil, err
 		}
 	}
-	settings.Site, err = rank.ReadSite(configs...)
+	settings, err = settings.At(&site.Recording{})
 	if err != nil {
 		return nil, err
 	}
-	settings.Ranks = rank.For(settings.Policy.Rank, settings.Site)
 	return settings, settings.findFinisher()
+}
+
+// readFiles lets this host's HTCondor config stand in for what the balancer's does not set.
+func (s *Settings) readFiles(options config.Options) (err error) {
+	root := firstExisting(os.Getenv("CONDOR_CONFIG"), "/etc/condor/condor_config", "/usr/local/etc/condor_config")
+	if root == "" {
+		return nil
+	}
+	options.Subsystem = generate.Manager.Daemon()
+	options.Text = ""
+	s.Files, err = config.Load(root, options)
+	if err != nil {
+		s.Warnings = append(s.Warnings, "this host's HTCondor config is left out, since it does not load: "+err.Error())
+		return nil
+	}
+	s.Policy.StandIn, err = site.ReadStandIn(s.Config, s.Files)
+	return err
+}
+
+// At returns the settings under the policy that a pool's daemons really have.
+func (s *Settings) At(recording *site.Recording) (*Settings, error) {
+	ranks, err := rank.ReadSite(recording.Negotiator, s.Policy.StandIn.Negotiator)
+	if err != nil {
+		return nil, err
+	}
+	at := *s
+	at.Site = recording.Policy(s.Policy.StandIn)
+	at.Ranks = rank.For(s.Policy.Rank, ranks)
+	return &at, nil
+}
+
+// Generated returns the HTCondor config of a role.
+func (s *Settings) Generated(role generate.Role) generate.File {
+	return generate.Config(role, generate.Input{Policy: s.Policy, Ranks: s.Ranks, Site: s.Site})
 }
 
 func (s *Settings) findFinisher() error {
@@ -159,14 +183,6 @@ func (s *Settings) Expanded() []config.Macro {
 		if value, err := s.Config.Get(macro.Name); err == nil && strings.HasPrefix(strings.ToUpper(macro.Name), "BALANCER_") {
 			knobs = append(knobs, config.Macro{Name: macro.Name, Raw: strings.ReplaceAll(value, "\n", " ")})
 		}
-	}
-	if s.Site.Pre != nil {
-		text, _ := s.Site.Pre.OldSyntax()
-		knobs = append(knobs, config.Macro{Name: rank.PreKnob, Raw: text})
-	}
-	if s.Site.Post != nil {
-		text, _ := s.Site.Post.OldSyntax()
-		knobs = append(knobs, config.Macro{Name: rank.PostKnob, Raw: text})
 	}
 	return knobs
 }

@@ -11,6 +11,7 @@ import (
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/site"
 )
 
 // Result is a pool and its config under pseudonyms.
@@ -25,10 +26,11 @@ type Result struct {
 var vocabulary = pool.NewNeeds([]string{
 	"MyType", "State", "Activity", "SlotType", "Arch", "OpSys", "OpSysAndVer", "OpSysName", "Microarch", "CondorVersion",
 	"MachineResources", "MappingMethod", "ShouldTransferFiles", "HasFileTransferPluginMethods",
+	"AssignedGPUs", // since attributes are named after it
 })
 
 const otherWords = "balancer Claimed Unclaimed Matched Preempting Owner Drained Idle Busy Retiring Vacating " +
-	"Suspended Copy"
+	"Suspended Copy Defrag"
 
 // In an expression, a word of a letter or two is more likely part of a pattern or a format than a name.
 const shortestInExpression = 3
@@ -36,16 +38,17 @@ const shortestInExpression = 3
 var address = classad.NameOf("MyAddress")
 
 // Pool keeps only the needed attributes. settings are the knobs that decide the plan, already expanded.
-func Pool(ads *pool.Ads, needs *pool.Needs, settings []config.Macro) Result {
-	needs.Extend(ads.Slots, ads.Jobs)
+func Pool(ads *pool.Ads, needs *pool.Needs, settings []config.Macro, standIn site.StandIn) Result {
+	needs.Cover(ads)
 	p := &pseudonyms{public: map[string]bool{}, private: map[string]bool{}, replaced: map[string]string{}}
 	p.allow(otherWords)
 	first := rewriter{needs: needs, vocabulary: p.allow, name: p.collect(1), literal: p.collect(shortestInExpression)}
 	first.pool(ads)
 	first.config(settings)
+	first.standIn(standIn)
 	p.assign()
 	second := rewriter{needs: needs, vocabulary: p.replace, name: p.replace, literal: p.replace}
-	return Result{second.pool(ads), second.config(settings), p.replace}
+	return Result{second.pool(ads), second.config(settings) + second.standIn(standIn), p.replace}
 }
 
 // rewriter passes every string through the function for its kind.
@@ -58,6 +61,7 @@ func (r rewriter) pool(ads *pool.Ads) *pool.Ads {
 	out := &pool.Ads{
 		Time: ads.Now(), HasJobs: ads.HasJobs, CollectorVersion: ads.CollectorVersion,
 		Slots: r.ads(ads.Slots), Jobs: r.ads(ads.Jobs), History: r.ads(ads.History),
+		Site:     r.site(&ads.Site),
 		SetAside: slices.Repeat([]string{"withheld"}, len(ads.SetAside)),
 	}
 	for _, schedd := range ads.Schedds {
@@ -107,7 +111,7 @@ func (r rewriter) ads(ads []*classad.Ad) []*classad.Ad {
 }
 
 var (
-	listKnob  = regexp.MustCompile(`(?i)_(ONLY|EXCEPT|LIMITS|USERS|QUOTAS)$`)
+	listKnob  = regexp.MustCompile(`(?i)_(ONLY|EXCEPT|LIMITS|USERS|QUOTAS|SCHEDDS)$`)
 	groupKnob = regexp.MustCompile(`(?i)^(BALANCER_QUOTA_)(.+)(_MIN_[A-Z]+|_USERS)$`)
 	localKnob = regexp.MustCompile(
 		`(?i)^BALANCER_(STATE_DIR|LISTEN|NEGOTIATOR_CONFIG|MIP_SOLVER|CGROUP|NODE_DIR|PROGRAM|GPUS_OFF)$`,

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"maps"
 	"slices"
 
 	"condor-balancer/internal/classad"
@@ -27,11 +28,13 @@ type Queue struct {
 	// Roots are the slots that are capacity, now or once their jobs end, and Total is their size.
 	Roots []*pool.Slot
 	Total pool.Resources
+	// Largest has the most of each resource that any of Roots has.
+	Largest pool.Resources
 
-	state   *pool.State
-	largest pool.Resources
-	sizes   []pool.Resources // by the index of a root slot
-	emptied []*pool.Vacancy
+	state    *pool.State
+	sizes    []pool.Resources // by the index of a root slot
+	emptied  []*pool.Vacancy
+	sleepers []*pool.Slot
 }
 
 // EmptyQueue has no jobs and no capacity.
@@ -43,21 +46,30 @@ func EmptyQueue(state *pool.State) *Queue {
 	}
 }
 
-// NewQueue sorts the idle jobs that want a slot. A place counts as capacity if known says so.
-func NewQueue(state *pool.State, known func(*pool.Slot) bool) *Queue {
+// NewQueue sorts the idle jobs that want a slot. A slot counts as capacity if known says so. Jobs are alike only if
+// constraint, which may be nil, cannot tell them apart.
+func NewQueue(state *pool.State, known func(*pool.Slot) bool, constraint *classad.Expr) *Queue {
 	q := EmptyQueue(state)
 	var slots []*classad.Ad
+	tests := map[*classad.Expr]bool{constraint: true}
 	for i, root := range state.Roots {
+		tests[root.Preference()] = true
+		if root.Asleep() {
+			q.sleepers = append(q.sleepers, root)
+			slots = append(slots, steer.Unguarded.Over(root.Ad))
+		}
 		if !root.Closed().Applies() && known(root) {
 			q.sizes[i] = root.Total()
 			q.Roots = append(q.Roots, root)
 			slots = append(slots, steer.Unguarded.Over(root.Ad))
 			q.Total = q.Total.Plus(q.sizes[i])
-			q.largest = q.largest.Max(q.sizes[i])
+			q.Largest = q.Largest.Max(q.sizes[i])
 		}
 	}
 	// One owner's job never stands for another's, so that each pays for their own.
-	classifier := NewClassifier(append([]string{"Owner"}, Attributes...), nil, slots)
+	delete(tests, nil)
+	attributes := append([]string{"Owner", "AccountingGroup", "ConcurrencyLimits"}, Attributes...)
+	classifier := NewClassifier(attributes, slices.Collect(maps.Keys(tests)), slots)
 	classes := []*Class{}
 	setAside := &Class{}
 	for _, j := range state.Jobs {
@@ -88,7 +100,7 @@ func (q *Queue) Size(slot *pool.Slot) pool.Resources {
 
 func (q *Queue) newClass(j *pool.Job) *Class {
 	c := &Class{Ad: steer.Unsteered.Over(j.Ad), Request: j.Request(q.state.Now), queue: q}
-	if !q.largest.Covers(c.Request) {
+	if !q.Largest.Covers(c.Request) {
 		return c
 	}
 	if i := slices.IndexFunc(q.Roots, func(root *pool.Slot) bool { return c.fits(root) && c.matches(root) }); i >= 0 {
@@ -110,6 +122,13 @@ func (c *Class) matches(root *pool.Slot) bool {
 		emptied[root.Index].Empty()
 	}
 	return emptied[root.Index].Takes(c.Ad)
+}
+
+// Wakes reports whether a node that sleeps would take such a job.
+func (c *Class) Wakes() bool {
+	return c.queue != nil && slices.ContainsFunc(c.queue.sleepers, func(root *pool.Slot) bool {
+		return root.Total().Covers(c.Request) && c.matches(root)
+	})
 }
 
 // Suits reports whether a root slot would take such a job if it were empty.

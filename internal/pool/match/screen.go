@@ -48,7 +48,7 @@ func (s *Screen) For(job *classad.Ad) *Sieve {
 		if e != nil {
 			s.sieves[e].terms = slices.DeleteFunc(e.Conjuncts(), func(term *classad.Expr) bool {
 				return term.Dynamic() || slices.ContainsFunc(term.References(), func(r classad.Reference) bool {
-					return r.Side != classad.TargetSide || pool.Changes(r.Name) || steer.Unguarded.Lookup(r.Name) != nil
+					return r.Side != classad.TargetSide || steer.Unguarded.Lookup(r.Name) != nil
 				})
 			})
 		}
@@ -59,14 +59,18 @@ func (s *Screen) For(job *classad.Ad) *Sieve {
 // Stops reports whether no such job could start on a root slot, whichever jobs left it.
 func (s *Sieve) Stops(root int) bool {
 	if s.verdicts[root] == notAsked {
-		s.verdicts[root] = s.judge(s.screen.roots[root].Ad)
+		s.verdicts[root] = s.judge(s.screen.roots[root])
 	}
 	return s.verdicts[root] == stopped
 }
 
-func (s *Sieve) judge(slot *classad.Ad) verdict {
+func (s *Sieve) judge(root *pool.Slot) verdict {
+	slot := root.Ad
 	// A slot's formula may depend on the job, or on what is free.
 	computed := func(r classad.Reference) bool {
+		if root.Changes(r.Name) {
+			return true
+		}
 		e := slot.Lookup(r.Name)
 		if e == nil {
 			return false

@@ -21,6 +21,13 @@ const (
 	NoStartTime        Code = "no-start-time"
 	RemovedOnRestart   Code = "removed-on-restart" // Name: the policy
 	HeldOnRestart      Code = "held-on-restart"    // Name: the policy
+	LosesRetry         Code = "loses-retry"        // Name: the policy
+	CoolsDown          Code = "cools-down"
+	NotGoverned        Code = "not-governed"
+	PolicyUnknown      Code = "policy-unknown" // Name: the daemon
+	NotNegotiated      Code = "not-negotiated"
+	OverLimit          Code = "over-limit" // Name: the concurrency limit
+	OverQuota          Code = "over-quota" // Name: the accounting group
 	InRetirement       Code = "in-retirement"
 	NotSteerable       Code = "not-steerable"
 	ContestedLimit     Code = "contested-limit"
@@ -44,6 +51,9 @@ const (
 	InTrouble        Code = "in-trouble" // Detail: what the node's agent says
 	Reserved         Code = "reserved"
 	Distrusted       Code = "distrusted"
+	NotOffered       Code = "not-offered"
+	FailsJobs        Code = "fails-jobs"
+	Outranked        Code = "outranked"
 	Stale            Code = "stale"
 	InMove           Code = "in-move"
 	Unguarded        Code = "unguarded"
@@ -89,6 +99,7 @@ const (
 	ObserveMode      Code = "observe-mode"
 	Paused           Code = "paused"        // Detail: the administrator's note
 	BreakerOpen      Code = "breaker-open"  // Count: the failures
+	Alarmed          Code = "alarmed"       // Detail: the first alarm
 	BudgetsSpent     Code = "budgets-spent" // Detail: the cause; UnixTime
 	OutsideWindows   Code = "outside-windows"
 	LacksConfig      Code = "lacks-config"
@@ -108,7 +119,34 @@ const (
 	CostlyOwner     Code = "costly-owner"      // Name: the owner
 	StaleSlots      Code = "stale-slots"       // Count
 	JobsWithoutNode Code = "jobs-without-node" // Count
+	NoSlotAds       Code = "no-slot-ads"
+	PolicyUnread    Code = "policy-unread"     // Name: the daemon; Detail: the error
+	RuleGovernsNone Code = "rule-governs-none" // Name: the rule; Detail: its partition and scope
+	PolicyAssumed   Code = "policy-assumed"    // Name: the daemons
 )
+
+// Where the site's policy and ours get in each other's way.
+const (
+	NegotiatorCanAbort Code = "negotiator-can-abort"
+	RankBeatsRule      Code = "rank-beats-rule" // Name: the rule; Count: the nodes
+	DefragRuns         Code = "defrag-runs"
+	ScheddLimitsMemory Code = "schedd-limits-memory" // Name: the knob
+	SiteQuotaStands    Code = "site-quota-stands"    // Name: the group; Detail: the knob
+	PreemptionOff      Code = "preemption-off"
+	LeftoversPack      Code = "leftovers-pack"
+)
+
+// The alarms. Each opens the breaker until an administrator resumes.
+const (
+	MovedJobRemoved    Code = "moved-job-removed" // Name: the job; Detail: what its schedd says
+	MovedJobHeld       Code = "moved-job-held"
+	MovedJobFailed     Code = "moved-job-failed"
+	PreemptedAtGuard   Code = "preempted-at-guard"  // Name: the job; Detail: the host
+	NegotiatorRestarts Code = "negotiator-restarts" // Count
+)
+
+// Alarms lists them all.
+var Alarms = []Code{MovedJobRemoved, MovedJobHeld, MovedJobFailed, PreemptedAtGuard, NegotiatorRestarts}
 
 // What must be installed before a plan can be carried out.
 const (
@@ -120,6 +158,7 @@ const (
 // Why a group or a wide job gets less room than it asks for.
 const (
 	WideBudgetSpent Code = "wide-budget-spent" // Name: the owner
+	WideJobBlocked  Code = "wide-job-blocked"  // Name: the owner; Detail: the limit, group or knob
 	MinimumScaled   Code = "minimum-scaled"    // Name: the scarce resource; Count: the percentage that is left
 	NoNodeToReserve Code = "no-node-to-reserve"
 )

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/site"
 )
 
 // Version is the format that this release writes, and the newest that it reads.
@@ -36,6 +37,7 @@ type meta struct {
 	Schedds          []string       `json:"schedds"`
 	SilentSchedds    []pool.Silence `json:"silentSchedds"`
 	SetAside         []string       `json:"setAside,omitempty"`
+	UnreadPolicies   []site.Unread  `json:"unreadPolicies,omitempty"`
 	// The counts show up a file that has lost whole ads.
 	SlotAds *int `json:"slotAds,omitempty"`
 	JobAds  *int `json:"jobAds,omitempty"`
@@ -80,6 +82,7 @@ func (m *meta) apply(ads *pool.Ads, path string) error {
 	ads.Schedds = m.Schedds
 	ads.Silent = m.SilentSchedds
 	ads.SetAside = m.SetAside
+	ads.Site.Unread = m.UnreadPolicies
 	check := func(file string, recorded *int, found int) error {
 		if recorded != nil && *recorded != found {
 			return fmt.Errorf(

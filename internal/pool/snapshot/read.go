@@ -93,7 +93,7 @@ func partOf(file string) string {
 			return part
 		}
 	}
-	return ""
+	return sitePartOf(file)
 }
 
 func (r *reader) readFolder(folder fs.FS) error {
@@ -101,8 +101,16 @@ func (r *reader) readFolder(folder fs.FS) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.name, err)
 	}
+	var members []string
 	for _, entry := range entries {
-		if err := r.open(entry.Name(), func() (io.ReadCloser, error) { return folder.Open(entry.Name()) }); err != nil {
+		members = append(members, entry.Name())
+	}
+	for _, pattern := range []string{"site/*.conf*", scheddFolder + "/*"} {
+		found, _ := fs.Glob(folder, pattern) // which fails only on a bad pattern
+		members = append(members, found...)
+	}
+	for _, member := range members {
+		if err := r.open(member, func() (io.ReadCloser, error) { return folder.Open(member) }); err != nil {
 			return err
 		}
 	}
@@ -131,6 +139,9 @@ func (r *reader) open(member string, open func() (io.ReadCloser, error)) error {
 		if part == metaFile {
 			r.meta, err = readMeta(input, name)
 			return err
+		}
+		if sitePartOf(part) != "" {
+			return readSite(&r.ads.Site, input, name, part)
 		}
 		return r.readAds(input, name, part)
 	})
@@ -188,10 +199,11 @@ func (r *reader) readTar(input io.Reader) error {
 
 func (r *reader) readAds(input io.Reader, name, part string) error {
 	r.ads.HasJobs = r.ads.HasJobs || part == jobsFile
+	var marks resaved
 	for ads := classad.NewReader(input, name); ; {
 		ad, err := ads.Next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return marks.check(name)
 		}
 		if r.setsAside(err, part) {
 			continue
@@ -199,6 +211,7 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 		if err != nil {
 			return err
 		}
+		marks.look(ad)
 		if part == historyFile {
 			r.ads.History = append(r.ads.History, ad)
 		} else if err := r.add(ad, name); err != nil {
@@ -223,7 +236,7 @@ func (r *reader) add(ad *classad.Ad, file string) error {
 	switch lacking := r.ads.Add(ad); {
 	case lacking != "":
 		return fmt.Errorf(
-			"%s:%d: this ad has no %s; the dump is cut off, or was made with too few attributes",
+			"%s:%d: this ad has no %s; the dump is cut off, was made with too few attributes, or was saved again",
 			file,
 			ad.Line(),
 			lacking,

@@ -97,11 +97,10 @@ func writeFolder(folder string, ads *pool.Ads, config string) error {
 		CollectorVersion: ads.CollectorVersion,
 		StartdVersions:   []string{},
 		SetAside:         ads.SetAside,
-		Schedds: append(
-			[]string{},
-			ads.Schedds...),
-		SilentSchedds: append([]pool.Silence{}, ads.Silent...),
-		SlotAds:       new(len(ads.Slots)),
+		UnreadPolicies:   ads.Site.Unread,
+		Schedds:          append([]string{}, ads.Schedds...),
+		SilentSchedds:    append([]pool.Silence{}, ads.Silent...),
+		SlotAds:          new(len(ads.Slots)),
 	}
 	for _, slot := range ads.Slots {
 		if version := pool.Version(slot); version != "" && !slices.Contains(m.StartdVersions, version) {
@@ -123,13 +122,17 @@ func writeFolder(folder string, ads *pool.Ads, config string) error {
 	if config != "" {
 		files[ConfigFile] = contents(config)
 	}
+	for file, text := range siteFiles(&ads.Site) {
+		files[file] = contents(text)
+	}
 	data, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
 		return err
 	}
 	files[metaFile] = contents(string(data) + "\n")
 	for file, write := range files {
-		if err := writeFile(filepath.Join(folder, file), write); err != nil {
+		path := filepath.Join(folder, file)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), writeFile(path, write)); err != nil {
 			return err
 		}
 	}
@@ -154,21 +157,18 @@ func archive(w io.Writer, name, folder string) (err error) {
 
 // writeTar leaves out who owns the files, which an anonymized snapshot must not tell.
 func writeTar(w io.Writer, folder string) error {
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return err
-	}
 	archive := tar.NewWriter(w)
-	for _, entry := range entries {
-		if err := addFile(archive, filepath.Join(folder, entry.Name())); err != nil {
+	err := fs.WalkDir(os.DirFS(folder), ".", func(member string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
 			return err
 		}
-	}
-	return archive.Close()
+		return addFile(archive, folder, member)
+	})
+	return errors.Join(err, archive.Close())
 }
 
-func addFile(archive *tar.Writer, path string) error {
-	file, err := os.Open(path)
+func addFile(archive *tar.Writer, folder, member string) error {
+	file, err := os.Open(filepath.Join(folder, member))
 	if err != nil {
 		return err
 	}
@@ -177,7 +177,7 @@ func addFile(archive *tar.Writer, path string) error {
 	if err != nil {
 		return err
 	}
-	header := &tar.Header{Name: info.Name(), Size: info.Size(), Mode: 0o600, ModTime: info.ModTime()}
+	header := &tar.Header{Name: member, Size: info.Size(), Mode: 0o600, ModTime: info.ModTime()}
 	if err := archive.WriteHeader(header); err != nil {
 		return err
 	}

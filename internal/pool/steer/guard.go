@@ -60,12 +60,20 @@ var (
 	reservationTemplate = classad.MustParse(
 		`time() >= Until || MY.SlotID =!= Slot || Member =?= true || (MY.DynamicSlot =?= true ? Enough : Spare)`,
 	)
-	memberTemplate  = classad.MustParse(`Partition =?= Group`)
-	busy            = classad.MustParse(`MY.State =?= "Claimed" && MY.Activity =!= "Idle"`)
-	tokenTemplate   = classad.MustParse(`TARGET.BalancerMove =?= Token`)
-	closedTemplate  = classad.MustParse(`time() >= Until`)
-	arrivalTemplate = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || MY.DynamicSlot =?= true`)
-	fenceTemplate   = classad.MustParse(`time() >= Until || !Member`)
+	memberTemplate = classad.MustParse(`Partition =?= Group`)
+	busy           = classad.MustParse(`MY.State =?= "Claimed" && MY.Activity =!= "Idle"`)
+	// A startd asks START of a job that wants to preempt before it evicts for it, and again afterwards. A guard must
+	// refuse at the first time or not at all. An idle job has status 1, and the one that runs on the slot has not.
+	exempt = classad.Any(
+		classad.All(busy, classad.MustParse(`(TARGET.JobStatus ?: 1) =!= 1`)),
+		classad.MustParse(`MY.State =?= "Preempting" || MY.IsDataSlot =?= true`),
+	)
+	notBusy          = classad.MustParse(`!Busy`).Fill(classad.Attribute{Name: "Busy", Expr: busy})
+	tokenTemplate    = classad.MustParse(`TARGET.BalancerMove =?= Token`)
+	arrivingTemplate = classad.MustParse(`Expected ? Free : Others`)
+	closedTemplate   = classad.MustParse(`time() >= Until`)
+	arrivalTemplate  = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || MY.DynamicSlot =?= true`)
+	fenceTemplate    = classad.MustParse(`time() >= Until || !Member`)
 )
 
 // Member returns the test, as a slot must write it, of whether a job is in a group.
@@ -96,7 +104,7 @@ func (g *Guard) AddFence(f Fence) {
 	}
 }
 
-// Expr returns the value of GuardAttr. A nil Guard lets everyone in. Any guard is true on a busy slot,
+// Expr returns the value of GuardAttr. A nil Guard lets everyone in. Any guard is true for the job that a slot runs,
 // so that a site's policy never evicts because of it.
 func (g *Guard) Expr() *classad.Expr {
 	if g == nil {
@@ -114,8 +122,15 @@ func (g *Guard) Expr() *classad.Expr {
 	for _, k := range g.Reservations {
 		others = append(others, k.expr(until(k.Until)))
 	}
-	if len(others) > 0 {
-		terms = append(terms, classad.Any(append(expected, classad.All(others...))...))
+	if len(expected) > 0 {
+		// A moved job takes free room, and never another job's place.
+		terms = append(terms, arrivingTemplate.Fill(
+			classad.Attribute{Name: "Expected", Expr: classad.Any(expected...)},
+			classad.Attribute{Name: "Free", Expr: notBusy},
+			classad.Attribute{Name: "Others", Expr: classad.All(others...)},
+		))
+	} else if len(others) > 0 {
+		terms = append(terms, classad.All(others...))
 	}
 	if !g.ClosedUntil.IsZero() {
 		terms = append(terms, closedTemplate.Fill(until(g.ClosedUntil)))
@@ -123,7 +138,7 @@ func (g *Guard) Expr() *classad.Expr {
 	if len(terms) == 0 {
 		return classad.All()
 	}
-	return classad.Any(busy, classad.All(terms...))
+	return classad.Any(exempt, classad.All(terms...))
 }
 
 // Guarded reports whether a slot has exactly this guard. A slot that never had one has the empty one.
@@ -133,4 +148,10 @@ func Guarded(slot *classad.Ad, guard *classad.Expr) bool {
 		has = classad.All()
 	}
 	return has.String() == guard.String()
+}
+
+// HasGuard reports whether a slot's guard may turn anyone away.
+func HasGuard(slot *classad.Ad) bool {
+	guard := slot.Lookup(classad.NameOf(GuardAttr))
+	return guard != nil && len(guard.References()) > 0
 }

@@ -2,6 +2,8 @@
 package metrics
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -9,6 +11,7 @@ import (
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/view/status"
 )
 
@@ -64,7 +67,14 @@ func (read Collector) Collect(out chan<- prometheus.Metric) {
 	acting := !g.Shut().Applies() && !seen.Standby.Applies() && seen.Plan != nil
 	e.flag("acting", "1 if the mode is act, and the daemon is not paused and holds the lease.", acting)
 	e.flag("paused", "1 while paused.", g.Controls.Paused)
-	e.flag("breaker_open", "1 while failed moves have stopped all others.", g.BreakerOpen())
+	e.flag("breaker_open", "1 while failed moves or an alarm have stopped all moves.", g.BreakerOpen())
+	for _, kind := range reason.Alarms {
+		stands := 0.0
+		if slices.ContainsFunc(g.Controls.Alarms, func(alarm reason.Reason) bool { return alarm.Code == kind }) {
+			stands = 1
+		}
+		e.gauge("alarm", "1 from an alarm until an administrator resumes.", stands, "kind", string(kind))
+	}
 	e.moves(g, m.Started)
 	if seen.Plan != nil {
 		e.plan(seen, g.Policy)
@@ -77,6 +87,10 @@ func (e emitter) moves(g *gate.Gate, since time.Time) {
 	for i := range g.History.Records {
 		r := &g.History.Records[i]
 		if !r.Ended.Before(since) {
+			outcomes[cmp.Or(r.Earlier, r.Outcome)]++
+		}
+		// A counter must not fall, so a move that lands and later raises an alarm counts under both.
+		if r.Earlier != "" && !r.Alarmed.Before(since) {
 			outcomes[r.Outcome]++
 		}
 		if !r.Vacated.Before(since) {

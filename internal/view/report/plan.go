@@ -25,12 +25,16 @@ type Plan struct {
 	PrerequisiteCodes []reason.Code `json:"prerequisiteCodes"`
 	Unknown           []string      `json:"unknown"`
 	UnknownCodes      []reason.Code `json:"unknownCodes"`
+	Assumed           []string      `json:"assumed"`
+	Warnings          []string      `json:"warnings"`
+	WarningCodes      []reason.Code `json:"warningCodes"`
 
 	Capacity
 
 	// All lists every row in the text, however many there are.
-	All   bool `json:"-"`
-	rules int
+	All     bool `json:"-"`
+	rules   int
+	counted int
 }
 
 // Violation is a pair on the wrong side of its limit.
@@ -91,7 +95,11 @@ func NewPlan(made *plan.Plan, p *policy.Policy, refused []gate.Refusal) *Plan {
 		PrerequisiteCodes: codes(made.Prerequisites),
 		Unknown:           words.Reasons(made.Gaps),
 		UnknownCodes:      codes(made.Gaps),
+		Assumed:           words.Reasons(made.Assumptions),
+		Warnings:          words.Reasons(made.Clashes),
+		WarningCodes:      codes(made.Clashes),
 		Capacity:          newCapacity(made),
+		counted:           made.Counted,
 		rules:             len(p.Rules),
 	}
 	for _, v := range made.Violations {
@@ -160,10 +168,14 @@ func (r *Plan) text(p *page) {
 	switch {
 	case r.rules == 0:
 		p.heading("No rules are set (BALANCER_RULES), so there is nothing to repair.")
-	case len(r.Violations) == 0:
-		p.heading("Every rule holds.")
-	default:
+	case len(r.Violations) > 0:
 		r.violations(p)
+	case len(r.Unknown) > 0:
+		p.heading("No violation shows in the part that is known.")
+	case r.counted == 0:
+		p.heading("No job is running, so the rules have nothing to count.")
+	default:
+		p.heading("Every rule holds.")
 	}
 	if len(r.Violations)+len(r.Moves) > 0 {
 		r.moves(p)
@@ -174,6 +186,8 @@ func (r *Plan) text(p *page) {
 	rows(p, r.All, r.Unfixed, func(_ int, u Unfixed) { p.line("  - ", u.Rule, ": ", u.use, ": ", u.Reason) })
 	r.sections(p, r.All)
 	p.list("Before this can be done", r.Prerequisites)
+	p.list("Warnings", r.Warnings)
+	p.list("Assumed", r.Assumed)
 }
 
 func (r *Plan) violations(p *page) {

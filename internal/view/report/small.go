@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"strings"
 
 	"condor-balancer/internal/groupcount/problemfile"
+	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
 	"condor-balancer/internal/view/words"
 )
@@ -56,6 +58,26 @@ func (r Setting) text(p *page) { p.verbatim(r.Value + "\n") }
 type CondorConfig generate.File
 
 func (r CondorConfig) text(p *page) { p.verbatim(r.Text) }
+
+// ConfigDiff is the output of config condor --diff.
+type ConfigDiff struct {
+	Role    generate.Role   `json:"role"`
+	Source  string          `json:"source"` // of the values before
+	Changes []config.Change `json:"changes"`
+}
+
+func (r *ConfigDiff) text(p *page) {
+	p.line("The ", string(r.Role), " config would change ", words.Count(len(r.Changes), "setting"), " of ", r.Source)
+	for _, change := range r.Changes {
+		p.heading(change.Name)
+		for line := range strings.SplitSeq(cmp.Or(change.Before, "(not set)"), "\n") {
+			p.line("  - ", line)
+		}
+		for line := range strings.SplitSeq(strings.TrimSpace(change.After), "\n") {
+			p.line("  + ", line)
+		}
+	}
+}
 
 // Recorded is the output of snapshot.
 type Recorded struct {

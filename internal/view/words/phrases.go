@@ -25,6 +25,13 @@ var jobStates = map[reason.Code]string{
 	reason.NoStartTime:        "without a start time",
 	reason.RemovedOnRestart:   "set to be removed on a restart, by {name}",
 	reason.HeldOnRestart:      "set to be held on a restart, by {name}",
+	reason.LosesRetry:         "set to lose its last retry on a restart, by {name}",
+	reason.CoolsDown:          "kept idle for too long after an eviction, by SYSTEM_ON_VACATE_COOL_DOWN",
+	reason.NotGoverned:        "from a schedd that is not in BALANCER_SCHEDDS",
+	reason.PolicyUnknown:      "under the policy of {name}, which is unknown",
+	reason.NotNegotiated:      "left out of matchmaking by NEGOTIATOR_JOB_CONSTRAINT",
+	reason.OverLimit:          "under the concurrency limit {name}, which would not let it start",
+	reason.OverQuota:          "in group {name}, whose quota would not let it start",
 	reason.InRetirement:       "inside the retirement time that the slot promised (see BALANCER_WAIVE_RETIREMENT)",
 	reason.NotSteerable: "not steerable, without the Requirements clause that `config condor --role schedd` " +
 		"adds at submission",
@@ -49,6 +56,9 @@ var slotStates = map[reason.Code]string{
 	reason.InTrouble:        "in trouble ({detail})",
 	reason.Reserved:         "reserved",
 	reason.Distrusted:       "avoided after a failed move (BALANCER_COOL_DOWN)",
+	reason.NotOffered:       "hidden from the negotiator by NEGOTIATOR_SLOT_CONSTRAINT",
+	reason.FailsJobs:        "on a node whose last jobs all failed",
+	reason.Outranked:        "on a node whose RANK would let an idle job preempt this one",
 	reason.Stale:            "silent for too long (BALANCER_STALE_AFTER)",
 	reason.InMove:           "at one end of a move in flight",
 	reason.Unguarded:        "without the START clause of `config condor --role execute`",
@@ -88,6 +98,7 @@ var clauses = map[reason.Code]string{
 	reason.Paused:      "paused: {detail}",
 	reason.BreakerOpen: "the breaker is open after {count} failed moves in a row; " +
 		"see `condor-balancer history`, then `resume`",
+	reason.Alarmed: "the breaker is open after an alarm: {detail}; find the cause, then `resume`",
 	reason.BudgetsSpent: "the budgets count as spent until {time}, since {detail}; " +
 		"`resume --fresh-budgets` overrides that",
 	reason.OutsideWindows:   "it is outside BALANCER_WINDOWS",
@@ -105,6 +116,32 @@ var clauses = map[reason.Code]string{
 	reason.CostlyOwner: `the jobs of "{name}" are set aside, since their ads take too much work to evaluate: ` +
 		"none is moved or admitted, and no node is cleared for them",
 
+	reason.NoSlotAds:       "there are no slot ads, so no job can be counted; did `condor_status -long` fail?",
+	reason.PolicyUnread:    "the policy of {name} cannot be read ({detail}), so the jobs under it stay put",
+	reason.RuleGovernsNone: "rule {name} governs none of the running jobs; check the spelling of {detail}",
+	reason.PolicyAssumed: "no policy is recorded for {name}, so HTCondor's knobs in the balancer's config, " +
+		"or else their defaults, stand in",
+
+	reason.NegotiatorCanAbort: "the negotiator can abort at any moment, since it caches matches under our " +
+		"concurrency limits; install `condor-balancer config condor --role manager` again, after the site's config",
+	reason.RankBeatsRule: "rule {name} is only repaired on the {count} nodes that have a RANK: " +
+		"a job that preempts there takes over a slot, which cannot count its neighbours",
+	reason.DefragRuns: "condor_defrag drains nodes while we clear others, and it evicts jobs that never opted in; " +
+		"use one of the two",
+	reason.ScheddLimitsMemory: "the schedd's {name} stops jobs for the memory that they use, " +
+		"so they cannot borrow what the node's agent lends",
+	reason.SiteQuotaStands: "the site's {detail} stays in force for group {name}, and may give it less than its minimum",
+	reason.PreemptionOff: "NEGOTIATOR_CONSIDER_PREEMPTION is false, so preemptible nodes preempt nothing; " +
+		"setting it would also let the RANK of every other node preempt",
+	reason.LeftoversPack: "BALANCER_RANK spreads jobs, but with CLAIM_PARTITIONABLE_LEFTOVERS a schedd fills each node " +
+		"that it is matched to; set that to false",
+
+	reason.MovedJobRemoved:    "job {name} was removed after its move ({detail})",
+	reason.MovedJobHeld:       "job {name} was held after its move ({detail})",
+	reason.MovedJobFailed:     "job {name} failed after its move ({detail})",
+	reason.PreemptedAtGuard:   "job {name} was preempted at our guard on {detail}, and no job took its place",
+	reason.NegotiatorRestarts: "the negotiator has restarted {count} times within an hour",
+
 	reason.NeedsAdmissionConfig: "No job waits for admission. " +
 		"Install `condor-balancer config condor --role schedd`, made in act mode, on each schedd.",
 	reason.NeedsScheddConfig: "No running job can be steered. " +
@@ -114,7 +151,8 @@ var clauses = map[reason.Code]string{
 
 	reason.WideBudgetSpent: "no node is cleared for the wide jobs of {name}: it would exceed " +
 		"BALANCER_WIDE_CORE_HOURS_PER_DAY",
-	reason.MinimumScaled: "the pool has too few {name} for all minimums, so this one is scaled to {count}%",
+	reason.WideJobBlocked: "no node is cleared for some wide jobs of {name}: {detail} would keep them from starting",
+	reason.MinimumScaled:  "the pool has too few {name} for all minimums, so this one is scaled to {count}%",
 	reason.NoNodeToReserve: "no node that could run its jobs can be reserved: each is taken, " +
 		"too small or runs a coordinator",
 }

@@ -1,0 +1,90 @@
+package classad
+
+import (
+	"encoding/xml"
+	"errors"
+	"io"
+	"strings"
+)
+
+// xmlValue is any element of an -xml dump: an ad, an attribute or a value.
+type xmlValue struct {
+	XMLName xml.Name
+	Name    string     `xml:"n,attr"`
+	Truth   string     `xml:"v,attr"`
+	Text    string     `xml:",chardata"`
+	Items   []xmlValue `xml:",any"`
+}
+
+func (r *Reader) xmlReader() func() (*Ad, error) {
+	decoder := xml.NewDecoder(r.input)
+	return func() (*Ad, error) {
+		ad, err := r.nextElement(decoder)
+		if wrong, ok := errors.AsType[*xml.SyntaxError](err); ok {
+			r.line = wrong.Line
+			return nil, r.fail("the XML is cut off or damaged: " + wrong.Msg)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil, err
+		}
+		if err != nil {
+			return nil, r.failed(err)
+		}
+		for _, a := range ad.Items {
+			r.builder.add(r.line, []byte(a.Name), []byte(a.joinItems("")), NewSyntax)
+		}
+		return r.finish()
+	}
+}
+
+func (r *Reader) nextElement(decoder *xml.Decoder) (ad xmlValue, err error) {
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return ad, err
+		}
+		if start, ok := token.(xml.StartElement); ok && start.Name.Local == "c" {
+			r.line, _ = decoder.InputPos()
+			err = decoder.DecodeElement(&ad, &start)
+			return ad, err
+		}
+	}
+}
+
+func (v *xmlValue) joinItems(separator string) string {
+	texts := make([]string, len(v.Items))
+	for i := range v.Items {
+		texts[i] = v.Items[i].expression()
+	}
+	return strings.Join(texts, separator)
+}
+
+// expression writes the element in new ClassAd syntax.
+func (v *xmlValue) expression() string {
+	quoted := StringValue(v.Text).String()
+	switch v.XMLName.Local {
+	case "s":
+		return quoted
+	case "b":
+		return BoolValue(v.Truth == "t").String()
+	case "un":
+		return "undefined"
+	case "er":
+		return "error"
+	case "at":
+		return "absTime(" + quoted + ")"
+	case "rt":
+		return "relTime(" + quoted + ")"
+	case "r":
+		if strings.ContainsAny(v.Text, "nN") { // INF and NaN
+			return "real(" + quoted + ")"
+		}
+	case "l":
+		return "{" + v.joinItems(",") + "}"
+	case "c":
+		return "[" + v.joinItems(";") + "]"
+	case "a":
+		return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(v.Name) + "'=" + v.joinItems("")
+	}
+	return v.Text
+}

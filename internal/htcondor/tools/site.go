@@ -1,0 +1,129 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/config"
+	"condor-balancer/internal/pool/site"
+	"condor-balancer/internal/pool/steer"
+)
+
+// Dump returns the whole config that a running daemon has, with its macros expanded.
+func (c *Client) Dump(ctx context.Context, address string) (string, error) {
+	if err := checked(safeAddress, address); err != nil {
+		return "", err
+	}
+	return c.text(ctx, "condor_config_val", "-address", address, "-dump", "-expand")
+}
+
+func (c *Client) knobs(ctx context.Context, kind site.Kind, address string) (*site.Knobs, error) {
+	text, err := c.Dump(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	return site.ParseDump(kind, "its config", text)
+}
+
+// ScheddKnobs asks a schedd for its policy.
+func (c *Client) ScheddKnobs(ctx context.Context, name string) (*site.Knobs, error) {
+	schedds, err := c.Daemons(ctx, "schedd")
+	if err != nil {
+		return nil, err
+	}
+	for _, schedd := range schedds {
+		if schedd.Name == name {
+			return c.knobs(ctx, site.OfSchedd, schedd.Address)
+		}
+	}
+	return nil, fmt.Errorf("the collector knows no schedd %s", name)
+}
+
+// Site asks the daemons for their policy, without reading the queues.
+func (c *Client) Site(ctx context.Context) (r site.Recording, err error) {
+	schedds, err := c.Daemons(ctx, "schedd")
+	if err != nil {
+		return r, err
+	}
+	for _, schedd := range schedds {
+		knobs, err := c.knobs(ctx, site.OfSchedd, schedd.Address)
+		recordSchedd(&r, schedd.Name, knobs, err)
+	}
+	c.recordNegotiator(ctx, &r)
+	slots, err := c.query(ctx, "condor_status", []string{"MyAddress"}, "-limit", "100")
+	c.recordStartd(ctx, &r, slots.ads)
+	return r, err
+}
+
+func recordSchedd(r *site.Recording, name string, knobs *site.Knobs, err error) {
+	if err != nil {
+		r.Unread = append(r.Unread, site.Unread{Daemon: name, Cause: err.Error()})
+		return
+	}
+	r.SetSchedd(name, knobs)
+}
+
+// recordNegotiator wants exactly one answer. The ad of a negotiator that has gone may linger, so each is asked.
+func (c *Client) recordNegotiator(ctx context.Context, r *site.Recording) {
+	negotiators, failure := c.Daemons(ctx, "negotiator")
+	if failure == nil {
+		failure = errors.New("the collector knows none")
+	}
+	var answered []string
+	for _, n := range negotiators {
+		if n.Started.After(r.NegotiatorStarted) {
+			r.NegotiatorStarted = n.Started
+		}
+		knobs, err := c.knobs(ctx, site.OfNegotiator, n.Address)
+		if err != nil {
+			failure = err
+			continue
+		}
+		answered = append(answered, n.Name)
+		r.Negotiator = knobs
+	}
+	if len(answered) == 1 {
+		return
+	}
+	if len(answered) > 1 {
+		r.Negotiator = nil
+		failure = fmt.Errorf("several run, and which one matches a job is unknown: %s", strings.Join(answered, ", "))
+	}
+	r.Unread = append(r.Unread, site.Unread{Daemon: site.NegotiatorName, Cause: failure.Error()})
+}
+
+// startdsTried bounds the time lost on nodes that are down.
+const startdsTried = 3
+
+// recordStartd takes the config of the first node that answers.
+func (c *Client) recordStartd(ctx context.Context, r *site.Recording, slots []*classad.Ad) {
+	tried := map[string]bool{"": true}
+	for _, slot := range slots {
+		address := steer.Text(slot, "MyAddress")
+		if r.Startd != nil || len(tried) > startdsTried {
+			return
+		}
+		if !tried[address] && slot.Lookup(classad.NameOf("Offline")) == nil {
+			tried[address] = true
+			r.Startd, _ = c.knobs(ctx, site.OfStartd, address) // without any, the defaults are assumed
+		}
+	}
+}
+
+// Config returns the name and the whole config of the first daemon of a kind.
+func (c *Client) Config(ctx context.Context, kind site.Kind) (Daemon, *config.Config, error) {
+	daemons, err := c.Daemons(ctx, strings.ToLower(string(kind)))
+	if err != nil || len(daemons) == 0 {
+		return Daemon{}, nil, cmp.Or(err, errors.New("the collector knows none"))
+	}
+	text, err := c.Dump(ctx, daemons[0].Address)
+	if err != nil {
+		return Daemon{}, nil, err
+	}
+	running, err := config.ParseDump("its config", text, string(kind))
+	return daemons[0], running, err
+}

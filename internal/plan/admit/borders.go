@@ -1,0 +1,96 @@
+package admit
+
+import (
+	"slices"
+	"strings"
+
+	"condor-balancer/internal/plan/index"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/match"
+	"condor-balancer/internal/pool/steer"
+)
+
+// borders knows which jobs the backlog is not about: those that we cannot hold back, and those that must reach the
+// negotiator to get room of their own.
+type borders struct {
+	ix *index.Index
+	// gated has the schedds that have our config, and silent those that might.
+	gated, silent map[string]bool
+
+	wakes      map[*match.Class]bool
+	preferring []*pool.Slot // the busy slots that preempt by rank
+	preempted  map[*pool.Slot]bool
+	nextToTry  map[*match.Class]int // in preferring
+}
+
+func newBorders(ix *index.Index) *borders {
+	b := &borders{
+		ix:        ix,
+		gated:     map[string]bool{},
+		silent:    map[string]bool{},
+		wakes:     map[*match.Class]bool{},
+		preempted: map[*pool.Slot]bool{},
+		nextToTry: map[*match.Class]int{},
+	}
+	last := ""
+	for _, j := range ix.State.Jobs {
+		if j.Schedd != last && steer.UnderAdmission(j.Ad) {
+			b.gated[j.Schedd] = true
+			last = j.Schedd
+		}
+	}
+	for _, s := range ix.State.Ads.Silent {
+		b.silent[s.Schedd] = true
+	}
+	for _, slot := range ix.State.Slots {
+		if ix.PreemptsByRank(slot.Root) && slot.Running() {
+			b.preferring = append(b.preferring, slot)
+		}
+	}
+	return b
+}
+
+// assumed is true if no schedd has our config. The plan then shows what would happen if all had it.
+func (b *borders) assumed() bool { return len(b.gated) == 0 }
+
+// isForeign is true for a job that flocked in, or whose schedd is not governed or lacks our config.
+// If those were counted, they could keep the backlog full for good.
+func (b *borders) isForeign(j *pool.Job) bool {
+	if !j.StandIn {
+		return !b.ix.Policy.Governs(j.Schedd) || !b.assumed() && !b.gated[j.Schedd]
+	}
+	schedd, _, named := strings.Cut(j.ID, "#")
+	ads := b.ix.State.Ads
+	return named && len(ads.Schedds) > 0 && !b.silent[schedd] && !slices.Contains(ads.Schedds, schedd)
+}
+
+// bringsItsOwnRoom is true for a job that would flock out, wake a node or preempt. The last takes that slot.
+func (b *borders) bringsItsOwnRoom(j *pool.Job, class *match.Class) bool {
+	if class.Runnable {
+		return b.preempts(class)
+	}
+	if j.SetAside() {
+		return false
+	}
+	if _, known := b.wakes[class]; !known {
+		b.wakes[class] = class.Wakes()
+	}
+	return b.wakes[class] || b.ix.Site.Schedd(j.Schedd).Flocks
+}
+
+func (b *borders) preempts(class *match.Class) bool {
+	if len(b.preferring) == 0 {
+		return false
+	}
+	for i := b.nextToTry[class]; i < len(b.preferring); i++ {
+		slot := b.preferring[i]
+		fits := !b.preempted[slot] && slot.Size.Covers(class.Request)
+		if fits && slot.Prefers(class.Ad, b.ix.Now) && class.Suits(slot.Root) {
+			b.preempted[slot] = true
+			b.nextToTry[class] = i + 1
+			return true
+		}
+	}
+	b.nextToTry[class] = len(b.preferring)
+	return false
+}

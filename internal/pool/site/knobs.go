@@ -1,0 +1,176 @@
+// Package site is a site's own policy: what its negotiator, schedds and startds are configured with.
+package site
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/config"
+)
+
+// Kind is a kind of daemon, as HTCondor's config spells it.
+type Kind string
+
+// The daemons whose config bears on a plan.
+const (
+	OfNegotiator Kind = "NEGOTIATOR"
+	OfSchedd     Kind = "SCHEDD"
+	OfStartd     Kind = "STARTD"
+)
+
+func anyOf(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile(`^(` + strings.Join(patterns, "|") + `)$`)
+}
+
+// Only these are kept, so that a snapshot holds none of a site's paths, hosts or secrets.
+var wanted = map[Kind]*regexp.Regexp{
+	OfNegotiator: anyOf(
+		`NEGOTIATOR_(SLOT_CONSTRAINT|JOB_CONSTRAINT|CONSIDER_PREEMPTION|MATCHLIST_CACHING|(PRE|POST)_JOB_RANK)`,
+		`NEGOTIATOR_USE_SLOT_WEIGHTS|PREEMPTION_REQUIREMENTS|DAEMON_LIST|BALANCER(CONFIG|RANKS)`,
+		`.+_LIMIT|CONCURRENCY_LIMIT_DEFAULT(_.+)?`,
+		`GROUP_NAMES|GROUP_QUOTA_.+|GROUP_(ACCEPT_SURPLUS|AUTOREGROUP)(_.+)?`,
+	),
+	OfSchedd: anyOf(
+		`SYSTEM_PERIODIC_(REMOVE|HOLD|RELEASE)(_.+)?|SYSTEM_ON_VACATE_COOL_DOWN`,
+		`FLOCK_TO|FLOCK_NEGOTIATOR_HOSTS|CLAIM_PARTITIONABLE_LEFTOVERS`,
+	),
+	OfStartd: anyOf(`MODIFY_REQUEST_EXPR_REQUEST(CPUS|MEMORY|DISK)|SLOT_WEIGHT`),
+}
+
+// These match a pattern above, but are words for people, or knobs of ours.
+var unwanted = anyOf(`SYSTEM_PERIODIC_.*_(REASON|SUBCODE)(_.+)?`, `BALANCER_.*`)
+
+// Knob is a setting with its macros expanded.
+type Knob struct {
+	Name, Value string
+	Position    config.Position
+}
+
+// Knobs is the part of one daemon's config that bears on a plan. A nil Knobs is HTCondor's defaults.
+type Knobs struct{ byName map[string]Knob }
+
+// Pick takes a kind of daemon's knobs from some configs. The first that sets a knob wins.
+func Pick(kind Kind, configs ...*config.Config) (*Knobs, error) {
+	k := &Knobs{byName: map[string]Knob{}}
+	for _, c := range slices.Backward(configs) {
+		// A knob with the daemon's name before it beats the plain one.
+		for _, prefix := range []string{"", string(kind) + "."} {
+			if err := k.take(c, kind, prefix); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return k, nil
+}
+
+func (k *Knobs) take(c *config.Config, kind Kind, prefix string) error {
+	for _, macro := range c.Macros() {
+		name, hasPrefix := strings.CutPrefix(strings.ToUpper(macro.Name), prefix)
+		if !hasPrefix || !wanted[kind].MatchString(name) || unwanted.MatchString(name) {
+			continue
+		}
+		value, err := c.Get(macro.Name)
+		if err != nil {
+			return err
+		}
+		k.byName[name] = Knob{macro.Name[len(prefix):], strings.ReplaceAll(value, "\n", " "), macro.Position}
+	}
+	return nil
+}
+
+// ParseDump reads the output of `condor_config_val -dump`.
+func ParseDump(kind Kind, file, text string) (*Knobs, error) {
+	c, err := config.ParseDump(file, text, string(kind))
+	if err != nil {
+		return nil, err
+	}
+	if len(c.Macros()) == 0 && !strings.Contains(text, dumpHeading) {
+		return nil, fmt.Errorf("%s:1: there are no settings; did condor_config_val fail?", file)
+	}
+	return Pick(kind, c)
+}
+
+const dumpHeading = "# The knobs that bear on a plan.\n"
+
+// Dump writes what ParseDump reads.
+func (k *Knobs) Dump() string {
+	var text strings.Builder
+	text.WriteString(dumpHeading)
+	for _, knob := range k.All() {
+		fmt.Fprintf(&text, "%s = %s\n", knob.Name, strings.ReplaceAll(knob.Value, "$", "$(DOLLAR)"))
+	}
+	return text.String()
+}
+
+// All returns the knobs that are set, ordered by name.
+func (k *Knobs) All() (all []Knob) {
+	if k == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(k.byName)) {
+		all = append(all, k.byName[name])
+	}
+	return all
+}
+
+// Get returns a knob. Its value is empty if it is not set.
+func (k *Knobs) Get(name string) Knob {
+	if k == nil {
+		return Knob{}
+	}
+	return k.byName[strings.ToUpper(name)]
+}
+
+// List returns the items of a knob.
+func (k *Knobs) List(name string) []string { return config.List(k.Get(name).Value) }
+
+// Expr parses a knob. It is nil if the knob is not set.
+func (k *Knobs) Expr(name string) (e *classad.Expr, err error) {
+	knob := k.Get(name)
+	if knob.Value == "" {
+		return e, nil
+	}
+	e, err = classad.Parse(knob.Value, classad.OldSyntax)
+	if err != nil {
+		cause := fmt.Sprintf("%s is not a ClassAd expression: %v", name, err)
+		return nil, &config.Problem{Position: knob.Position, Cause: cause}
+	}
+	return e, nil
+}
+
+func (k *Knobs) value(name string) classad.Value {
+	e, _ := k.Expr(name) // what does not parse is neither a number nor a truth
+	return classad.Context{}.Eval(e)
+}
+
+// Number returns a knob that is set to a number, or to arithmetic.
+func (k *Knobs) Number(name string) (number float64, isSet bool) { return k.value(name).Float() }
+
+// Bool returns a knob's truth, or otherwise if it has none.
+func (k *Knobs) Bool(name string, otherwise bool) bool {
+	if truth, isWord := config.Bool(k.Get(name).Value); isWord {
+		return truth
+	}
+	if number, isSet := k.Number(name); isSet {
+		return number != 0
+	}
+	return otherwise
+}
+
+// Map returns the knobs after a change to each. One that comes back without a name is left out.
+func (k *Knobs) Map(change func(Knob) Knob) *Knobs {
+	if k == nil {
+		return nil
+	}
+	changed := &Knobs{byName: map[string]Knob{}}
+	for _, knob := range k.All() {
+		if knob = change(knob); knob.Name != "" {
+			changed.byName[strings.ToUpper(knob.Name)] = knob
+		}
+	}
+	return changed
+}

@@ -1,0 +1,25 @@
+package site
+
+import "condor-balancer/internal/classad"
+
+// Startd is how the execute nodes size and weigh a slot.
+type Startd struct {
+	// Rounding turns a job's request for cores, memory and disk into its slot's. A nil one is HTCondor's default.
+	Rounding [3]*classad.Expr
+	// Weight is over a slot. It is nil for the default, which is the slot's cores.
+	Weight *classad.Expr
+}
+
+var cpus = classad.MustParse("Cpus")
+
+// newStartd passes over what does not parse, as a startd does.
+func newStartd(k *Knobs) *Startd {
+	s := &Startd{}
+	for i, resource := range []string{"CPUS", "MEMORY", "DISK"} {
+		s.Rounding[i], _ = k.Expr("MODIFY_REQUEST_EXPR_REQUEST" + resource)
+	}
+	if weight, _ := k.Expr("SLOT_WEIGHT"); weight != nil && classad.Fold(weight.String()) != classad.Fold(cpus.String()) {
+		s.Weight = weight
+	}
+	return s
+}

@@ -1,0 +1,75 @@
+package test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// startSite starts a pool under the config in testdata/site, and installs ours as its administrator would.
+// In that config, node2 prefers the physics group, and node5 has static slots.
+func startSite(t *testing.T, spec poolSpec) *livePool {
+	t.Helper()
+	files := map[string]string{}
+	for _, path := range must(filepath.Glob("testdata/site/*.conf")) {
+		files[strings.TrimSuffix(filepath.Base(path), ".conf")] = string(must(os.ReadFile(path)))
+	}
+	for file, text := range spec.site {
+		files[file] += text
+	}
+	spec.site = files
+	spec.unaided = true
+	p := startPool(t, spec)
+	eventually(t, "the negotiator is known", func() bool { return p.admin("condor_status", "-negotiator") != "" })
+	p.install()
+	return p
+}
+
+// install generates each role's config from the running pool, and waits until every daemon has it.
+func (p *livePool) install() {
+	p.t.Helper()
+	for role, hosts := range map[string][]string{
+		"manager": {"manager"},
+		"schedd":  {"manager", "submit*"},
+		"execute": {"node*"},
+	} {
+		text := p.succeed(p.balancer("config", "condor", "--role", role))
+		for _, pattern := range hosts {
+			for _, folder := range must(filepath.Glob(p.path(pattern, "config.d"))) {
+				write(p.t, filepath.Join(folder, "99-balancer-"+role+".conf"), text)
+			}
+		}
+	}
+	p.reconfigure()
+	eventually(p.t, "every daemon has our config", func() bool {
+		const isBehind = `member(MyType, {"Machine", "Scheduler", "Negotiator"}) && BalancerConfig =?= undefined`
+		return p.admin("condor_status", "-any", "-constraint", isBehind, "-af", "Name") == ""
+	})
+}
+
+func (p *livePool) reconfigure() {
+	p.t.Helper()
+	for _, root := range must(filepath.Glob(p.path("*", "condor_config"))) {
+		p.admin("CONDOR_CONFIG="+root, "condor_reconfig")
+	}
+}
+
+// log returns a daemon's log, with the part that was rotated away.
+func (p *livePool) log(host, name string) string {
+	old, _ := os.ReadFile(p.path(host, "log", name+".old")) // there may be none
+	return string(old) + string(must(os.ReadFile(p.path(host, "log", name))))
+}
+
+// checkNoDaemonRestarted goes by each master's log.
+func (p *livePool) checkNoDaemonRestarted() {
+	p.t.Helper()
+	for _, root := range must(filepath.Glob(p.path("*", "condor_config"))) {
+		host := filepath.Base(filepath.Dir(root))
+		for line := range strings.Lines(p.log(host, "MasterLog")) {
+			if strings.Contains(line, "restarting ") || strings.Contains(line, " died ") {
+				p.t.Errorf("on %s: %s", host, line)
+			}
+		}
+	}
+}

@@ -1,0 +1,181 @@
+package test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"condor-balancer/internal/view/report"
+)
+
+var soakTime = flag.Duration("soak", 45*time.Second, "for how long TestSoak submits work")
+
+// The node's agent needs cgroups, and has its own tests in a guest.
+const everyFeature = `BALANCER_MODE = act
+BALANCER_INTERVAL = 5
+BALANCER_RULES = host rack
+BALANCER_RULE_host_SCOPE = Machine
+BALANCER_RULE_host_PARTITION = Owner
+BALANCER_RULE_host_LIMIT = 3
+BALANCER_RULE_host_PREVENT = none
+BALANCER_RULE_rack_SCOPE = Rack
+BALANCER_RULE_rack_PARTITION = Owner
+BALANCER_RULE_rack_LIMIT = 8
+BALANCER_ADMISSION = true
+BALANCER_CLEAR_FOR_WIDE_JOBS = true
+BALANCER_WIDE_WAIT = 15
+BALANCER_QUOTAS = group_bio
+BALANCER_QUOTA_group_bio_MIN_CPUS = 4
+BALANCER_QUOTA_group_bio_USERS = erin
+BALANCER_FLEX_DELAY = 10
+BALANCER_FENCE_TIME = 30
+BALANCER_WAIT_TIME = 0
+BALANCER_COOL_DOWN = 60
+BALANCER_MAX_MOVES_PER_HOUR = 1000
+`
+
+const eventLog = "EVENT_LOG = $(LOG)/EventLog\nEVENT_LOG_MAX_SIZE = 0\n"
+
+// soakLoad is what the site's users submit in turn. The site removes or holds any restarted job of grid and carol,
+// so those stay off the node that preempts.
+var soakLoad = []struct {
+	owner string
+	count int
+	lines []string
+}{
+	{"alice", 6, []string{optIn}},
+	{"bob", 4, []string{`rank = Machine == "node2.test"`, onHost(2)}},
+	{"grid", 4, []string{optIn, `requirements = Machine != "node2.test"`}},
+	{"paula", 3, []string{"accounting_group = group_physics", onHost(2)}},
+	{"carol", 4, []string{optIn, `requirements = Machine != "node2.test"`}},
+	{"dave", 1, []string{"request_cpus = 6"}},
+	{"erin", 4, []string{"accounting_group = group_bio", optIn}},
+	{"frank", 3, []string{"concurrency_limits = lic", "request_Scratch = 1", optIn}},
+}
+
+func TestSoak(t *testing.T) {
+	t.Parallel()
+	p := startSite(t, poolSpec{
+		series: "25",
+		policy: everyFeature,
+		site:   map[string]string{"schedd": eventLog, "execute": "MAX_STARTD_LOG = 0\n"},
+		layout: []string{"--nodes", "4", "--node", "4:4096:rack3", "--schedds", "2"},
+	})
+	p.admin("CONDOR_CONFIG="+p.path("submit2", "condor_config"), "condor_qusers", "-add", "balancer@test")
+	p.daemon()
+	p.keepSubmitting(time.Now().Add(*soakTime))
+	for deadline := time.Now().Add(10 * time.Minute); p.queued() > 0; time.Sleep(2 * time.Second) {
+		if time.Now().After(deadline) {
+			t.Fatalf("%d jobs never finished", p.queued())
+		}
+	}
+
+	history := ask[report.History](p, "history")
+	vacated := map[string]int{}
+	for _, m := range history.Moves {
+		if parts := strings.Split(m.Job, "#"); m.Tool != "" {
+			vacated[parts[0]+"#"+parts[1]]++
+		}
+	}
+	var seen jobEvents
+	for _, host := range []string{"manager", "submit2"} {
+		seen.read(t, host, p.log(host, "EventLog"), vacated)
+	}
+	preempted := strings.Count(p.log("node2", "StartLog"), "preempting claim based on machine rank")
+	t.Logf("%+v; %d preemptions by rank; moves: %v", seen, preempted, p.outcomes())
+	if seen.submitted != seen.finished || seen.evictedOnNode2 > preempted {
+		t.Error("a job did not finish, or was evicted for nothing")
+	}
+	if strings.Contains(p.log("node2", "StartLog"), "preempting claim refused") {
+		t.Error("a job was evicted for one that was then refused")
+	}
+	if seen.moved == 0 {
+		t.Error("the balancer moved nothing, so nothing was tested")
+	}
+	if output, err := p.balancer("doctor").Output(); err != nil {
+		t.Errorf("doctor ended with %v:\n%s", err, output)
+	}
+	p.checkNoDaemonRestarted()
+}
+
+func (p *livePool) queued() int {
+	output := p.admin("condor_q", "-global", "-allusers", "-af", "GlobalJobId")
+	return strings.Count(output, "#") / 2
+}
+
+// keepSubmitting alternates between the schedds, and lets the backlog grow only so far.
+func (p *livePool) keepSubmitting(until time.Time) {
+	const mostQueued = 45
+	for turn := 0; time.Now().Before(until); time.Sleep(3 * time.Second) {
+		if p.queued() > mostQueued {
+			continue
+		}
+		load := soakLoad[turn%len(soakLoad)]
+		host := []string{"manager", "submit2"}[(turn+turn/len(soakLoad))%2]
+		command := p.command(load.owner, "condor_submit", "-name", host+".test", "-")
+		command.Stdin = strings.NewReader(sleeper(25+rand.IntN(30), load.count, load.lines...))
+		p.succeed(command)
+		if turn%(2*len(soakLoad)) == 0 {
+			p.submitDAG("dag" + strconv.Itoa(turn))
+		}
+		turn++
+	}
+}
+
+func sleeper(seconds, count int, lines ...string) string {
+	return fmt.Sprintf("executable = /bin/sleep\narguments = %d\ntransfer_executable = false\nshould_transfer_files = NO\n"+
+		"request_memory = 128\nrequest_disk = 1024\n%s\nqueue %d\n", seconds, strings.Join(lines, "\n"), count)
+}
+
+// submitDAG queues five nodes side by side, and one that waits for them.
+func (p *livePool) submitDAG(name string) {
+	write(p.t, p.path("work", "node.sub"), sleeper(20, 1, optIn))
+	dag := ""
+	for _, node := range []string{"A", "B", "C", "D", "E", "Last"} {
+		dag += "JOB " + node + " node.sub\n"
+	}
+	write(p.t, p.path("work", name), dag+"PARENT A B C D E CHILD Last\n")
+	p.admin("condor_submit_dag", name)
+}
+
+// jobEvents sums up the schedds' event logs.
+type jobEvents struct{ submitted, finished, moved, evictedOnNode2 int }
+
+var (
+	eventHead = regexp.MustCompile(`^(\d{3}) \(0*(\d+)\.0*(\d+)\.`)
+	eventSlot = regexp.MustCompile(`SlotName: \S*@(\S+)`)
+)
+
+// read fails the test for a job that was removed or held, or evicted by neither the journal nor node2's RANK.
+func (e *jobEvents) read(t *testing.T, host, log string, vacated map[string]int) {
+	t.Helper()
+	ranOn := map[string]string{}
+	for event := range strings.SplitSeq(log, "...\n") {
+		head := eventHead.FindStringSubmatch(event)
+		if head == nil {
+			continue
+		}
+		job := host + ".test#" + head[2] + "." + head[3]
+		slot := eventSlot.FindStringSubmatch(event)
+		switch code := head[1]; {
+		case code == "000":
+			e.submitted++
+		case code == "001" && slot != nil:
+			ranOn[job] = slot[1]
+		case code == "005" && strings.Contains(event, "(return value 0)"):
+			e.finished++
+		case code == "004" && vacated[job] > 0:
+			vacated[job]--
+			e.moved++
+		case code == "004" && ranOn[job] == "node2.test":
+			e.evictedOnNode2++
+		case code == "004", code == "005", code == "009", code == "012":
+			t.Errorf("on %s:\n%s", host, event)
+		}
+	}
+}
