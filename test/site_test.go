@@ -80,6 +80,8 @@ func TestSiteRulesAgainstRestartsKeepJobsInPlace(t *testing.T) {
 		// A rule that comes after the move cannot be foreseen, but must not go unnoticed.
 		write(t, p.path("manager", "config.d", "60-later.conf"), "SYSTEM_PERIODIC_REMOVE = NumShadowStarts > 1\n")
 		p.reconfigure()
+		// A running job's shadow keeps the rules that it started with.
+		p.admin("condor_vacate_job", liveJob{ID: run.Actions[0].Job}.number())
 		eventually(t, "the moved job is removed", func() bool { return len(p.jobs()) == 11 })
 		output, _ := p.balancer("run", "--once").CombinedOutput()
 		if !strings.Contains(string(output), "[ERROR]") || p.outcomes()[action.Removed] != 1 {

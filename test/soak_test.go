@@ -78,7 +78,7 @@ func TestSoak(t *testing.T) {
 	history := ask[report.History](p, "history")
 	vacated := map[string]int{}
 	for _, m := range history.Moves {
-		if parts := strings.Split(m.Job, "#"); m.Tool != "" {
+		if parts := strings.Split(m.Job[strings.IndexByte(m.Job, '@')+1:], "#"); m.Tool != "" {
 			vacated[parts[0]+"#"+parts[1]]++
 		}
 	}
@@ -117,7 +117,7 @@ func (p *livePool) keepSubmitting(until time.Time) {
 		}
 		load := soakLoad[turn%len(soakLoad)]
 		host := []string{"manager", "submit2"}[(turn+turn/len(soakLoad))%2]
-		command := p.command(load.owner, "condor_submit", "-name", host+".test", "-")
+		command := p.command(load.owner, "CONDOR_CONFIG="+p.path(host, "condor_config"), "condor_submit", "-")
 		command.Stdin = strings.NewReader(sleeper(25+rand.IntN(30), load.count, load.lines...))
 		p.succeed(command)
 		if turn%(2*len(soakLoad)) == 0 {

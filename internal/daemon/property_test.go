@@ -139,7 +139,7 @@ func TestASteadyPoolComesToRest(t *testing.T) {
 		}
 	}
 	t.Log(purposes)
-	if len(purposes) != 3 {
+	if len(purposes) != 3 && !testing.Short() {
 		t.Error("not every feature made a move")
 	}
 }

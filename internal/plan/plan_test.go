@@ -123,7 +123,7 @@ func TestHistoryIsOnlyReadWhereItIsUsed(t *testing.T) {
 	for config, want := range map[string]bool{
 		"":                                    false,
 		Spread:                                true,
-		Spread + "BALANCER_WAIT_TIME = 0":     false,
+		Spread + "BALANCER_WAIT_TIME = 0":     true, // for the nodes that fail their jobs
 		"BALANCER_CLEAR_FOR_WIDE_JOBS = true": true,
 		"BALANCER_QUOTAS = a\nBALANCER_QUOTA_a_MIN_CPUS = 1\nBALANCER_QUOTA_a_USERS = *": true,
 	} {

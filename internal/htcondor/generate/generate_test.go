@@ -52,7 +52,7 @@ func TestEachKnobReachesHTCondorsConfig(t *testing.T) {
 			"BALANCER_RANK_REPLACES_SITE = true",
 			"NEGOTIATOR_PRE_JOB_RANK = (",
 		},
-		{generate.Manager, "", lab, "GROUP_QUOTA_lab = 4"},
+		{generate.Manager, "", lab, "GROUP_QUOTA_lab = max({$(GROUP_QUOTA_lab:0), 4})"},
 		{generate.Schedd, "", "BALANCER_DEFAULT_REQUESTS = true", "JOB_DEFAULT_REQUESTMEMORY = 250"},
 		{generate.Schedd, "BALANCER_ADMISSION = true\n", "BALANCER_ADMISSION_TIMEOUT = 400", "time() + 300, 100"},
 		{generate.Schedd, lab, "BALANCER_QUOTA_lab_USERS = carol", `=?= "carol"`},

@@ -86,8 +86,12 @@ func (a *admission) limit() pool.Resources {
 func (a *admission) countRunning() {
 	state := a.ix.State
 	for _, j := range state.Jobs {
+		starting := j.Starting(state.Now)
+		if starting {
+			a.openings.withhold(j.Size(state.Now))
+		}
 		onCountedSlot := j.Root != nil && !a.queue.Size(j.Root).IsZero()
-		if (onCountedSlot || j.Starting(state.Now)) && !a.borders.isForeign(j) {
+		if (onCountedSlot || starting) && !a.borders.isForeign(j) {
 			size := j.Size(state.Now)
 			a.Used = a.Used.Plus(size)
 			a.submitters.of(j).add(size)

@@ -1,6 +1,8 @@
 package admit
 
 import (
+	"slices"
+
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/match"
 )
@@ -36,6 +38,13 @@ func newOpenings(queue *match.Queue) *openings {
 func (o *openings) expect(class *match.Class) {
 	if len(o.free) > 0 {
 		o.admitted = append(o.admitted, class)
+	}
+}
+
+// withhold takes away the room of a job that is starting on a slot that is not known yet.
+func (o *openings) withhold(size pool.Resources) {
+	if i := slices.IndexFunc(o.free, func(room opening) bool { return room.left.Covers(size) }); i >= 0 {
+		o.free[i].left = o.free[i].left.Minus(size)
 	}
 }
 

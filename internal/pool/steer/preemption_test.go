@@ -1,0 +1,46 @@
+package steer_test
+
+import (
+	"testing"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
+)
+
+func TestAGuardRefusesAPreemptionBeforeTheEvictionOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	now := time.Unix(1000, 0)
+	guard := &steer.Guard{
+		Fences:   []steer.Fence{{Member: classad.MustParse(`TARGET.Owner == "alice"`), Until: now.Add(time.Hour)}},
+		Arrivals: []steer.Arrival{{SlotID: 1, Token: "t", Until: now.Add(time.Hour)}},
+	}
+	for _, c := range []struct {
+		state, activity, owner, token string
+		status                        pool.Status
+		passes                        bool
+	}{
+		{"Claimed", "Busy", "alice", "", pool.Running, true},
+		{"Claimed", "Busy", "alice", "", pool.Idle, false},
+		{"Claimed", "Busy", "bob", "", pool.Idle, true},
+		{"Preempting", "Vacating", "alice", "", pool.Idle, true},
+		{"Claimed", "Busy", "alice", "t", pool.Idle, false},
+		{"Claimed", "Idle", "alice", "t", pool.Idle, true},
+		{"Claimed", "Idle", "alice", "", pool.Running, false},
+	} {
+		slot := classad.NewAd(
+			pool.SetText("State", c.state),
+			pool.SetText("Activity", c.activity),
+			pool.Set("DynamicSlot", classad.BoolValue(true)),
+		)
+		job := classad.NewAd(
+			pool.SetText("Owner", c.owner),
+			pool.SetText(steer.MoveAttr, c.token),
+			pool.SetInt("JobStatus", c.status),
+		)
+		if got := (classad.Context{My: slot, Target: job, Now: now}).Eval(guard.Expr()).IsTrue(); got != c.passes {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
