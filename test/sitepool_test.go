@@ -12,8 +12,8 @@ import (
 func startSite(t *testing.T, spec poolSpec) *livePool {
 	t.Helper()
 	files := map[string]string{}
-	for _, path := range must(filepath.Glob("testdata/site/*.conf")) {
-		files[strings.TrimSuffix(filepath.Base(path), ".conf")] = string(must(os.ReadFile(path)))
+	for _, file := range must(os.ReadDir("testdata/site")) {
+		files[strings.TrimSuffix(file.Name(), ".conf")] = string(must(os.ReadFile("testdata/site/" + file.Name())))
 	}
 	for file, text := range spec.site {
 		files[file] += text

@@ -12,7 +12,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"condor-balan
 
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	examples, err := filepath.Abs("../../examples")
+	here, err := os.Getwd()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -21,7 +21,8 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			// Only our own program is on PATH, so no script can reach a real pool.
 			env.Setenv("PATH", filepath.SplitList(env.Getenv("PATH"))[0])
-			env.Setenv("EXAMPLES", examples)
+			env.Setenv("EXAMPLES", filepath.Join(here, "../../examples"))
+			env.Setenv("SITES", filepath.Join(here, "testdata/sites"))
 			env.Setenv("CONDOR_BALANCER_CONFIG", os.DevNull)
 			env.Setenv("_CONDOR_BALANCER_STATE_DIR", filepath.Join(env.WorkDir, "state"))
 			return nil

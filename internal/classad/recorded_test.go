@@ -106,7 +106,8 @@ func TestEdgesOfTheFunctions(t *testing.T) {
 		`formatTime(` + when + `, "%^a|%#b|%#p|%10B")`:        `"TUE|SEP|am| September"`,
 		`formatTime(` + when + `, "%f %N %L %v %+ %:z %q %")`: `"%f %N %L %v %+ %:z %q %"`,
 	} {
-		if got := (Context{}).Eval(MustParse(text)).String(); got != want {
+		e, err := Parse(text, NewSyntax)
+		if got := (Context{}).Eval(e).String(); err != nil || got != want {
 			t.Errorf("%s is %s, and not %s", text, got, want)
 		}
 	}

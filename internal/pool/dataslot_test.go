@@ -11,7 +11,7 @@ import (
 func TestADataSlotRunsNoJob(t *testing.T) {
 	t.Parallel()
 	ads := new(pooltest.Pool).Node("a", 8).Run(1, "alice", "a").Ads(t)
-	running := ads.Slots[1]
+	running := pool.NewState(ads).Jobs[0].Slot.Ad
 	data := running.With(
 		pool.SetText("Name", "data1_1@a"),
 		pool.SetInt("Cpus", 0),

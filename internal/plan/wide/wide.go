@@ -236,13 +236,17 @@ func (s *stage) reserve(w job) bool {
 		s.Notes = append(s.Notes, reason.Named(reason.WideBudgetSpent, w.Owner))
 		return false
 	}
+	motive := action.Motive{Code: reason.WideJob, For: w.Owner, Job: w.ID, Cores: request.Cpus}
+	if s.isWideByMemory(request) {
+		motive.Minimum = pool.Resources{Memory: request.Memory}
+	}
 	s.keep(action.Reservation{
 		Purpose: action.ForWide,
 		For:     w.Owner,
 		Job:     w.ID,
 		Size:    request,
 		Member:  member,
-		Motive:  action.Motive{Code: reason.WideJob, For: w.Owner, Job: w.ID, Cores: request.Cpus},
+		Motive:  motive,
 	}, w, option)
 	return true
 }

@@ -108,6 +108,8 @@ func Motive(m action.Motive) string {
 		return m.Sentence
 	case m.Code == reason.GroupMinimum:
 		return fmt.Sprintf("group %s has idle jobs, and uses %g cores of its minimum of %s", m.For, m.Cores, m.Minimum)
+	case m.Code == reason.WideJob && !m.Minimum.IsZero():
+		return fmt.Sprintf("job %s of %s needs %s on one node, and none has room", m.Job, m.For, m.Minimum)
 	case m.Code == reason.WideJob:
 		return fmt.Sprintf("job %s of %s needs %g cores on one node, and none has room", m.Job, m.For, m.Cores)
 	case m.Code == reason.MakesWay:
