@@ -60,9 +60,19 @@ func TestSiteLimitsHoldWithAndWithoutOurManagerConfig(t *testing.T) {
 
 func TestSiteRulesAgainstRestartsKeepJobsInPlace(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		p := startSite(t, poolSpec{series: series, policy: repairOnly, layout: []string{"--node", "12:16384", "--nodes", "1"}})
+		p := startSite(t, poolSpec{
+			series: series,
+			policy: repairOnly,
+			layout: []string{"--node", "12:16384", "--nodes", "1"},
+		})
 		for _, owner := range []string{"grid", "carol", "alice"} {
-			p.submit(owner, 4, optIn, `rank = Machine == "node1.test"`, `requirements = Machine == "node1.test" || NumShadowStarts > 0`)
+			p.submit(
+				owner,
+				4,
+				optIn,
+				`rank = Machine == "node1.test"`,
+				`requirements = Machine == "node1.test" || NumShadowStarts > 0`,
+			)
 		}
 		p.settle(12)
 		before := p.jobs()

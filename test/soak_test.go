@@ -39,7 +39,12 @@ BALANCER_COOL_DOWN = 60
 BALANCER_MAX_MOVES_PER_HOUR = 1000
 `
 
-const eventLog = "EVENT_LOG = $(LOG)/EventLog\nEVENT_LOG_MAX_SIZE = 0\n"
+// The site's transform asks for NodeHealthy even of DAGMan, which runs on the schedd.
+const soakSchedd = `EVENT_LOG = $(LOG)/EventLog
+EVENT_LOG_MAX_SIZE = 0
+NodeHealthy = true
+SCHEDD_ATTRS = $(SCHEDD_ATTRS) NodeHealthy
+`
 
 // soakLoad is what the site's users submit in turn. The site removes or holds any restarted job of grid and carol,
 // so those stay off the node that preempts.
@@ -63,7 +68,7 @@ func TestSoak(t *testing.T) {
 	p := startSite(t, poolSpec{
 		series: "25",
 		policy: everyFeature,
-		site:   map[string]string{"schedd": eventLog, "execute": "MAX_STARTD_LOG = 0\n"},
+		site:   map[string]string{"schedd": soakSchedd, "execute": "MAX_STARTD_LOG = 0\n"},
 		layout: []string{"--nodes", "4", "--node", "4:4096:rack3", "--schedds", "2"},
 	})
 	p.admin("CONDOR_CONFIG="+p.path("submit2", "condor_config"), "condor_qusers", "-add", "balancer@test")
@@ -128,8 +133,13 @@ func (p *livePool) keepSubmitting(until time.Time) {
 }
 
 func sleeper(seconds, count int, lines ...string) string {
-	return fmt.Sprintf("executable = /bin/sleep\narguments = %d\ntransfer_executable = false\nshould_transfer_files = NO\n"+
-		"request_memory = 128\nrequest_disk = 1024\n%s\nqueue %d\n", seconds, strings.Join(lines, "\n"), count)
+	return fmt.Sprintf(
+		"executable = /bin/sleep\narguments = %d\ntransfer_executable = false\nshould_transfer_files = NO\n"+
+			"request_memory = 128\nrequest_disk = 1024\n%s\nqueue %d\n",
+		seconds,
+		strings.Join(lines, "\n"),
+		count,
+	)
 }
 
 // submitDAG queues five nodes side by side, and one that waits for them.

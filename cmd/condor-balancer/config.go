@@ -137,7 +137,7 @@ func configWithoutOurs(ctx context.Context, s *load.Settings, role generate.Role
 	case err == nil && daemon.Fingerprint == "":
 		return "the running " + strings.ToLower(role.Daemon()) + " " + daemon.Name, running
 	case s.Files != nil:
-		return "this host's HTCondor config, less the generated part", s.Files
+		return "this host's config files, less the generated part", s.Config.Over(s.Files)
 	}
 	return "the balancer's own config", s.Config
 }

@@ -45,7 +45,16 @@ func joinTime(parts *scope) time.Time {
 		return int(number)
 	}
 	zone := time.FixedZone("", part("Offset"))
-	return time.Date(part("Year"), time.Month(part("Month")), part("Day"), part("Hours"), part("Minutes"), part("Seconds"), 0, zone)
+	return time.Date(
+		part("Year"),
+		time.Month(part("Month")),
+		part("Day"),
+		part("Hours"),
+		part("Minutes"),
+		part("Seconds"),
+		0,
+		zone,
+	)
 }
 
 // directive has the flags and the width that HTCondor's C library allows, and the library that we use does not.
@@ -61,13 +70,14 @@ func formatDirective(whole string, t time.Time) string {
 	flags := parts[1]
 	width, _ := strconv.Atoi(parts[2]) // none is 0
 	letter := parts[3]
-	if !strings.Contains(numericDirectives+textDirectives, letter) {
+	isAny := func(letters string) bool { return strings.ContainsAny(letter, letters) }
+	if !isAny(numericDirectives + textDirectives) {
 		return whole
 	}
 	text := strftime.Format("%"+letter, t)
 	padding := " "
-	if strings.Contains(numericDirectives, letter) {
-		if !strings.Contains("ekls", letter) {
+	if isAny(numericDirectives) {
+		if !isAny("ekls") {
 			padding = "0"
 		}
 		if !strings.Contains(flags, "-") {
@@ -81,9 +91,9 @@ func formatDirective(whole string, t time.Time) string {
 			padding = " "
 		case flag == '0':
 			padding = "0"
-		case flag == '#' && strings.Contains("pZ", letter):
+		case flag == '#' && isAny("pZ"):
 			text = strings.ToLower(text)
-		case flag == '^' && letter != "P", strings.Contains("aAbBh", letter):
+		case flag == '^' && letter != "P", isAny("aAbBh"):
 			text = strings.ToUpper(text)
 		}
 	}

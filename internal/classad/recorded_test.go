@@ -122,7 +122,10 @@ func TestXMLGivesTheAdsOfLong(t *testing.T) {
 <a n="U"><un/></a><a n="E"><e>I &gt; 0 &amp;&amp; B</e></a><a n="L"><l><i>1</i><c><a n="X"><er/></a></c></l></a>
 </c></classads>`
 	got := mustRead(t, xml)
-	want := mustRead(t, "I = -3\nR = 1.5\nS = \"a \\\"b\\\" <\"\nB = true\nU = undefined\nE = I > 0 && B\nL = {1, [X = error]}")
+	want := mustRead(
+		t,
+		"I = -3\nR = 1.5\nS = \"a \\\"b\\\" <\"\nB = true\nU = undefined\nE = I > 0 && B\nL = {1, [X = error]}",
+	)
 	for name, a := range want.Attributes() {
 		if e := got.Lookup(name); e == nil || e.String() != a.Expr.String() {
 			t.Errorf("%s is %v, and not %v", a.Name, e, a.Expr)

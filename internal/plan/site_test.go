@@ -47,11 +47,15 @@ func TestRulesAreTriedOnTheJobAfterItsRestart(t *testing.T) {
 		"on its exit":            {"", "OnExitHold = NumShadowStarts > 1", "held-on-restart(on_exit_hold)"},
 		"its last retry":         {"", "OnExitRemove = ExitCode == 0 || NumShadowStarts > 1", "loses-retry(on_exit_remove)"},
 		"retries by completions": {"", "OnExitRemove = ExitCode == 0 || NumJobCompletions > 1", ""},
-		"its last release":       {"SYSTEM_PERIODIC_RELEASE = NumShadowStarts < 2", "", "loses-retry(SYSTEM_PERIODIC_RELEASE)"},
-		"a long cool-down":       {"SYSTEM_ON_VACATE_COOL_DOWN = 3600", "", "cools-down"},
-		"a short one":            {"SYSTEM_ON_VACATE_COOL_DOWN = 5", "", ""},
-		"one we cannot parse":    {"SYSTEM_PERIODIC_HOLD = (", "", "policy-unknown(the schedds)"},
-		"another's schedd":       {"BALANCER_SCHEDDS = other", "", "not-governed"},
+		"its last release": {
+			"SYSTEM_PERIODIC_RELEASE = NumShadowStarts < 2",
+			"",
+			"loses-retry(SYSTEM_PERIODIC_RELEASE)",
+		},
+		"a long cool-down":    {"SYSTEM_ON_VACATE_COOL_DOWN = 3600", "", "cools-down"},
+		"a short one":         {"SYSTEM_ON_VACATE_COOL_DOWN = 5", "", ""},
+		"one we cannot parse": {"SYSTEM_PERIODIC_HOLD = (", "", "policy-unknown(the schedds)"},
+		"another's schedd":    {"BALANCER_SCHEDDS = other", "", "not-governed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			config := Spread + "BALANCER_RUN_TIME = EstimatedRunTime\n" + c.knobs
@@ -79,7 +83,7 @@ func TestTheRunningDaemonsPolicyBeatsTheConfigs(t *testing.T) {
 	t.Parallel()
 	const rule = "SYSTEM_PERIODIC_HOLD = NumShadowStarts > 1"
 	s := Scenario{Ads: OneTooMany(nil).Ads(t), Config: Spread + rule}
-	Expect(t, "assumed", Spell(s.Plan(t).Assumptions, Code), "policy-assumed(the negotiator, schedd)")
+	Expect(t, "assumed", Spell(s.Plan(t).Assumptions, Code), "policy-assumed(the negotiator and schedd)")
 
 	s.Ads.Site.Negotiator = knobs(t, site.OfNegotiator, "A = 1")
 	s.Ads.Site.SetSchedd("schedd", knobs(t, site.OfSchedd, "A = 1"))
@@ -116,9 +120,13 @@ func TestAMoveAsksWhatTheNegotiatorWould(t *testing.T) {
 		"within it":           {OneTooMany(nil, inGroup), group + "0.0625", ""},
 		"with surplus":        {OneTooMany(nil, inGroup), group + "0.05\nGROUP_ACCEPT_SURPLUS = true", ""},
 		"a rival in it":       {OneTooMany(nil, inGroup).Wait(1, "bob", 1, inGroup), group + "0.0625", "over-quota(lab)"},
-		"by weight":           {OneTooMany(nil, inGroup), "GROUP_NAMES = lab\nGROUP_QUOTA_lab = 1\nSLOT_WEIGHT = 2 * Cpus", "over-quota(lab)"},
-		"outranked":           {OneTooMany([]string{rank}).Wait(1, "bob", 1), "", "outranked"},
-		"but by nobody":       {OneTooMany([]string{rank}).Wait(1, "carol", 1), "", ""},
+		"by weight": {
+			OneTooMany(nil, inGroup),
+			"GROUP_NAMES = lab\nGROUP_QUOTA_lab = 1\nSLOT_WEIGHT = 2 * Cpus",
+			"over-quota(lab)",
+		},
+		"outranked":     {OneTooMany([]string{rank}).Wait(1, "bob", 1), "", "outranked"},
+		"but by nobody": {OneTooMany([]string{rank}).Wait(1, "carol", 1), "", ""},
 		"or with preemption off": {
 			OneTooMany([]string{rank}).Wait(1, "bob", 1), "NEGOTIATOR_CONSIDER_PREEMPTION = false", "",
 		},
@@ -163,7 +171,12 @@ func TestRequestsAreRoundedAsTheSiteDoes(t *testing.T) {
 	t.Parallel()
 	p := new(Pool).Node("a", 8).Node("b", 2).Run(5, "alice", "a")
 	Expect(t, "by default", len(Of(t, p, Spread).Moves), 2)
-	Expect(t, "in pairs of cores", len(Of(t, p, Spread+"MODIFY_REQUEST_EXPR_REQUESTCPUS = quantize(RequestCpus, 2)").Moves), 1)
+	Expect(
+		t,
+		"in pairs of cores",
+		len(Of(t, p, Spread+"MODIFY_REQUEST_EXPR_REQUESTCPUS = quantize(RequestCpus, 2)").Moves),
+		1,
+	)
 }
 
 const clears = "BALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_WIDE_WAIT = 0\n"
@@ -177,8 +190,11 @@ func TestNothingIsClearedForAJobThatCouldNotStart(t *testing.T) {
 	}
 	Expect(t, "with a licence", Reserved(Of(t, with(licence), clears+"LIC_LIMIT = 3")), "a:8")
 	for name, s := range map[string]Scenario{
-		"limit":      {Pool: with(licence), Config: clears + "LIC_LIMIT = 2"},
-		"quota":      {Pool: with(`AccountingGroup = "lab.carol"`), Config: clears + "GROUP_NAMES = lab\nGROUP_QUOTA_lab = 7"},
+		"limit": {Pool: with(licence), Config: clears + "LIC_LIMIT = 2"},
+		"quota": {
+			Pool:   with(`AccountingGroup = "lab.carol"`),
+			Config: clears + "GROUP_NAMES = lab\nGROUP_QUOTA_lab = 7",
+		},
 		"constraint": {Pool: with(), Config: clears + `NEGOTIATOR_JOB_CONSTRAINT = Owner != "carol"`},
 	} {
 		made := s.Plan(t)
@@ -233,16 +249,17 @@ func TestAdmissionKnowsItsBorders(t *testing.T) {
 
 func TestAPlanSaysWhereThePoliciesClash(t *testing.T) {
 	t.Parallel()
+	const memoryRule = "SYSTEM_PERIODIC_HOLD = MemoryUsage > RequestMemory"
 	const limits = "CONCURRENCY_LIMIT_DEFAULT_balancer_rack_0 = 6\n"
 	for config, want := range map[string]string{
 		limits: "negotiator-can-abort",
-		limits + "NEGOTIATOR_MATCHLIST_CACHING = false":                                  "",
-		clears + "DAEMON_LIST = MASTER, DEFRAG":                                          "defrag-runs",
-		"DAEMON_LIST = MASTER, DEFRAG":                                                   "",
-		Rule("PREVENT = auto"):                                                           "rank-beats-rule(spread)",
-		"BALANCER_PREEMPTIBLE_NODES = true\nNEGOTIATOR_CONSIDER_PREEMPTION = false":      "preemption-off",
-		"BALANCER_RANK = MY.Cpus":                                                        "leftovers-pack",
-		"BALANCER_NODE_AGENT = true\nSYSTEM_PERIODIC_HOLD = MemoryUsage > RequestMemory": "schedd-limits-memory(SYSTEM_PERIODIC_HOLD)",
+		limits + "NEGOTIATOR_MATCHLIST_CACHING = false":                             "",
+		clears + "DAEMON_LIST = MASTER, DEFRAG":                                     "defrag-runs",
+		"DAEMON_LIST = MASTER, DEFRAG":                                              "",
+		Rule("PREVENT = auto"):                                                      "rank-beats-rule(spread)",
+		"BALANCER_PREEMPTIBLE_NODES = true\nNEGOTIATOR_CONSIDER_PREEMPTION = false": "preemption-off",
+		"BALANCER_RANK = MY.Cpus":                                                   "leftovers-pack",
+		"BALANCER_NODE_AGENT = true\n" + memoryRule:                                 "schedd-limits-memory(SYSTEM_PERIODIC_HOLD)",
 	} {
 		made := Of(t, OneTooMany([]string{`Rank = TARGET.Owner == "bob"`}), config)
 		Expect(t, config, Spell(made.Clashes, Code), want)
@@ -253,6 +270,8 @@ func TestARuleThatCountsNothingIsAGap(t *testing.T) {
 	t.Parallel()
 	for knob, want := range map[string]bool{"PARTITION = Onwer": true, "SCOPE = Rakc": true, "LIMIT = 9": false} {
 		gaps := Of(t, OneTooMany(nil), Rule(knob)).Gaps
-		Expect(t, knob, slices.ContainsFunc(gaps, func(r reason.Reason) bool { return r.Code == reason.RuleGovernsNone }), want)
+		Expect(t, knob, slices.ContainsFunc(gaps, func(r reason.Reason) bool {
+			return r.Code == reason.RuleGovernsNone
+		}), want)
 	}
 }

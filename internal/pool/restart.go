@@ -72,8 +72,6 @@ func (r Restart) Harm() reason.Reason {
 	return reason.None
 }
 
-var never = classad.Literal(classad.BoolValue(false))
-
 // withOwn puts the job's own rule before its schedd's, unless that is the usual false.
 func (r Restart) withOwn(command string, attribute classad.Name, system []site.Rule) []site.Rule {
 	own := r.Job.Ad.Lookup(attribute)

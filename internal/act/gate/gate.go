@@ -9,7 +9,6 @@ import (
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/reason"
-	"condor-balancer/internal/view/words"
 )
 
 // Gate is the budgets with what has been drawn on them.
@@ -66,7 +65,7 @@ func (g *Gate) Stopped() reason.Reason {
 	case g.Shut().Applies():
 		return g.Shut()
 	case len(g.Controls.Alarms) > 0:
-		return reason.Reason{Code: reason.Alarmed, Detail: words.Reason(g.Controls.Alarms[0])}
+		return reason.Named(reason.Alarmed, string(g.Controls.Alarms[0].Code))
 	case g.BreakerOpen():
 		return reason.Counted(reason.BreakerOpen, g.Policy.Budget.BreakerFailures)
 	case g.Now.Before(spentUntil):

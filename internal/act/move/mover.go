@@ -54,7 +54,14 @@ type pending struct {
 
 // NewMover has no moves of its own yet, but sees those of an earlier run to their end.
 func NewMover(b *act.Balancer, p Pool, guards *guard.Keeper, holder *lease.Holder) *Mover {
-	return &Mover{Balancer: b, pool: p, guards: guards, lease: holder, pending: map[uint64]*pending{}, looks: map[uint64]int{}}
+	return &Mover{
+		Balancer: b,
+		pool:     p,
+		guards:   guards,
+		lease:    holder,
+		pending:  map[uint64]*pending{},
+		looks:    map[uint64]int{},
+	}
 }
 
 // AwaitVacate returns once no vacate is under way. Any later one sees the gate as it is now.

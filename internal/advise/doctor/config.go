@@ -66,7 +66,9 @@ func (e *examination) holdsInForce(ctx context.Context) {
 		return
 	}
 	for _, knob := range generate.HoldKnobs {
-		e.inForce(ctx, e.sampledStartds(), knob, func(value string) bool { return strings.Contains(value, steer.VerdictAttr) })
+		e.inForce(ctx, e.sampledStartds(), knob, func(value string) bool {
+			return strings.Contains(value, steer.VerdictAttr)
+		})
 	}
 }
 

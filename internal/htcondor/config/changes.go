@@ -12,6 +12,7 @@ type Change struct {
 // Changes returns the settings that would differ if text were read after the config.
 func (c *Config) Changes(text string) ([]Change, error) {
 	after := &Config{options: c.options, macros: maps.Clone(c.macros), builtIn: c.builtIn}
+	after.options.SkipFrom = "" // text may be just what the config was loaded without
 	if err := (&loader{Config: after}).parse("the generated config", text); err != nil {
 		return nil, err
 	}
@@ -26,4 +27,12 @@ func (c *Config) Changes(text string) ([]Change, error) {
 		}
 	}
 	return changes, nil
+}
+
+// Over returns base with this config's settings in place of its own.
+func (c *Config) Over(base *Config) *Config {
+	both := *base
+	both.macros = maps.Clone(base.macros)
+	maps.Copy(both.macros, c.macros)
+	return &both
 }

@@ -45,7 +45,9 @@ func (w *writer) ranks(ranks rank.Ranks) {
 }
 
 func (w *writer) concurrencyLimits(limited []*policy.Rule) {
-	w.change("Replaces NEGOTIATOR_MATCHLIST_CACHING: with the cache, a limit that depends on the slot aborts the negotiator.")
+	w.change(
+		"Replaces NEGOTIATOR_MATCHLIST_CACHING: with the cache, a limit that depends on the slot aborts the negotiator.",
+	)
 	w.set("NEGOTIATOR_MATCHLIST_CACHING", "false")
 	w.section("A job looks here before it lets its own limits depend on the slot.")
 	w.extend("NEGOTIATOR_CLASSAD_USER_MAP_NAMES", cachingMap)

@@ -101,8 +101,9 @@ BALANCER_DEFAULT_REQUESTS = true
 		t.Fatal(err)
 	}
 	placeholders := strings.NewReplacer("_SHARED", "_GROUP", "rack_0", "RULE_N")
+	setting := regexp.MustCompile(`(?m)^ *(?:\w+\.)?(\w+) @?=`)
 	for _, role := range generate.Roles {
-		for _, set := range regexp.MustCompile(`(?m)^ *(?:\w+\.)?(\w+) @?=`).FindAllStringSubmatch(settings.Generated(role).Text, -1) {
+		for _, set := range setting.FindAllStringSubmatch(settings.Generated(role).Text, -1) {
 			if knob := placeholders.Replace(set[1]); !strings.Contains(string(manual), "`"+knob+"`") {
 				t.Errorf("the table lacks %s", knob)
 			}

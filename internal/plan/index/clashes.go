@@ -24,7 +24,8 @@ func (ix *Index) Clashes() []reason.Reason {
 		}
 	}
 	defrag := reason.Of(reason.DefragRuns)
-	if ix.Policy.Clears() && !slices.Contains(clashes, defrag) && slices.ContainsFunc(ix.Roots, (*pool.Slot).Defragmenting) {
+	if ix.Policy.Clears() && !slices.Contains(clashes, defrag) &&
+		slices.ContainsFunc(ix.Roots, (*pool.Slot).Defragmenting) {
 		clashes = append(clashes, defrag)
 	}
 	return clashes

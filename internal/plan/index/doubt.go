@@ -143,5 +143,5 @@ func (ix *Index) Assumptions() []reason.Reason {
 	if len(daemons) == 0 {
 		return nil
 	}
-	return []reason.Reason{reason.Named(reason.PolicyAssumed, strings.Join(daemons, ", "))}
+	return []reason.Reason{reason.Named(reason.PolicyAssumed, strings.Join(daemons, " and "))}
 }

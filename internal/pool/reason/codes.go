@@ -99,7 +99,7 @@ const (
 	ObserveMode      Code = "observe-mode"
 	Paused           Code = "paused"        // Detail: the administrator's note
 	BreakerOpen      Code = "breaker-open"  // Count: the failures
-	Alarmed          Code = "alarmed"       // Detail: the first alarm
+	Alarmed          Code = "alarmed"       // Name: the code of the first alarm
 	BudgetsSpent     Code = "budgets-spent" // Detail: the cause; UnixTime
 	OutsideWindows   Code = "outside-windows"
 	LacksConfig      Code = "lacks-config"

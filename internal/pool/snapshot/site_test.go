@@ -26,7 +26,11 @@ SYSTEM_PERIODIC_HOLD_wyverns = Project == "dragons" && NumShadowStarts > 1
 		t.Fatal(err)
 	}
 	ads.Site.SetSchedd("schedd", schedd)
-	ads.Site.Negotiator, err = site.ParseDump(site.OfNegotiator, "dump", "MATLAB_LIMIT = 0\nGROUP_NAMES = griffins\nGROUP_QUOTA_griffins = 2\n")
+	ads.Site.Negotiator, err = site.ParseDump(
+		site.OfNegotiator,
+		"dump",
+		"MATLAB_LIMIT = 0\nGROUP_NAMES = griffins\nGROUP_QUOTA_griffins = 2\n",
+	)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -98,7 +98,7 @@ var clauses = map[reason.Code]string{
 	reason.Paused:      "paused: {detail}",
 	reason.BreakerOpen: "the breaker is open after {count} failed moves in a row; " +
 		"see `condor-balancer history`, then `resume`",
-	reason.Alarmed: "the breaker is open after an alarm: {detail}; find the cause, then `resume`",
+	reason.Alarmed: "the breaker is open after the alarm {name}; see `condor-balancer history`, then `resume`",
 	reason.BudgetsSpent: "the budgets count as spent until {time}, since {detail}; " +
 		"`resume --fresh-budgets` overrides that",
 	reason.OutsideWindows:   "it is outside BALANCER_WINDOWS",
@@ -119,8 +119,7 @@ var clauses = map[reason.Code]string{
 	reason.NoSlotAds:       "there are no slot ads, so no job can be counted; did `condor_status -long` fail?",
 	reason.PolicyUnread:    "the policy of {name} cannot be read ({detail}), so the jobs under it stay put",
 	reason.RuleGovernsNone: "rule {name} governs none of the running jobs; check the spelling of {detail}",
-	reason.PolicyAssumed: "no policy is recorded for {name}, so HTCondor's knobs in the balancer's config, " +
-		"or else their defaults, stand in",
+	reason.PolicyAssumed:   "the balancer's config and HTCondor's defaults stand in for the policy of {name}",
 
 	reason.NegotiatorCanAbort: "the negotiator can abort at any moment, since it caches matches under our " +
 		"concurrency limits; install `condor-balancer config condor --role manager` again, after the site's config",
