@@ -71,7 +71,7 @@ func TestSiteRulesAgainstRestartsKeepJobsInPlace(t *testing.T) {
 				4,
 				optIn,
 				`rank = Machine == "node1.test"`,
-				`requirements = Machine == "node1.test" || NumShadowStarts > 0`,
+				startsOn(1),
 			)
 		}
 		p.settle(12)
@@ -151,7 +151,7 @@ func TestSiteNodeThatFailsItsJobsGetsNone(t *testing.T) {
 		})
 		p.submit("bob", 8, onHost(2))
 		eventually(t, "all have failed", func() bool { return len(p.jobs()) == 0 })
-		p.submit("alice", 4, optIn, `requirements = Machine == "node1.test" || NumShadowStarts > 0`)
+		p.submit("alice", 4, optIn, startsOn(1))
 		p.settle(4)
 		before := p.jobs()
 		run := ask[report.Run](p, "run", "--once")
@@ -166,7 +166,7 @@ func TestSiteLimitStopsClearingForAWideJob(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
 		const policy = "BALANCER_MODE = act\nBALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_WIDE_WAIT = 0\n"
 		p := startSite(t, poolSpec{series: series, policy: policy, layout: twoNodes})
-		p.submit("alice", 3, optIn, `requirements = Machine == "node1.test" || NumShadowStarts > 0`)
+		p.submit("alice", 3, optIn, startsOn(1))
 		licensed := p.submit("bob", 3, onHost(2), "concurrency_limits = lic")
 		p.submit("bob", 1, onHost(2), "concurrency_limits = lic")
 		p.settle(7)

@@ -26,6 +26,9 @@ func startSite(t *testing.T, spec poolSpec) *livePool {
 	return p
 }
 
+// startsOn keeps a job to one node until it is moved.
+func startsOn(node int) string { return onHost(node) + " || NumShadowStarts > 0" }
+
 // install generates each role's config from the running pool, and waits until every daemon has it.
 func (p *livePool) install() {
 	p.t.Helper()

@@ -13,7 +13,7 @@ import (
 	"condor-balancer/internal/view/report"
 )
 
-var soakTime = flag.Duration("soak", 45*time.Second, "for how long TestSoak submits work")
+var soakTime = flag.Duration("soak", 30*time.Second, "for how long TestSoak submits work")
 
 // The node's agent needs cgroups, and has its own tests in a guest.
 const everyFeature = `BALANCER_MODE = act
@@ -32,6 +32,9 @@ BALANCER_WIDE_WAIT = 15
 BALANCER_QUOTAS = group_bio
 BALANCER_QUOTA_group_bio_MIN_CPUS = 4
 BALANCER_QUOTA_group_bio_USERS = erin
+BALANCER_QUOTA_EVICTION = true
+BALANCER_PREEMPTIBLE_NODES = Machine == "node4.test"
+BALANCER_DEFAULT_REQUESTS = true
 BALANCER_FLEX_DELAY = 10
 BALANCER_FENCE_TIME = 30
 BALANCER_WAIT_TIME = 0
@@ -53,14 +56,14 @@ var soakLoad = []struct {
 	count int
 	lines []string
 }{
-	{"alice", 6, []string{optIn}},
-	{"bob", 4, []string{`rank = Machine == "node2.test"`, onHost(2)}},
-	{"grid", 4, []string{optIn, `requirements = Machine != "node2.test"`}},
-	{"paula", 3, []string{"accounting_group = group_physics", onHost(2)}},
-	{"carol", 4, []string{optIn, `requirements = Machine != "node2.test"`}},
+	{"bob", 4, []string{"request_cpus = 2", onHost(2)}},
+	{"alice", 5, []string{optIn, startsOn(1)}},
+	{"grid", 4, []string{optIn, startsOn(3)}},
+	{"frank", 3, []string{optIn, "concurrency_limits = lic", "request_Scratch = 1"}},
 	{"dave", 1, []string{"request_cpus = 6"}},
-	{"erin", 4, []string{"accounting_group = group_bio", optIn}},
-	{"frank", 3, []string{"concurrency_limits = lic", "request_Scratch = 1", optIn}},
+	{"erin", 4, []string{optIn, "accounting_group = group_bio"}},
+	{"carol", 4, []string{optIn, `requirements = Machine != "node2.test"`}},
+	{"paula", 3, []string{"accounting_group = group_physics", onHost(2)}},
 }
 
 func TestSoak(t *testing.T) {
@@ -123,7 +126,7 @@ func (p *livePool) keepSubmitting(until time.Time) {
 		load := soakLoad[turn%len(soakLoad)]
 		host := []string{"manager", "submit2"}[(turn+turn/len(soakLoad))%2]
 		command := p.command(load.owner, "CONDOR_CONFIG="+p.path(host, "condor_config"), "condor_submit", "-")
-		command.Stdin = strings.NewReader(sleeper(25+rand.IntN(30), load.count, load.lines...))
+		command.Stdin = strings.NewReader(sleeper(40+rand.IntN(20), load.count, load.lines...))
 		p.succeed(command)
 		if turn%(2*len(soakLoad)) == 0 {
 			p.submitDAG("dag" + strconv.Itoa(turn))
