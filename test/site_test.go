@@ -229,3 +229,39 @@ func TestSiteDiffIsAgainstTheRunningDaemon(t *testing.T) {
 	}
 	t.Errorf("the changes are %+v", changes)
 }
+
+func TestSiteDoctorFindsWhatDefeatsOurConfig(t *testing.T) {
+	t.Parallel()
+	const policy = spread + "BALANCER_NODE_AGENT = true\nBALANCER_SOFT_MEMORY = true\nBALANCER_SCHEDDS = nowhere\n"
+	p := startSite(t, poolSpec{series: "25", policy: policy, layout: []string{"--nodes", "1"}})
+	write(t, p.path("node1", "config.d", "99-zzz.conf"), "WANT_HOLD = false\nALLOW_WRITE = *\n")
+	p.reconfigure()
+	eventually(t, "doctor has found all three", func() bool {
+		output, _ := p.balancer("doctor").Output() // it fails, as it should
+		return strings.Contains(string(output), "a later file replaces our WANT_HOLD") &&
+			strings.Contains(string(output), "ALLOW_WRITE lets any user") &&
+			strings.Contains(string(output), "knows no schedd nowhere")
+	})
+}
+
+func TestSiteDataSlotsCountAsNoJob(t *testing.T) {
+	t.Parallel()
+	p := startPool(t, poolSpec{series: "25", policy: spread, layout: twoNodes})
+	write(t, p.path("work", "common"), "shared by all")
+	p.submit("alice", 4, optIn, startsOn(1), "should_transfer_files = YES", `MY.CommonInputFiles = "common"`)
+	eventually(t, "three jobs run beside a data slot", func() bool {
+		return p.running("alice")["node1.test"] == 3 && p.admin("condor_status", "-constraint", "IsDataSlot", "-af", "Name") != ""
+	})
+	eventually(t, "the collector shows them", func() bool {
+		return strings.Count(p.admin("condor_status", "-constraint", "IsDataSlot =!= true", "-af", "Activity"), "Busy") == 3
+	})
+	for _, finding := range ask[report.Doctor](p, "doctor").Findings {
+		if finding.Check == "rule spread" && finding.Level != "ok" {
+			t.Errorf("%+v", finding)
+		}
+	}
+	p.configure(repairOnly + "BALANCER_RULE_spread_LIMIT = 2")
+	if run := ask[report.Run](p, "run", "--once"); len(run.Actions) != 1 || run.Actions[0].Outcome != action.Landed {
+		t.Errorf("%+v", run.Actions)
+	}
+}

@@ -124,7 +124,7 @@ func (d *Daemon) carryOut(
 	}
 	err := d.mover.Advance(ctx)
 	if allowed.Capacity {
-		edits := admission.Edits(state, p.Admission, s.Policy.Admission.Timeout)
+		edits := admission.Edits(state, p.Admission, s.Policy)
 		err = errors.Join(err, admission.Apply(ctx, d.Balancer, d.pool, edits))
 	}
 	// Config that was made without the negotiator's own policy could replace a part of it.

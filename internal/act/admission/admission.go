@@ -10,6 +10,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/admit"
+	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
@@ -53,7 +54,8 @@ func Apply(ctx context.Context, b *act.Balancer, schedds Schedds, edits []action
 
 // Edits returns the batches that put a result on the jobs. A waiting job is edited only when its reason changes or
 // half of its time has run, so a large backlog costs its schedd little. A nil result admits every job.
-func Edits(state *pool.State, result *admit.Result, timeout time.Duration) []action.Edit {
+func Edits(state *pool.State, result *admit.Result, p *policy.Policy) []action.Edit {
+	timeout := p.Admission.Timeout
 	if result == nil {
 		return Everyone(state)
 	}
@@ -66,7 +68,7 @@ func Edits(state *pool.State, result *admit.Result, timeout time.Duration) []act
 	}
 	// Or an owner could collect admissions by holding jobs, and release them all at once.
 	for _, j := range state.Jobs {
-		if j.Status == pool.Held && steer.UnderAdmission(j.Ad) && j.WantsSlot(state.Now) {
+		if j.Status == pool.Held && steer.UnderAdmission(j.Ad) && j.WantsSlot(state.Now) && p.Governs(j.Schedd) {
 			b.keepWaiting(j, reason.Of(reason.Held), timeout)
 		}
 	}

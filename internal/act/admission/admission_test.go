@@ -34,7 +34,7 @@ func TestOnlyWhatChangedOrRunsOutIsEdited(t *testing.T) {
 	} {
 		s := Scenario{Pool: c.pool, Config: c.config}
 		in := s.Input(t)
-		edits := admission.Edits(in.State, s.Plan(t).Admission, in.Policy.Admission.Timeout)
+		edits := admission.Edits(in.State, s.Plan(t).Admission, in.Policy)
 		Expect(t, name, Spell(edits, func(e action.Edit) string {
 			if e.Verdict.Until.IsZero() {
 				return fmt.Sprint("admit ", len(e.Jobs))

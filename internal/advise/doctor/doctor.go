@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/classad"
@@ -75,6 +76,7 @@ func Pool(ctx context.Context, client *tools.Client, settings *load.Settings, g 
 		return e.Findings
 	}
 	e.versions()
+	e.negotiatorIsSteady()
 	e.permissions(ctx)
 	e.generatedConfig(ctx)
 	e.guardsAreOurs(ctx)
@@ -127,6 +129,14 @@ func (e *examination) read(ctx context.Context) bool {
 		e.Fail("pool", err.Error(), "Check COLLECTOR_HOST, and that `condor_status` works for this user.")
 		return false
 	}
+	e.daemons["schedd"] = slices.DeleteFunc(e.daemons["schedd"], func(schedd tools.Daemon) bool {
+		return !e.settings.Policy.Governs(schedd.Name)
+	})
+	for _, name := range e.settings.Policy.Schedds {
+		if !slices.ContainsFunc(e.daemons["schedd"], func(d tools.Daemon) bool { return strings.EqualFold(d.Name, name) }) {
+			e.Warn("pool", "the collector knows no schedd "+name, "Spell BALANCER_SCHEDDS as `condor_status -schedd` does.")
+		}
+	}
 	e.state = pool.NewState(ads)
 	e.Pass(
 		"pool",
@@ -167,6 +177,15 @@ func (e *examination) versions() {
 			"older than "+oldestTested+", and so untested: "+some(old),
 			"Upgrade HTCondor there, or watch the first moves closely.",
 		)
+	}
+}
+
+// negotiatorIsSteady takes a negotiator that is much younger than its collector for one that has restarted alone.
+func (e *examination) negotiatorIsSteady() {
+	started := e.state.Ads.Site.NegotiatorStarted
+	isOlder := func(collector tools.Daemon) bool { return started.Sub(collector.Started) > 30*time.Second }
+	if e.state.Now.Sub(started) < time.Hour && slices.ContainsFunc(e.daemons["collector"], isOlder) {
+		e.Warn("negotiator", "it restarted at "+words.Moment(started), "If nobody did that, read its MasterLog.")
 	}
 }
 

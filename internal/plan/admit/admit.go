@@ -120,6 +120,7 @@ func (a *admission) countIdle() (stalled pool.Resources) {
 		outside := a.borders.isForeign(j) || a.borders.bringsItsOwnRoom(j, class)
 		switch {
 		case waits && !a.ix.Policy.Governs(j.Schedd):
+			a.draft.KeepWaiting(j)
 			continue
 		case waits && outside:
 			a.New = append(a.New, j.ID)
