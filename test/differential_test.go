@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -205,7 +206,8 @@ func TestRandomExpressionsAgreeWithHTCondor(t *testing.T) {
 	oracle := exec.Command(prefix+"/bin/condor_status", "-ads:new", file, "-af", "Name", "Shown")
 	oracle.Env = []string{"CONDOR_CONFIG=ONLY_ENV", "TZ=" + os.Getenv("TZ")}
 	output, err := oracle.CombinedOutput()
-	answers := strings.Split(strings.TrimSuffix(string(output), "\n"), "\n")
+	// A value may have line breaks of its own, so each answer is found by the name before it.
+	answers := regexp.MustCompile(`\n\d{9} `).Split("\n"+strings.TrimSuffix(string(output), "\n"), -1)[1:]
 	if err != nil || len(answers) != *expressionCount {
 		t.Fatalf("condor_status stopped at %s: %v", strings.Split(dump.String(), "\n")[len(answers)], err)
 	}
@@ -215,7 +217,7 @@ func TestRandomExpressionsAgreeWithHTCondor(t *testing.T) {
 	}
 	differences := 0
 	for i, ad := range ads {
-		_, theirs, _ := strings.Cut(answers[i], " ")
+		theirs := answers[i]
 		shown := classad.Context{My: ad, Now: time.Now()}.Attr(classad.NameOf("Shown"))
 		if ours, _ := shown.Text(); ours != theirs {
 			differences++
