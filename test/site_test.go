@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool/reason"
@@ -234,12 +235,16 @@ func TestSiteDoctorFindsWhatDefeatsOurConfig(t *testing.T) {
 	t.Parallel()
 	const policy = spread + "BALANCER_NODE_AGENT = true\nBALANCER_SOFT_MEMORY = true\nBALANCER_SCHEDDS = nowhere\n"
 	p := startSite(t, poolSpec{series: "25", policy: policy, layout: []string{"--nodes", "1"}})
+	began := time.Now()
 	write(t, p.path("node1", "config.d", "99-zzz.conf"), "WANT_HOLD = false\nALLOW_WRITE = *\n")
 	p.reconfigure()
-	eventually(t, "doctor has found all three", func() bool {
+	time.Sleep(time.Until(began.Add(35 * time.Second)))
+	p.admin("condor_restart", "-daemon", "negotiator")
+	eventually(t, "doctor has found all four", func() bool {
 		output, _ := p.balancer("doctor").Output() // it fails, as it should
 		return strings.Contains(string(output), "a later file replaces our WANT_HOLD") &&
 			strings.Contains(string(output), "ALLOW_WRITE lets any user") &&
+			strings.Contains(string(output), "restarted at") &&
 			strings.Contains(string(output), "knows no schedd nowhere")
 	})
 }

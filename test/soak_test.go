@@ -42,11 +42,13 @@ BALANCER_COOL_DOWN = 60
 BALANCER_MAX_MOVES_PER_HOUR = 1000
 `
 
-// The site's transform asks for NodeHealthy even of DAGMan, which runs on the schedd.
+// As it stands, the site's transform asks for a healthy node even for DAGMan, which then never starts.
 const soakSchedd = `EVENT_LOG = $(LOG)/EventLog
 EVENT_LOG_MAX_SIZE = 0
-NodeHealthy = true
-SCHEDD_ATTRS = $(SCHEDD_ATTRS) NodeHealthy
+JOB_TRANSFORM_Site @=end
+  REQUIREMENTS JobUniverse != 7
+  $(JOB_TRANSFORM_Site)
+@end
 `
 
 // soakLoad is what the site's users submit in turn. The site removes or holds any restarted job of grid and carol,

@@ -117,7 +117,7 @@ func (e *examination) read(ctx context.Context) bool {
 		pool.NewNeeds(append(plan.Needs(e.settings.Policy, e.settings.Ranks).Spellings(), MemoryAttributes...)),
 		false,
 	)
-	for _, kind := range []string{"collector", "negotiator", "schedd"} {
+	for _, kind := range []string{"collector", "negotiator", "schedd", "master"} {
 		if err == nil {
 			e.daemons[kind], err = e.client.Daemons(ctx, kind)
 		}
@@ -180,12 +180,15 @@ func (e *examination) versions() {
 	}
 }
 
-// negotiatorIsSteady takes a negotiator that is much younger than its collector for one that has restarted alone.
+// negotiatorIsSteady takes a negotiator that is younger than its master for one that has restarted alone.
 func (e *examination) negotiatorIsSteady() {
-	started := e.state.Ads.Site.NegotiatorStarted
-	isOlder := func(collector tools.Daemon) bool { return started.Sub(collector.Started) > 30*time.Second }
-	if e.state.Now.Sub(started) < time.Hour && slices.ContainsFunc(e.daemons["collector"], isOlder) {
-		e.Warn("negotiator", "it restarted at "+words.Moment(started), "If nobody did that, read its MasterLog.")
+	for _, n := range e.daemons["negotiator"] {
+		isItsOlderMaster := func(master tools.Daemon) bool {
+			return master.Name == n.Name && n.Started.Sub(master.Started) > 30*time.Second
+		}
+		if e.state.Now.Sub(n.Started) < time.Hour && slices.ContainsFunc(e.daemons["master"], isItsOlderMaster) {
+			e.Warn("negotiator", n.Name+" restarted at "+words.Moment(n.Started), "If nobody did that, read its MasterLog.")
+		}
 	}
 }
 

@@ -71,10 +71,7 @@ func (e *examination) guardsAreOurs(ctx context.Context) {
 	isAnyone := func(entry string) bool { return entry == "*" || entry == "*/*" || strings.HasPrefix(entry, "*@") }
 	var open []string
 	for _, startd := range e.sampledStartds() {
-		allowed, err := e.client.Setting(ctx, startd.Address, "ALLOW_WRITE_STARTD")
-		if err != nil || allowed == "" {
-			allowed, _ = e.client.Setting(ctx, startd.Address, "ALLOW_WRITE") // a startd that is down is reported above
-		}
+		allowed, _ := e.client.Setting(ctx, startd.Address, "ALLOW_WRITE") // a startd that is down is reported above
 		if slices.ContainsFunc(config.List(allowed), isAnyone) {
 			open = append(open, startd.Name)
 		}

@@ -148,7 +148,7 @@ func (w *writer) execute(p *policy.Policy) {
 		w.extend("STARTD_ATTRS", steer.LimitsAttr)
 		w.section("A data slot has an owner, but runs no job.")
 		w.when("version >= 25.11", func() {
-			w.set(jobOwnerAttr, `ifThenElse(MY.IsDataSlot =?= true, "", MY.RemoteOwner ?: "")`)
+			w.set(jobOwnerAttr, `ifThenElse(`+steer.OnDataSlot+`, "", MY.RemoteOwner ?: "")`)
 			w.extend("STARTD_ATTRS", jobOwnerAttr)
 			w.extend("STARTD_PARTITIONABLE_SLOT_ATTRS", jobOwnerAttr)
 		})

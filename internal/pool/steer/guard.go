@@ -66,7 +66,7 @@ var (
 	// refuse at the first time or not at all. An idle job has status 1, and the one that runs on the slot has not.
 	exempt = classad.Any(
 		classad.All(busy, classad.MustParse(`(TARGET.JobStatus ?: 1) =!= 1`)),
-		classad.MustParse(`MY.State =?= "Preempting" || MY.IsDataSlot =?= true`),
+		classad.MustParse(`MY.State =?= "Preempting" || `+OnDataSlot),
 	)
 	notBusy          = classad.MustParse(`!Busy`).Fill(classad.Attribute{Name: "Busy", Expr: busy})
 	tokenTemplate    = classad.MustParse(`TARGET.BalancerMove =?= Token`)

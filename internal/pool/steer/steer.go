@@ -57,6 +57,9 @@ const JobClause = `time() >= MY.BalancerUntil || MY.BalancerMove == "" || TARGET
 // StartClause is what a startd adds to START. It is true with no job in sight, or the slot would go to the Owner state.
 const StartClause = `TARGET.Owner =?= undefined || MY.BalancerGuard =!= false && MY.BalancerLimits =!= false`
 
+// OnDataSlot is true in the ad of a data slot. IsDataSlot itself is only in the ads that a startd sends out.
+const OnDataSlot = `MY.DynamicSlot =?= true && MY.Cpus =?= 0`
+
 // Attributes lists what this package reads from ads.
 var Attributes = []string{
 	TroubleAttr,
