@@ -269,4 +269,5 @@ func TestSiteDataSlotsCountAsNoJob(t *testing.T) {
 	if run := ask[report.Run](p, "run", "--once"); len(run.Actions) != 1 || run.Actions[0].Outcome != action.Landed {
 		t.Errorf("%+v", run.Actions)
 	}
+	p.checkNoDaemonRestarted()
 }

@@ -87,6 +87,9 @@ func readPool(ctx context.Context, settings *load.Settings, arguments []string) 
 	if err != nil {
 		return v, err
 	}
+	for _, doubt := range ads.Misread {
+		warn(doubt)
+	}
 	v.state = pool.NewState(ads)
 	v.Settings, err = settings.At(&ads.Site)
 	return v, err

@@ -18,6 +18,8 @@ type xmlValue struct {
 
 func (r *Reader) xmlReader() func() (*Ad, error) {
 	decoder := xml.NewDecoder(r.input)
+	// The text is UTF-8 by now, whatever its heading says.
+	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
 	return func() (*Ad, error) {
 		ad, err := r.nextElement(decoder)
 		if wrong, ok := errors.AsType[*xml.SyntaxError](err); ok {
@@ -61,7 +63,8 @@ func (v *xmlValue) joinItems(separator string) string {
 
 // expression writes the element in new ClassAd syntax.
 func (v *xmlValue) expression() string {
-	quoted := StringValue(v.Text).String()
+	// A string has the escapes of new ClassAd syntax already, but for its quotes.
+	quoted := `"` + strings.ReplaceAll(v.Text, `"`, `\"`) + `"`
 	switch v.XMLName.Local {
 	case "s":
 		return quoted

@@ -118,13 +118,13 @@ func TestXMLGivesTheAdsOfLong(t *testing.T) {
 	const xml = `<?xml version="1.0"?>
 <!DOCTYPE classads SYSTEM "classads.dtd">
 <classads><c>
-<a n="I"><i>-3</i></a><a n="R"><r>1.5E+00</r></a><a n="S"><s>a &quot;b&quot; &lt;</s></a><a n="B"><b v="t"/></a>
+<a n="I"><i>-3</i></a><a n="R"><r>1.5E+00</r></a><a n="S"><s>a "b" &lt;\303\251</s></a><a n="B"><b v="t"/></a>
 <a n="U"><un/></a><a n="E"><e>I &gt; 0 &amp;&amp; B</e></a><a n="L"><l><i>1</i><c><a n="X"><er/></a></c></l></a>
 </c></classads>`
 	got := mustRead(t, xml)
 	want := mustRead(
 		t,
-		"I = -3\nR = 1.5\nS = \"a \\\"b\\\" <\"\nB = true\nU = undefined\nE = I > 0 && B\nL = {1, [X = error]}",
+		"I = -3\nR = 1.5\nS = \"a \\\"b\\\" <é\"\nB = true\nU = undefined\nE = I > 0 && B\nL = {1, [X = error]}",
 	)
 	for name, a := range want.Attributes() {
 		if e := got.Lookup(name); e == nil || e.String() != a.Expr.String() {

@@ -8,6 +8,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	. "condor-balancer/internal/plan/plantest"
+	"condor-balancer/internal/plan/quota"
 	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
 	"condor-balancer/internal/pool/reason"
@@ -274,4 +275,18 @@ func TestARuleThatCountsNothingIsAGap(t *testing.T) {
 			return r.Code == reason.RuleGovernsNone
 		}), want)
 	}
+}
+
+func TestAMinimumMayBeAShareOfThePool(t *testing.T) {
+	t.Parallel()
+	made := Of(t, new(Pool).Node("a", 8).Node("b", 8), `BALANCER_QUOTAS = lab, lab.one, lab.two
+BALANCER_QUOTA_lab_USERS = *
+BALANCER_QUOTA_lab.one_USERS = *
+BALANCER_QUOTA_lab.one_MIN_CPUS = 25%
+BALANCER_QUOTA_lab.one_MIN_MEMORY = 1000
+BALANCER_QUOTA_lab.two_USERS = *
+BALANCER_QUOTA_lab.two_MIN_CPUS = 3
+`)
+	minimums := Spell(made.Quotas, func(s quota.Standing) string { return s.Minimum.String() + ";" })
+	Expect(t, "minimums", minimums, "7 cores, 1000 MiB; 4 cores, 1000 MiB; 3 cores;")
 }

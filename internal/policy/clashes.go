@@ -37,7 +37,7 @@ func (p *Policy) Clashes(s *site.Policy, schedds []string) (clashes []reason.Rea
 		schedds = []string{""}
 	}
 	for _, name := range schedds {
-		add(p.Rank.Spreads() && s.Schedd(name).FillsLeftovers, reason.Of(reason.LeftoversPack))
+		add(Spreads(p.Rank.Expr) && s.Schedd(name).FillsLeftovers, reason.Of(reason.LeftoversPack))
 		for _, knob := range s.Schedd(name).MemoryRules() {
 			add(p.Node.Agent, reason.Named(reason.ScheddLimitsMemory, knob))
 		}

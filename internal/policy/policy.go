@@ -10,7 +10,6 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/config"
-	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/site"
 )
 
@@ -79,24 +78,6 @@ const (
 	RankAtlas = "atlas"
 	RankNone  = "none"
 )
-
-func slotWith(cores int) *classad.Ad {
-	return classad.NewAd(
-		pool.SetInt("Cpus", cores),
-		pool.SetInt("Memory", 2048*cores),
-		pool.SetInt("Disk", 1<<20*cores),
-		pool.SetInt("TotalCpus", 8),
-		pool.SetInt("TotalSlotCpus", 8),
-		pool.SetInt("NumDynamicSlots", 8-cores),
-	)
-}
-
-// Spreads reports whether the rank prefers an empty node to a busy one.
-func (r *Rank) Spreads() bool {
-	empty, _ := classad.Context{My: slotWith(8)}.Eval(r.Expr).Float()
-	busy, _ := classad.Context{My: slotWith(1)}.Eval(r.Expr).Float()
-	return empty > busy
-}
 
 // Solver tunes the search for moves.
 type Solver struct {

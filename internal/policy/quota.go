@@ -107,13 +107,18 @@ func (q *Quota) QuotaKnob() string {
 func (q *Quotas) In(total pool.Resources) *Quotas {
 	resolved := *q
 	resolved.Groups = slices.Clone(q.Groups)
-	for i, g := range q.Groups {
-		minimum := g.Minimum.List()
-		for resource, share := range g.Share.List() {
+	nested := make([]pool.Resources, len(q.Groups))
+	for i, g := range slices.Backward(q.Groups) {
+		shared := g.Share.List()
+		for resource, amount := range total.List() {
 			const roundingSlack = 1e-9
-			minimum[resource] += math.Floor(share*total.List()[resource] + roundingSlack)
+			shared[resource] = math.Floor(shared[resource]*amount + roundingSlack)
 		}
-		resolved.Groups[i].Minimum = pool.FromList(minimum)
+		minimum := g.Minimum.Max(pool.FromList(shared)).Max(nested[i])
+		resolved.Groups[i].Minimum = minimum
+		if parent := q.Parent(i); parent >= 0 {
+			nested[parent] = nested[parent].Plus(minimum)
+		}
 	}
 	return &resolved
 }
@@ -180,12 +185,8 @@ func (r *reader) addUpNested(q *Quotas) {
 		g := &q.Groups[i]
 		g.Minimum = g.Minimum.Max(nested[i].Minimum)
 		g.Share = g.Share.Max(nested[i].Share)
-		switch {
-		case len(r.problems) > 0:
-		case g.Minimum.IsZero() && g.Share.IsZero():
+		if g.Minimum.IsZero() && g.Share.IsZero() && len(r.problems) == 0 {
 			r.fail(prefix+"QUOTAS", fmt.Sprintf("group %s needs a minimum, such as %s%[1]s_MIN_CPUS", g.Name, quotaPrefix))
-		case !g.Minimum.IsZero() && !g.Share.IsZero():
-			r.fail(prefix+"QUOTAS", fmt.Sprintf("group %s, with those in it, has both amounts and shares; use one kind", g.Name))
 		}
 		if parent := q.Parent(i); parent >= 0 {
 			nested[parent].Minimum = nested[parent].Minimum.Plus(g.Minimum)

@@ -20,6 +20,7 @@ type Ads struct {
 	Schedds          []string // those whose whole queue is known to be in Jobs
 	Silent           []Silence
 	SetAside         []string // why each unreadable ad was left out
+	Misread          []string // why some ads that were kept may not mean what they seem to
 }
 
 // Silence is a schedd that did not answer.
@@ -40,9 +41,7 @@ func (a *Ads) Add(ad *classad.Ad) (lacking string) {
 		if ad.Lookup(attrGlobalJobID) == nil && ad.Lookup(attrProc) == nil {
 			return "GlobalJobId"
 		}
-		if lacking := textInPlaceOf(ad, jobNumbers); lacking != "" {
-			return lacking
-		}
+
 		a.Jobs = append(a.Jobs, ad)
 		a.HasJobs = true
 	case is("Machine") || is("Slot") || kind == "":
@@ -62,11 +61,19 @@ func (a *Ads) Add(ad *classad.Ad) (lacking string) {
 	return ""
 }
 
-// Daemons set these, and never to a string. A program that saved the dump again may have.
+// TextInJob names what a job's ad lacks because it has text there, or returns "".
+func TextInJob(ad *classad.Ad) (lacking string) { return textInPlaceOf(ad, jobNumbers) }
+
+// No tool of HTCondor's makes these a string. A program that saved the dump again may have.
 var (
-	jobNumbers  = spell("JobStatus", "ClusterId", "ProcId", "NumShadowStarts", "JobCurrentStartDate", "JobUniverse")
+	jobNumbers = spell(
+		"JobStatus", "ClusterId", "ProcId", "JobUniverse", "NumShadowStarts", "JobCurrentStartDate", "QDate",
+		"EnteredCurrentStatus", "ServerTime", "RequestCpus", "RequestMemory", "RequestDisk", "RequestGPUs",
+		"AllowPreemption",
+	)
 	slotNumbers = spell(
-		"Cpus", "Memory", "Disk", "GPUs", "TotalSlotCpus", "TotalSlotMemory", "LastHeardFrom",
+		"Cpus", "Memory", "Disk", "GPUs", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotDisk", "TotalSlotGPUs",
+		"SlotID", "LastHeardFrom",
 		"PartitionableSlot", "DynamicSlot",
 	)
 )

@@ -91,10 +91,11 @@ var (
 	jobWithGPU, jobWithNoGPU = probe(1), probe(0)
 )
 
-// stranded reports whether the slot's free cores are of no use: it has no memory left, or no GPU and takes only jobs
+// stranded reports whether the slot's free cores are of no use: it has no memory or disk left, or no GPU and takes only jobs
 // that ask for one.
 func (s *Slot) stranded() bool {
-	if s.Size.Memory < leastMemory && s.Ad.Lookup(attrMemory) != nil {
+	noMemory := s.Size.Memory < leastMemory && s.Ad.Lookup(attrMemory) != nil
+	if noMemory || s.Size.Disk == 0 && s.Total().Disk > 0 {
 		return true
 	}
 	if s.Size.GPUs > 0 || s.Total().GPUs == 0 {

@@ -23,6 +23,9 @@ const (
 	Suspended
 )
 
+// A job has these between its match and its start, while its shared files are sent. We read it as starting.
+const blocked, preparing Status = 9, 10
+
 func (s Status) String() string {
 	if s < Idle || s > Suspended {
 		return "in an unknown state"
@@ -90,6 +93,10 @@ func (j *Job) read(ad *classad.Ad, now time.Time) {
 	j.Status = Status(v.count(attrStatus))
 	j.RemoteHost = v.text(attrRemoteHost)
 	j.Started = v.moment(attrStartDate, attrShadowBirth)
+	if j.Status == blocked || j.Status == preparing {
+		j.Status = Running
+		j.RemoteHost = ""
+	}
 	j.Flocked = v.text(attrRemotePool) != ""
 	if j.Started.IsZero() && j.Status == Running {
 		j.Started = v.moment(attrEnteredStatus)

@@ -87,9 +87,9 @@ func (n *Needs) followIn(ads []*classad.Ad, name classad.Name, seen map[*classad
 		n.follow(e)
 		if name == attrResources {
 			for _, tag := range CustomResources(ad) {
-				n.add(classad.NameOf(tag), tag)
-				n.add(classad.NameOf("Request"+tag), "Request"+tag)
-				n.add(classad.NameOf("TotalSlot"+tag), "TotalSlot"+tag)
+				for _, spelling := range []string{tag, "Request" + tag, "TotalSlot" + tag, "Total" + tag} {
+					n.add(classad.NameOf(spelling), spelling)
+				}
 			}
 		}
 		if name == attrAssignedGPUs {

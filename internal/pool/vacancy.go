@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -75,7 +76,8 @@ func (j *Job) holds(tag string, now time.Time) float64 {
 // Empty gives back everything, and wakes a node that sleeps.
 func (v *Vacancy) Empty() {
 	for _, tag := range CustomResources(v.slot.Ad) {
-		if total := v.slot.Ad.Lookup(classad.NameOf("TotalSlot" + tag)); total != nil {
+		total := cmp.Or(v.slot.Ad.Lookup(classad.NameOf("TotalSlot"+tag)), v.slot.Ad.Lookup(classad.NameOf("Total"+tag)))
+		if total != nil && v.slot.Kind == Partitionable {
 			v.set(classad.Attribute{Name: tag, Expr: total})
 		}
 	}

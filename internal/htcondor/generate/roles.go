@@ -21,7 +21,9 @@ func (w *writer) manager(in Input) {
 	switch limited := preventedBy(in.Policy, policy.PreventByLimits); {
 	case len(limited) > 0:
 		w.concurrencyLimits(limited)
-	case in.Policy.Rank.Spreads():
+	case policy.Spreads(in.Ranks.Pre.Expr) && !in.Ranks.Pre.Generated:
+		w.change("The site's rank spreads jobs, so NEGOTIATOR_DEPTH_FIRST is left as it is.")
+	case policy.Spreads(in.Ranks.Pre.Expr):
 		w.change("Replaces NEGOTIATOR_DEPTH_FIRST: with it, the negotiator would fill the node that the rank puts first.")
 		w.set("NEGOTIATOR_DEPTH_FIRST", "false")
 	case in.Ranks.Pre.Generated || in.Ranks.Post.Generated:

@@ -48,6 +48,8 @@ func TestTheSitesSettingsAreOnlyAddedTo(t *testing.T) {
 		{"BALANCER_MODE = act\nBALANCER_PREEMPTIBLE_NODES = true", "NEGOTIATOR_CONSIDER_PREEMPTION", unset},
 		{"BALANCER_RANK = none", "NEGOTIATOR_DEPTH_FIRST", unset},
 		{"BALANCER_RANK = none\nNEGOTIATOR_PRE_JOB_RANK = 7", rank.PreKnob, "7"},
+		{"NEGOTIATOR_PRE_JOB_RANK = Memory", "NEGOTIATOR_DEPTH_FIRST", unset},
+		{"BALANCER_RANK = 0 - TotalLoadAvg", "NEGOTIATOR_DEPTH_FIRST", "false"},
 		{"BALANCER_RANK = MY.Cpus", "NEGOTIATOR_DEPTH_FIRST", "false"},
 		{"NEGOTIATOR_PRE_JOB_RANK = 7\nNEGOTIATOR_POST_JOB_RANK = 8", rank.PostKnob, "8"},
 		{pooltest.Spread + "BALANCER_RULE_spread_PREVENT = limits", "NEGOTIATOR_MATCHLIST_CACHING", "false"},

@@ -1,9 +1,11 @@
 package index
 
 import (
+	"slices"
 	"strings"
 
 	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 )
 
@@ -87,7 +89,10 @@ func (ix *Index) Gaps() (gaps []reason.Reason) {
 	for _, u := range ix.Site.Unread {
 		gaps = append(gaps, reason.Reason{Code: reason.PolicyUnread, Name: u.Daemon, Detail: u.Cause})
 	}
-	if !ads.HasJobs {
+	for _, cause := range ads.Misread {
+		gaps = append(gaps, reason.Reason{Code: reason.AdsMisread, Detail: cause})
+	}
+	if !ads.HasJobs || ix.jobFileIsEmpty() {
 		gaps = append(gaps, reason.Of(reason.NoJobAds))
 	}
 	for _, s := range ads.Silent {
@@ -112,6 +117,13 @@ func (ix *Index) Gaps() (gaps []reason.Reason) {
 		gaps = append(gaps, reason.Counted(reason.JobsWithoutNode, lost))
 	}
 	return append(gaps, ix.rulesWithoutJobs()...)
+}
+
+// jobFileIsEmpty is true of a dump with no job in it, although its slots are in use.
+func (ix *Index) jobFileIsEmpty() bool {
+	ads := ix.State.Ads
+	inUse := func(root *pool.Slot) bool { return root.Claimed() || root.Size.Cpus < root.Total().Cpus }
+	return len(ads.Jobs)+len(ads.Schedds)+len(ads.Silent) == 0 && slices.ContainsFunc(ix.Roots, inUse)
 }
 
 // rulesWithoutJobs finds the rules that count nothing although jobs run. Most likely an attribute is misspelt.

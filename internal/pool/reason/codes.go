@@ -119,6 +119,7 @@ const (
 	CostlyOwner     Code = "costly-owner"      // Name: the owner
 	StaleSlots      Code = "stale-slots"       // Count
 	JobsWithoutNode Code = "jobs-without-node" // Count
+	AdsMisread      Code = "ads-misread"       // Detail: the cause
 	NoSlotAds       Code = "no-slot-ads"
 	PolicyUnread    Code = "policy-unread"     // Name: the daemon; Detail: the error
 	RuleGovernsNone Code = "rule-governs-none" // Name: the rule; Detail: its partition and scope

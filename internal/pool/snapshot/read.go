@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -200,10 +201,12 @@ func (r *reader) readTar(input io.Reader) error {
 func (r *reader) readAds(input io.Reader, name, part string) error {
 	r.ads.HasJobs = r.ads.HasJobs || part == jobsFile
 	var marks resaved
+	var texts textJobs
 	for ads := classad.NewReader(input, name); ; {
 		ad, err := ads.Next()
 		if errors.Is(err, io.EOF) {
-			return marks.check(name)
+			r.ads.Misread = append(r.ads.Misread, texts.doubts(name)...)
+			return cmp.Or(marks.check(name), texts.check(name))
 		}
 		if r.setsAside(err, part) {
 			continue
@@ -212,6 +215,7 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 			return err
 		}
 		marks.look(ad)
+		texts.look(ad)
 		if part == historyFile {
 			r.ads.History = append(r.ads.History, ad)
 		} else if err := r.add(ad, name); err != nil {

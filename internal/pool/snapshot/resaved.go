@@ -1,10 +1,12 @@
 package snapshot
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
 )
 
 // resaved finds a JSON dump that another program has saved again. HTCondor tells an expression, "\/Expr(a)\/", from
@@ -45,4 +47,38 @@ func (r *resaved) check(file string) error {
 			`dropped the backslashes of "\/Expr(...)\/". Use the file as HTCondor wrote it, or a dump made with -long`,
 		file, r.firstMarked.Line(), r.attribute,
 	)
+}
+
+// textJobs finds the job ads that have text in place of a number. If all have, a program did it. If only some have,
+// their owners may have, and must not stop the plan.
+type textJobs struct {
+	jobs, withText int
+	first          string // the line and the cause
+}
+
+var jobStatus = classad.NameOf("JobStatus")
+
+func (t *textJobs) look(ad *classad.Ad) {
+	if ad.Lookup(jobStatus) == nil {
+		return
+	}
+	t.jobs++
+	if lacking := pool.TextInJob(ad); lacking != "" {
+		t.withText++
+		t.first = cmp.Or(t.first, fmt.Sprintf("%d: this ad has no %s", ad.Line(), lacking))
+	}
+}
+
+func (t *textJobs) check(file string) error {
+	if t.withText < 2 || t.withText < t.jobs {
+		return nil
+	}
+	return fmt.Errorf("%s:%s, and so do all jobs there; another program has saved the dump again", file, t.first)
+}
+
+func (t *textJobs) doubts(file string) []string {
+	if t.withText == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s:%s; %d of %d jobs there are like it", file, t.first, t.withText, t.jobs)}
 }

@@ -64,6 +64,7 @@ var (
 	busy           = classad.MustParse(`MY.State =?= "Claimed" && MY.Activity =!= "Idle"`)
 	// A startd asks START of a job that wants to preempt before it evicts for it, and again afterwards. A guard must
 	// refuse at the first time or not at all. An idle job has status 1, and the one that runs on the slot has not.
+	// A schedd claims room through a data slot, and a startd of 25.14 crashes if START refuses that.
 	exempt = classad.Any(
 		classad.All(busy, classad.MustParse(`(TARGET.JobStatus ?: 1) =!= 1`)),
 		classad.MustParse(`MY.State =?= "Preempting" || `+OnDataSlot),

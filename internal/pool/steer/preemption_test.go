@@ -9,6 +9,17 @@ import (
 	"condor-balancer/internal/pool/steer"
 )
 
+func TestNoGuardRefusesAClaimThroughADataSlot(t *testing.T) {
+	t.Parallel()
+	closed := (&steer.Guard{ClosedUntil: time.Unix(2000, 0)}).Expr()
+	for name, passes := range map[string]bool{"data1_2@a": true, "slot1_2@a": false} {
+		slot := classad.NewAd(pool.SetText("Name", name), pool.Set("DynamicSlot", classad.BoolValue(true)))
+		if got := (classad.Context{My: slot, Now: time.Unix(1000, 0)}).Eval(closed).IsTrue(); got != passes {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
 func TestAGuardRefusesAPreemptionBeforeTheEvictionOrNotAtAll(t *testing.T) {
 	t.Parallel()
 	now := time.Unix(1000, 0)

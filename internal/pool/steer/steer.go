@@ -58,7 +58,7 @@ const JobClause = `time() >= MY.BalancerUntil || MY.BalancerMove == "" || TARGET
 const StartClause = `TARGET.Owner =?= undefined || MY.BalancerGuard =!= false && MY.BalancerLimits =!= false`
 
 // OnDataSlot is true in the ad of a data slot. IsDataSlot itself is only in the ads that a startd sends out.
-const OnDataSlot = `MY.DynamicSlot =?= true && MY.Cpus =?= 0`
+const OnDataSlot = `MY.DynamicSlot =?= true && substr(MY.Name, 0, 4) =?= "data"`
 
 // Attributes lists what this package reads from ads.
 var Attributes = []string{

@@ -76,7 +76,7 @@ func (r *Status) text(p *page) {
 		p.row(words.Number(room.Cpus), strconv.Itoa(room.Jobs))
 	}
 	if r.StrandedCpus > 0 {
-		p.line("Stranded cores, with no memory or no GPU to go with them: ", words.Number(r.StrandedCpus))
+		p.line("Stranded cores, with no memory, disk or GPU to go with them: ", words.Number(r.StrandedCpus))
 	}
 	if r.StrandedGPUs > 0 {
 		p.line("Free GPUs with no core or memory to go with them: ", words.Number(r.StrandedGPUs))

@@ -116,6 +116,7 @@ var clauses = map[reason.Code]string{
 	reason.CostlyOwner: `the jobs of "{name}" are set aside, since their ads take too much work to evaluate: ` +
 		"none is moved or admitted, and no node is cleared for them",
 
+	reason.AdsMisread:      "some job ads may be misread: {detail}",
 	reason.NoSlotAds:       "there are no slot ads, so no job can be counted; did `condor_status -long` fail?",
 	reason.PolicyUnread:    "the policy of {name} cannot be read ({detail}), so the jobs under it stay put",
 	reason.RuleGovernsNone: "rule {name} governs none of the running jobs; check the spelling of {detail}",
