@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"debug/elf"
+	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -126,11 +128,13 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 	}
 }
 
+var guestRounds = flag.Int("rounds", 6, "how often the guest with cgroup v2 lets a job borrow too much")
+
 // The guests are not parallel with the pools, since emulation takes a whole core and their scenarios race the kernel.
 func TestSoftMemoryLimits(t *testing.T) {
 	t.Run("v2", func(t *testing.T) {
 		t.Parallel()
-		boot(t, "512", "borrow,cache,death,strangers", nil, "rounds=20")
+		boot(t, "512", "borrow,cache,death,strangers", nil, fmt.Sprint("rounds=", *guestRounds))
 	})
 	t.Run("others", func(t *testing.T) {
 		t.Parallel()

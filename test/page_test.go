@@ -100,7 +100,7 @@ func TestThePages(t *testing.T) {
 	b.open(
 		new(pooltest.Pool).Node(host, 8).Node("b", 8).Node("c", 8).Run(5, owner, host).Run(2, "bob", "b").Run(1, "carol", ""),
 	)
-	b.expect(`document.querySelector("main").innerText`, owner+" has 5 in "+host)
+	b.expect(`document.querySelector("main").innerText`, owner+" runs 5 jobs on "+host)
 	b.do(chromedp.KeyEvent(toSearch + "7.0"))
 	b.expect(detail, "Nodes: 1. Rows: 0. b: ")
 	b.do(chromedp.KeyEvent(strings.Repeat(kb.Backspace, 3)), chromedp.KeyEvent("carol"))

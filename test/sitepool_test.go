@@ -8,7 +8,7 @@ import (
 )
 
 // startSite starts a pool under the config in testdata/site, and installs ours as its administrator would.
-// In that config, node2 prefers the physics group, and node5 has static slots.
+// In that config, node1 prefers the physics group, node2 has a resource of its own, and node5 has static slots.
 func startSite(t *testing.T, spec poolSpec) *livePool {
 	t.Helper()
 	files := map[string]string{}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -58,14 +59,14 @@ var soakLoad = []struct {
 	count int
 	lines []string
 }{
-	{"bob", 4, []string{"request_cpus = 2", onHost(2)}},
-	{"alice", 5, []string{optIn, startsOn(1)}},
+	{"bob", 2, []string{"request_cpus = 4", onHost(1)}},
+	{"alice", 5, []string{optIn, startsOn(2)}},
 	{"grid", 4, []string{optIn, startsOn(3)}},
 	{"frank", 3, []string{optIn, "concurrency_limits = lic", "request_Scratch = 1"}},
 	{"dave", 1, []string{"request_cpus = 6"}},
 	{"erin", 4, []string{optIn, "accounting_group = group_bio"}},
-	{"carol", 4, []string{optIn, `requirements = Machine != "node2.test"`}},
-	{"paula", 3, []string{"accounting_group = group_physics", onHost(2)}},
+	{"carol", 4, []string{optIn, `requirements = Machine != "node1.test"`}},
+	{"paula", 2, []string{"accounting_group = group_physics", onHost(1)}},
 }
 
 func TestSoak(t *testing.T) {
@@ -79,9 +80,9 @@ func TestSoak(t *testing.T) {
 	p.admin("CONDOR_CONFIG="+p.path("submit2", "condor_config"), "condor_qusers", "-add", "balancer@test")
 	p.daemon()
 	p.keepSubmitting(time.Now().Add(*soakTime))
-	for deadline := time.Now().Add(10 * time.Minute); p.queued() > 0; time.Sleep(2 * time.Second) {
+	for deadline := time.Now().Add(10 * time.Minute); len(p.queued()) > 0; time.Sleep(2 * time.Second) {
 		if time.Now().After(deadline) {
-			t.Fatalf("%d jobs never finished", p.queued())
+			t.Fatalf("jobs of %v never finished", p.queued())
 		}
 	}
 
@@ -96,16 +97,16 @@ func TestSoak(t *testing.T) {
 	for _, host := range []string{"manager", "submit2"} {
 		seen.read(t, host, p.log(host, "EventLog"), vacated)
 	}
-	preempted := strings.Count(p.log("node2", "StartLog"), "preempting claim based on machine rank")
+	preempted := strings.Count(p.log("node1", "StartLog"), "preempting claim based on machine rank")
 	t.Logf("%+v; %d preemptions by rank; moves: %v", seen, preempted, p.outcomes())
-	if seen.submitted != seen.finished || seen.evictedOnNode2 > preempted {
+	if seen.submitted != seen.finished || seen.evictedOnNode1 > preempted {
 		t.Error("a job did not finish, or was evicted for nothing")
 	}
-	if strings.Contains(p.log("node2", "StartLog"), "preempting claim refused") {
+	if strings.Contains(p.log("node1", "StartLog"), "preempting claim refused") {
 		t.Error("a job was evicted for one that was then refused")
 	}
-	if seen.moved == 0 {
-		t.Error("the balancer moved nothing, so nothing was tested")
+	if seen.moved == 0 || preempted == 0 {
+		t.Error("no job was moved, or none preempted, so little was tested")
 	}
 	if output, err := p.balancer("doctor").Output(); err != nil {
 		t.Errorf("doctor ended with %v:\n%s", err, output)
@@ -113,29 +114,33 @@ func TestSoak(t *testing.T) {
 	p.checkNoDaemonRestarted()
 }
 
-func (p *livePool) queued() int {
-	output := p.admin("condor_q", "-global", "-allusers", "-af", "GlobalJobId")
-	return strings.Count(output, "#") / 2
+// queued returns the owner of each job.
+func (p *livePool) queued() []string {
+	output := p.admin("condor_q", "-global", "-allusers", "-af", "Owner")
+	return strings.Fields(strings.ReplaceAll(output, "All queues are empty", ""))
 }
 
-// keepSubmitting alternates between the schedds, and lets the backlog grow only so far.
+// keepSubmitting alternates between the schedds. A user waits until most of their last batch is done.
 func (p *livePool) keepSubmitting(until time.Time) {
-	const mostQueued = 45
-	for turn := 0; time.Now().Before(until); time.Sleep(3 * time.Second) {
-		if p.queued() > mostQueued {
+	for turn := 0; time.Now().Before(until); turn++ {
+		time.Sleep(3 * time.Second)
+		load := soakLoad[turn%len(soakLoad)]
+		queued := p.queued()
+		if turn%len(soakLoad) == 0 && !slices.Contains(queued, p.administrator()) {
+			p.submitDAG("dag" + strconv.Itoa(turn))
+		}
+		if len(slices.DeleteFunc(queued, func(owner string) bool { return owner != load.owner })) > load.count/2 {
 			continue
 		}
-		load := soakLoad[turn%len(soakLoad)]
 		host := []string{"manager", "submit2"}[(turn+turn/len(soakLoad))%2]
 		command := p.command(load.owner, "CONDOR_CONFIG="+p.path(host, "condor_config"), "condor_submit", "-")
 		command.Stdin = strings.NewReader(sleeper(40+rand.IntN(20), load.count, load.lines...))
 		p.succeed(command)
-		if turn%(2*len(soakLoad)) == 0 {
-			p.submitDAG("dag" + strconv.Itoa(turn))
-		}
-		turn++
 	}
 }
+
+// administrator owns the DAGs, since DAGMan submits as the user that the daemons run as.
+func (p *livePool) administrator() string { return strings.TrimSpace(p.admin("id", "-un")) }
 
 func sleeper(seconds, count int, lines ...string) string {
 	return fmt.Sprintf(
@@ -159,14 +164,14 @@ func (p *livePool) submitDAG(name string) {
 }
 
 // jobEvents sums up the schedds' event logs.
-type jobEvents struct{ submitted, finished, moved, evictedOnNode2 int }
+type jobEvents struct{ submitted, finished, moved, evictedOnNode1 int }
 
 var (
 	eventHead = regexp.MustCompile(`^(\d{3}) \(0*(\d+)\.0*(\d+)\.`)
 	eventSlot = regexp.MustCompile(`SlotName: \S*@(\S+)`)
 )
 
-// read fails the test for a job that was removed or held, or evicted by neither the journal nor node2's RANK.
+// read fails the test for a job that was removed or held, or evicted by neither the journal nor node1's RANK.
 func (e *jobEvents) read(t *testing.T, host, log string, vacated map[string]int) {
 	t.Helper()
 	ranOn := map[string]string{}
@@ -187,8 +192,8 @@ func (e *jobEvents) read(t *testing.T, host, log string, vacated map[string]int)
 		case code == "004" && vacated[job] > 0:
 			vacated[job]--
 			e.moved++
-		case code == "004" && ranOn[job] == "node2.test":
-			e.evictedOnNode2++
+		case code == "004" && ranOn[job] == "node1.test":
+			e.evictedOnNode1++
 		case code == "004", code == "005", code == "009", code == "012":
 			t.Errorf("on %s:\n%s", host, event)
 		}

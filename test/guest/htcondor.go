@@ -86,7 +86,8 @@ func withHTCondor() {
 	write("/etc/condor/condor_config", fmt.Sprintf(condorConfig, prefix))
 	write("/etc/condor/generated.conf", "")
 	writeConfig(fmt.Sprint("BALANCER_MEMORY_RESERVE = ", reserved))
-	write("/etc/condor/generated.conf", run(0, "", "condor-balancer", "config", "condor", "--role", "execute"))
+	generated := must(exec.Command("condor-balancer", "config", "condor", "--role", "execute").Output())
+	write("/etc/condor/generated.conf", string(generated))
 	for _, group := range []string{"system.slice", "system.slice/condor.service"} {
 		write("/sys/fs/cgroup/"+group+"/cgroup.subtree_control", "+memory +cpu +io +pids")
 	}
