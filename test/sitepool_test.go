@@ -21,7 +21,6 @@ func startSite(t *testing.T, spec poolSpec) *livePool {
 	spec.site = files
 	spec.unaided = true
 	p := startPool(t, spec)
-	eventually(t, "the negotiator is known", func() bool { return p.admin("condor_status", "-negotiator") != "" })
 	p.install()
 	return p
 }

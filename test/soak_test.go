@@ -46,6 +46,7 @@ BALANCER_MAX_MOVES_PER_HOUR = 1000
 // As it stands, the site's transform asks for a healthy node even for DAGMan, which then never starts.
 const soakSchedd = `EVENT_LOG = $(LOG)/EventLog
 EVENT_LOG_MAX_SIZE = 0
+DAGMAN_USE_STRICT = 0
 JOB_TRANSFORM_Site @=end
   REQUIREMENTS JobUniverse != 7
   $(JOB_TRANSFORM_Site)
