@@ -275,7 +275,7 @@ func total(counts map[string]int) (sum int) {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(150 * time.Second); !holds(); time.Sleep(500 * time.Millisecond) {
+	for deadline := time.Now().Add(150 * time.Second); !holds(); time.Sleep(time.Second) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}

@@ -255,7 +255,8 @@ func TestSiteDataSlotsCountAsNoJob(t *testing.T) {
 	write(t, p.path("work", "common"), "shared by all")
 	p.submit("alice", 4, optIn, startsOn(1), "should_transfer_files = YES", `MY.CommonInputFiles = "common"`)
 	eventually(t, "three jobs run beside a data slot", func() bool {
-		return p.running("alice")["node1.test"] == 3 && p.admin("condor_status", "-constraint", "IsDataSlot", "-af", "Name") != ""
+		return p.running("alice")["node1.test"] == 3 &&
+			p.admin("condor_status", "-constraint", "IsDataSlot", "-af", "Name") != ""
 	})
 	eventually(t, "the collector shows them", func() bool {
 		return strings.Count(p.admin("condor_status", "-constraint", "IsDataSlot =!= true", "-af", "Activity"), "Busy") == 3

@@ -91,8 +91,8 @@ var (
 	jobWithGPU, jobWithNoGPU = probe(1), probe(0)
 )
 
-// stranded reports whether the slot's free cores are of no use: it has no memory or disk left, or no GPU and takes only jobs
-// that ask for one.
+// stranded reports whether the slot's free cores are of no use: it has no memory or disk left, or no GPU and takes
+// only jobs that ask for one.
 func (s *Slot) stranded() bool {
 	noMemory := s.Size.Memory < leastMemory && s.Ad.Lookup(attrMemory) != nil
 	if noMemory || s.Size.Disk == 0 && s.Total().Disk > 0 {

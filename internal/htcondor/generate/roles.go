@@ -148,9 +148,12 @@ func (w *writer) execute(p *policy.Policy) {
 		w.section("A partitionable slot refuses a job whose owner is at the limit there.")
 		w.set(steer.LimitsAttr, text(startLimits(counted)))
 		w.extend("STARTD_ATTRS", steer.LimitsAttr)
-		w.section("A data slot has an owner, but runs no job.")
+		w.section(
+			"A data slot runs no job. But until its files have arrived, it stands for the one that will claim through it.",
+		)
 		w.when("version >= 25.11", func() {
-			w.set(jobOwnerAttr, `ifThenElse(`+steer.OnDataSlot+`, "", MY.RemoteOwner ?: "")`)
+			const isReady = `MY.catalogs =!= undefined && time() - MY.EnteredCurrentState > 15`
+			w.set(jobOwnerAttr, `ifThenElse((`+steer.OnDataSlot+` && `+isReady+`) =?= true, "", MY.RemoteOwner ?: "")`)
 			w.extend("STARTD_ATTRS", jobOwnerAttr)
 			w.extend("STARTD_PARTITIONABLE_SLOT_ATTRS", jobOwnerAttr)
 		})
