@@ -13,16 +13,17 @@ import (
 	"condor-balancer/internal/pool/steer"
 )
 
-// Dump returns the whole config that a running daemon has, with its macros expanded.
-func (c *Client) Dump(ctx context.Context, address string) (string, error) {
+// dump returns the knobs of a running daemon that match a pattern, or all, with their macros expanded.
+// The daemon is asked for each by itself, so all of them cost it a quarter of a second.
+func (c *Client) dump(ctx context.Context, address string, pattern ...string) (string, error) {
 	if err := checked(safeAddress, address); err != nil {
 		return "", err
 	}
-	return c.text(ctx, "condor_config_val", "-address", address, "-dump", "-expand")
+	return c.text(ctx, "condor_config_val", append([]string{"-address", address, "-dump", "-expand"}, pattern...)...)
 }
 
 func (c *Client) knobs(ctx context.Context, kind site.Kind, address string) (*site.Knobs, error) {
-	text, err := c.Dump(ctx, address)
+	text, err := c.dump(ctx, address, site.Pattern(kind))
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +121,7 @@ func (c *Client) Config(ctx context.Context, kind site.Kind) (Daemon, *config.Co
 	if err != nil || len(daemons) == 0 {
 		return Daemon{}, nil, cmp.Or(err, errors.New("the collector knows none"))
 	}
-	text, err := c.Dump(ctx, daemons[0].Address)
+	text, err := c.dump(ctx, daemons[0].Address)
 	if err != nil {
 		return Daemon{}, nil, err
 	}

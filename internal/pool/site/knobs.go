@@ -31,7 +31,7 @@ var wanted = map[Kind]*regexp.Regexp{
 	OfNegotiator: anyOf(
 		`NEGOTIATOR_(SLOT_CONSTRAINT|JOB_CONSTRAINT|CONSIDER_PREEMPTION|MATCHLIST_CACHING|(PRE|POST)_JOB_RANK)`,
 		`NEGOTIATOR_USE_SLOT_WEIGHTS|PREEMPTION_REQUIREMENTS|DAEMON_LIST|BALANCER(CONFIG|RANKS)`,
-		`.+_LIMIT|CONCURRENCY_LIMIT_DEFAULT(_.+)?`,
+		`.+_LIMIT$|CONCURRENCY_LIMIT_DEFAULT(_.+)?`,
 		`GROUP_NAMES|GROUP_QUOTA_.+|GROUP_(ACCEPT_SURPLUS|AUTOREGROUP)(_.+)?`,
 	),
 	OfSchedd: anyOf(
@@ -43,6 +43,11 @@ var wanted = map[Kind]*regexp.Regexp{
 
 // These match a pattern above, but are words for people, or knobs of ours.
 var unwanted = anyOf(`SYSTEM_PERIODIC_.*_(REASON|SUBCODE)(_.+)?`, `BALANCER_.*`)
+
+// Pattern matches the names of a kind of daemon's wanted knobs, and a few more, in a form that condor_config_val takes.
+func Pattern(kind Kind) string {
+	return strings.TrimSuffix(strings.TrimPrefix(wanted[kind].String(), "^("), ")$")
+}
 
 // Knob is a setting with its macros expanded.
 type Knob struct {
