@@ -124,10 +124,14 @@ func TestSteeringExpiresWithoutTheDaemon(t *testing.T) {
 func (p *livePool) signal(host, log string, signal syscall.Signal) {
 	p.t.Helper()
 	text := string(must(os.ReadFile(p.path(host, "log", log))))
-	if err := syscall.Kill(
-		must(strconv.Atoi(strings.Fields(text[strings.LastIndex(text, "** PID = "):])[3])),
-		signal,
-	); err != nil {
+	id := must(strconv.Atoi(strings.Fields(text[strings.LastIndex(text, "** PID = "):])[3]))
+	// The id may have been reused. A daemon's command line does not name its pool, but its parent's does.
+	status := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", id))))
+	parent := strings.Fields(status[strings.Index(status, "PPid:"):])[1]
+	if id <= 1 || !strings.Contains(string(must(os.ReadFile("/proc/"+parent+"/cmdline"))), p.path(host)) {
+		p.t.Fatalf("process %d is not this pool's", id)
+	}
+	if err := syscall.Kill(id, signal); err != nil {
 		p.t.Fatal(err)
 	}
 }
@@ -162,6 +166,16 @@ func TestFaultsOfThePoolCauseNoMove(t *testing.T) {
 	p.signal("manager", "SchedLog", syscall.SIGCONT)
 	if !maps.Equal(p.jobs(), before) {
 		t.Fatal("a job was disturbed")
+	}
+
+	// A negotiator that is busy with its cycle does not hold ours up.
+	observer := p.daemon("_CONDOR_BALANCER_MODE=observe")
+	observer.cycles(1)
+	p.signal("manager", "NegotiatorLog", syscall.SIGSTOP)
+	observer.cycles(2)
+	p.signal("manager", "NegotiatorLog", syscall.SIGCONT)
+	if err := observer.end(syscall.SIGTERM); err != nil || strings.Contains(observer.said(), "cannot be read") {
+		t.Errorf("the daemon ended with %v, and said\n%s", err, observer.said())
 	}
 
 	// While the collector comes back, part of the pool is unknown. Whatever is moved then must still be right.

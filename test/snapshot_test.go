@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -64,7 +65,15 @@ func TestEveryRecordingGivesTheLivePlan(t *testing.T) {
 			write(t, p.path("work", "stock"+form, "slots.ads"), p.admin("condor_status", form))
 			write(t, p.path("work", "stock"+form, "jobs.ads"), p.admin("condor_q", "-global", "-allusers", form))
 		}
-		p.admin("mkdir", "messy")
+		p.admin("mkdir", "-p", "stock-json/site/schedd", "messy")
+		dump := func(file string, daemon ...string) {
+			text := p.admin(slices.Concat([]string{"condor_config_val"}, daemon, []string{"-dump"})...)
+			write(t, p.path("work", "stock-json", "site", file+".conf"), text)
+		}
+		dump("negotiator", "-negotiator")
+		for schedd := range strings.FieldsSeq(p.admin("condor_status", "-schedd", "-af", "Name")) {
+			dump("schedd/"+schedd, "-name", schedd, "-schedd")
+		}
 		for _, file := range []string{"slots.ads", "jobs.ads"} {
 			clean := string(must(os.ReadFile(p.path("work", "stock-long", file))))
 			write(
@@ -83,7 +92,11 @@ func TestEveryRecordingGivesTheLivePlan(t *testing.T) {
 			)
 		}
 		for _, recording := range []string{"ours", "stock-long", "stock-json", "messy"} {
-			if got := shape(recording); !reflect.DeepEqual(got, live) {
+			got := shape(recording)
+			if hasPolicy := recording == "ours" || recording == "stock-json"; !hasPolicy {
+				got.Assumed = got.Assumed[1:]
+			}
+			if !reflect.DeepEqual(got, live) {
 				t.Errorf("%s gives %s", recording, must(json.Marshal(got)))
 			}
 		}

@@ -232,6 +232,7 @@ func TestAdmissionKnowsItsBorders(t *testing.T) {
 		want  int
 	}{
 		"a full pool":                 {full().Wait(6, "alice", 1, Gated), "", 0},
+		"a slot whose ad lags":        {full("Cpus = 4", "Memory = 4096").Wait(6, "alice", 1, Gated), "", 0},
 		"a schedd without our config": {foreign, "", 4},
 		"one that is not governed":    {new(Pool).Node("a", 4).Wait(6, "alice", 1, Gated), "BALANCER_SCHEDDS = other", 0},
 		"too wide for here":           {full().Wait(1, "alice", 9, Gated), "", 0},

@@ -170,21 +170,29 @@ func whole(a answer, err error) ([]*classad.Ad, error) {
 // Daemon is what a daemon's ad says of it.
 type Daemon struct {
 	Name, Address, Version, Fingerprint string
-	Started                             time.Time
+	Started, Reconfigured               time.Time
 }
 
 // Daemons lists the daemons of one kind: collector, schedd or negotiator.
 func (c *Client) Daemons(ctx context.Context, kind string) ([]Daemon, error) {
-	attributes := []string{"Name", "MyAddress", "CondorVersion", "DaemonStartTime", steer.ConfigAttr}
+	attributes := []string{
+		"Name",
+		"MyAddress",
+		"CondorVersion",
+		"DaemonStartTime",
+		"DaemonLastReconfigTime",
+		steer.ConfigAttr,
+	}
 	a, err := c.query(ctx, "condor_status", attributes, "-"+kind)
 	var daemons []Daemon
 	for _, ad := range a.ads {
 		daemons = append(daemons, Daemon{
-			Name:        steer.Text(ad, "Name"),
-			Address:     steer.Text(ad, "MyAddress"),
-			Version:     pool.Version(ad),
-			Fingerprint: steer.Text(ad, steer.ConfigAttr),
-			Started:     steer.Moment(ad, classad.NameOf("DaemonStartTime")),
+			Name:         steer.Text(ad, "Name"),
+			Address:      steer.Text(ad, "MyAddress"),
+			Version:      pool.Version(ad),
+			Fingerprint:  steer.Text(ad, steer.ConfigAttr),
+			Reconfigured: steer.Moment(ad, classad.NameOf("DaemonLastReconfigTime")),
+			Started:      steer.Moment(ad, classad.NameOf("DaemonStartTime")),
 		})
 	}
 	slices.SortFunc(daemons, func(a, b Daemon) int { return strings.Compare(a.Name, b.Name) })

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/config"
@@ -79,7 +80,7 @@ func (c *Client) recordNegotiator(ctx context.Context, r *site.Recording) {
 		if n.Started.After(r.NegotiatorStarted) {
 			r.NegotiatorStarted = n.Started
 		}
-		knobs, err := c.knobs(ctx, site.OfNegotiator, n.Address)
+		knobs, err := c.negotiatorKnobs(ctx, n)
 		if err != nil {
 			failure = err
 			continue
@@ -95,6 +96,37 @@ func (c *Client) recordNegotiator(ctx context.Context, r *site.Recording) {
 		failure = fmt.Errorf("several run, and which one matches a job is unknown: %s", strings.Join(answered, ", "))
 	}
 	r.Unread = append(r.Unread, site.Unread{Daemon: site.NegotiatorName, Cause: failure.Error()})
+}
+
+// lastAnswer is what a negotiator last said of its config.
+type lastAnswer struct {
+	daemon Daemon
+	knobs  *site.Knobs
+	when   time.Time
+}
+
+// A negotiator answers nobody during its cycle, which can take minutes. So while its ad shows no restart and no
+// reconfig, its last answer stands in for a while, and it is not waited for.
+const (
+	answerLasts = 15 * time.Minute
+	briefly     = 2 * time.Second
+)
+
+func (c *Client) negotiatorKnobs(ctx context.Context, n Daemon) (*site.Knobs, error) {
+	last := c.negotiator.Load()
+	standsIn := last != nil && last.daemon == n && time.Since(last.when) < answerLasts
+	if standsIn {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, briefly)
+		defer cancel()
+	}
+	knobs, err := c.knobs(ctx, site.OfNegotiator, n.Address)
+	if err == nil {
+		c.negotiator.Store(&lastAnswer{n, knobs, time.Now()})
+	} else if standsIn {
+		return last.knobs, nil
+	}
+	return knobs, err
 }
 
 // startdsTried bounds the time lost on nodes that are down.

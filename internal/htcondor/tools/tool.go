@@ -17,6 +17,7 @@ import (
 
 // Client talks to the pool that the tools are configured for.
 type Client struct {
+	negotiator  atomic.Pointer[lastAnswer]
 	timeout     atomic.Int64
 	addressFile atomic.Pointer[string] // of this host's startd
 	returned    atomic.Pointer[time.Time]

@@ -85,6 +85,7 @@ func (a *admission) limit() pool.Resources {
 // unknown.
 func (a *admission) countRunning() {
 	state := a.ix.State
+	a.openings.bound(a.unoccupied)
 	for _, j := range state.Jobs {
 		starting := j.Starting(state.Now)
 		if starting {
@@ -105,6 +106,14 @@ func (a *admission) countRunning() {
 		free = free.Plus(root.Free())
 	}
 	a.Used = a.Used.Max(a.queue.Total.Minus(free))
+}
+
+func (a *admission) unoccupied(root *pool.Slot) pool.Resources {
+	left := a.queue.Size(root)
+	for _, object := range a.ix.Residents[root.Index] {
+		left = left.Minus(a.ix.Jobs[object].Size(a.ix.Now))
+	}
+	return left
 }
 
 var admittedAttr = classad.NameOf(steer.AdmittedAttr)

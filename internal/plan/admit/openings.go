@@ -41,6 +41,14 @@ func (o *openings) expect(class *match.Class) {
 	}
 }
 
+// bound makes sure that a root slot offers no more than its running jobs leave.
+// They know of a start before its ad does.
+func (o *openings) bound(unoccupied func(*pool.Slot) pool.Resources) {
+	for i, room := range o.free {
+		o.free[i].left = room.left.Min(unoccupied(room.root))
+	}
+}
+
 // withhold takes away the room of a job that is starting on a slot that is not known yet.
 func (o *openings) withhold(size pool.Resources) {
 	if i := slices.IndexFunc(o.free, func(room opening) bool { return room.left.Covers(size) }); i >= 0 {
