@@ -127,7 +127,8 @@ func (p *livePool) signal(host, log string, signal syscall.Signal) {
 	id := must(strconv.Atoi(strings.Fields(text[strings.LastIndex(text, "** PID = "):])[3]))
 	// The id may have been reused. A daemon's command line does not name its pool, but its parent's does.
 	status := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", id))))
-	parent := strings.Fields(status[strings.Index(status, "PPid:"):])[1]
+	_, afterLabel, _ := strings.Cut(status, "PPid:")
+	parent := strings.Fields(afterLabel)[0]
 	if id <= 1 || !strings.Contains(string(must(os.ReadFile("/proc/"+parent+"/cmdline"))), p.path(host)) {
 		p.t.Fatalf("process %d is not this pool's", id)
 	}

@@ -261,7 +261,8 @@ func TestAPlanSaysWhereThePoliciesClash(t *testing.T) {
 		Rule("PREVENT = auto"):                                                      "rank-beats-rule(spread)",
 		"BALANCER_PREEMPTIBLE_NODES = true\nNEGOTIATOR_CONSIDER_PREEMPTION = false": "preemption-off",
 		"BALANCER_RANK = MY.Cpus":                                                   "leftovers-pack",
-		"BALANCER_NODE_AGENT = true\n" + memoryRule:                                 "schedd-limits-memory(SYSTEM_PERIODIC_HOLD)",
+
+		"BALANCER_NODE_AGENT = true\n" + memoryRule: "schedd-limits-memory(SYSTEM_PERIODIC_HOLD)",
 	} {
 		made := Of(t, OneTooMany([]string{`Rank = TARGET.Owner == "bob"`}), config)
 		Expect(t, config, Spell(made.Clashes, Code), want)
