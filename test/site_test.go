@@ -253,20 +253,22 @@ func TestSiteDataSlotsCountAsNoJob(t *testing.T) {
 	t.Parallel()
 	p := startPool(t, poolSpec{series: "25", policy: spread, layout: twoNodes})
 	write(t, p.path("work", "common"), "shared by all")
-	p.submit("alice", 4, optIn, startsOn(1), "should_transfer_files = YES", `MY.CommonInputFiles = "common"`)
-	eventually(t, "three jobs run beside a data slot", func() bool {
-		return p.running("alice")["node1.test"] == 3 &&
-			p.admin("condor_status", "-constraint", "IsDataSlot", "-af", "Name") != ""
-	})
-	eventually(t, "the collector shows them", func() bool {
-		return strings.Count(p.admin("condor_status", "-constraint", "IsDataSlot =!= true", "-af", "Activity"), "Busy") == 3
+	p.submit("alice", 1, optIn, startsOn(1), "should_transfer_files = YES", `MY.CommonInputFiles = "common"`)
+	slots := func(constraint string) int {
+		return strings.Count(p.admin("condor_status", "-constraint", constraint, "-af", "Name"), "\n")
+	}
+	const ofJobs = "DynamicSlot && IsDataSlot =!= true"
+	eventually(t, "it has a data slot and one of its own", func() bool { return slots("IsDataSlot")+slots(ofJobs) == 2 })
+	p.submit("alice", 3, optIn, startsOn(1))
+	eventually(t, "two more jobs run", func() bool {
+		return slots(ofJobs) == 3 && slots(ofJobs+` && Activity == "Busy"`) >= 2
 	})
 	for _, finding := range ask[report.Doctor](p, "doctor").Findings {
 		if finding.Check == "rule spread" && finding.Level != "ok" {
 			t.Errorf("%+v", finding)
 		}
 	}
-	p.configure(repairOnly + "BALANCER_RULE_spread_LIMIT = 2")
+	p.configure(repairOnly + "BALANCER_RULE_spread_LIMIT = 1")
 	if run := ask[report.Run](p, "run", "--once"); len(run.Actions) != 1 || run.Actions[0].Outcome != action.Landed {
 		t.Errorf("%+v", run.Actions)
 	}

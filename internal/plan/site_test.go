@@ -45,6 +45,7 @@ func TestRulesAreTriedOnTheJobAfterItsRestart(t *testing.T) {
 		"one that is not listed": {"SYSTEM_PERIODIC_HOLD_x = NumShadowStarts > 1", "", ""},
 		"only the schedd's":      {"SCHEDD.SYSTEM_PERIODIC_HOLD = NumShadowStarts > 1", "", held},
 		"its own":                {"", "PeriodicRemove = NumJobStarts > 1", "removed-on-restart(periodic_remove)"},
+		"common files":           {"", `CommonInputFiles = "x"`, "shares-files"},
 		"on its exit":            {"", "OnExitHold = NumShadowStarts > 1", "held-on-restart(on_exit_hold)"},
 		"its last retry":         {"", "OnExitRemove = ExitCode == 0 || NumShadowStarts > 1", "loses-retry(on_exit_remove)"},
 		"retries by completions": {"", "OnExitRemove = ExitCode == 0 || NumJobCompletions > 1", ""},
@@ -251,18 +252,19 @@ func TestAdmissionKnowsItsBorders(t *testing.T) {
 
 func TestAPlanSaysWhereThePoliciesClash(t *testing.T) {
 	t.Parallel()
-	const memoryRule = "SYSTEM_PERIODIC_HOLD = MemoryUsage > RequestMemory"
+	const memoryRule = "BALANCER_NODE_AGENT = true\nSYSTEM_PERIODIC_HOLD = MemoryUsage > RequestMemory"
+	const noPreemption = "BALANCER_PREEMPTIBLE_NODES = true\nNEGOTIATOR_CONSIDER_PREEMPTION = false"
 	const limits = "CONCURRENCY_LIMIT_DEFAULT_balancer_rack_0 = 6\n"
 	for config, want := range map[string]string{
 		limits: "negotiator-can-abort",
-		limits + "NEGOTIATOR_MATCHLIST_CACHING = false":                             "",
-		clears + "DAEMON_LIST = MASTER, DEFRAG":                                     "defrag-runs",
-		"DAEMON_LIST = MASTER, DEFRAG":                                              "",
-		Rule("PREVENT = auto"):                                                      "rank-beats-rule(spread)",
-		"BALANCER_PREEMPTIBLE_NODES = true\nNEGOTIATOR_CONSIDER_PREEMPTION = false": "preemption-off",
-		"BALANCER_RANK = MY.Cpus":                                                   "leftovers-pack",
+		limits + "NEGOTIATOR_MATCHLIST_CACHING = false": "",
+		clears + "DAEMON_LIST = MASTER, DEFRAG":         "defrag-runs",
+		"DAEMON_LIST = MASTER, DEFRAG":                  "",
+		Rule("PREVENT = auto"):                          "rank-beats-rule(spread)",
+		noPreemption:                                    "preemption-off",
+		"BALANCER_RANK = MY.Cpus":                       "leftovers-pack",
 
-		"BALANCER_NODE_AGENT = true\n" + memoryRule: "schedd-limits-memory(SYSTEM_PERIODIC_HOLD)",
+		memoryRule: "schedd-limits-memory(SYSTEM_PERIODIC_HOLD)",
 	} {
 		made := Of(t, OneTooMany([]string{`Rank = TARGET.Owner == "bob"`}), config)
 		Expect(t, config, Spell(made.Clashes, Code), want)

@@ -105,6 +105,8 @@ var (
 	attrRelease        = attribute("PeriodicRelease")
 	attrOnExitRemove   = attribute("OnExitRemove")
 	attrOnExitHold     = attribute("OnExitHold")
+	attrCommonFiles    = attribute("CommonInputFiles")
+	attrCommonCatalogs = attribute("CommonInputCatalogs")
 	attrLastHost       = attribute("LastRemoteHost")
 	attrExitCode       = attribute("ExitCode")
 	attrExitBySignal   = attribute("ExitBySignal")

@@ -21,6 +21,9 @@ func (j *Job) Fragile(now time.Time) reason.Reason {
 		return reason.Of(reason.Parallel)
 	case v.is(attrInteractive):
 		return reason.Of(reason.Interactive)
+	case j.Ad.Lookup(attrCommonFiles) != nil || j.Ad.Lookup(attrCommonCatalogs) != nil:
+		// A schedd of 25.14.1 was seen to leave such a job blocked on its new node.
+		return reason.Of(reason.SharesFiles)
 	case j.Status == TransferringOutput || v.is(attrSendingOutput):
 		return reason.Of(reason.TransferringOutput)
 	case j.Status != Running:

@@ -15,6 +15,7 @@ const (
 	TooYoung           Code = "too-young"
 	Parallel           Code = "parallel"
 	Interactive        Code = "interactive"
+	SharesFiles        Code = "shares-files"
 	TransferringOutput Code = "transferring-output"
 	NotRunning         Code = "not-running"   // Name: its status
 	SlotNotBusy        Code = "slot-not-busy" // Name: the slot's activity

@@ -70,7 +70,7 @@ var (
 		classad.MustParse(`MY.State =?= "Preempting" || `+OnDataSlot),
 	)
 	notBusy          = classad.MustParse(`!Busy`).Fill(classad.Attribute{Name: "Busy", Expr: busy})
-	tokenTemplate    = classad.MustParse(`TARGET.BalancerMove =?= Token`)
+	tokenTemplate    = classad.MustParse(`TARGET.BalancerMove =?= Token && MY.SlotID =?= Slot`)
 	arrivingTemplate = classad.MustParse(`Expected ? Free : Others`)
 	closedTemplate   = classad.MustParse(`time() >= Until`)
 	arrivalTemplate  = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || MY.DynamicSlot =?= true`)
@@ -114,7 +114,7 @@ func (g *Guard) Expr() *classad.Expr {
 	until := func(t time.Time) classad.Attribute { return pool.SetInt("Until", t.Unix()) }
 	var expected, others, terms []*classad.Expr
 	for _, h := range g.Arrivals {
-		expected = append(expected, tokenTemplate.Fill(pool.SetText("Token", h.Token)))
+		expected = append(expected, tokenTemplate.Fill(pool.SetText("Token", h.Token), pool.SetInt("Slot", h.SlotID)))
 		others = append(others, arrivalTemplate.Fill(until(h.Until), pool.SetInt("Slot", h.SlotID)))
 	}
 	for _, f := range g.Fences {

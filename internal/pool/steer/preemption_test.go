@@ -9,6 +9,21 @@ import (
 	"condor-balancer/internal/pool/steer"
 )
 
+func TestAMovedJobLeavesTheSlotThatIsKeptForAnother(t *testing.T) {
+	t.Parallel()
+	until := time.Unix(2000, 0)
+	guard := &steer.Guard{
+		Arrivals: []steer.Arrival{{SlotID: 1, Token: "a", Until: until}, {SlotID: 2, Token: "b", Until: until}},
+	}
+	job := classad.NewAd(pool.SetText(steer.MoveAttr, "a"))
+	for id, passes := range map[int]bool{1: true, 2: false} {
+		c := classad.Context{My: classad.NewAd(pool.SetInt("SlotID", id)), Target: job, Now: time.Unix(1000, 0)}
+		if got := c.Eval(guard.Expr()).IsTrue(); got != passes {
+			t.Errorf("slot %d: got %v", id, got)
+		}
+	}
+}
+
 func TestNoGuardRefusesAClaimThroughADataSlot(t *testing.T) {
 	t.Parallel()
 	closed := (&steer.Guard{ClosedUntil: time.Unix(2000, 0)}).Expr()
@@ -41,6 +56,7 @@ func TestAGuardRefusesAPreemptionBeforeTheEvictionOrNotAtAll(t *testing.T) {
 		{"Claimed", "Idle", "alice", "", pool.Running, false},
 	} {
 		slot := classad.NewAd(
+			pool.SetInt("SlotID", 1),
 			pool.SetText("State", c.state),
 			pool.SetText("Activity", c.activity),
 			pool.Set("DynamicSlot", classad.BoolValue(true)),

@@ -19,6 +19,7 @@ var jobStates = map[reason.Code]string{
 	reason.TooYoung:           "too young (BALANCER_MIN_JOB_AGE)",
 	reason.Parallel:           "part of a parallel job",
 	reason.Interactive:        "interactive",
+	reason.SharesFiles:        "using common input files, for which a restart can leave it blocked",
 	reason.TransferringOutput: "transferring output",
 	reason.NotRunning:         "{name}",
 	reason.SlotNotBusy:        "on a slot that is {name}",
