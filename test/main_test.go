@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	}
 	// Pool tests mostly wait, so more of them fit than there are cores.
 	if parallel := flag.Lookup("test.parallel"); parallel.Value.String() == strconv.Itoa(runtime.GOMAXPROCS(0)) {
-		_ = parallel.Value.Set(strconv.Itoa(max(5, runtime.GOMAXPROCS(0))))
+		_ = parallel.Value.Set(strconv.Itoa(max(8, runtime.GOMAXPROCS(0))))
 	}
 	if err := buildAndRun(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
