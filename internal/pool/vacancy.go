@@ -167,7 +167,11 @@ func (v *Vacancy) Take(job *classad.Ad) {
 
 // CustomResources names the resources that a site has added to a slot.
 func CustomResources(slot *classad.Ad) []string {
-	return slices.DeleteFunc(config.List(viewOf(slot, time.Time{}).text(attrResources)), func(tag string) bool {
+	listed := viewOf(slot, time.Time{}).text(attrResources)
+	if listed == "" || listed == "Cpus Memory Disk Swap" || listed == "Cpus Memory Disk Swap GPUs" {
+		return nil // as on most nodes, and plans ask often
+	}
+	return slices.DeleteFunc(config.List(listed), func(tag string) bool {
 		return slices.Contains([]string{"cpus", "memory", "disk", "swap", "gpus"}, classad.Fold(tag))
 	})
 }

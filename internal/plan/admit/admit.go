@@ -56,8 +56,8 @@ func Plan(ix *index.Index, d *draft.Draft, queue *match.Queue) *Result {
 		submitters: newSubmitters(ix, queue.Total),
 		headroom:   newHeadroom(ix),
 		borders:    newBorders(ix),
-		openings:   newOpenings(queue),
 	}
+	a.openings = newOpenings(queue, a.unoccupied)
 	a.Assumed = a.borders.assumed()
 	a.Limit = a.limit()
 	a.countRunning()
@@ -85,7 +85,7 @@ func (a *admission) limit() pool.Resources {
 // unknown.
 func (a *admission) countRunning() {
 	state := a.ix.State
-	a.openings.bound(a.unoccupied)
+
 	for _, j := range state.Jobs {
 		starting := j.Starting(state.Now)
 		if starting {

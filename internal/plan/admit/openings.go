@@ -10,25 +10,28 @@ import (
 // openings is the free room that no admitted job can use. The backlog counts in totals, so jobs that fit on no node
 // may fill it while cores stand idle.
 type openings struct {
-	free      []opening
-	admitted  []*match.Class       // of the jobs that have yet to be given their place
-	nextToTry map[*match.Class]int // room only shrinks, so a class never goes back
-	probes    int
+	free       []opening
+	admitted   []*match.Class       // of the jobs that have yet to be given their place
+	nextToTry  map[*match.Class]int // room only shrinks, so a class never goes back
+	probes     int
+	unoccupied func(*pool.Slot) pool.Resources
 }
 
 type opening struct {
 	root *pool.Slot
 	left pool.Resources
+	// checked is true once left is no more than the running jobs leave. They know of a start before the slot's ad does.
+	checked bool
 }
 
 // maxProbes bounds the matches that are tried in one cycle.
-const maxProbes = 50_000
+const maxProbes = 2_000
 
-func newOpenings(queue *match.Queue) *openings {
-	o := &openings{nextToTry: map[*match.Class]int{}}
+func newOpenings(queue *match.Queue, unoccupied func(*pool.Slot) pool.Resources) *openings {
+	o := &openings{unoccupied: unoccupied, nextToTry: map[*match.Class]int{}}
 	for _, root := range queue.Roots {
 		if free := root.Free(); free.Cpus > 0 && free.Memory > 0 {
-			o.free = append(o.free, opening{root, free})
+			o.free = append(o.free, opening{root: root, left: free})
 		}
 	}
 	return o
@@ -41,17 +44,10 @@ func (o *openings) expect(class *match.Class) {
 	}
 }
 
-// bound makes sure that a root slot offers no more than its running jobs leave.
-// They know of a start before its ad does.
-func (o *openings) bound(unoccupied func(*pool.Slot) pool.Resources) {
-	for i, room := range o.free {
-		o.free[i].left = room.left.Min(unoccupied(room.root))
-	}
-}
-
 // withhold takes away the room of a job that is starting on a slot that is not known yet.
 func (o *openings) withhold(size pool.Resources) {
 	if i := slices.IndexFunc(o.free, func(room opening) bool { return room.left.Covers(size) }); i >= 0 {
+		o.check(&o.free[i])
 		o.free[i].left = o.free[i].left.Minus(size)
 	}
 }
@@ -66,6 +62,9 @@ func (o *openings) take(class *match.Class) bool {
 }
 
 func (o *openings) place(class *match.Class) bool {
+	if o.probes >= maxProbes {
+		return false
+	}
 	i := o.nextToTry[class]
 	for i < len(o.free) && !o.fits(class, &o.free[i]) {
 		i++
@@ -87,5 +86,13 @@ func (o *openings) fits(class *match.Class, room *opening) bool {
 		return false
 	}
 	o.probes++
-	return class.Suits(room.root)
+	o.check(room)
+	return room.left.Covers(class.Request) && class.Suits(room.root)
+}
+
+func (o *openings) check(room *opening) {
+	if !room.checked {
+		room.checked = true
+		room.left = room.left.Min(o.unoccupied(room.root))
+	}
 }
