@@ -128,8 +128,8 @@ func (d *Daemon) carryOut(
 		err = errors.Join(err, admission.Apply(ctx, d.Balancer, d.pool, edits))
 	}
 	// Config that was made without the negotiator's own policy could replace a part of it.
-	knowsNegotiator := s.Site.UnreadFor("") == ""
-	if s.Policy.Service.NegotiatorConfig != "" && !d.Shut().Applies() && knowsNegotiator {
+
+	if s.Policy.Service.NegotiatorConfig != "" && !d.Shut().Applies() && s.Site.KnowsNegotiator() {
 		err = errors.Join(err, d.setNegotiatorConfig(ctx, s.Generated(generate.Manager).Text))
 	}
 	stillCounted := max(24*time.Hour, s.Policy.Budget.CoolDown, s.Policy.Budget.BreakerTime, s.Policy.WatchTime)

@@ -294,3 +294,11 @@ BALANCER_QUOTA_lab.two_MIN_CPUS = 3
 	minimums := Spell(made.Quotas, func(s quota.Standing) string { return s.Minimum.String() + ";" })
 	Expect(t, "minimums", minimums, "7 cores, 1000 MiB; 4 cores, 1000 MiB; 3 cores;")
 }
+
+func TestAFenceKnowsWhereRankCanBeatPrevention(t *testing.T) {
+	t.Parallel()
+	for rank, want := range map[string]bool{"Rank = 0": false, `Rank = TARGET.Owner == "alice"`: true} {
+		p := new(Pool).Node("a", 8, rank).Node("b", 8).Run(4, "alice", "a")
+		Expect(t, rank, Of(t, p, Rule("PREVENT = start")).Moves[0].Fences[0].Preemptable, want)
+	}
+}

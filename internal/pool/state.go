@@ -23,6 +23,8 @@ type State struct {
 	Slots []*Slot
 	Roots []*Slot // the slots that jobs are matched to
 	Jobs  []*Job  // with a stand-in for each running job whose ad is missing
+	// Schedds names those that have jobs in their queues.
+	Schedds []string
 
 	slots    map[string]*Slot
 	jobs     map[string]*Job
@@ -179,6 +181,9 @@ func (s *State) readJobs() {
 	}
 	s.Jobs = make([]*Job, 0, len(s.jobs))
 	for _, schedd := range slices.Sorted(maps.Keys(queues)) {
+		if schedd != "" {
+			s.Schedds = append(s.Schedds, schedd)
+		}
 		slices.SortFunc(*queues[schedd], func(a, b *Job) int {
 			if order := cmp.Or(a.Cluster-b.Cluster, a.Proc-b.Proc); order != 0 {
 				return order
@@ -187,14 +192,4 @@ func (s *State) readJobs() {
 		})
 		s.Jobs = append(s.Jobs, *queues[schedd]...)
 	}
-}
-
-// Schedds names those that have jobs in their queues.
-func (s *State) Schedds() (names []string) {
-	for _, j := range s.Jobs {
-		if j.Schedd != "" && (names == nil || names[len(names)-1] != j.Schedd) {
-			names = append(names, j.Schedd)
-		}
-	}
-	return names
 }

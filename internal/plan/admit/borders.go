@@ -33,7 +33,8 @@ func newBorders(ix *index.Index) *borders {
 		nextToTry: map[*match.Class]int{},
 	}
 	last := ""
-	for _, j := range ix.State.Jobs {
+	for i := 0; i < len(ix.State.Jobs) && len(b.gated) < len(ix.State.Schedds); i++ {
+		j := ix.State.Jobs[i]
 		if j.Schedd != last && steer.UnderAdmission(j.Ad) {
 			b.gated[j.Schedd] = true
 			last = j.Schedd
@@ -42,12 +43,20 @@ func newBorders(ix *index.Index) *borders {
 	for _, s := range ix.State.Ads.Silent {
 		b.silent[s.Schedd] = true
 	}
-	for _, slot := range ix.State.Slots {
-		if ix.PreemptsByRank(slot.Root) && slot.Running() {
-			b.preferring = append(b.preferring, slot)
+	for _, root := range ix.Roots {
+		if ix.PreemptsByRank(root) {
+			b.addPreferring(root)
 		}
 	}
 	return b
+}
+
+func (b *borders) addPreferring(root *pool.Slot) {
+	for _, object := range b.ix.Residents[root.Index] {
+		if slot := b.ix.Jobs[object].Slot; slot != nil && slot.Running() {
+			b.preferring = append(b.preferring, slot)
+		}
+	}
 }
 
 // assumed is true if no schedd has our config. The plan then shows what would happen if all had it.
@@ -56,6 +65,9 @@ func (b *borders) assumed() bool { return len(b.gated) == 0 }
 // isForeign is true for a job that flocked in, or whose schedd is not governed or lacks our config.
 // If those were counted, they could keep the backlog full for good.
 func (b *borders) isForeign(j *pool.Job) bool {
+	if !j.StandIn && b.ix.Policy.Schedds == nil && len(b.gated) == len(b.ix.State.Schedds) {
+		return false // as in most pools, and this is asked of every job
+	}
 	if !j.StandIn {
 		return !b.ix.Policy.Governs(j.Schedd) || !b.assumed() && !b.gated[j.Schedd]
 	}

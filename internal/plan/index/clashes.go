@@ -11,7 +11,7 @@ import (
 
 // Clashes lists where the pool's own policy and ours get in each other's way.
 func (ix *Index) Clashes() []reason.Reason {
-	clashes := ix.Policy.Clashes(ix.Site, ix.State.Schedds())
+	clashes := ix.Policy.Clashes(ix.Site, ix.State.Schedds)
 	for _, rule := range ix.Rules {
 		nodes := 0
 		for _, root := range ix.Roots {

@@ -151,7 +151,7 @@ func (ix *Index) countsAny(rule *Rule) bool {
 
 // Assumptions says for which daemons the config stood in.
 func (ix *Index) Assumptions() []reason.Reason {
-	daemons := ix.Site.Assumed(ix.State.Schedds())
+	daemons := ix.Site.Assumed(ix.State.Schedds)
 	if len(daemons) == 0 {
 		return nil
 	}

@@ -49,7 +49,8 @@ func (ix *Index) uses(j *pool.Job) bool {
 	return j.StandIn || j.OnSlot() && !j.Flocked || j.Starting(ix.Now)
 }
 
-func siteDraws(j *pool.Job, ix *Index) []pool.Draw {
+// siteDraws leaves out the limits that keep our own rules.
+func (ix *Index) siteDraws(j *pool.Job) []pool.Draw {
 	isOurs := func(d pool.Draw) bool { return strings.HasPrefix(d.Limit, steer.LimitPrefix) }
 	return slices.DeleteFunc(j.ConcurrencyLimits(ix.Now), isOurs)
 }
@@ -57,7 +58,7 @@ func siteDraws(j *pool.Job, ix *Index) []pool.Draw {
 func (ix *Index) countLimits() map[string]tally {
 	limits := map[string]tally{}
 	for _, j := range ix.State.Jobs {
-		for _, draw := range siteDraws(j, ix) {
+		for _, draw := range ix.siteDraws(j) {
 			t, known := limits[draw.Limit]
 			if !known {
 				t.most = ix.Site.Negotiator.Limit(draw.Limit)
@@ -127,7 +128,7 @@ func (ix *Index) headroom(j *pool.Job) (copies float64, why reason.Reason) {
 			why = cause
 		}
 	}
-	for _, draw := range siteDraws(j, ix) {
+	for _, draw := range ix.siteDraws(j) {
 		bound(ix.limits()[draw.Limit], draw.Amount, reason.Named(reason.OverLimit, draw.Limit))
 	}
 	for group := j.AccountingGroup(ix.Now); group != ""; group = site.ParentOf(group) {
@@ -143,13 +144,16 @@ func (ix *Index) whyNotRematched(j *pool.Job) reason.Reason {
 	if ix.Site.Negotiator.JobConstraint != nil && !ix.negotiatesFor(j.Evicted(ix.Now)) {
 		return reason.Of(reason.NotNegotiated)
 	}
-	for _, draw := range siteDraws(j, ix) {
+	for _, draw := range ix.siteDraws(j) {
 		switch t := ix.limits()[draw.Limit]; {
 		case t.wanted:
 			return reason.Of(reason.ContestedLimit)
 		case !t.admits(0):
 			return reason.Named(reason.OverLimit, draw.Limit)
 		}
+	}
+	if len(ix.groups()) == 0 {
+		return reason.None
 	}
 	for group := j.AccountingGroup(ix.Now); group != ""; group = site.ParentOf(group) {
 		// Whatever is left under a ceiling, the group's idle jobs may take it first.

@@ -60,6 +60,8 @@ type Policy struct {
 	recording *Recording
 	schedds   map[string]*Schedd
 	anySchedd *Schedd
+	// anyUnread is true if the knobs that stand in for a schedd do not parse.
+	anyUnread bool
 }
 
 // Policy gives the recorded knobs their meaning.
@@ -70,7 +72,10 @@ func (r *Recording) Policy(standIn StandIn) *Policy {
 	p.noteUnread(NegotiatorName, err)
 	p.Startd = newStartd(recordedOr(r.Startd, standIn.Startd))
 	p.anySchedd, err = NewSchedd(standIn.Schedd)
-	p.noteUnread(anyScheddName, err)
+	p.anyUnread = err != nil
+	if len(r.Schedds) == 0 {
+		p.noteUnread(anyScheddName, err)
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.Schedds)) {
 		p.schedds[name], err = NewSchedd(r.Schedds[name])
 		p.noteUnread(name, err)
@@ -104,11 +109,19 @@ func (p *Policy) Schedd(name string) *Schedd {
 // UnreadFor names a daemon whose unknown policy bears on a schedd's jobs, or returns "".
 func (p *Policy) UnreadFor(schedd string) string {
 	for _, u := range p.Unread {
-		if u.Daemon == NegotiatorName || u.Daemon == schedd || u.Daemon == anyScheddName && p.schedds[schedd] == nil {
+		if u.Daemon == NegotiatorName || u.Daemon == schedd {
 			return u.Daemon
 		}
 	}
+	if p.anyUnread && p.schedds[schedd] == nil {
+		return anyScheddName
+	}
 	return ""
+}
+
+// KnowsNegotiator is false if the negotiator's policy could not be read.
+func (p *Policy) KnowsNegotiator() bool {
+	return !slices.ContainsFunc(p.Unread, func(u Unread) bool { return u.Daemon == NegotiatorName })
 }
 
 // Assumed lists which of the negotiator and some schedds were never asked, so that other knobs stand in.
