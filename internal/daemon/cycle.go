@@ -128,7 +128,6 @@ func (d *Daemon) carryOut(
 		err = errors.Join(err, admission.Apply(ctx, d.Balancer, d.pool, edits))
 	}
 	// Config that was made without the negotiator's own policy could replace a part of it.
-
 	if s.Policy.Service.NegotiatorConfig != "" && !d.Shut().Applies() && s.Site.KnowsNegotiator() {
 		err = errors.Join(err, d.setNegotiatorConfig(ctx, s.Generated(generate.Manager).Text))
 	}

@@ -30,7 +30,7 @@ type tally struct {
 // roundingSlack keeps a share such as 0.6 × 10 from falling a hair short of 6.
 const roundingSlack = 1e-6
 
-func (t tally) admits(more float64) bool { return t.used+more <= t.most+roundingSlack }
+func (t tally) withinBound() bool { return t.used <= t.most+roundingSlack }
 
 func (ix *Index) surveyNegotiator() {
 	ix.limits = sync.OnceValue(ix.countLimits)
@@ -101,23 +101,8 @@ func (ix *Index) countGroups() map[string]tally {
 	return groups
 }
 
-// WhyUnmatched says why the negotiator would not match an idle job, however much room there were.
-func (ix *Index) WhyUnmatched(j *pool.Job) reason.Reason {
-	if ix.StartableCopies(j) > 0 {
-		return reason.None
-	}
-	_, why := ix.headroom(j)
-	return why
-}
-
-// StartableCopies returns how many jobs like an idle one the negotiator would still match.
-func (ix *Index) StartableCopies(j *pool.Job) float64 {
-	copies, _ := ix.headroom(j)
-	return copies
-}
-
-// headroom also says what sets the bound.
-func (ix *Index) headroom(j *pool.Job) (copies float64, why reason.Reason) {
+// StartableCopies returns how many jobs like an idle one the negotiator would still match, and what sets that bound.
+func (ix *Index) StartableCopies(j *pool.Job) (copies float64, why reason.Reason) {
 	if !ix.negotiatesFor(j.Ad) {
 		return 0, reason.Named(reason.NotNegotiated, "NEGOTIATOR_JOB_CONSTRAINT")
 	}
@@ -148,7 +133,7 @@ func (ix *Index) whyNotRematched(j *pool.Job) reason.Reason {
 		switch t := ix.limits()[draw.Limit]; {
 		case t.wanted:
 			return reason.Of(reason.ContestedLimit)
-		case !t.admits(0):
+		case !t.withinBound():
 			return reason.Named(reason.OverLimit, draw.Limit)
 		}
 	}
@@ -157,7 +142,7 @@ func (ix *Index) whyNotRematched(j *pool.Job) reason.Reason {
 	}
 	for group := j.AccountingGroup(ix.Now); group != ""; group = site.ParentOf(group) {
 		// Whatever is left under a ceiling, the group's idle jobs may take it first.
-		if t, capped := ix.groups()[group]; capped && (t.wanted || !t.admits(0)) {
+		if t, capped := ix.groups()[group]; capped && (t.wanted || !t.withinBound()) {
 			return reason.Named(reason.OverQuota, group)
 		}
 	}

@@ -138,7 +138,7 @@ func (s *stage) countJobs() {
 			continue
 		}
 		if _, known := startable[class]; !known {
-			startable[class] = s.ix.StartableCopies(j)
+			startable[class], _ = s.ix.StartableCopies(j)
 		}
 		if startable[class] > 0 {
 			startable[class]--

@@ -93,8 +93,9 @@ func (s *stage) isWideByMemory(request pool.Resources) bool {
 // wouldBeMatched counts a job against what the site's limits and quotas leave for its class.
 func (s *stage) wouldBeMatched(j *pool.Job, class *match.Class, startable map[*match.Class]float64) bool {
 	if _, known := startable[class]; !known {
-		startable[class] = s.ix.StartableCopies(j)
-		if why := s.ix.WhyUnmatched(j); why.Applies() {
+		copies, why := s.ix.StartableCopies(j)
+		startable[class] = copies
+		if copies == 0 {
 			s.Notes = append(s.Notes, reason.Reason{Code: reason.WideJobBlocked, Name: j.Owner, Detail: why.Name})
 		}
 	}

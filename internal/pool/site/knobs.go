@@ -166,16 +166,15 @@ func (k *Knobs) Bool(name string, otherwise bool) bool {
 	return otherwise
 }
 
-// Map returns the knobs after a change to each. One that comes back without a name is left out.
+// Map returns the knobs after a change to each.
 func (k *Knobs) Map(change func(Knob) Knob) *Knobs {
 	if k == nil {
 		return nil
 	}
 	changed := &Knobs{byName: map[string]Knob{}}
 	for _, knob := range k.All() {
-		if knob = change(knob); knob.Name != "" {
-			changed.byName[strings.ToUpper(knob.Name)] = knob
-		}
+		knob = change(knob)
+		changed.byName[strings.ToUpper(knob.Name)] = knob
 	}
 	return changed
 }
