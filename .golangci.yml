@@ -88,12 +88,14 @@ linters:
             - "**/internal/plan/admit/**"
             - "**/internal/plan/quota/**"
             - "**/internal/plan/wide/**"
+            - "**/internal/plan/maintain/**"
             - "!$test"
           deny:
             - {pkg: condor-balancer/internal/plan/repair, desc: no stage calls another}
             - {pkg: condor-balancer/internal/plan/admit, desc: no stage calls another}
             - {pkg: condor-balancer/internal/plan/quota, desc: no stage calls another}
             - {pkg: condor-balancer/internal/plan/wide, desc: no stage calls another}
+            - {pkg: condor-balancer/internal/plan/maintain, desc: no stage calls another}
             - {pkg: condor-balancer/internal/plan$, desc: no stage calls another}
         acting-and-views:
           files:

@@ -12,6 +12,7 @@ contents:
   - {src: build/condor-balancer, dst: /usr/bin/condor-balancer}
   - {src: packaging/balancer.conf, dst: /etc/condor/balancer.conf, type: config|noreplace}
   - {src: packaging/systemd/*.service, dst: /usr/lib/systemd/system/}
+  - {src: packaging/systemd/*.timer, dst: /usr/lib/systemd/system/}
   - {src: packaging/systemd/sysusers.conf, dst: /usr/lib/sysusers.d/condor-balancer.conf}
   - {src: packaging/systemd/condor.service.conf, dst: /usr/share/condor-balancer/}
   - {src: packaging/systemd/system.slice.conf, dst: /usr/share/condor-balancer/}
@@ -23,3 +24,4 @@ contents:
   - {src: build/completion.fish, dst: /usr/share/fish/vendor_completions.d/condor-balancer.fish}
   - {src: docs/*.md, dst: /usr/share/doc/condor-balancer/}
   - {src: LICENSE, dst: /usr/share/doc/condor-balancer/}
+  - {src: build/*.LICENSE, dst: /usr/share/doc/condor-balancer/}

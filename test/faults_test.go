@@ -30,6 +30,16 @@ func (p *livePool) shim(tool, script string) string {
 	return "PATH=" + folder + ":" + path
 }
 
+// shims is shim for several tools, by their names.
+func (p *livePool) shims(scripts map[string]string) string {
+	setting := "PATH="
+	for tool, script := range scripts {
+		folder, _, _ := strings.Cut(strings.TrimPrefix(p.shim(tool, script), "PATH="), ":")
+		setting += folder + ":"
+	}
+	return setting + strings.TrimSpace(p.admin("printenv", "PATH"))
+}
+
 // crash runs the balancer, and kills it with SIGKILL at a tool's first call whose arguments match a shell pattern.
 func (p *livePool) crash(tool, pattern string, afterwards bool) {
 	p.t.Helper()
@@ -120,8 +130,8 @@ func TestSteeringExpiresWithoutTheDaemon(t *testing.T) {
 	})
 }
 
-// signal reaches one daemon of the test's own pool, by the id in that daemon's log.
-func (p *livePool) signal(host, log string, signal syscall.Signal) {
+// processOf returns the id of one daemon of the test's own pool, from that daemon's log.
+func (p *livePool) processOf(host, log string) int {
 	p.t.Helper()
 	text := string(must(os.ReadFile(p.path(host, "log", log))))
 	id := must(strconv.Atoi(strings.Fields(text[strings.LastIndex(text, "** PID = "):])[3]))
@@ -132,7 +142,12 @@ func (p *livePool) signal(host, log string, signal syscall.Signal) {
 	if id <= 1 || !strings.Contains(string(must(os.ReadFile("/proc/"+parent+"/cmdline"))), p.path(host)) {
 		p.t.Fatalf("process %d is not this pool's", id)
 	}
-	if err := syscall.Kill(id, signal); err != nil {
+	return id
+}
+
+func (p *livePool) signal(host, log string, signal syscall.Signal) {
+	p.t.Helper()
+	if err := syscall.Kill(p.processOf(host, log), signal); err != nil {
 		p.t.Fatal(err)
 	}
 }

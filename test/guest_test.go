@@ -62,10 +62,7 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 	if _, err := exec.LookPath("qemu-system-x86_64"); err != nil || testing.Short() || runtime.GOOS != "linux" {
 		unavailable(t, "a guest needs Linux, qemu-system-x86_64, and no -short")
 	}
-	kernel, err := exec.Command("./unpack-kernel").Output()
-	if err != nil {
-		unavailable(t, "Debian's cloud kernel cannot be unpacked: "+err.Error())
-	}
+	kernel := prepared(t, "./unpack-kernel")
 	folder := t.TempDir()
 	var image bytes.Buffer
 	r := &initramfs{archive: cpio.NewWriter(&image), has: map[string]bool{}}
@@ -108,7 +105,7 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 		"-serial",
 		"stdio",
 		"-kernel",
-		strings.TrimSpace(string(kernel)),
+		kernel,
 		"-initrd",
 		folder+"/initramfs",
 		"-drive",
@@ -134,7 +131,7 @@ var guestRounds = flag.Int("rounds", 6, "how often the guest with cgroup v2 lets
 func TestSoftMemoryLimits(t *testing.T) {
 	t.Run("v2", func(t *testing.T) {
 		t.Parallel()
-		boot(t, "512", "borrow,cache,death,strangers", nil, fmt.Sprint("rounds=", *guestRounds))
+		boot(t, "512", "borrow,slowhold,cache,death,strangers", nil, fmt.Sprint("rounds=", *guestRounds))
 	})
 	t.Run("others", func(t *testing.T) {
 		t.Parallel()

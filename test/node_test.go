@@ -1,8 +1,10 @@
 package test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -86,11 +88,15 @@ func TestOurInventoryIsThatOfHTCondorsTool(t *testing.T) {
 	inventory.Devices[1].PCIBusID = "0000:41:00.0"
 	tool := htcondor(t, "25") + "/libexec/condor/condor_gpu_discovery"
 	for flags, listing := range map[string]gpu.Listing{
-		"":          {},
-		"-uuid":     {LongIDs: true},
-		"-repeat 2": {Repeat: 2},
-		"-divide 2": {Repeat: 2, Divide: true},
+		"":                  {},
+		"-uuid":             {LongIDs: true},
+		"-repeat 2":         {Repeat: 2},
+		"-divide 2":         {Repeat: 2, Divide: true},
+		"-repeat 3 -packed": {Repeat: 3, Packed: true},
 	} {
+		if got := gpu.ListingOf(strings.Fields(flags)); got != listing {
+			t.Errorf("%q is read as %+v", flags, got)
+		}
 		theirs := string(must(exec.Command(tool, strings.Fields("-simulate:2,2 -extra "+flags)...).Output()))
 		ours := inventory.ClassAd(listing)
 		if nested, _, _ := strings.Cut(ours, "CUDACapability"); nested != theirs {
@@ -100,6 +106,94 @@ func TestOurInventoryIsThatOfHTCondorsTool(t *testing.T) {
 			t.Error(err)
 		}
 	}
+}
+
+func TestHTCondorsListIsScreened(t *testing.T) {
+	t.Parallel()
+	tool := htcondor(t, "25") + "/libexec/condor/condor_gpu_discovery"
+	known := gpu.Inventory{Devices: []gpu.Device{
+		{Index: 1, UUID: "GPU-a0223334-4445-5667-899a-abbccddeeff0", Fault: "it has fallen off the bus"},
+		{Index: 0, UUID: "GPU-b1223334-4445-5667-899a-abbccddeeff0"},
+	}}
+	for flags, left := range map[string]string{
+		"":            "GPU-b1223334",
+		"-divide 2":   "GPU-b1223334, GPU-b1223334",
+		"-by-index":   "CUDA1",
+		"-not-nested": "GPU-b1223334",
+	} {
+		theirs := string(must(exec.Command(tool, strings.Fields("-simulate:2,2 -extra "+flags)...).Output()))
+		ours := known.Screen(theirs)
+		if !strings.Contains(ours, `DetectedGPUs="`+left+`"`) || strings.Contains(ours, "a0223334") ||
+			strings.Count(ours, "CUDACapability=7.0\n") != 1 {
+			t.Errorf("with %q\n%s\nbecomes\n%s", flags, theirs, ours)
+		}
+		if unknown := new(gpu.Inventory).Screen(theirs); unknown != theirs {
+			t.Errorf("with %q, devices that NVML cannot see become\n%s", flags, unknown)
+		}
+	}
+}
+
+// The simulated devices are unknown to NVML, as AMD's are.
+func TestTheSitesOwnSettingsForANodeAreKept(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		p := startPool(t, poolSpec{
+			series: series,
+			layout: []string{"--nodes", "2"},
+			site: map[string]string{
+				"execute": "GPU_DISCOVERY_EXTRA = -simulate:2,2 -divide 3\nRESERVED_MEMORY = 2 * 2048",
+				"node2":   "use FEATURE : GPUs",
+			},
+			policy: "BALANCER_MODE = act\nBALANCER_GPUS = true\nBALANCER_NODE_AGENT = true\nBALANCER_PROGRAM = " + program,
+		})
+		got := p.admin("condor_status", "-af", "TotalGPUs", "16384 - 32 * DetectedCpus - TotalMemory")
+		// The second node has HTCondor's own discovery. A startd of 23.9.6 counts a repeated device once.
+		if got != map[string]string{"23": "2 4096\n2 4096\n", "25": "6 4096\n6 4096\n"}[series] {
+			t.Errorf("the GPUs and the reserved memory are %s", got)
+		}
+	})
+}
+
+// The older series sends no slot ad for a cron job at all.
+func TestOnlyNewsFromTheAgentUpdatesTheCollector(t *testing.T) {
+	t.Parallel()
+	folder := must(os.MkdirTemp(filepath.Dir(program), "node-"))
+	_ = os.Chmod(folder, 0o755)
+	const rarely = "UPDATE_INTERVAL = 3000\n"
+	p := startPool(t, poolSpec{
+		series: "25",
+		layout: []string{"--nodes", "2"},
+		site:   map[string]string{"node1": rarely + "STARTD_CRON_AUTOPUBLISH = If_Changed", "node2": rarely},
+		policy: "BALANCER_NODE_AGENT = true\nBALANCER_PROGRAM = " + program + "\nBALANCER_NODE_DIR = " + folder,
+	})
+	publish := func(until int64, trouble string) {
+		write(t, folder+"/new", fmt.Sprintf("BalancerLendsUntil = %d\nBalancerTrouble = %q\n", until, trouble))
+		_ = os.Rename(folder+"/new", folder+"/node.ad")
+		for _, node := range []string{"node1.test", "node2.test"} {
+			eventually(t, "the startd has the ad", func() bool {
+				return p.admin("condor_status", "-direct", node, "-af", "BalancerLendsUntil") == fmt.Sprintln(until)
+			})
+		}
+	}
+	collected := func(attribute string) string { return p.admin("condor_status", "-af", attribute) }
+	hears := func(trouble string) {
+		eventually(t, "the collector hears of it", func() bool {
+			return strings.HasPrefix(collected("BalancerTrouble"), trouble)
+		})
+	}
+	now := time.Now().Unix()
+	publish(now, "first")
+	hears("first")
+	p.cycles(5)
+	before := collected("UpdateSequenceNumber")
+	for beat := range int64(3) {
+		publish(now+1+beat, "first")
+		p.cycles(3)
+	}
+	if after := collected("UpdateSequenceNumber"); after != before {
+		t.Errorf("heartbeats took the count of updates from %q to %q", before, after)
+	}
+	publish(now+9, "second")
+	hears("second")
 }
 
 func TestFairSharePreemptsOnlyWhatItMay(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"condor-balancer/internal/classad"
 )
 
-func needs(t *testing.T, tools ...string) {
+func needs(t testing.TB, tools ...string) {
 	t.Helper()
 	for _, tool := range tools {
 		if _, err := exec.LookPath(tool); err != nil || testing.Short() {
@@ -21,7 +21,7 @@ func needs(t *testing.T, tools ...string) {
 	}
 }
 
-func runIn(t *testing.T, folder string, arguments ...string) string {
+func runIn(t testing.TB, folder string, arguments ...string) string {
 	t.Helper()
 	command := exec.Command("env", arguments...)
 	command.Dir = folder
@@ -71,8 +71,8 @@ func TestPackages(t *testing.T) {
 	binary := must(elf.Open(out + "/rpm/usr/bin/condor-balancer"))
 	defer binary.Close()
 	for _, symbol := range must(binary.ImportedSymbols()) {
-		if classad.CompareVersions(symbol.Version, "GLIBC_2.34") > 0 {
-			t.Errorf("EL9 lacks %s@%s", symbol.Name, symbol.Version)
+		if classad.CompareVersions(symbol.Version, "GLIBC_2.28") > 0 {
+			t.Errorf("EL8 lacks %s@%s", symbol.Name, symbol.Version)
 		}
 	}
 	for _, file := range []string{
@@ -108,6 +108,7 @@ func TestPackages(t *testing.T) {
 			strings.ReplaceAll(string(must(os.ReadFile(unit))), "/usr/bin/condor-balancer", out+"/bin/condor-balancer"),
 		)
 	}
+	runIn(t, out, "systemd-analyze", "security", "--offline=true", "--threshold=20", units+"/condor-balancer.service")
 	if said := runIn(
 		t,
 		out,

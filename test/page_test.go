@@ -1,186 +1,175 @@
 package test
 
 import (
-	"bufio"
-	"context"
-	"flag"
+	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"condor-balancer/internal/pool/pooltest"
+	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/words"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder for a picture of each view")
-
-type browser struct {
-	t   *testing.T
-	ctx context.Context //nolint:containedctx // it is the browser's handle
-}
-
-func newBrowser(t *testing.T) browser {
-	t.Helper()
-	needs(t, "chromium")
-	options := append(
-		chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(must(exec.LookPath("chromium"))),
-		chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true),
-		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-	)
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
-	t.Cleanup(func() { cancel(); closeTab(); stop() })
-	b := browser{t, ctx}
-	b.do(chromedp.EmulateViewport(1200, 800))
-	return b
-}
-
-func (b browser) do(actions ...chromedp.Action) {
+// open shows the saved plan of a pool, and returns the folder with its ads and its pool.conf.
+func (b browser) open(p *pooltest.Pool, config string) (folder string) {
 	b.t.Helper()
-	if err := chromedp.Run(b.ctx, actions...); err != nil {
-		b.t.Fatal(err)
-	}
-}
-
-func (b browser) value(script string) (text string) {
-	b.t.Helper()
-	b.do(chromedp.Evaluate("String("+script+")", &text))
-	return text
-}
-
-func (b browser) expect(script, wanted string) {
-	b.t.Helper()
-	if got := b.value(script); !strings.Contains(got, wanted) {
-		b.t.Errorf("%s is %.300q, without %q", script, got, wanted)
-	}
-}
-
-func (b browser) picture(name string) {
-	b.t.Helper()
-	if *screenshots != "" {
-		var png []byte
-		b.do(chromedp.FullScreenshot(&png, 100))
-		write(b.t, filepath.Join(*screenshots, name+".png"), string(png))
-	}
-}
-
-func (b browser) open(p *pooltest.Pool) {
-	b.t.Helper()
-	folder := b.t.TempDir()
+	folder = b.t.TempDir()
 	slots, jobs := p.Text()
 	write(b.t, folder+"/slots.ads", slots)
 	write(b.t, folder+"/jobs.ads", jobs)
-	write(b.t, folder+"/pool.conf", spread)
+	write(b.t, folder+"/pool.conf", config)
 	runIn(b.t, folder, program, "plan", "--config", "pool.conf", "--html", "plan.html", ".")
 	b.do(chromedp.Navigate("file://" + folder + "/plan.html"))
+	return folder
 }
 
-// Unlike a keyboard, the driver types the slash even though the page has taken the key.
-const toSearch = "/" + kb.Backspace
+const (
+	jobRows     = `[aria-label=Jobs] tbody tr`
+	plannedRows = `[aria-label="Planned moves"] tbody tr`
+	pastRows    = `[aria-label="Moves so far"] tbody tr`
+)
 
-const detail = `document.querySelector("#detail").textContent`
+func cellOf(host string) string { return fmt.Sprintf(`#map .cell[href="#host=%s"]`, host) }
 
-func TestThePages(t *testing.T) {
+// The saved pages share a browser, since one takes long to start.
+func TestSavedPages(t *testing.T) {
 	t.Parallel()
 	b := newBrowser(t)
-	const owner, host = `<img src=x onerror=window.hacked=1>`, `'><script>window.hacked=1</script>`
-	b.open(
-		new(pooltest.Pool).Node(host, 8).Node("b", 8).Node("c", 8).Run(5, owner, host).Run(2, "bob", "b").Run(1, "carol", ""),
-	)
-	b.expect(`document.querySelector("main").innerText`, owner+" runs 5 jobs on "+host)
-	b.do(chromedp.KeyEvent(toSearch + "7.0"))
-	b.expect(detail, "Nodes: 1. Rows: 0. b: ")
-	b.do(chromedp.KeyEvent(strings.Repeat(kb.Backspace, 3)), chromedp.KeyEvent("carol"))
-	b.expect(detail, "Nodes: 0. Rows: 1.")
-	b.do(chromedp.KeyEvent(strings.Repeat(kb.Backspace, 5)), chromedp.KeyEvent(kb.Tab+kb.Tab+kb.ArrowRight))
-	b.expect(detail, host+": 3 of 8 cores free; "+owner+" 5. Breaks rule spread")
-	b.expect(
-		`[window.hacked, document.images.length, document.scripts.length, `+
-			`performance.getEntriesByType("resource").length].join()`,
-		",0,1,0",
-	)
+	b.keepsTextAsText()
+	b.findsAndListsEverything()
+	b.marksHostsTruly()
+	b.explainsWaitingJobs()
+	b.explainsASimulation()
+}
 
-	b.do(
-		chromedp.EmulateViewport(360, 700),
-		emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}),
-	)
-	b.expect(`getComputedStyle(document.body).backgroundColor`, "rgb(18, 23, 28)")
-	b.expect(`document.documentElement.scrollWidth <= 360`, "true")
-	b.picture("narrow-dark")
-	b.do(chromedp.EmulateViewport(1200, 800), emulation.SetEmulatedMedia())
-
-	large := new(pooltest.Pool)
-	for i := range 10_000 {
-		large.Node(
-			fmt.Sprint("node", i),
-			4,
-			fmt.Sprint("Rack = ", i/20),
-		).Run(
-			min(i%97, 1+i%3)+3*(i%500/499),
-			fmt.Sprint("user", i/300%9),
-			fmt.Sprint("node", i),
-		)
+func (b browser) keepsTextAsText() {
+	const owner, host = `<img src=x onerror=window.hacked=1>`, `'></script><script>window.hacked=1</script>&%#`
+	b.open(new(pooltest.Pool).Node(host, 8).Node("__proto__", 8).Run(6, owner, host), spread)
+	for _, view := range [][2]string{{"next", ""}, {"host", host}, {"owner", owner}, {"job", "1.0"}, {"advice", ""}} {
+		b.visit(view[0], view[1])
+		b.expect(`location.hash + " " + document.querySelector("main").innerText`, owner)
+		b.shows("main", host)
 	}
-	b.open(large)
-	b.do(chromedp.Click("#by-group", chromedp.ByID))
-	b.picture("large-by-group")
-	b.do(chromedp.KeyEvent(toSearch + "node9876"))
-	b.expect(detail, "Nodes: 1.")
+	b.search("onerror")
+	b.shows("#found", owner)
+	b.expect(`[window.hacked, document.images.length, performance.getEntriesByType("resource").length].join()`, ",0,0")
+}
 
-	folder := t.TempDir()
-	runIn(
-		t,
-		folder,
-		program,
-		"simulate",
-		"--config",
-		"/dev/null",
-		"--nodes",
-		"20",
-		"--days",
-		"1",
-		"--seeds",
-		"2",
-		"--html",
-		"out.html",
-	)
+func (b browser) findsAndListsEverything() {
+	p := new(pooltest.Pool).Node("big", 300, pooltest.InRack("north")).Node("mid", 32, pooltest.InRack("south"))
+	p.Run(260, "alice", "big").Run(28, "alice2", "mid")
+	for i := range 90 {
+		p.Node(fmt.Sprint("node", i), 8, pooltest.InRack(fmt.Sprint("rack", i/10)))
+	}
+	b.open(p, spread)
+	b.search("50.0")
+	b.counts("#found li", 1)
+	id := b.value(textOf("#found a"))
+	if !strings.Contains(id, "#50.0#") {
+		b.t.Errorf("50.0 finds %s", id)
+	}
+	for _, c := range [][2]string{
+		{id, "Job " + id},
+		{"south", "Rack south"},
+		{"ALICE2", "Owner alice2"},
+		{"mid", "Host mid"},
+	} {
+		b.search(c[0])
+		b.shows("#found", "found. Enter")
+		b.do(chromedp.KeyEvent(kb.Enter))
+		b.shows("h2", c[1])
+	}
+	b.counts(jobRows, 28)
+	b.fits("host")
+
+	b.visit("owner", "alice")
+	b.shows("[aria-label=Jobs]", "Showing 50 of 260")
+	b.press("[aria-label=Jobs] button")
+	b.counts(jobRows, 260)
+	b.expect(textOf("main")+`.includes("alice2")`, "false")
+	b.visit("next", "")
+	b.shows("main", "In all, these would lose", "Showing 50 of 2")
+	b.press(`[aria-label="Planned moves"] button`)
+	b.expect(fmt.Sprintf("document.querySelectorAll(%q).length > 250", plannedRows), "true")
+
+	b.visit("overview", "")
+	b.do(chromedp.Focus(`#map .cell[tabindex="0"]`, chromedp.ByQuery), chromedp.KeyEvent(kb.End+kb.ArrowUp+kb.ArrowRight))
+	b.shows("#pointed", "node81: 0 of 8 cores used")
+	b.narrowAndDark()
+	b.do(chromedp.KeyEvent(kb.End))
+	b.expect(`(() => {
+		const box = document.activeElement.getBoundingClientRect();
+		const onTop = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+		return [onTop === document.activeElement, box.width, box.height];
+	})()`, "true,32,32")
+	b.do(chromedp.KeyEvent(kb.Enter))
+	b.shows("h2", "Host mid")
+	b.wide()
+}
+
+func (b browser) marksHostsTruly() {
+	const rules = spread + `BALANCER_RULES = spread few everywhere
+BALANCER_RULE_few_SCOPE = Machine
+BALANCER_RULE_few_PARTITION = Owner
+BALANCER_RULE_few_LIMIT = 4
+BALANCER_RULE_everywhere_SCOPE = Rack
+BALANCER_RULE_everywhere_PARTITION = Owner
+BALANCER_RULE_everywhere_BOUND = MIN
+BALANCER_RULE_everywhere_LIMIT = 1
+`
+	here := pooltest.InRack("here")
+	p := new(pooltest.Pool).Node("both", 8, here).Node("bare", 8, pooltest.InRack("there")).Run(5, "alice", "both")
+	b.open(p.Node("drained", 8, here, "Draining = true").Node("asleep", 8, here, "Offline = true"), rules)
+	b.counts(cellOf("drained")+".closed.f0, "+cellOf("asleep")+".closed.f0, "+cellOf("bare")+".broken", 3)
+	b.expect(fmt.Sprintf("document.querySelector(%q).title", cellOf("both")), "breaks rules spread and few")
+	for _, colouring := range []string{"owner", "violation", "use"} {
+		b.do(chromedp.Click("#by-"+colouring, chromedp.ByID))
+		b.expect(`"[" + [...document.querySelectorAll("#map .cell")].flatMap((cell) => [...cell.classList])
+			.filter((mark) => !document.querySelector(".legend ." + mark)) + "]"`, "[]")
+	}
+	b.fits("marks")
+	b.visit("host", "both")
+	b.shows("main .notes", "rule spread wants", "rule few wants")
+}
+
+func (b browser) explainsWaitingJobs() {
+	p := new(pooltest.Pool).Node("a", 8).Node("b", 8)
+	p.Run(3, "alice", "a", "AllowPreemption = false", "MaxRuntime = 7200")
+	p.Run(4, "alice", "b", "AllowPreemption = false", "MaxRuntime = 36000")
+	p.Wait(1, "bob", 8, pooltest.Ago("QDate", 5*time.Hour)).Wait(2, "carol", 1, "MaxRuntime = 600")
+	folder := b.open(p, "BALANCER_CLEAR_FOR_WIDE_JOBS = true")
+	var why report.Why
+	said := runIn(b.t, folder, program, "why", "--json", "--config", "pool.conf", "8.0", ".")
+	if err := json.Unmarshal([]byte(said), &why); err != nil || why.ExpectedStart == nil {
+		b.t.Fatalf("%v: %s", err, said)
+	}
+	b.visit("job", why.Job)
+	b.shows("#why", append(why.Reasons, why.Blockers[0].Text, why.Blockers[0].Remedy, words.Moment(*why.ExpectedStart))...)
+	b.fits("job")
+	b.visit("next", "")
+	b.shows(".reservation", "a is reserved for bob", "5 stand free and 3 have yet", "should be free at", "of carol")
+	b.counts(".timeline .runs", 3)
+	b.fits("timeline")
+
+	b.open(p, "")
+	b.visit("advice", "")
+	b.press(".card button")
+	b.expect(`getSelection()`, "BALANCER_CLEAR_FOR_WIDE_JOBS = true")
+	b.fits("advice")
+}
+
+func (b browser) explainsASimulation() {
+	folder := b.t.TempDir()
+	runIn(b.t, folder, program, "simulate", "--config=/dev/null", "--nodes=20", "--days=1", "--seeds=2", "--html=out.html")
 	b.do(chromedp.Navigate("file://" + folder + "/out.html"))
-	b.expect(`document.querySelector("table").innerText + document.querySelectorAll("polyline").length`, "Core-hours lost")
-	b.picture("simulation")
-}
-
-func TestTheDemoRepairsItsPool(t *testing.T) {
-	t.Parallel()
-	b := newBrowser(t)
-	command := exec.Command(program, "demo", "--listen", "127.0.0.1:0")
-	output := bufio.NewReader(must(command.StdoutPipe()))
-	background(t, command)
-	b.do(chromedp.Navigate(regexp.MustCompile(`http\S+`).FindString(must(output.ReadString('\n')))))
-	const violations = `document.querySelector("#violations").textContent`
-	if b.value(violations) == "0" {
-		t.Fatal("there is nothing to repair")
-	}
-	b.do(chromedp.Click("#by-violation", chromedp.ByID))
-	b.picture("demo-by-violation")
-	b.do(chromedp.Click("#by-fill", chromedp.ByID), chromedp.Sleep(4*time.Second))
-	b.picture("demo")
-	eventually(t, "the page shows the repair", func() bool {
-		return b.value(violations) == "0" && b.value(`document.querySelectorAll("#map .f4").length >= 18`) == "true"
-	})
-	// The page's clock, of which a second is a minute.
-	b.expect(`document.querySelector("main p").textContent`, "2026-01-05 00:")
-	b.picture("demo-repaired")
+	b.shows("table", "Total cost")
+	b.shows(".terms dt", "Wide job", "±", "stock", "depth-first", "defrag", "atlas", "balancer")
+	const figures, policies = 4, 5
+	b.counts("figure canvas", figures*policies)
+	b.fits("simulation")
 }

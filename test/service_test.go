@@ -2,6 +2,7 @@ package test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -218,4 +219,47 @@ func TestOneOfTwoDaemonsActs(t *testing.T) {
 	}
 	p.succeed(p.command("balancer", other, program, "resume", "--fresh-budgets"))
 	second.await("outcome=landed")
+}
+
+func TestDaemonsThatSeeDifferentCollectorsDoNotBothAct(t *testing.T) {
+	t.Parallel()
+	p := startPool(
+		t,
+		poolSpec{series: "25", policy: repairOnly + "BALANCER_LEASE_TIME = 20\nBALANCER_MAX_MOVES_PER_HOUR = 1"},
+	)
+	p.pile()
+	// The second one's ads go to the collector of another pool, and its claims are read from there.
+	other := startPool(t, poolSpec{series: "25", layout: []string{"--nodes", "1"}})
+	there := fmt.Sprintf("exec env CONDOR_CONFIG=%s _CONDOR_SEC_CLIENT_AUTHENTICATION_METHODS=FS",
+		other.path("manager", "condor_config"))
+	path := p.shims(map[string]string{
+		"condor_advertise": there + ` $tool "$@"`,
+		"condor_status":    `case "$*" in *-subsystem*) ` + there + ` $tool "$@";; esac; exec $tool "$@"`,
+	})
+	first := p.daemon()
+	first.await("outcome=landed")
+
+	second := p.daemon(path, "_CONDOR_BALANCER_STATE_DIR="+p.path("other"))
+	second.cycles(2)
+	if said := second.said(); !strings.Contains(said, "standing by") || strings.Contains(said, "move begun") {
+		t.Error("the second daemon acted")
+	}
+}
+
+func TestNodesBehindCCB(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		p := startPool(t, poolSpec{
+			series: series,
+			policy: repairOnly,
+			site:   map[string]string{"execute": "CCB_ADDRESS = $(COLLECTOR_HOST)\nPRIVATE_NETWORK_NAME = behind"},
+		})
+		if addresses := p.admin("condor_status", "-af", "MyAddress"); strings.Count(addresses, "CCBID") != 4 {
+			t.Fatalf("the nodes are at %s", addresses)
+		}
+		p.pile()
+		ask[report.Run](p, "run", "--once")
+		if got := p.outcomes(); !maps.Equal(got, map[action.Outcome]int{action.Landed: 3}) {
+			t.Errorf("the journal says %v", got)
+		}
+	})
 }

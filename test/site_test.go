@@ -98,7 +98,7 @@ func TestSiteRulesAgainstRestartsKeepJobsInPlace(t *testing.T) {
 		if !strings.Contains(string(output), "[ERROR]") || p.outcomes()[action.Removed] != 1 {
 			t.Errorf("the outcomes are %v after:\n%s", p.outcomes(), output)
 		}
-		if output, err := p.balancer("doctor").Output(); err == nil || !strings.Contains(string(output), "breaker is open") {
+		if output, err := p.balancer("doctor").Output(); err == nil || !strings.Contains(string(output), "after its move") {
 			t.Errorf("doctor ended with %v:\n%s", err, output)
 		}
 	})
@@ -222,6 +222,10 @@ func TestSiteDiffIsAgainstTheRunningDaemon(t *testing.T) {
 	t.Parallel()
 	site := map[string]string{"execute": "START = Rack =!= undefined\n"}
 	p := startPool(t, poolSpec{series: "25", policy: spread, site: site, layout: []string{"--nodes", "1"}, unaided: true})
+	// A startd sends its own ad a moment after its slots'.
+	eventually(t, "the collector knows the startd", func() bool {
+		return p.admin("condor_status", "-startd", "-af", "Name") != ""
+	})
 	changes := ask[report.ConfigDiff](p, "config", "condor", "--role", "execute", "--diff").Changes
 	for _, change := range changes {
 		if change.Name == "START" && change.Before == "Rack =!= undefined" && strings.Contains(change.After, change.Before) {

@@ -12,8 +12,10 @@ import (
 
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/act/journal"
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/daemon/control"
+	"condor-balancer/internal/forecast"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
@@ -32,7 +34,9 @@ type app struct {
 
 func (a *app) print(r report.Report) error { return report.Write(os.Stdout, r, a.json) }
 
-func warn(message string) { fmt.Fprintln(stderr, "condor-balancer: warning:", report.Plain(message)) }
+func warn(message string) {
+	fmt.Fprintln(stderr, "condor-balancer: warning:", report.Abridged(report.Plain(message)))
+}
 
 func (a *app) load(live bool) (*load.Settings, error) {
 	a.source.Live = live
@@ -46,8 +50,39 @@ func (a *app) load(live bool) (*load.Settings, error) {
 	return settings, nil
 }
 
+// loadToStop makes do with a config that is wrong, since stopping must work while someone edits it.
+func (a *app) loadToStop() (*load.Settings, error) {
+	settings, err := a.source.Load()
+	if err == nil {
+		return settings, nil
+	}
+	warn("going on without the policy: " + err.Error())
+	return a.source.Salvage()
+}
+
 func connect(settings *load.Settings) *tools.Client {
-	return tools.New(settings.Policy.Service.ToolTimeout)
+	client := tools.New(settings.Policy.Service.ToolTimeout)
+	client.Warn = warn
+	return client
+}
+
+// connectAsService lets root act, or check the rights, as the packaged daemon does: with its user and its tokens.
+func connectAsService(settings *load.Settings) *tools.Client {
+	client := connect(settings)
+	chosen := os.Getenv("CONDOR_CONFIG") != "" || os.Getenv("_CONDOR_SEC_TOKEN_DIRECTORY") != ""
+	if tokens, _ := os.ReadDir(tools.ServiceTokens); len(tokens) == 0 || os.Geteuid() != 0 || chosen {
+		return client
+	}
+	account, err := tools.ServiceAccount()
+	if err != nil {
+		return client
+	}
+	return client.As(account)
+}
+
+func hostName() string {
+	host, _ := os.Hostname() // only a label
+	return host
 }
 
 func newLogger(s policy.Service) hclog.Logger {
@@ -66,21 +101,29 @@ type view struct {
 	live  bool
 }
 
-// look reads the snapshot that the arguments name, or else the live pool.
-func (a *app) look(ctx context.Context, arguments []string) (view, error) {
+// look reads the snapshot that the arguments name, or else the live pool. Of that it reads what a plan needs, and
+// what some further expressions, which may be nil, name.
+func (a *app) look(ctx context.Context, arguments []string, further ...*classad.Expr) (view, error) {
 	settings, err := a.load(len(arguments) == 0)
 	if err != nil {
 		return view{}, err
 	}
-	return readPool(ctx, settings, arguments)
+	return readPool(ctx, settings, arguments, further...)
 }
 
-func readPool(ctx context.Context, settings *load.Settings, arguments []string) (v view, err error) {
+func readPool(
+	ctx context.Context,
+	settings *load.Settings,
+	arguments []string,
+	further ...*classad.Expr,
+) (v view, err error) {
 	v.Settings = settings
 	v.live = len(arguments) == 0
 	var ads *pool.Ads
 	if v.live {
-		ads, err = connect(v.Settings).Read(ctx, plan.Needs(v.Policy, v.Ranks), plan.NeedsHistory(v.Policy))
+
+		needs := plan.Needs(v.Policy, v.Ranks, further...)
+		ads, err = readLive(ctx, settings, needs, plan.HistoryNeeds(v.Policy))
 	} else {
 		ads, err = snapshot.Read(arguments[0])
 	}
@@ -91,21 +134,46 @@ func readPool(ctx context.Context, settings *load.Settings, arguments []string) 
 		warn(doubt)
 	}
 	v.state = pool.NewState(ads)
-	v.Settings, err = settings.At(&ads.Site)
+	v.Settings, err = settings.In(v.state)
 	return v, err
 }
 
-// plan plans as the daemon would. Only the live pool has a journal.
-func (v view) plan(ctx context.Context) (*plan.Plan, *gate.Gate, error) {
+// readLive adds to the pool's ads the run times that a daemon on this host has learned.
+func readLive(ctx context.Context, settings *load.Settings, needs *pool.Needs, history []string) (*pool.Ads, error) {
+	ads, err := connect(settings).Read(ctx, needs, history)
+	if err != nil {
+		return ads, err
+	}
+	ads.RunTimes, err = forecast.Load(settings.Policy.Service.StateDir)
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
+		warn("forecasts go by the schedds' histories alone: " + err.Error())
+	}
+	return ads, nil
+}
+
+// gate returns the gate as the daemon has it. Only the live pool has a journal.
+func (v view) gate(ctx context.Context) *gate.Gate {
 	// The time zone of whoever reads a snapshot must not change its plan.
 	g := &gate.Gate{Policy: v.Policy, History: action.NewHistory(nil), Now: v.state.Now.UTC()}
-	if v.live {
-		if known, err := readGate(ctx, v.Policy); err != nil {
-			warn("earlier moves and their cool-downs are left out: " + err.Error())
-		} else {
-			g = known
-		}
+	if !v.live {
+		return g
 	}
+	if known, err := readGate(ctx, v.Policy); err != nil {
+		warn("earlier moves and their cool-downs are left out: " + err.Error())
+	} else {
+		g = known
+	}
+	posted, err := connect(v.Settings).Drains(ctx)
+	if err != nil {
+		warn("the drains of other balancers are left out: " + err.Error())
+	}
+	g.Controls.Drains = action.MergeDrains(g.Controls.Drains, posted, v.state.Now)
+	return g
+}
+
+// plan plans as the daemon would.
+func (v view) plan(ctx context.Context) (*plan.Plan, *gate.Gate, error) {
+	g := v.gate(ctx)
 	made, err := plan.Make(ctx, daemon.PlanInput(v.Settings, v.state, g))
 	return made, g, err
 }

@@ -124,6 +124,15 @@ func (a *app) loadAtSite(ctx context.Context) (*load.Settings, error) {
 	if err != nil {
 		return nil, err
 	}
+	if settings.NeedsJobs() {
+		if v, err := readPool(ctx, settings, nil); err == nil {
+			settings = v.Settings
+		}
+		if settings.Ranks.PerGPU.Memory == 0 {
+			warn("no GPU job tells what the rank should keep beside each GPU; " +
+				"set BALANCER_RANK_CPUS_PER_GPU and BALANCER_RANK_MEMORY_PER_GPU, or do this again once some are queued")
+		}
+	}
 	for _, clash := range settings.Policy.Clashes(settings.Site, slices.Sorted(maps.Keys(recording.Schedds))) {
 		warn(words.Reason(clash))
 	}

@@ -3,33 +3,61 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"condor-balancer/internal/act/journal"
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/daemon/control"
 	"condor-balancer/internal/plan/action"
-	"condor-balancer/internal/plan/explain"
-	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/view/report"
 )
 
 // command gives an order to the running daemon.
 // If there is none, it opens the journal and carries the order out itself.
-func (a *app) command(remote func(control.Client) error, local func(*daemon.Daemon) error) error {
-	folder, err := a.source.StateDir()
+func (a *app) command(ctx context.Context, remote func(control.Client) error, local func(*daemon.Daemon) error) error {
+	settings, err := a.loadToStop()
 	if err != nil {
 		return err
 	}
-	if err := remote(control.Client{Folder: folder}); !errors.Is(err, control.ErrNoDaemon) {
+	folder := settings.Policy.Service.StateDir
+	socket := control.Client{Folder: folder, ToolTimeout: settings.Policy.Service.ToolTimeout}
+	if err := remote(socket); !errors.Is(err, control.ErrNoDaemon) {
 		return err
 	}
-	b, err := a.openBalancer()
+	if _, err := os.Stat(filepath.Join(folder, journal.FileName)); err != nil && settings.Salvaged {
+		return fmt.Errorf("no daemon answers in %s, and the config may mean another folder; "+
+			"name it with _CONDOR_BALANCER_STATE_DIR", folder)
+	}
+	b, err := openBalancer(settings, connectAsService(settings))
 	if err != nil {
 		return err
 	}
-	return errors.Join(local(b.Daemon), b.journal.Close())
+	return errors.Join(local(b.Daemon), b.unreached(ctx), b.journal.Close())
+}
+
+// unreached fails if the lease shows a daemon at work on this host that the order has not reached.
+func (b *balancer) unreached(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	claims, _ := b.client.Claims(ctx) // without a collector, no daemon can act
+	for _, claim := range claims {
+		switch {
+		case !claim.Live(time.Now()) || claim.Name == b.Name:
+		case strings.HasSuffix(claim.Name, "@"+hostName()):
+			return fmt.Errorf("the order is in the journal, but %s holds the lease and has not confirmed it: "+
+				"its state is not in %s. Stop that daemon", claim.Name, b.journal.Folder())
+		default:
+			warn("this does not reach " + claim.Name + ", which holds the lease on another host")
+		}
+	}
+	return nil
 }
 
 func (a *app) pauseCommand() *cobra.Command {
@@ -38,6 +66,7 @@ func (a *app) pauseCommand() *cobra.Command {
 		Use: "pause", Short: "Stop acting at once, until resume", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
 			err := a.command(
+				ctx,
 				func(c control.Client) error { return c.Pause(ctx, reason) },
 				func(d *daemon.Daemon) error { return d.Pause(reason) },
 			)
@@ -57,6 +86,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		Use: "resume", Short: "Act again after a pause, an undo or an open breaker", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
 			err := a.command(
+				ctx,
 				func(c control.Client) error { return c.Resume(ctx, fresh) },
 				func(d *daemon.Daemon) error { return d.Resume(ctx, fresh) },
 			)
@@ -73,29 +103,6 @@ func (a *app) resumeCommand() *cobra.Command {
 		"stop assuming that the budgets are spent, as after a takeover",
 	)
 	return command
-}
-
-func (a *app) undoCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "undo", Short: "Pause, and remove all that the balancer has put on the pool", Args: cobra.NoArgs,
-		RunE: does(func(ctx context.Context, _ []string) error {
-			var undone *report.Undo
-			err := a.command(func(c control.Client) (err error) {
-				undone, err = c.Undo(ctx)
-				return err
-			}, func(d *daemon.Daemon) (err error) {
-				undone, err = d.Undo(ctx)
-				return err
-			})
-			if err != nil {
-				return err
-			}
-			if err := a.print(undone); err != nil || len(undone.Failures) == 0 {
-				return err
-			}
-			return errReported
-		}),
-	}
 }
 
 func (a *app) historyCommand() *cobra.Command {
@@ -133,42 +140,4 @@ func last[T any](items []T, limit uint) []T {
 		return items[count-limit:]
 	}
 	return items
-}
-
-func (a *app) whyCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "why JOB [SNAPSHOT]", Short: "Say why a job was moved, spared or kept waiting", Args: cobra.RangeArgs(1, 2),
-		RunE: does(func(ctx context.Context, arguments []string) error {
-			e, err := a.explain(ctx, arguments[0], arguments[1:])
-			if err != nil {
-				return err
-			}
-			return a.print(e)
-		}),
-	}
-}
-
-func (a *app) explain(ctx context.Context, job string, snapshot []string) (*report.Why, error) {
-	if len(snapshot) == 0 {
-		folder, err := a.source.StateDir()
-		if err != nil {
-			return nil, err
-		}
-		if e, err := (control.Client{Folder: folder}).Why(ctx, job); !errors.Is(err, control.ErrNoDaemon) {
-			return e, err
-		}
-	}
-	v, err := a.look(ctx, snapshot)
-	if err != nil {
-		return nil, err
-	}
-	made, g, err := v.plan(ctx)
-	if err != nil {
-		return nil, err
-	}
-	e, err := explain.Job(job, index.New(daemon.PlanInput(v.Settings, v.state, g)), made, g.History)
-	if err != nil {
-		return nil, err
-	}
-	return report.NewWhy(e, g.Decide(made).Refused), nil
 }

@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"condor-balancer/internal/daemon/web"
-	"condor-balancer/internal/policy/load"
-	"condor-balancer/internal/sim"
 	"condor-balancer/internal/sim/demo"
 )
 
@@ -31,40 +27,32 @@ func demoCommand() *cobra.Command {
 	return command
 }
 
+// demoMinute is how long a simulated minute takes.
+const demoMinute = 2 * time.Second
+
 func runDemo(ctx context.Context, address string) error {
-	settings, err := load.Source{Text: demo.Config, Simulated: true}.Load()
+	player, err := demo.NewPlayer(ctx)
 	if err != nil {
 		return err
 	}
-	d := sim.NewDriver(demo.Scenario(), sim.Balanced("demo", settings), hclog.NewNullLogger())
-	var turn sync.Mutex
-	visited := make(chan struct{})
-	source := web.Source{
-		Daemon: d.Daemon, Started: d.Now(), Alive: func() bool { return true }, ConfigOK: func() bool { return true },
-		Lock: &turn, Visited: sync.OnceFunc(func() { close(visited) }),
-	}
-	// The daemon only looks until there is a visitor, so that nobody misses the repair.
-	if err := errors.Join(d.Daemon.Pause("until the page is opened"), d.RunUntil(ctx, time.Second)); err != nil {
-		return err
-	}
-	listening, stop, err := web.Serve(ctx, address, source)
+	always := func() bool { return true }
+	listening, stop, err := web.Serve(ctx, address, web.Source{
+		Daemon: player.Daemon, Alive: always, ConfigOK: always, Demo: player,
+	})
 	if err != nil {
 		return err
 	}
 	defer stop()
-	fmt.Printf(
-		"Open http://%s/ and watch. A minute passes every second; Ctrl-C ends it. No real pool is touched.\n",
-		listening,
-	)
-	select {
-	case <-ctx.Done():
-	case <-visited:
-	}
-	for tick := time.Tick(time.Second); err == nil; {
-		<-tick
-		turn.Lock()
-		err = errors.Join(ctx.Err(), d.Daemon.Resume(ctx, false), d.RunUntil(ctx, d.Uptime()+time.Minute))
-		turn.Unlock()
+	fmt.Printf("Open http://%s/ and press Play. Ctrl-C ends it. No real pool is touched.\n", listening)
+	for tick := time.Tick(demoMinute); err == nil; {
+		select {
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-tick:
+			player.Lock()
+			err = player.Tick(ctx)
+			player.Unlock()
+		}
 	}
 	return err
 }

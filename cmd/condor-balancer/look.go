@@ -7,9 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"condor-balancer/internal/advise"
 	"condor-balancer/internal/advise/doctor"
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/node"
+	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/snapshot"
@@ -58,7 +61,7 @@ func (a *app) planCommand() *cobra.Command {
 		Short: "Show what is wrong, what would be done and why; change nothing",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: does(func(ctx context.Context, arguments []string) error {
-			v, err := a.look(ctx, arguments)
+			v, err := a.look(ctx, arguments, advise.Attributes)
 			if err != nil {
 				return err
 			}
@@ -69,7 +72,10 @@ func (a *app) planCommand() *cobra.Command {
 			seen := &status.Status{State: v.state, Plan: made, Decision: g.Decide(made)}
 			r := report.NewPlan(made, v.Policy, seen.Decision.Refused)
 			r.All = all
-			return errors.Join(a.print(r), writePage(html, func(w io.Writer) error { return page.Pool(w, seen, g, false) }))
+			return errors.Join(a.print(r), writePage(html, func(w io.Writer) error {
+				ix := index.New(daemon.PlanInput(v.Settings, v.state, g))
+				return page.Saved(w, page.Source{Status: seen, Index: ix, Gate: g})
+			}))
 		}),
 	}
 	command.Flags().StringVar(&html, "html", "", htmlUsage)
@@ -149,7 +155,7 @@ func examine(ctx context.Context, settings *load.Settings, onNode bool) doctor.F
 		)
 	}
 	g, err := readGate(ctx, settings.Policy)
-	findings := doctor.Pool(ctx, connect(settings), settings, g)
+	findings := doctor.Pool(ctx, connectAsService(settings), settings, g)
 	if err != nil {
 		findings.Fail("journal", err.Error(), "Run doctor as root or as the daemon's user.")
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -31,8 +32,7 @@ var errReported = errors.New("reported")
 
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	// A second signal ends the program at once.
+	// A second signal ends the program at once. Only a signal may cancel ctx, or a slow exit would look like one.
 	context.AfterFunc(ctx, stop)
 	command, err := newRoot().ExecuteContextC(ctx)
 	failed, ok := errors.AsType[failure](err)
@@ -40,10 +40,10 @@ func run() int {
 	case err == nil:
 		return 0
 	case !ok:
-		fmt.Fprintf(stderr, "condor-balancer: %v\nSee `%s --help`.\n", err, command.CommandPath())
+		fmt.Fprintf(stderr, "condor-balancer: %s\nSee `%s --help`.\n", report.Abridged(err.Error()), command.CommandPath())
 		return 2
 	case !errors.Is(failed.error, errReported):
-		fmt.Fprintln(stderr, "condor-balancer:", err)
+		fmt.Fprintln(stderr, "condor-balancer:", report.Abridged(err.Error()))
 	}
 	return 1
 }
@@ -58,6 +58,21 @@ func does(work func(ctx context.Context, arguments []string) error) func(*cobra.
 		}
 		return nil
 	}
+}
+
+// tidiesUp marks the commands that have work to do after a signal.
+var tidiesUp = map[string]string{"tidies-up": ""}
+
+// exitIfSlowToStop ends a command that has not noticed a signal, as when it waits for input.
+func exitIfSlowToStop(command *cobra.Command) {
+	if maps.Equal(command.Annotations, tidiesUp) {
+		return
+	}
+	context.AfterFunc(command.Context(), func() {
+		time.Sleep(time.Second)
+		fmt.Fprintln(stderr, "condor-balancer: interrupted")
+		os.Exit(1)
+	})
 }
 
 func needsCommand(*cobra.Command, []string) error { return errors.New("name a command") }
@@ -77,6 +92,7 @@ func newRoot() *cobra.Command {
 		DisableAutoGenTag: true,
 	}
 	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		exitIfSlowToStop(command)
 		a.source.Version = sync.OnceValue(func() string { return tools.New(5 * time.Second).Version(command.Context()) })
 	}
 	flags := root.PersistentFlags()
@@ -90,7 +106,7 @@ func newRoot() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(
 		a.snapshotCommand(), a.statusCommand(), a.planCommand(), a.rankCommand(), a.runCommand(), a.doctorCommand(),
-		a.nodeCommand(), a.gpusCommand(),
+		a.setupCommand(), a.adviseCommand(), a.reportCommand(), a.drainCommand(), a.nodeCommand(), a.gpusCommand(),
 		a.historyCommand(), a.whyCommand(), a.pauseCommand(), a.resumeCommand(), a.undoCommand(),
 		a.configCommand(), a.evalCommand(), a.solveCommand(), a.simulateCommand(), demoCommand(), manCommand(),
 	)

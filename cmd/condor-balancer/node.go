@@ -12,6 +12,7 @@ import (
 
 	"condor-balancer/internal/daemon/systemd"
 	"condor-balancer/internal/gpu"
+	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/node"
 	"condor-balancer/internal/view/report"
 )
@@ -30,6 +31,7 @@ func (a *app) agent() (*node.Agent, error) {
 func (a *app) nodeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "node", Short: "Run the execute node's agent: soft memory limits, and the node's health", Args: cobra.NoArgs,
+		Annotations: tidiesUp,
 		RunE: does(func(ctx context.Context, _ []string) error {
 			agent, err := a.agent()
 			if err != nil {
@@ -58,6 +60,16 @@ func (a *app) nodeCommand() *cobra.Command {
 	return command
 }
 
+// gpuClassAd prefers HTCondor's own discovery, which knows the site's options and other makers' devices.
+func gpuClassAd(ctx context.Context, client *tools.Client, inventory *gpu.Inventory, listing gpu.Listing) string {
+	options := append(client.GPUOptions(ctx), listing.Options()...)
+	discovered, _ := client.DiscoverGPUs(ctx, options) // a host without it still has NVML
+	if screened := inventory.Screen(discovered); screened != "" {
+		return screened
+	}
+	return inventory.ClassAd(gpu.ListingOf(options))
+}
+
 func (a *app) gpusCommand() *cobra.Command {
 	var classAd bool
 	var listing gpu.Listing
@@ -82,7 +94,7 @@ func (a *app) gpusCommand() *cobra.Command {
 				inventory = node.Inventory(&settings.Policy.Node)
 			}
 			if classAd {
-				_, err = fmt.Print(inventory.ClassAd(listing))
+				_, err = fmt.Print(gpuClassAd(ctx, connect(settings), &inventory, listing))
 			} else {
 				err = a.print(new(report.GPUs(inventory)))
 			}

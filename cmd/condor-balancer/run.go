@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/hashicorp/go-hclog"
@@ -28,23 +27,21 @@ type balancer struct {
 	log     hclog.Logger
 }
 
-func (a *app) openBalancer() (*balancer, error) {
-	settings, err := a.load(true)
-	if err != nil {
-		return nil, err
-	}
+func openBalancer(settings *load.Settings, client *tools.Client) (*balancer, error) {
 	j, err := journal.Open(settings.Policy.Service.StateDir)
 	if err != nil {
 		return nil, err
 	}
-	host, _ := os.Hostname() // only a label
-	b := &balancer{journal: j, client: connect(settings), log: newLogger(settings.Policy.Service)}
-	b.Daemon = daemon.New(b.client, j, settings, daemon.SystemClock{}, b.log, host)
+	b := &balancer{journal: j, client: client, log: newLogger(settings.Policy.Service)}
+	client.Warn = func(message string) { b.log.Warn(message) }
+	client.SpareSchedds(settings.Policy.Service.ScheddLoad)
+	b.Daemon = daemon.New(b.client, j, settings, daemon.SystemClock{}, b.log, hostName())
 	return b, nil
 }
 
 func (b *balancer) apply(settings *load.Settings) {
 	b.client.SetTimeout(settings.Policy.Service.ToolTimeout)
+	b.client.SpareSchedds(settings.Policy.Service.ScheddLoad)
 	b.log.SetLevel(hclog.LevelFromString(settings.Policy.Service.LogLevel))
 	b.Configure(settings)
 }
@@ -53,29 +50,34 @@ func (a *app) runCommand() *cobra.Command {
 	var once bool
 	command := &cobra.Command{
 		Use: "run", Short: "Balance the pool, cycle after cycle", Args: cobra.NoArgs,
+		Annotations: tidiesUp,
 		RunE: does(func(ctx context.Context, _ []string) error {
-			b, err := a.openBalancer()
+			settings, err := a.load(true)
+			if err != nil {
+				return err
+			}
+			b, err := openBalancer(settings, connect(settings))
 			if err != nil {
 				return err
 			}
 			defer b.journal.Close()
-			stop, err := control.Serve(b.Settings().Policy.Service.StateDir, b.Daemon)
+			socket, err := control.Serve(b.Settings().Policy.Service.StateDir, b.Daemon)
 			if err != nil {
 				return err
 			}
-			defer stop()
+			defer socket.Close()
 			if once {
 				return a.runOnce(ctx, b)
 			}
-			return (&service.Service{
-				Daemon:   b.Daemon,
-				Source:   a.source,
-				Log:      b.log,
-				Progress: b.client.LastReturn,
-				Apply:    b.apply,
-			}).Run(
-				ctx,
-			)
+			process := &service.Service{
+				Daemon:    b.Daemon,
+				Source:    a.source,
+				Log:       b.log,
+				Progress:  b.client.LastReturn,
+				Reachable: socket.Reachable,
+				Apply:     b.apply,
+			}
+			return process.Run(ctx)
 		}),
 	}
 	command.Flags().BoolVar(&once, "once", false, "run one cycle, and wait for its moves to end")

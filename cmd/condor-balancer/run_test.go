@@ -17,8 +17,10 @@ func logOfTwoCycles(t *testing.T, config string) (log, state string) {
 	folder := t.TempDir()
 	state = filepath.Join(folder, "state")
 	config = "BALANCER_INTERVAL = 1\nBALANCER_TOOL_TIMEOUT = 1\nBALANCER_STATE_DIR = " + state + "\n" + config
+	const hangs = "#!/bin/sh\nexec /bin/sleep 100\n"
 	for name, text := range map[string]string{
-		"condor_status": "#!/bin/sh\nexec /bin/sleep 100\n",
+		"condor_status": hangs,
+		"condor_q":      hangs,
 		"balancer.conf": config,
 	} {
 		if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o700); err != nil {

@@ -32,7 +32,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 			}
 			var ads *pool.Ads
 			if from == "" {
-				ads, err = connect(settings).Read(ctx, nil, true)
+				ads, err = readLive(ctx, settings, nil, plan.HistoryNeeds(settings.Policy))
 			} else {
 				ads, err = snapshot.Read(from)
 			}

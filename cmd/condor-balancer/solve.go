@@ -44,14 +44,24 @@ func (a *app) solveCommand() *cobra.Command {
 	return command
 }
 
-func readProblem(path string) (*problemfile.Named, error) {
-	read := func() ([]byte, error) { return os.ReadFile(path) }
-	if path == "-" {
-		read = func() ([]byte, error) { return io.ReadAll(os.Stdin) }
+// maxProblemBytes is enough for some two million objects.
+const maxProblemBytes = 256 << 20
+
+func readProblem(path string) (named *problemfile.Named, err error) {
+	file := os.Stdin
+	if path != "-" {
+		file, err = os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
 	}
-	data, err := read()
+	data, err := io.ReadAll(io.LimitReader(file, maxProblemBytes+1))
 	if err != nil {
 		return nil, err
+	}
+	if len(data) > maxProblemBytes {
+		return nil, fmt.Errorf("%s: the problem is larger than %d MiB", path, maxProblemBytes>>20)
 	}
 	return problemfile.Read(path, data)
 }

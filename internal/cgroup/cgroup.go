@@ -29,38 +29,50 @@ type controller interface {
 	protect(group string, amount Bytes) error
 	limit(group string, amount Bytes) error
 	forbidSwap(group string) error
+	// killSingly keeps the OOM killer from taking the whole group along with its victim.
+	killSingly(group string) error
 	processes(group string) ([]int, error)
 	// pressure returns a file that becomes readable, or urgent, when the group is short of memory.
 	pressure(group string) (fd int, events int16, err error)
 }
 
+// Layout is one way in which HTCondor arranges its cgroups, as patterns of filepath.Match.
+type Layout struct {
+	Base string // the group that holds all jobs
+	Jobs string // their groups, below it
+	// HasStartd is true if the startd itself runs in the base.
+	HasStartd bool
+}
+
 // Base is the cgroup that holds every job's.
 type Base struct {
 	controller
-	Version int
-	Group   string
-	root    string
-	total   string // the file with a group's whole use, page cache and all
+	Version   int
+	Group     string
+	HasStartd bool
+	jobs      string
+	root      string
+	total     string // the file with a group's whole use, page cache and all
 }
 
-// Open finds the first of some groups that exists.
-func Open(mount string, groups ...string) (*Base, error) {
+// Open finds the first of some layouts whose base exists, and only once.
+func Open(mount string, layouts ...Layout) (*Base, error) {
 	b := &Base{controller: newV2(mount), Version: 2, root: mount, total: "memory.current"}
 	if _, err := os.Stat(filepath.Join(mount, "cgroup.controllers")); err != nil {
 		b = &Base{controller: newV1(mount), Version: 1, root: filepath.Join(mount, "memory"), total: "memory.usage_in_bytes"}
 	}
-	for _, group := range groups {
-		if _, err := os.Stat(filepath.Join(b.root, group, b.total)); err == nil && filepath.Join("/", group) != "/" {
-			b.Group = filepath.Join("/", group)
+	var tried []string
+	for _, layout := range layouts {
+		found, _ := filepath.Glob(filepath.Join(b.root, layout.Base, b.total)) // a bad pattern finds nothing
+		if len(found) == 1 && filepath.Join("/", layout.Base) != "/" {
+			b.Group = strings.TrimPrefix(filepath.Dir(found[0]), filepath.Clean(b.root))
+			b.jobs = layout.Jobs
+			b.HasStartd = layout.HasStartd
 			return b, nil
 		}
+		tried = append(tried, layout.Base)
 	}
-	return nil, fmt.Errorf(
-		"none of %q is a cgroup with the memory controller under %s: %w",
-		groups,
-		b.root,
-		fs.ErrNotExist,
-	)
+	return nil, fmt.Errorf("none of %q is a cgroup with the memory controller under %s: %w", tried, b.root, fs.ErrNotExist)
 }
 
 // Path returns the base's folder.
@@ -69,9 +81,12 @@ func (b *Base) Path() string { return filepath.Join(b.root, b.Group) }
 // Held returns the memory of all jobs that cannot be reclaimed.
 func (b *Base) Held() (Bytes, error) { return b.held(b.Group) }
 
-// Bound sets the ceiling of all jobs together, protects what they are guaranteed, and denies them swap. HTCondor
-// writes none of these files.
+// Bound sets the ceiling of all jobs together, protects what they are guaranteed, and denies them swap.
 func (b *Base) Bound(ceiling, guaranteed Bytes) error {
+	// Where the base is the startd's own group, one job at the ceiling would otherwise take all others with it.
+	if err := b.killSingly(b.Group); err != nil {
+		return err
+	}
 	swapErr := b.forbidSwap(b.Group)
 	if errors.Is(swapErr, fs.ErrNotExist) || errors.Is(swapErr, fs.ErrPermission) {
 		swapErr = nil // the kernel does not account for swap
@@ -81,18 +96,20 @@ func (b *Base) Bound(ceiling, guaranteed Bytes) error {
 
 // Job is one run's cgroup. HTCondor makes a new one with the same name for the slot's next job.
 type Job struct {
-	Name  string
+	Name  string // its path below the base
 	Inode uint64
 	base  *Base
 }
 
-// Jobs lists the groups directly under the base.
+// Jobs lists the groups that are where the layout has jobs.
 func (b *Base) Jobs() (jobs []Job, err error) {
-	entries, err := os.ReadDir(b.Path())
-	for _, entry := range entries {
-		if entry.IsDir() {
-			jobs = append(jobs, Job{entry.Name(), inodeOf(filepath.Join(b.Path(), entry.Name())), b})
-		}
+	if _, err := os.Stat(b.Path()); err != nil {
+		return nil, err
+	}
+	files, err := fs.Glob(os.DirFS(b.Path()), b.jobs+"/"+b.total)
+	for _, file := range files {
+		name := filepath.Dir(file)
+		jobs = append(jobs, Job{name, inodeOf(filepath.Join(b.Path(), name)), b})
 	}
 	return jobs, err
 }
@@ -158,7 +175,14 @@ func (j Job) Held() (held Bytes, err error) {
 
 // Guarantee has the kernel reclaim from others first, while the job is within an amount.
 func (j Job) Guarantee(amount Bytes) error {
-	return j.do(func(group string) error { return j.base.protect(group, amount) })
+	return j.do(func(group string) error {
+		err := j.base.protect(group, amount)
+		// A starter's group may lie in between. It caps the protection, and must outlive the job to report on it.
+		for above := filepath.Dir(group); above != j.base.Group; above = filepath.Dir(above) {
+			err = errors.Join(err, j.base.protect(above, amount), j.base.killSingly(above))
+		}
+		return err
+	})
 }
 
 // Cap is a hard limit. A job that passes it meets the OOM killer in its own cgroup, and HTCondor then holds it.

@@ -56,6 +56,10 @@ func (c v2) forbidSwap(group string) error {
 	return c.update(group, cgroup2.Memory{Swap: new(int64(0))})
 }
 
+func (c v2) killSingly(group string) error {
+	return os.WriteFile(filepath.Join(c.mount, group, "memory.oom.group"), []byte("0"), 0o600)
+}
+
 func (c v2) processes(group string) (pids []int, err error) {
 	manager, err := c.load(group)
 	if err != nil {
@@ -109,6 +113,9 @@ func (c v1) limit(group string, amount Bytes) error {
 func (c v1) forbidSwap(group string) error {
 	return os.WriteFile(filepath.Join(c.mount, "memory", group, "memory.swappiness"), []byte("0"), 0)
 }
+
+// killSingly has nothing to do, since version 1 never kills a group.
+func (v1) killSingly(string) error { return nil }
 
 func (c v1) processes(group string) (pids []int, err error) {
 	cgroup, err := c.load(group)

@@ -17,21 +17,24 @@ type column struct {
 	lines  int
 	syntax Syntax
 
-	recent *recentLiterals
+	recent   *recentLiterals
+	unshared int // for how many more values it has no table
 }
 
 // builder makes ads that share their layouts and expressions.
 type builder struct {
-	columns  map[string]*column
-	families map[uint64]*family
-	parsed   [jsonSyntax + 1]map[string]*Expr
-	family   *family // of the last ad
-	start    column
-	current  []*column
-	exprs    []*Expr
-	line     int
-	bytes    int
-	fault    *ReadError
+	columns     map[string]*column
+	families    map[uint64]*family
+	parsed      [jsonSyntax + 1]map[string]parsedText
+	parsedBytes int
+	family      *family // of the last ad
+	start       column
+	current     []*column
+	exprs       []*Expr
+	line        int
+	bytes       int
+	fault       *ReadError
+	refused     int // bytes of attributes, in all ads
 }
 
 // family is the ads that have the same attributes in the same order.
@@ -69,6 +72,7 @@ func (b *builder) column(name []byte) *column {
 }
 
 func (b *builder) reject(line int, cause string, overLimit bool) {
+	b.refused += leastRefusedBytes
 	if b.fault == nil {
 		b.fault = &ReadError{Line: line, Cause: cause, OverLimit: overLimit}
 	}
@@ -99,6 +103,8 @@ func (b *builder) repeat(line int, window []byte, syntax Syntax) (size, lines in
 	return size, lines
 }
 
+var adTooLarge = fmt.Sprintf("the ad is larger than %d MiB or %d attributes", maxAdBytes>>20, maxAttributes)
+
 // add returns the attribute's column, or nil if it is refused.
 func (b *builder) add(line int, name, value []byte, syntax Syntax) *column {
 	if b.line == 0 {
@@ -106,7 +112,8 @@ func (b *builder) add(line int, name, value []byte, syntax Syntax) *column {
 	}
 	size := len(name) + len(value)
 	if b.bytes+size > maxAdBytes || len(b.current) >= maxAttributes {
-		b.reject(line, fmt.Sprintf("the ad is larger than %d MiB or %d attributes", maxAdBytes>>20, maxAttributes), true)
+		b.refused += size
+		b.reject(line, adTooLarge, true)
 		return nil
 	}
 	b.bytes += size

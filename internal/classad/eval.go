@@ -44,9 +44,13 @@ func (c Context) Eval(e *Expr) Value {
 
 func (c *Context) run(f *formula) Value {
 	root := f.tree().root
-	// Most of a policy's expressions just name an attribute.
-	if r, ok := root.(*reference); ok && !r.absolute {
-		if e := c.My.Lookup(r.name); e != nil && e.formula == nil {
+	// Most of a policy's expressions just name an attribute, with or without a default.
+	first := root
+	if c, ok := root.(*conditional); ok && c.yes == nil {
+		first = c.test
+	}
+	if r, ok := first.(*reference); ok && !r.absolute {
+		if e := c.My.Lookup(r.name); e != nil && e.formula == nil && e.literal.value.kind != Undefined {
 			return e.literal.value
 		}
 	}

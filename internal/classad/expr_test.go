@@ -37,7 +37,7 @@ func TestCostlyPatternsAreErrors(t *testing.T) {
 }
 
 func TestASpentMeterAllowsOnlySimpleExpressions(t *testing.T) {
-	meter := NewMeter(10_000)
+	meter := NewMeter(1250) // ordinary steps cost an eighth
 	ad := new(mustRead(t, "A = 1\nSimple = A + 1\nLong = A"+strings.Repeat(" + A", 500)+"\n").Metered(meter))
 	c := Context{Target: NewAd().Over(ad)}
 	rounds := 0

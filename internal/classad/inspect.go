@@ -26,39 +26,79 @@ type Reference struct {
 func (e *Expr) References() []Reference { return e.summary().references }
 
 // Dynamic reports whether e computes the name of an attribute, as eval() and MY[x] can.
-func (e *Expr) Dynamic() bool { return e.summary().dynamic }
+func (e *Expr) Dynamic() bool { return e.summary().isDynamic() }
+
+// DynamicOnlyFor returns the lists for whose members e computes a name, if it does so nowhere else.
+// While no ad has any of them, its references are complete.
+func (e *Expr) DynamicOnlyFor() []Name {
+	if s := e.summary(); !s.dynamic {
+		return s.dynamicFor
+	}
+	return nil
+}
 
 type summary struct {
 	references []Reference
 	dynamic    bool
+	dynamicFor []Name
 	terms      []string
 	termsOnce  sync.Once
 }
 
+// summaryOfLiterals is empty, and its terms are never asked for.
+var summaryOfLiterals summary
+
 func (e *Expr) summary() *summary {
 	if e.formula == nil {
-		return &summary{}
+		return &summaryOfLiterals
 	}
 	t := e.formula.tree()
 	if s := t.summary.Load(); s != nil {
 		return s
 	}
+	s := summarize(t.root)
+	t.summary.Store(s)
+	return s
+}
+
+func (s *summary) isDynamic() bool { return s.dynamic || len(s.dynamicFor) > 0 }
+
+func summarize(root node) *summary {
 	s := &summary{}
-	rewrite(t.root, func(n node) node {
+	rewrite(root, func(n node) node {
 		if r, ok := asReference(n); ok {
 			s.references = append(s.references, r)
 			return n
 		}
 		switch n := n.(type) {
 		case *call:
+			if s.addLoop(n) {
+				return n
+			}
 			s.dynamic = s.dynamic || Fold(n.spelling) == "eval"
 		case *reference:
 			s.dynamic = s.dynamic || n.special != currentTimeName
 		}
 		return nil
 	})
-	t.summary.Store(s)
 	return s
+}
+
+// addLoop takes a call that evaluates an expression for each member of a named list, and reports whether it was one.
+func (s *summary) addLoop(c *call) bool {
+	if name := Fold(c.spelling); len(c.args) != 2 || name != "evalineachcontext" && name != "countmatches" {
+		return false
+	}
+	list, named := asReference(c.args[1])
+	if !named {
+		return false
+	}
+	body := summarize(c.args[0])
+	s.references = append(append(s.references, body.references...), list)
+	if body.isDynamic() {
+		s.dynamicFor = append(s.dynamicFor, list.Name)
+	}
+	return true
 }
 
 func asReference(n node) (Reference, bool) {
@@ -109,6 +149,9 @@ func (e *Expr) Requires(clause *Expr) bool {
 
 // terms returns the conjuncts as text in lower case.
 func (e *Expr) terms() []string {
+	if e.formula == nil {
+		return []string{Fold(e.String())}
+	}
 	s := e.summary()
 	s.termsOnce.Do(func() {
 		for _, n := range conjuncts(nil, e.root()) {
@@ -126,13 +169,35 @@ func (e *Expr) Conjuncts() (terms []*Expr) {
 	return terms
 }
 
-func conjuncts(terms []node, n node) []node {
-	and, ok := bare(n).(*logical)
-	if !ok || and.op != opAnd {
+// Disjuncts returns the terms of e's outermost ||.
+func (e *Expr) Disjuncts() (terms []*Expr) {
+	for _, n := range operandsOf(opOr, nil, e.root()) {
+		terms = append(terms, exprOf(n))
+	}
+	return terms
+}
+
+// Equality returns the two sides, if e is a comparison with == or =?=.
+func (e *Expr) Equality() (sides [2]*Expr, ok bool) {
+	b, ok := bare(e.root()).(*binary)
+	if !ok || b.op != opEqual && b.op != opIs {
+		return sides, false
+	}
+	return [2]*Expr{exprOf(bare(b.left)), exprOf(bare(b.right))}, true
+}
+
+// AsReference returns the attribute, if e is just its name.
+func (e *Expr) AsReference() (Reference, bool) { return asReference(bare(e.root())) }
+
+func conjuncts(terms []node, n node) []node { return operandsOf(opAnd, terms, n) }
+
+func operandsOf(op operator, terms []node, n node) []node {
+	chain, ok := bare(n).(*logical)
+	if !ok || chain.op != op {
 		return append(terms, bare(n))
 	}
-	for _, operand := range and.operands {
-		terms = conjuncts(terms, operand)
+	for _, operand := range chain.operands {
+		terms = operandsOf(op, terms, operand)
 	}
 	return terms
 }

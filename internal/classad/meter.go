@@ -27,9 +27,18 @@ func (m *Meter) Spent() bool { return m != nil && m.left.Load() < 0 }
 // startingSteps prices what an evaluation costs before its first step.
 const startingSteps = 8
 
+// An owner with many jobs needs many evaluations, and a hostile one makes each of them long. So the steps that real
+// expressions take cost only a fraction.
+const (
+	ordinarySteps    = 2000
+	ordinaryDiscount = 8
+)
+
 func (m *Meter) charge(run *evaluation) {
 	if m != nil && !m.paused.Load() {
-		m.left.Add(-int64(startingSteps + min(run.steps, run.limit)))
+		steps := startingSteps + min(run.steps, run.limit)
+		ordinary := min(steps, ordinarySteps)
+		m.left.Add(-int64(ordinary/ordinaryDiscount + steps - ordinary))
 	}
 }
 

@@ -3,6 +3,7 @@ package classad
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -65,31 +66,42 @@ func (r *Reader) readLong() (*Ad, error) {
 			}
 			return nil, err
 		}
+		if err := r.checkRefused(); err != nil {
+			return nil, err
+		}
 		line := trimBytes(whole)
 		if r.addExpected(whole, line) {
 			continue
 		}
 		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
-		switch {
-		case len(line) > 0 && line[0] == '#':
-		case len(line) > 0 && !isBanner(line):
+		if len(line) > 0 && !isBanner(line) {
 			if err := r.addLine(line); err != nil {
 				return nil, err
 			}
-		case !r.builder.empty():
-			ad, err := r.finish()
-			r.long.previous = ad
-			if r.long.first == nil {
-				r.long.first = ad
-			}
-			return ad, err
+			continue
+		}
+		if err := r.passOver(len(whole)); err != nil {
+			return nil, err
+		}
+		if isComment := len(line) > 0 && line[0] == '#'; !isComment && !r.builder.empty() {
+			return r.finishLong()
 		}
 	}
 }
 
+// finishLong ends an ad at its separator, which is where a large dump can be handed to other cores.
+func (r *Reader) finishLong() (*Ad, error) {
+	ad, err := r.finish()
+	r.long.previous = ad
+	r.long.first = cmp.Or(r.long.first, ad)
+	if r.line > parallelAfterLines && r.parallel == nil && !r.isLane {
+		r.goParallel()
+	}
+	return ad, err
+}
+
 // addExpected is a fast path: nearly every line starts with the name that came at this point in the ad before.
 func (r *Reader) addExpected(whole, line []byte) bool {
-	const equals = " = "
 	expected := r.builder.previous().next
 	if expected == nil {
 		return false
@@ -108,6 +120,9 @@ func (r *Reader) addExpected(whole, line []byte) bool {
 }
 
 func (r *Reader) addLine(line []byte) error {
+	if r.line == 1 && r.long.unfinishedLine && bytes.ContainsRune(line, '\r') {
+		return r.fail("its lines end in a carriage return alone; save it with line feeds")
+	}
 	name, value, found := bytes.Cut(line, []byte("="))
 	name = trimBytes(name)
 	if found && IsIdentifier(string(name)) {

@@ -2,6 +2,7 @@ package classad
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,13 +44,16 @@ func (r *Reader) peekVisible() (byte, error) {
 		for i, c := range window {
 			if !isSpace(c) {
 				r.skip(i)
-				return c, nil
+				return c, r.passOver(i + 1)
 			}
 			if c == '\n' {
 				r.line++
 			}
 		}
 		r.skip(len(window))
+		if err := r.passOver(len(window)); err != nil {
+			return 0, err
+		}
 	}
 }
 
@@ -120,7 +124,7 @@ func (r *Reader) skipBanner() error {
 		r.line--
 		return r.fail(fmt.Sprintf("expected an ad but found %.60q", trimBytes(line)))
 	}
-	return err
+	return cmp.Or(err, r.passOver(len(line)))
 }
 
 func (r *Reader) readAttributes(form nestedForm) (*Ad, error) {
@@ -128,7 +132,7 @@ func (r *Reader) readAttributes(form nestedForm) (*Ad, error) {
 		r.repeat(r.line, form.syntax)
 		line := r.line
 		whole, err := r.scanAttribute(form)
-		if err != nil {
+		if err := cmp.Or(err, r.checkRefused()); err != nil {
 			return nil, r.cutOff(err)
 		}
 		last := whole[len(whole)-1] == form.adEnd
@@ -137,6 +141,8 @@ func (r *Reader) readAttributes(form nestedForm) (*Ad, error) {
 			if added := r.addAttribute(line+bytes.Count(indent, []byte("\n")), text, form); !last {
 				added.remember(whole, r.line-line)
 			}
+		} else if err := r.passOver(len(whole)); err != nil {
+			return nil, err
 		}
 		if last {
 			return r.finish()

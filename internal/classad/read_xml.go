@@ -1,6 +1,7 @@
 package classad
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -17,11 +18,20 @@ type xmlValue struct {
 }
 
 func (r *Reader) xmlReader() func() (*Ad, error) {
-	decoder := xml.NewDecoder(r.input)
+	// The decoder holds a whole element in memory.
+	element := &io.LimitedReader{R: r.input}
+	decoder := xml.NewDecoder(element)
 	// The text is UTF-8 by now, whatever its heading says.
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
 	return func() (*Ad, error) {
+		element.N = maxAdBytes + maxFillerBytes
 		ad, err := r.nextElement(decoder)
+		if _, named := errors.AsType[*ReadError](err); named {
+			return nil, err
+		}
+		if element.N == 0 {
+			return nil, r.fail(adTooLarge)
+		}
 		if wrong, ok := errors.AsType[*xml.SyntaxError](err); ok {
 			r.line = wrong.Line
 			return nil, r.fail("the XML is cut off or damaged: " + wrong.Msg)
@@ -41,12 +51,13 @@ func (r *Reader) xmlReader() func() (*Ad, error) {
 
 func (r *Reader) nextElement(decoder *xml.Decoder) (ad xmlValue, err error) {
 	for {
+		before := decoder.InputOffset()
 		token, err := decoder.Token()
-		if err != nil {
+		r.line, _ = decoder.InputPos()
+		if err := cmp.Or(err, r.passOver(int(decoder.InputOffset()-before))); err != nil {
 			return ad, err
 		}
 		if start, ok := token.(xml.StartElement); ok && start.Name.Local == "c" {
-			r.line, _ = decoder.InputPos()
 			err = decoder.DecodeElement(&ad, &start)
 			return ad, err
 		}

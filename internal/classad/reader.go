@@ -34,6 +34,11 @@ type Reader struct {
 	buffer  []byte
 	long    longState
 	nested  nestedState
+	tally   tally
+
+	parallel *parallelState // nil until a dump proves to be large
+	skimming *Skimming      // nil if every attribute is wanted
+	isLane   bool           // it reads blocks for another reader, which counts the ads
 }
 
 // NewReader reads UTF-8, or UTF-16 with a byte order mark, and names file in its errors.
@@ -145,6 +150,9 @@ func (r *Reader) keep(piece []byte, size *int) error {
 // finish ends the ad in hand.
 func (r *Reader) finish() (*Ad, error) {
 	ad, fault := r.builder.finish()
+	if err := r.count(ad); err != nil {
+		return nil, err
+	}
 	if fault != nil {
 		fault.File = r.file
 		fault.Ad = ad

@@ -105,6 +105,7 @@ func TestBadDumpsNameTheLineAndCause(t *testing.T) {
 		"{\"A\": \"\\u0000\"}":                "a string holds a zero byte",
 		"A = 1\nnonsense\n":                   `dump:2: expected NAME = VALUE but found "nonsense"`,
 		"A = 1\nB = \"unfini":                 "dump:2: the file seems cut off",
+		"A = 1\rB = 2\r":                      "dump:1: its lines end in a carriage return alone",
 		"A = 1\nRequirem":                     "dump:2: the file is cut off",
 		"A = 1\nZ = 2\n\nA = 12":              "dump:4: the file is cut off: its last ad stops before Z",
 		"[\n{\"A\": 1}\n,\n{\"A\": 2":         "dump:4: the file is cut off",

@@ -92,6 +92,15 @@ func All(terms ...*Expr) *Expr { return combine(opAnd, terms) }
 // Any returns the || of the terms, or false if there are none.
 func Any(terms ...*Expr) *Expr { return combine(opOr, terms) }
 
+// ListOf returns the list of some items.
+func ListOf(items ...*Expr) *Expr {
+	nodes := make([]node, len(items))
+	for i, item := range items {
+		nodes[i] = item.root()
+	}
+	return exprOf(&list{nodes})
+}
+
 func combine(op operator, terms []*Expr) *Expr {
 	switch len(terms) {
 	case 0:

@@ -8,10 +8,31 @@ import (
 )
 
 // recentLiterals holds some of the values that a column has had, by their hash.
-type recentLiterals [1024]*Expr
+type recentLiterals struct {
+	exprs [1024]*Expr
+	// tags has more bits of each hash. It spares a look at a value that is far away in memory, and is not the one.
+	tags             [1024]uint8
+	searches, misses int
+}
 
-// maxSharedExprs bounds what a reader keeps alive of the ads that its caller has dropped.
-const maxSharedExprs = 1 << 16
+// A column whose values are hardly ever the same goes without a table for a while.
+const (
+	searchesJudged = 512
+	fewestHits     = searchesJudged / 16
+	unsharedValues = 32 * searchesJudged
+)
+
+// scatter is an odd number whose multiples differ in their high bits.
+const scatter = 0x9e3779b97f4a7c15
+
+// maxSharedBytes bounds what a reader keeps alive of the ads that its caller has dropped.
+const maxSharedBytes = 8 << 20
+
+// parsedText is an expression that is neither a plain string nor a plain number.
+type parsedText struct {
+	source string
+	expr   *Expr
+}
 
 // expr returns the expression that a text stands for, and the same one as before wherever that is cheap to find.
 func (b *builder) expr(c *column, text []byte, syntax Syntax) (*Expr, error) {
@@ -20,35 +41,69 @@ func (b *builder) expr(c *column, text []byte, syntax Syntax) (*Expr, error) {
 	}
 	if v, ok := plainNumber(text); ok {
 		return c.sharedNumber(v), nil
-	} else if e := b.parsed[syntax][string(text)]; e != nil {
-		return e, nil
+	}
+	known, err := b.parsedExpr(text, syntax)
+	return known.expr, err
+}
+
+func (b *builder) parsedExpr(text []byte, syntax Syntax) (parsedText, error) {
+	if known, ok := b.parsed[syntax][string(text)]; ok {
+		return known, nil
 	}
 	source := string(text)
 	root, err := parse(source, syntax)
 	if err != nil {
-		return nil, err
+		return parsedText{}, err
 	}
 	// A tree is many times larger than its text, and most are never evaluated.
 	e := &Expr{formula: &formula{source: source, syntax: syntax}}
 	if l, ok := root.(*literal); ok {
 		e = Literal(l.value)
 	}
-	if b.parsed[syntax] == nil || len(b.parsed[syntax]) >= maxSharedExprs {
-		b.parsed[syntax] = map[string]*Expr{}
+	const overhead = 128
+	b.parsedBytes += len(source) + overhead
+	if b.parsed[syntax] == nil || b.parsedBytes > maxSharedBytes {
+		b.parsed[syntax] = map[string]parsedText{}
+		b.parsedBytes = 0
 	}
-	b.parsed[syntax][source] = e
-	return e, nil
+	b.parsed[syntax][source] = parsedText{source, e}
+	return parsedText{source, e}, nil
 }
 
-// cell returns where a value with that hash is remembered. A column gets a table only once it is seen to vary.
-func (c *column) cell(hash uint64) **Expr {
-	if c.last == nil {
-		return &c.last
+// search returns a recent value that may have that hash, or nil.
+func (c *column) search(hash uint64) *Expr {
+	if c.recent == nil {
+		return nil
+	}
+	c.recent.searches++
+	if cell := hash >> 54; c.recent.tags[cell] == uint8(hash>>46) {
+		return c.recent.exprs[cell]
+	}
+	return nil
+}
+
+// share remembers a value that search has not found. A column gets a table only once it is seen to vary.
+func (c *column) share(hash uint64, e *Expr) *Expr {
+	if c.last == nil || c.unshared > 0 {
+		c.unshared = max(c.unshared-1, 0)
+		return e
 	}
 	if c.recent == nil {
 		c.recent = &recentLiterals{}
 	}
-	return &c.recent[hash%uint64(len(c.recent))]
+	r := c.recent
+	r.exprs[hash>>54] = e
+	r.tags[hash>>54] = uint8(hash >> 46)
+	r.misses++
+	if r.searches >= searchesJudged {
+		if r.searches-r.misses < fewestHits {
+			c.recent = nil
+			c.unshared = unsharedValues
+		}
+		r.searches = 0
+		r.misses = 0
+	}
+	return e
 }
 
 func (c *column) sharedString(text []byte) *Expr {
@@ -58,23 +113,22 @@ func (c *column) sharedString(text []byte) *Expr {
 	if is(c.last) {
 		return c.last
 	}
-	cell := c.cell(maphash.Bytes(nameSeed, text))
-	if !is(*cell) {
-		*cell = Literal(StringValue(string(text)))
+	hash := maphash.Bytes(nameSeed, text)
+	if e := c.search(hash); is(e) {
+		return e
 	}
-	return *cell
+	return c.share(hash, Literal(StringValue(string(text))))
 }
 
 func (c *column) sharedNumber(v Value) *Expr {
 	if c.last != nil && c.last.literal.value == v {
 		return c.last
 	}
-	const scatter = 0x9e3779b97f4a7c15
-	cell := c.cell(v.bits * scatter >> 48)
-	if *cell == nil || (*cell).literal.value != v {
-		*cell = Literal(v)
+	hash := v.bits * scatter
+	if e := c.search(hash); e != nil && e.literal.value == v {
+		return e
 	}
-	return *cell
+	return c.share(hash, Literal(v))
 }
 
 // isPlainString recognises the strings that mean the same in every syntax.

@@ -28,7 +28,7 @@ type harsh struct {
 	rules  string      // that the schedd takes on after the plan
 }
 
-func (h *harsh) Read(ctx context.Context, needs *pool.Needs, history bool) (*pool.Ads, error) {
+func (h *harsh) Read(ctx context.Context, needs *pool.Needs, history []string) (*pool.Ads, error) {
 	ads, err := h.Pool.Read(ctx, needs, history)
 	var kept []*classad.Ad
 	for _, ad := range ads.Jobs {

@@ -46,22 +46,25 @@ func (d *Daemon) Cycle(ctx context.Context) error {
 }
 
 func (d *Daemon) cycle(ctx context.Context, c *lastCycle) error {
-	settings := d.Settings()
+	if err := d.Journal.Check(); err != nil {
+		return err
+	}
 	if err := d.poll(ctx); err != nil {
 		return err
 	}
-	state, err := d.reader.read(ctx, settings)
-	if err != nil {
-		return err
-	}
-	settings, err = settings.At(&state.Ads.Site)
+	state, settings, err := d.reader.read(ctx, d.Settings())
 	if err != nil {
 		return err
 	}
 	if err := d.raiseAlarms(ctx, state, settings); err != nil {
 		return err
 	}
+	if err := d.shareDrains(ctx); err != nil {
+		return err
+	}
+	d.learner.learn(state)
 	input := PlanInput(settings, state, d.Gate())
+	input.Model = d.learner.model
 	made, err := plan.Make(ctx, input)
 	if err != nil {
 		return err
@@ -69,14 +72,16 @@ func (d *Daemon) cycle(ctx context.Context, c *lastCycle) error {
 	c.Saw(state, made)
 	c.index = sync.OnceValue(func() *index.Index { return index.New(input) })
 
+	d.lease.Observe(state)
 	err = errors.Join(d.checkClock(), d.lease.Renew(ctx))
 	c.Standby = d.lease.Standby()
 	c.Decision = d.Gate().Decide(made)
 	mayAct := err == nil && !c.Standby.Applies()
-	if !mayAct {
-		c.Decision.RefuseAll(c.Standby)
+	if why := d.lease.WhyNotEvict(); !mayAct || why.Applies() {
+		c.Decision.RefuseAll(why)
 	}
 	d.logCycle(&c.Status)
+	d.recorder.observe(state, made)
 	if !mayAct {
 		return err
 	}
@@ -99,6 +104,7 @@ func PlanInput(settings *load.Settings, state *pool.State, g *gate.Gate) plan.In
 		Ranks:    settings.Ranks,
 		Finisher: settings.Finisher,
 		State:    state,
+		Site:     settings.Site,
 		History:  g.History,
 		Controls: g.Controls,
 	}
@@ -116,7 +122,11 @@ func (d *Daemon) carryOut(
 	if !allowed.Capacity || d.Alarmed() {
 		reserved.Reservations = nil
 	}
-	if err := errors.Join(d.guards.TendFences(p.StillFull), d.guards.Reserve(reserved)); err != nil {
+	// A closed node costs nobody their work, and an open one might: an alarm leaves closures standing.
+	if d.Shut().Applies() {
+		reserved.Closures = nil
+	}
+	if err := errors.Join(d.guards.TendFences(p.StillFull), d.guards.Reserve(reserved), d.redo(ctx, state)); err != nil {
 		return err
 	}
 	if err := d.mover.Begin(ctx, allowed.Admitted, tools.FindsSlots(state.Ads.CollectorVersion)); err != nil {
@@ -144,8 +154,9 @@ func (d *Daemon) checkClock() error {
 }
 
 func (d *Daemon) logCycle(s *status.Status) {
-	d.Log.Info("cycle", "nodes", len(s.State.Nodes), "jobs", len(s.State.Jobs), "violations", len(s.Plan.Violations),
-		"planned", len(s.Plan.Moves), "admitted", len(s.Decision.Admitted), "unfixed", len(s.Plan.Unfixed))
+	violations, unfixed := s.Plan.Counts()
+	d.Log.Info("cycle", "nodes", len(s.State.Nodes), "jobs", len(s.State.Jobs), "violations", violations,
+		"planned", len(s.Plan.Moves), "admitted", len(s.Decision.Admitted), "unfixed", unfixed)
 	for _, gap := range s.Plan.Gaps {
 		d.Log.Warn("part of the pool is unknown", "what", words.Reason(gap))
 	}

@@ -15,6 +15,7 @@ import (
 	"condor-balancer/internal/act/journal"
 	"condor-balancer/internal/act/lease"
 	"condor-balancer/internal/act/move"
+	"condor-balancer/internal/act/restore"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
@@ -23,9 +24,14 @@ import (
 
 // Pool is a real or a simulated HTCondor pool. Package tools says what each method does.
 type Pool interface {
-	Read(ctx context.Context, needs *pool.Needs, history bool) (*pool.Ads, error)
+	Read(ctx context.Context, needs *pool.Needs, history []string) (*pool.Ads, error)
 	ReconfigureNegotiator(ctx context.Context) error
+	// Withdraw takes out of the collector the drains, a balancer's claim to the lease, and claims that have run out.
+	Withdraw(ctx context.Context, balancer string) error
+	DrainBoard
+	restore.Schedds
 	lease.Board
+	lease.Startds
 	guard.Startds
 	move.Pool
 	admission.Schedds
@@ -34,23 +40,27 @@ type Pool interface {
 // Daemon balances one pool. Its methods may be called from any goroutine.
 type Daemon struct {
 	*act.Balancer
-	pool     Pool
+	pool     *failureCounter
 	settings atomic.Pointer[load.Settings]
 	last     atomic.Pointer[lastCycle]
 
+	asking   sync.Mutex
+	recorder *recorder
+
 	// work lets one cycle, poll or undo at a time use the parts below.
-	work   sync.Mutex
-	reader reader
-	clock  clockWatch
-	lease  *lease.Holder
-	guards *guard.Keeper
-	mover  *move.Mover
-	watch  alarm.Watch
+	work    sync.Mutex
+	reader  reader
+	clock   clockWatch
+	lease   *lease.Holder
+	guards  *guard.Keeper
+	mover   *move.Mover
+	watch   alarm.Watch
+	learner learner
 }
 
 // New returns a daemon that has not touched the pool yet. host tells it from other balancers in the logs.
 func New(p Pool, j *journal.Journal, settings *load.Settings, clock act.Clock, log hclog.Logger, host string) *Daemon {
-	d := &Daemon{pool: p}
+	d := &Daemon{pool: &failureCounter{Pool: p}}
 	d.settings.Store(settings)
 	d.last.Store(&lastCycle{})
 	d.Balancer = &act.Balancer{
@@ -61,10 +71,12 @@ func New(p Pool, j *journal.Journal, settings *load.Settings, clock act.Clock, l
 		Policy:  func() *policy.Policy { return d.Settings().Policy },
 	}
 	d.reader = reader{pool: p}
+	d.learner = newLearner(d.Balancer)
+	d.recorder = newRecorder(d.Balancer)
 	d.clock = newClockWatch(d.Balancer)
-	d.lease = lease.NewHolder(d.Balancer, p)
-	d.guards = guard.NewKeeper(d.Balancer, p)
-	d.mover = move.NewMover(d.Balancer, p, d.guards, d.lease)
+	d.lease = lease.NewHolder(d.Balancer, p, p)
+	d.guards = guard.NewKeeper(d.Balancer, d.pool)
+	d.mover = move.NewMover(d.Balancer, d.pool, d.guards, d.lease)
 	return d
 }
 

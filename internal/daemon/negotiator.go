@@ -6,18 +6,23 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
+	"path/filepath"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 
 	"condor-balancer/internal/htcondor/generate"
 	"condor-balancer/internal/plan/action"
 )
 
 // setNegotiatorConfig rewrites BALANCER_NEGOTIATOR_CONFIG and tells the negotiator, but only on a change.
+// The packaged service may not write there: root's timer does, through `setup refresh`.
 func (d *Daemon) setNegotiatorConfig(ctx context.Context, text string) error {
 	path := d.Policy().Service.NegotiatorConfig
 	if path == "" {
+		return nil
+	}
+	if err := unix.Access(filepath.Dir(path), unix.W_OK); errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EROFS) {
 		return nil
 	}
 	if err := d.rewrite(path, text); err != nil {
@@ -41,7 +46,7 @@ func (d *Daemon) rewrite(path, text string) error {
 	if old == text {
 		return nil
 	}
-	if ours := strings.HasPrefix(old, generate.Begin) && strings.HasSuffix(old, generate.End+"\n"); old != "" && !ours {
+	if !generate.IsOurs(old) {
 		return fmt.Errorf("%s has settings that are not ours, and is left alone", path)
 	}
 	// This comes first, so that a crash before the reconfig does not leave the negotiator behind for good.

@@ -52,19 +52,28 @@ func (d *Daemon) Once(ctx context.Context) error {
 	return errors.Join(err, d.Stop(ctx))
 }
 
-// stopTime bounds the tidying up at exit. What is left undone expires by itself.
-const stopTime = 30 * time.Second
+// StopTime bounds the tidying up at exit. What is left undone expires by itself.
+const StopTime = 30 * time.Second
 
 // Stop withdraws the moves that are not yet vacated, and gives up the lease.
 // Vacated jobs stay steered, so that they land.
 func (d *Daemon) Stop(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), StopTime)
 	defer cancel()
 	d.work.Lock()
 	defer d.work.Unlock()
+	if lost := d.Journal.Check(); lost != nil {
+		return errors.Join(lost, d.lease.GiveUp(ctx))
+	}
+	d.learner.save()
+	d.recorder.save()
 	d.mover.Abandon()
 	err := d.poll(ctx)
-	if err := d.lease.GiveUp(ctx); err != nil {
+	giveUp := d.lease.GiveUp
+	if controls := d.Journal.Controls(); controls.Undone && controls.Paused {
+		giveUp = func(ctx context.Context) error { return d.pool.Withdraw(ctx, d.Name) }
+	}
+	if err := giveUp(ctx); err != nil {
 		d.Log.Warn("cannot give up the lease; it expires by itself", "error", err)
 	}
 	return err

@@ -18,7 +18,7 @@ import (
 	"condor-balancer/internal/sim/workload"
 )
 
-var seeds = flag.Uint64("seeds", 150, "how many random pools to bring to rest")
+var seeds = flag.Uint64("seeds", 200, "how many random pools to bring to rest")
 
 // everything turns all features on, with no cool-down or cap that could hide two of them fighting over a job.
 func everything(random *rand.Rand) string {
@@ -100,6 +100,22 @@ func randomPool(random *rand.Rand, classes []*workload.Class) *workload.Scenario
 	return s
 }
 
+// turnsWithoutFlapping lets wide jobs choose again, since their waits and the forecasts change with time alone.
+// But no node that they have given up may be reserved again.
+func turnsWithoutFlapping(t *testing.T, r *Rig, seed uint64, turns int) {
+	t.Helper()
+	lastReserved := map[string]int{}
+	for i := range turns {
+		for _, kept := range r.Journal.Controls().Reservations {
+			if last, was := lastReserved[kept.Slot.Machine]; was && last < i-1 {
+				t.Fatalf("seed %d: %s was given up, and is reserved again\n%s", seed, kept.Slot.Machine, &r.Log)
+			}
+			lastReserved[kept.Slot.Machine] = i
+		}
+		Check(t, turn(t, r))
+	}
+}
+
 func TestASteadyPoolComesToRest(t *testing.T) {
 	t.Parallel()
 	purposes := map[action.Purpose]int{}
@@ -116,13 +132,12 @@ func TestASteadyPoolComesToRest(t *testing.T) {
 			Check(t, turn(t, r))
 		}
 		before := r.Journal.History()
-		for range 25 {
-			Check(t, turn(t, r))
-		}
+		turnsWithoutFlapping(t, r, seed, 25)
 		after := r.Journal.History()
 		trips := map[string]bool{}
 		for _, e := range after.Events[len(before.Events):] {
-			if e.Kind != "kept waiting" {
+			forAWideJob := strings.Contains(e.Detail, "MiB for user")
+			if e.Kind != "kept waiting" && !forAWideJob {
 				t.Fatalf("seed %d: still %+v", seed, e)
 			}
 		}

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 
+	"condor-balancer/internal/advise"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
@@ -15,20 +16,39 @@ const needsLifetime = 100
 type reader struct {
 	pool     Pool
 	settings *load.Settings
+	suited   *load.Settings // to the pool as it was last read
 	needs    *pool.Needs
+	history  []string
 	age      int
 }
 
-func (r *reader) read(ctx context.Context, settings *load.Settings) (*pool.State, error) {
-	r.age++
-	if settings != r.settings || r.needs.Open || r.age >= needsLifetime {
+func (r *reader) leastNeeds() *pool.Needs {
+	return plan.Needs(r.settings.Policy, r.settings.Ranks, advise.Attributes)
+}
+
+// read returns the pool, and the settings under its policy.
+func (r *reader) read(ctx context.Context, settings *load.Settings) (*pool.State, *load.Settings, error) {
+	if settings != r.settings {
 		r.settings = settings
-		r.needs = plan.Needs(settings.Policy, settings.Ranks)
-		r.age = 0
+		r.suited = settings
+		r.needs = r.leastNeeds()
+		r.history = plan.HistoryNeeds(settings.Policy)
 	}
-	ads, err := r.pool.Read(ctx, r.needs, plan.NeedsHistory(settings.Policy))
+	ads, err := r.pool.Read(ctx, r.needs, r.history)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return pool.NewState(ads), nil
+	// These ads have all that is needed, so they tell what no longer is, and at the cost of no query.
+	r.age++
+	if r.needs.Open || r.age >= needsLifetime {
+		r.age = 0
+		r.needs = r.leastNeeds()
+		r.needs.Cover(ads)
+	}
+	state := pool.NewState(ads)
+	suited, err := r.suited.In(state)
+	if err == nil {
+		r.suited = suited
+	}
+	return state, suited, err
 }

@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -71,7 +70,10 @@ type Listing struct {
 	LongIDs bool
 	Repeat  int  // each device is offered this many times; 0 is once
 	Divide  bool // and its memory is divided among them
+	Packed  bool // a device's repeats are listed together
 }
+
+const noDevices = "DetectedGPUs=0\n"
 
 // ClassAd returns what `condor_gpu_discovery -extra` prints, for require_gpus, followed by the flat attributes that
 // requirements such as CUDACapability >= 1.2 read.
@@ -79,7 +81,7 @@ func (inv *Inventory) ClassAd(l Listing) string {
 	devices := inv.Offered()
 	share := 1
 	if len(devices) == 0 {
-		return "DetectedGPUs=0\n"
+		return noDevices
 	}
 	if l.Divide {
 		share = max(l.Repeat, 1)
@@ -108,15 +110,11 @@ func (inv *Inventory) ClassAd(l Listing) string {
 		)
 	}
 	slices.Sort(records)
-	detected := quoted(strings.Join(slices.Repeat(ids, max(l.Repeat, 1)), ", "))
-	text := "DetectedGPUs=" + detected + "\n" + record("Common", common) + strings.Join(records, "")
-	// A job may get any of the devices, so a node of mixed ones promises the least capability.
-	least := slices.MinFunc(devices, func(a, b Device) int { return cmp.Or(a.Major-b.Major, a.Minor-b.Minor) })
-	text += "CUDACapability=" + least.capability() + "\n"
-	for _, p := range common {
-		if p.name != "Capability" {
-			text += "CUDA" + p.name + "=" + p.value + "\n"
-		}
+	repeated := slices.Repeat(ids, max(l.Repeat, 1))
+	if l.Packed {
+		slices.SortStableFunc(repeated, func(a, b string) int { return slices.Index(ids, a) - slices.Index(ids, b) })
 	}
-	return text
+	text := "DetectedGPUs=" + quoted(strings.Join(repeated, ", ")) + "\n"
+	text += record("Common", common) + strings.Join(records, "")
+	return text + flatAttributes(text)
 }

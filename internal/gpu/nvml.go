@@ -69,7 +69,7 @@ func (l library) devices(index int) []Device {
 	if d.Fault != "" {
 		return []Device{d}
 	}
-	d.identify(handle)
+	l.identify(&d, handle)
 	d.Major, d.Minor, status = handle.GetCudaComputeCapability()
 	d.need("capability", status)
 	if pci, status := handle.GetPciInfo(); status == nvml.SUCCESS {
@@ -91,13 +91,13 @@ func (l library) devices(index int) []Device {
 	}
 	if l.has("nvmlDeviceGetMigMode") {
 		if mode, _, status := handle.GetMigMode(); status == nvml.SUCCESS && mode == nvml.DEVICE_MIG_ENABLE {
-			return instances(handle, d)
+			return l.instances(handle, d)
 		}
 	}
 	return []Device{d}
 }
 
-func (d *Device) identify(handle nvml.Device) {
+func (l library) identify(d *Device, handle nvml.Device) {
 	var status nvml.Return
 	d.UUID, status = handle.GetUUID()
 	d.need("UUID", status)
@@ -107,6 +107,12 @@ func (d *Device) identify(handle nvml.Device) {
 	if memory, status := handle.GetMemoryInfo(); status != nvml.ERROR_NOT_SUPPORTED && status != nvml.ERROR_NO_PERMISSION {
 		d.MemoryMiB = (memory.Total + 1<<19) >> 20
 		d.need("memory", status)
+	}
+	// The driver keeps some for itself, which CUDA does not count either.
+	if l.has("nvmlDeviceGetMemoryInfo_v2") {
+		if memory, status := handle.GetMemoryInfo_v2(); status == nvml.SUCCESS {
+			d.MemoryMiB = (memory.Total - memory.Reserved) >> 20
+		}
 	}
 }
 
@@ -126,7 +132,7 @@ func (l library) fault(handle nvml.Device) string {
 	return ""
 }
 
-func instances(handle nvml.Device, parent Device) (all []Device) {
+func (l library) instances(handle nvml.Device, parent Device) (all []Device) {
 	count, status := handle.GetMaxMigDeviceCount()
 	parent.need("MIG instances", status)
 	for i := range count {
@@ -139,7 +145,7 @@ func instances(handle nvml.Device, parent Device) (all []Device) {
 		d.UUID = ""
 		d.need("MIG instance", status)
 		if status == nvml.SUCCESS {
-			d.identify(instance)
+			l.identify(&d, instance)
 			attributes, _ := instance.GetAttributes()
 			d.Processors = int(attributes.MultiprocessorCount)
 		}

@@ -15,9 +15,12 @@ import (
 func a100(uuid string) *mock.Device {
 	const ok = nvml.SUCCESS
 	return &mock.Device{
-		GetUUIDFunc:                  func() (string, nvml.Return) { return uuid, ok },
-		GetNameFunc:                  func() (string, nvml.Return) { return "A100\"\nStart = true", ok },
-		GetMemoryInfoFunc:            func() (nvml.Memory, nvml.Return) { return nvml.Memory{Total: 40 << 30}, ok },
+		GetUUIDFunc:       func() (string, nvml.Return) { return uuid, ok },
+		GetNameFunc:       func() (string, nvml.Return) { return "A100\"\nStart = true", ok },
+		GetMemoryInfoFunc: func() (nvml.Memory, nvml.Return) { return nvml.Memory{Total: 40 << 30}, ok },
+		GetMemoryInfo_v2Func: func() (nvml.Memory_v2, nvml.Return) {
+			return nvml.Memory_v2{Total: 40 << 30, Reserved: 620 << 20}, ok
+		},
 		GetCudaComputeCapabilityFunc: func() (int, int, nvml.Return) { return 8, 0, ok },
 		GetPciInfoFunc:               func() (nvml.PciInfo, nvml.Return) { return nvml.PciInfo{Bus: 7}, ok },
 		GetEccModeFunc: func() (nvml.EnableState, nvml.EnableState, nvml.Return) {
@@ -76,6 +79,7 @@ func TestDiscovery(t *testing.T) {
 	for _, wanted := range []string{
 		`DetectedGPUs="GPU-11111111, MIG-aaaaaaaa-bbbb"`,
 		"DriverVersion=12.20;",
+		"GlobalMemoryMb=40340;",
 		"ComputeUnits=108;",
 		"ComputeUnits=42;",
 		`DeviceName="A100Start = true"`,

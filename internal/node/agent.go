@@ -38,7 +38,8 @@ type Agent struct {
 	health     Health
 	published  time.Time
 	complaint  string
-	candidates []string
+	sight      sight
+	candidates []cgroup.Layout
 }
 
 const (
@@ -77,6 +78,10 @@ func (a *Agent) turn(ctx context.Context) (err error) {
 	if a.memory == nil {
 		err = a.findCgroup(ctx)
 	}
+	before := a.sight
+	if a.Policy.EnforcesMemory() && a.lookIsDue(now) {
+		_, _ = a.look(ctx, now) // it logs a failure itself
+	}
 	changed := false
 	if a.memory != nil {
 		// HTCondor's cgroup goes when its service stops.
@@ -87,11 +92,12 @@ func (a *Agent) turn(ctx context.Context) (err error) {
 			changed = true
 		}
 	}
+	changed = changed || a.sight.problem != before.problem || a.sight.offered != before.offered
 	if due := now.Sub(a.published) > heartbeat; due || changed {
 		if due {
 			a.measure(now)
 		}
-		err = errors.Join(err, a.publish(ctx, now))
+		err = errors.Join(err, a.publish(now))
 		a.published = now
 	}
 	// Only once the verdict is with the startd is its job kept from growing.
@@ -102,15 +108,22 @@ func (a *Agent) turn(ctx context.Context) (err error) {
 }
 
 // Candidates returns where HTCondor may have put its jobs' cgroups, which depends on its version and on systemd's.
-func Candidates(ctx context.Context, startd Startd, n *policy.Node) ([]string, error) {
+func Candidates(ctx context.Context, startd Startd, n *policy.Node) ([]cgroup.Layout, error) {
 	if n.Cgroup != "" {
-		return []string{n.Cgroup}, nil
+		return []cgroup.Layout{{Base: n.Cgroup, Jobs: "*"}}, nil
 	}
 	base, err := startd.LocalSetting(ctx, "BASE_CGROUP")
 	if err != nil || base == "" {
 		return nil, errors.Join(errors.New("HTCondor's BASE_CGROUP is not set, so jobs get no cgroups"), err)
 	}
-	return []string{filepath.Join("system.slice/condor.service", base), filepath.Join("system.slice", base), base}, nil
+	const service = "system.slice/condor.service"
+	return []cgroup.Layout{
+		// With CGROUP_ALL_DAEMONS, each job is below its starter, and those are below the startd.
+		{Base: filepath.Join(service, "STARTD_for_*"), Jobs: filepath.Join("STARTER_*", base, "*"), HasStartd: true},
+		{Base: filepath.Join(service, base), Jobs: "*"},
+		{Base: filepath.Join("system.slice", base), Jobs: "*"},
+		{Base: base, Jobs: "*"},
+	}, nil
 }
 
 func (a *Agent) findCgroup(ctx context.Context) (err error) {
@@ -128,6 +141,7 @@ func (a *Agent) findCgroup(ctx context.Context) (err error) {
 	if err == nil {
 		a.Log.Info("watching", "cgroup", base.Path(), "version", base.Version, "ceilingMiB", a.memory.ceiling/cgroup.MiB)
 		a.published = time.Time{}
+		a.sight.when = time.Time{}
 	}
 	return err
 }

@@ -3,7 +3,9 @@
 package node_test
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -78,6 +80,81 @@ func TestObservingOnlyReports(t *testing.T) {
 	}
 }
 
+type deafStartd struct{ startd }
+
+func (deafStartd) LocalSlots(context.Context) ([]*classad.Ad, error) {
+	return nil, errors.New(`AUTHENTICATE:1004:Failed to authenticate using "FS"`)
+}
+
+// firstAd returns what the agent publishes in its first turn, and what it logs.
+func firstAd(t *testing.T, agent *node.Agent) (ad classad.Context, logged string) {
+	t.Helper()
+	var log strings.Builder
+	agent.Log = hclog.New(&hclog.LoggerOptions{Output: &log})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	agent.Tick = func() {
+		if text, err := os.ReadFile(agent.Mount + "/run/" + node.AdFile); err == nil {
+			ads, _ := classad.ReadAll(bytes.NewReader(text), "ad")
+			ad = classad.Context{My: ads[0], Now: time.Now()}
+			cancel()
+		}
+	}
+	_ = agent.Run(ctx) // a blind agent also fails to release
+	return ad, log.String()
+}
+
+func TestABlindAgentLendsNothingAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	for problem, blind := range map[string]func(*node.Agent){
+		"":                       func(*node.Agent) {},
+		"Failed to authenticate": func(a *node.Agent) { a.Startd = deafStartd{} },
+		"shows no slots":         func(a *node.Agent) { a.Startd = startd("") },
+		"were not found":         func(a *node.Agent) { a.Policy.Node.Cgroup = "elsewhere" },
+	} {
+		t.Run(problem, func(t *testing.T) {
+			t.Parallel()
+			agent := newAgent(t, "BALANCER_MODE = act", 1, 1<<20)
+			blind(agent)
+			ad, log := firstAd(t, agent)
+			lends := ad.Eval(classad.MustParse("BalancerLendsUntil > time()")).IsTrue()
+			said, _ := ad.Attr(classad.NameOf("BalancerAgentProblem")).Text()
+			if lends != (problem == "") || !strings.Contains(said, problem) || !strings.Contains(log, problem) {
+				t.Errorf("the ad is %s, and the log\n%s", ad.My, log)
+			}
+		})
+	}
+}
+
+func TestTheCeilingKeepsToWhatTheSiteOffers(t *testing.T) {
+	t.Parallel()
+	agent := newAgent(t, "BALANCER_MODE = act\nBALANCER_MEMORY_OVERHEAD = 10", 0, 0)
+	agent.Startd = startd("Name = \"slot1@a\"\nTotalMemory = 300\nTotalCpus = 2\nDetectedCpus = 4\n")
+	ad, _ := firstAd(t, agent)
+	limit, _ := os.ReadFile(agent.Mount + "/htcondor/memory.max")
+	if !ad.Eval(classad.MustParse("BalancerMemoryCeiling == 340")).IsTrue() || string(limit) != fmt.Sprint(340<<20) {
+		t.Errorf("the limit is %s, and the ad %s", limit, ad.My)
+	}
+}
+
+// A startd that finds a limit on its cgroup as it starts takes that for the node's memory.
+func TestTheStartdsOwnCgroupHasNoCeilingUntilItAnswers(t *testing.T) {
+	t.Parallel()
+	slots := startd("Name = \"slot1@a\"\nTotalMemory = 300\n")
+	for answering, limited := range map[node.Startd]bool{deafStartd{}: false, slots: true} {
+		agent := newAgent(t, "BALANCER_MODE = act", 0, 0)
+		agent.Startd = answering
+		base := agent.Mount + "/system.slice/condor.service/STARTD_for_a.slice"
+		if err := errors.Join(os.MkdirAll(filepath.Dir(base), 0o755), os.Rename(agent.Mount+"/htcondor", base)); err != nil {
+			t.Fatal(err)
+		}
+		firstAd(t, agent)
+		if limit, _ := os.ReadFile(base + "/memory.max"); (string(limit) != "max") != limited {
+			t.Errorf("with a %T the limit is %s", answering, limit)
+		}
+	}
+}
+
 // BenchmarkAgent leaves out the kernel's cost of filling in a cgroup's files.
 func BenchmarkAgent(b *testing.B) {
 	const span = 30 * time.Second
@@ -136,7 +213,7 @@ func TestTheLimitOnMemoryPressure(t *testing.T) {
 func TestASiteMayNameTheJobsCgroup(t *testing.T) {
 	t.Parallel()
 	named := &pooltest.Settings(t, "BALANCER_CGROUP = batch/jobs").Policy.Node
-	if got, err := node.Candidates(t.Context(), startd(""), named); fmt.Sprint(got) != "[batch/jobs]" {
+	if got, err := node.Candidates(t.Context(), startd(""), named); fmt.Sprint(got) != "[{batch/jobs * false}]" {
 		t.Errorf("got %v: %v", got, err)
 	}
 }

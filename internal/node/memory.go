@@ -9,10 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"condor-balancer/internal/cgroup"
-	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 )
 
@@ -24,8 +21,9 @@ type tenant struct {
 	held               cgroup.Bytes // exact only when it is over the guarantee
 	score              int
 
-	verdict string
-	capped  bool
+	verdict  string
+	capped   bool
+	recalled bool
 }
 
 func (t *tenant) excess() cgroup.Bytes { return t.held - t.guarantee }
@@ -43,6 +41,7 @@ type softLimits struct {
 	base     *cgroup.Base
 	pressure *cgroup.Pressure
 	ceiling  cgroup.Bytes
+	bound    cgroup.Bytes // the kernel's limit, which is above the ceiling if jobs already held more
 	tenants  map[cgroup.Job]*tenant
 	foreign  map[cgroup.Job]time.Time // groups that are no slot's, and when each was first seen
 
@@ -53,26 +52,8 @@ type softLimits struct {
 
 var errBaseGone = errors.New("HTCondor's cgroup is gone")
 
-// ceilingOf returns the memory that all jobs together may have.
-func ceilingOf(n *policy.Node) (cgroup.Bytes, error) {
-	proc, err := procfs.NewDefaultFS()
-	if err != nil {
-		return 0, err
-	}
-	memory, err := proc.Meminfo()
-	if err != nil || memory.MemTotalBytes == nil {
-		return 0, errors.Join(errors.New("the node's memory is unknown"), err)
-	}
-	total := cgroup.Bytes(*memory.MemTotalBytes)
-	reserve := cgroup.Bytes(n.Reserve) * cgroup.MiB
-	if reserve > total/2 {
-		return 0, fmt.Errorf("BALANCER_MEMORY_RESERVE is more than half of this node's %d MiB", total/cgroup.MiB)
-	}
-	return total - reserve, nil
-}
-
 func newSoftLimits(a *Agent, base *cgroup.Base) (*softLimits, error) {
-	ceiling, err := ceilingOf(&a.Policy.Node)
+	ceiling, err := a.currentCeiling()
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +108,6 @@ func (s *softLimits) turn(ctx context.Context, now time.Time) (changed bool, err
 	if err != nil {
 		return false, errors.Join(errBaseGone, err)
 	}
-	tight := s.held > s.threshold()
 	moved := max(s.held-s.heldAtScan, s.heldAtScan-s.held) > s.ceiling/64
 	if moved || now.Sub(s.listed) > listEvery {
 		err = s.enrol(ctx, now)
@@ -135,6 +115,7 @@ func (s *softLimits) turn(ctx context.Context, now time.Time) (changed bool, err
 			return false, err
 		}
 	}
+	tight := s.held > s.threshold()
 	if moved || now.Sub(s.scanned) > scanEvery || tight && now.Sub(s.scanned) > time.Second {
 		err = errors.Join(err, s.scan(now))
 		changed = tight && s.judge()
@@ -163,13 +144,18 @@ func (s *softLimits) enrol(ctx context.Context, now time.Time) error {
 	if len(fresh) > 0 {
 		err = s.identify(ctx, fresh, now)
 	}
+	if ceiling, err := s.currentCeiling(); err == nil && ceiling != s.ceiling {
+		s.ceiling = ceiling
+		s.guaranteed = -1
+	}
 	var guaranteed cgroup.Bytes
 	for _, t := range s.tenants {
 		guaranteed += t.guarantee
 	}
-	if s.Policy.EnforcesMemory() && guaranteed != s.guaranteed {
+	if s.Policy.EnforcesMemory() && guaranteed != s.guaranteed && s.mayBound(ctx, now) {
 		// Lowering the ceiling below what jobs hold would kill one on the spot.
-		if boundErr := s.base.Bound(max(s.ceiling, s.held+s.ceiling/64), guaranteed); boundErr != nil {
+		s.bound = max(s.ceiling, s.held+s.ceiling/64)
+		if boundErr := s.base.Bound(s.bound, guaranteed); boundErr != nil {
 			return errors.Join(err, boundErr)
 		} else if s.held < s.threshold() {
 			s.guaranteed = guaranteed
@@ -178,8 +164,20 @@ func (s *softLimits) enrol(ctx context.Context, now time.Time) error {
 	return err
 }
 
+// mayBound is false while a startd in the base may be starting, since it would take our limit for the node's memory.
+// One that has jobs, or answers, is past that. Each start makes the cgroup anew, so an earlier answer does not count.
+func (s *softLimits) mayBound(ctx context.Context, now time.Time) bool {
+	if !s.base.HasStartd || len(s.tenants) > 0 {
+		return true
+	}
+	if s.sight.problem == "" {
+		_, _ = s.look(ctx, now) // it notes a failure as the problem
+	}
+	return s.sight.problem == ""
+}
+
 func (s *softLimits) identify(ctx context.Context, fresh []cgroup.Job, now time.Time) error {
-	ads, err := s.Startd.LocalSlots(ctx)
+	ads, err := s.look(ctx, now)
 	s.asked = now
 	s.scanned = time.Time{}
 	slots := make([]*pool.Slot, len(ads))
@@ -287,9 +285,26 @@ func (s *softLimits) judge() (changed bool) {
 // slack lets a capped job breathe until its hold, rather than die of its next page.
 func (s *softLimits) slack() cgroup.Bytes { return s.ceiling / 64 }
 
+// cannotWaitForHold reports whether the jobs are about to reach the kernel's limit. Its OOM killer would then choose
+// among them all, and may take a second job while the first is still giving its memory back.
+// Only version 2 lets a limit go below a job's use.
+func (s *softLimits) cannotWaitForHold() bool {
+	return s.base.Version == 2 && s.bound == s.ceiling && s.held > s.ceiling-s.ceiling/64
+}
+
+// capVictims keeps the jobs that are to be held from growing, and takes back their loans if the holds come too late.
 func (s *softLimits) capVictims() (err error) {
+	if !s.Policy.EnforcesMemory() {
+		return nil
+	}
 	for _, t := range s.tenants {
-		if t.verdict != "" && !t.capped && s.Policy.EnforcesMemory() {
+		switch {
+		case t.verdict == "" || t.recalled:
+		case s.cannotWaitForHold():
+			s.Log.Warn("taking back a job's borrowed memory, since the node is full before its hold", "job", t.slot.JobID)
+			err = errors.Join(err, unlessGone(t.Cap(t.guarantee)))
+			t.recalled = true
+		case !t.capped:
 			err = errors.Join(err, s.capAsItIs(t))
 			t.capped = true
 		}

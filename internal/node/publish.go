@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -36,63 +38,50 @@ var (
 	troubleTemplate = classad.MustParse(`ifThenElse(time() < Until, Trouble, "")`)
 )
 
-// awaitsFirstJob reports whether HTCondor's cgroup is missing only because no job has run. If one runs and the cgroup
-// is not found, nothing watches it, and later jobs must get hard limits.
-func (a *Agent) awaitsFirstJob(ctx context.Context) bool {
-	slots, err := a.Startd.LocalSlots(ctx)
-	return err == nil &&
-		!slices.ContainsFunc(slots, func(slot *classad.Ad) bool { return steer.Text(slot, "GlobalJobId") != "" })
-}
-
-func (a *Agent) publish(ctx context.Context, now time.Time) error {
-	h := &a.health
-	until := now.Add(3 * heartbeat).Unix()
-	verdicts := classad.Literal(classad.Value{})
-	lends := int64(0)
-	ceiling := cgroup.Bytes(0)
-	if a.memory != nil && a.Policy.EnforcesMemory() {
-		lends = until
-		ceiling = a.memory.ceiling
-		for _, t := range a.memory.tenants {
-			if t.verdict == "" {
-				continue
-			}
-			verdict := verdictTemplate.Fill(
-				pool.SetInt("Until", now.Add(verdictLasts).Unix()),
-				pool.SetText("Slot", t.slot.Name),
-				pool.SetText("Job", t.slot.JobID),
-				pool.SetInt(
-					"Start",
-					t.slot.JobStart().Unix(),
-				),
-				pool.SetText("Reason", t.verdict),
-				classad.Attribute{Name: "Other", Expr: verdicts},
-			)
-			if _, ok := verdict.OldSyntax(); ok {
-				verdicts = verdict
-			}
+func (s *softLimits) verdicts(now time.Time) *classad.Expr {
+	all := classad.Literal(classad.Value{})
+	byName := func(a, b *tenant) int { return strings.Compare(a.Name, b.Name) }
+	for _, t := range slices.SortedFunc(maps.Values(s.tenants), byName) {
+		if t.verdict == "" {
+			continue
 		}
-	} else if a.Policy.EnforcesMemory() {
-		if first, err := ceilingOf(&a.Policy.Node); err == nil && a.awaitsFirstJob(ctx) {
-			lends = until
-			ceiling = first
+		verdict := verdictTemplate.Fill(
+			pool.SetInt("Until", now.Add(verdictLasts).Unix()),
+			pool.SetText("Slot", t.slot.Name),
+			pool.SetText("Job", t.slot.JobID),
+			pool.SetInt("Start", t.slot.JobStart().Unix()),
+			pool.SetText("Reason", t.verdict),
+			classad.Attribute{Name: "Other", Expr: all},
+		)
+		if _, ok := verdict.OldSyntax(); ok {
+			all = verdict
 		}
 	}
+	return all
+}
+
+func (a *Agent) publish(now time.Time) error {
+	h := &a.health
+	verdicts := classad.Literal(classad.Value{})
+	if a.memory != nil && a.Policy.EnforcesMemory() {
+		verdicts = a.memory.verdicts(now)
+	}
+	// HTCondor makes its cgroup only for the first job, so the agent lends before it has found one.
+	lends := int64(0)
+	ceiling, err := a.currentCeiling()
+	if err == nil && a.Policy.EnforcesMemory() && a.sight.problem == "" {
+		lends = now.Add(3 * heartbeat).Unix()
+	}
 	attributes := []classad.Attribute{
-		{
-			Name: steer.VerdictAttr,
-			Expr: verdicts,
-		},
+		{Name: steer.VerdictAttr, Expr: verdicts},
 		pool.SetInt(steer.LendsUntilAttr, lends),
 		pool.SetInt(steer.CeilingAttr, ceiling/cgroup.MiB),
+		pool.SetText(steer.ProblemAttr, notForAnAd.ReplaceAllString(a.sight.problem, "'")),
 		{
 			Name: steer.TroubleAttr,
 			Expr: troubleTemplate.Fill(pool.SetInt("Until", now.Add(verdictLasts).Unix()), pool.SetText("Trouble", h.Trouble)),
 		},
-		pool.Set(
-			"BalancerMemoryPressure",
-			classad.RealValue(h.MemoryPressure),
-		),
+		pool.Set("BalancerMemoryPressure", classad.RealValue(h.MemoryPressure)),
 		pool.SetInt("BalancerSwapMiB", h.SwapMiB),
 		pool.SetInt("BalancerSwapUsedMiB", h.SwapUsedMiB),
 		pool.SetText("BalancerGPUState", string(h.GPUs.State)),
@@ -108,6 +97,8 @@ func (a *Agent) publish(ctx context.Context, now time.Time) error {
 	}
 	return writeAd(a.Policy.Node.RunDir, ad.Bytes())
 }
+
+var notForAnAd = regexp.MustCompile(`["\\\pC]`)
 
 func writeAd(folder string, ad []byte) error {
 	return renameio.WriteFile(filepath.Join(folder, AdFile), ad, 0o644, renameio.IgnoreUmask())
@@ -133,6 +124,17 @@ func ownerOf(info fs.FileInfo) int {
 	return -1
 }
 
+// routine matches what changes in every ad of a node on which nothing happens: deadlines and readings.
+var routine = regexp.MustCompile(`(?m)\b\d{10}\b|^Balancer(MemoryPressure|SwapUsedMiB) = .*$`)
+
+// endOfAd returns the line after an ad. It keeps routine changes from making the startd update the collector.
+func endOfAd(ad, last []byte) string {
+	if bytes.Equal(routine.ReplaceAll(ad, nil), routine.ReplaceAll(last, nil)) {
+		return "- update:false\n"
+	}
+	return "- update:true\n"
+}
+
 // Publish is the startd's cron job. It prints the agent's ad whenever that changes, and until there is one, no verdict.
 func Publish(ctx context.Context, folder string, startd io.Writer) error {
 	var last []byte
@@ -142,7 +144,7 @@ func Publish(ctx context.Context, folder string, startd io.Writer) error {
 			ad = []byte(steer.VerdictAttr + " = undefined\n")
 		}
 		if !bytes.Equal(ad, last) {
-			if _, err := fmt.Fprintf(startd, "%s-\n", ad); err != nil {
+			if _, err := fmt.Fprintf(startd, "%s%s", ad, endOfAd(ad, last)); err != nil {
 				return err
 			}
 		}

@@ -23,6 +23,9 @@ func costly() string {
 }
 
 func TestCostlyJobsAreSetAsideAndTheRestIsPlanned(t *testing.T) {
+	if testing.Short() {
+		t.Skip("spending an owner's steps takes minutes under the race detector")
+	}
 	t.Parallel()
 	clause := " && (" + steer.JobClause + ")"
 	for name, add := range map[string]func(*Pool){
@@ -84,6 +87,9 @@ func TestAJobThatNamesThousandsOfAttributesCostsOthersNothing(t *testing.T) {
 
 // The simulator and `rank` go on using a state's ads, for as long as they like.
 func TestWorkOutsideAPlanIsNotCounted(t *testing.T) {
+	if testing.Short() {
+		t.Skip("spending an owner's steps takes minutes under the race detector")
+	}
 	t.Parallel()
 	state := pool.NewState(new(Pool).Node("a", 1).Run(1, "alice", "", costly()).Ads(t))
 	for range 500 {

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/site"
@@ -10,14 +11,16 @@ import (
 	"condor-balancer/internal/rank"
 )
 
-// Needs returns the attributes that a plan reads directly. Extend it with ads to get all that it depends on.
-func Needs(p *policy.Policy, ranks rank.Ranks) *pool.Needs {
-	attributes := slices.Concat(pool.Attributes(), steer.Attributes)
+// Needs returns the attributes that a plan reads directly, and those that some further expressions, which may be nil,
+// name. Extend it with ads to get all that they depend on.
+func Needs(p *policy.Policy, ranks rank.Ranks, further ...*classad.Expr) *pool.Needs {
 	assumed := new(site.Recording).Policy(p.StandIn).Expressions()
-	return pool.NewNeeds(attributes, append(slices.Concat(p.Expressions(), assumed), ranks.Pre.Expr, ranks.Post.Expr)...)
+	expressions := slices.Concat(p.Expressions(), assumed, further, []*classad.Expr{ranks.Pre.Expr, ranks.Post.Expr})
+	expressions = slices.DeleteFunc(expressions, func(e *classad.Expr) bool { return e == nil })
+	return pool.NewNeeds(slices.Concat(pool.Attributes(), steer.Attributes), expressions...)
 }
 
-// NeedsHistory reports whether a plan has a use for finished jobs.
-func NeedsHistory(p *policy.Policy) bool {
-	return len(p.Rules) > 0 || p.Clears()
+// HistoryNeeds returns all that is read of finished jobs.
+func HistoryNeeds(p *policy.Policy) []string {
+	return pool.NewNeeds(pool.HistoryAttributes, p.SubmittedRunTime).Spellings()
 }

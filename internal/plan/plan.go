@@ -11,6 +11,7 @@ import (
 	"condor-balancer/internal/plan/clearing"
 	"condor-balancer/internal/plan/draft"
 	"condor-balancer/internal/plan/index"
+	"condor-balancer/internal/plan/maintain"
 	"condor-balancer/internal/plan/quota"
 	"condor-balancer/internal/plan/repair"
 	"condor-balancer/internal/plan/wide"
@@ -28,8 +29,10 @@ type Plan struct {
 	Violations []repair.Violation
 	Moves      []action.Move // each fits once those before it are made
 	Unfixed    []repair.Unfixed
+	Unlisted   []repair.Unlisted
 
 	Admission *admit.Result // nil while admission is off
+	Drains    []maintain.Progress
 	Quotas    []quota.Standing
 	Reserved  action.Reserved // as it should be after this cycle
 	Notes     []reason.Reason
@@ -52,39 +55,62 @@ func Make(ctx context.Context, in Input) (*Plan, error) {
 	in = in.WithSite()
 	return pool.Bounded(in.State, func() (*Plan, error) {
 		// The idle jobs do not depend on the moves, so they are seen to on another core.
-		queue := inBackground(func() *match.Queue { return sortIdleJobs(in) })
+		queue := pool.InBackground(in.State, func() *match.Queue { return sortIdleJobs(in) })
 		ix := index.New(in)
 		d := draft.New(ix)
 
-		admitting := inBackground(func() *admit.Result { return admit.Plan(ix, d, queue()) })
+		admitting := pool.InBackground(in.State, func() *admit.Result { return admit.Plan(ix, d, queue()) })
 		repairs, err := repair.Plan(ctx, ix, d)
 		admission := admitting()
 		if err != nil {
 			return nil, err
 		}
 		nodes := clearing.NewNodes(ix, d, queue())
+		maintenance := maintain.Plan(ix, d, nodes)
 		quotas := quota.Plan(ix, d, nodes)
 		wideJobs := wide.Plan(ix, d, nodes)
 
-		return assemble(ix, repairs, admission, quotas, wideJobs), nil
+		return assemble(ix, repairs, admission, maintenance, quotas, wideJobs), nil
 	})
 }
 
-func assemble(ix *index.Index, repairs repair.Result, a *admit.Result, quotas quota.Result, w wide.Result) *Plan {
+// Counts returns how many violations there are, and how many the moves leave, whether they are listed or not.
+func (p *Plan) Counts() (violations, unfixed int) {
+	violations = len(p.Violations)
+	unfixed = len(p.Unfixed)
+	for _, u := range p.Unlisted {
+		violations += u.Violations
+		unfixed += u.Unfixed
+	}
+	return violations, unfixed
+}
+
+func assemble(
+	ix *index.Index,
+	repairs repair.Result,
+	a *admit.Result,
+	m maintain.Result,
+	quotas quota.Result,
+	w wide.Result,
+) *Plan {
 	p := &Plan{
 		Now:        ix.Now,
 		Violations: repairs.Violations,
-		Moves:      slices.Concat(repairs.Moves, quotas.Moves, w.Moves),
+		Moves:      slices.Concat(repairs.Moves, m.Moves, quotas.Moves, w.Moves),
+		Drains:     m.Drains,
 		Unfixed:    repairs.Unfixed,
+		Unlisted:   repairs.Unlisted,
 		Admission:  a,
 		Quotas:     quotas.Standings,
 		Reserved: action.Reserved{
 			Reservations: slices.Concat(quotas.Reservations, w.Reservations),
+			Closures:     m.Closures,
 			Charges:      w.Charges,
 			Charged:      ix.Now,
 			Declined:     w.Declined,
+			Latest:       w.Latest,
 		},
-		Notes:       w.Notes,
+		Notes:       slices.Concat(m.Notes, w.Notes),
 		Gaps:        ix.Gaps(),
 		Assumptions: ix.Assumptions(),
 		Clashes:     ix.Clashes(),
@@ -107,7 +133,7 @@ func prerequisites(ix *index.Index, p *Plan) (missing []reason.Reason) {
 	if ix.NoSteering && len(p.Moves) > 0 {
 		missing = append(missing, reason.Of(reason.NeedsScheddConfig))
 	}
-	if ix.NoGuards && len(p.Moves)+len(p.Reserved.Reservations) > 0 {
+	if ix.NoGuards && len(p.Moves)+len(p.Reserved.Reservations)+len(p.Reserved.Closures) > 0 {
 		missing = append(missing, reason.Of(reason.NeedsExecuteConfig))
 	}
 	return missing
@@ -115,24 +141,8 @@ func prerequisites(ix *index.Index, p *Plan) (missing []reason.Reason) {
 
 // sortIdleJobs saves the work if no feature needs it.
 func sortIdleJobs(in Input) *match.Queue {
-	p := in.Policy
-	if !p.Admission.On && !p.Clears() {
+	if p := in.Policy; !p.Admission.On && !p.Clears() && len(in.Controls.Drains) == 0 {
 		return match.EmptyQueue(in.State)
 	}
-	isCapacity := func(root *pool.Slot) bool { return !root.Stale(in.State.Now, p.StaleAfter) && in.Offered(root) }
-	return match.NewQueue(in.State, isCapacity, in.Site.Negotiator.JobConstraint)
-}
-
-// inBackground starts work, and returns a function that waits for its result.
-func inBackground[T any](work func() T) func() T {
-	var result T
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		result = work()
-	}()
-	return func() T {
-		<-done
-		return result
-	}
+	return in.Queue()
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"condor-balancer/internal/plan"
@@ -118,15 +119,8 @@ func TestAPlanSaysWhichFencedPairsAreStillFull(t *testing.T) {
 	Expect(t, "pairs", fmt.Sprint(s.Plan(t).StillFull), "[{spread a alice}]")
 }
 
-func TestHistoryIsOnlyReadWhereItIsUsed(t *testing.T) {
+func TestHistoryIsReadWithTheSitesDeclaredTime(t *testing.T) {
 	t.Parallel()
-	for config, want := range map[string]bool{
-		"":                                    false,
-		Spread:                                true,
-		Spread + "BALANCER_WAIT_TIME = 0":     true, // for the nodes that fail their jobs
-		"BALANCER_CLEAR_FOR_WIDE_JOBS = true": true,
-		"BALANCER_QUOTAS = a\nBALANCER_QUOTA_a_MIN_CPUS = 1\nBALANCER_QUOTA_a_USERS = *": true,
-	} {
-		Expect(t, config, plan.NeedsHistory(Settings(t, config).Policy), want)
-	}
+	needs := plan.HistoryNeeds(Settings(t, "BALANCER_RUN_TIME = 60 * WallMinutes").Policy)
+	Expect(t, "WallMinutes", slices.Contains(needs, "WallMinutes"), true)
 }

@@ -122,8 +122,8 @@ func (a *Admission) settle(c *config.Config) (warnings []*config.Problem) {
 type Wide struct {
 	On   bool
 	Jobs *classad.Expr
-	// ByMemory makes a job wide too if it needs half of the largest node's memory, and less of its cores.
-	ByMemory  bool
+	// BySize makes a job wide too if it needs half of the largest node's memory or disk, and less of its cores.
+	BySize    bool
 	After     time.Duration
 	Nodes     Limit
 	CoreHours float64
@@ -135,19 +135,20 @@ func (w *Wide) knobs() []Knob {
 		{
 			"WIDE",
 			"RequestCpus >= 4 || RequestGPUs > 0",
-			"True for a job that counts as wide. Unless this is set, so is one that needs half of the largest node's memory.",
+			"True for a job that counts as wide. " +
+				"Unless this is set, so is one that needs half of the largest node's memory or disk.",
 			expression(&w.Jobs),
 		},
 		{"WIDE_WAIT", "2m", "How long a wide job waits before a node is cleared for it.", duration(&w.After, 0)},
 		{
 			"WIDE_MAX_NODES",
-			"10%",
+			"33%",
 			"How many nodes are cleared at once, as a number or a share. A share allows at least one.",
 			w.Nodes.parse,
 		},
 		{
 			"WIDE_CORE_HOURS_PER_DAY",
-			"1000",
+			"5000",
 			"The idle and lost core-hours that one owner's wide jobs may cost in 24 hours.",
 			number(&w.CoreHours, 0),
 		},
@@ -165,6 +166,8 @@ type Quotas struct {
 
 	ReservationTime time.Duration
 	NewPerCycle     int
+	Backfill        bool
+	BackfillDelay   time.Duration
 }
 
 func (q *Quotas) knobs() []Knob {
@@ -185,6 +188,12 @@ func (q *Quotas) knobs() []Knob {
 			duration(&q.ReservationTime, 10*time.Second),
 		},
 		{"MAX_RESERVATIONS_PER_CYCLE", "20", "Nodes newly reserved in one cycle.", integer(&q.NewPerCycle, 0)},
+		{"BACKFILL", "true", "Let a job use a reserved node if it should end before the room is free.", boolean(&q.Backfill)},
+		{
+			"BACKFILL_MAX_DELAY", "12h",
+			"No job backfills that should end this much later than the room was first expected to be free.",
+			duration(&q.BackfillDelay, 0),
+		},
 	}
 }
 

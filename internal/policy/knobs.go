@@ -38,6 +38,8 @@ func Sections() []Section {
 func (p *Policy) sections() []Section {
 	return []Section{
 		{"Policy", prefix, p.policyKnobs()},
+		{"Staged rollout", prefix, p.Rollout.knobs()},
+		{"Black holes", prefix, p.BlackHoles.knobs()},
 		{"Admission", prefix, p.Admission.knobs()},
 		{"Quotas", prefix, p.Quotas.knobs()},
 		{"Wide jobs", prefix, p.Wide.knobs()},
@@ -59,13 +61,20 @@ func (p *Policy) policyKnobs() []Knob {
 		},
 		{
 			"RANK", "pack",
-			"`pack`, `atlas`, `none` to leave the ranks alone, or an expression over the slot (`MY`) and the job (`TARGET`).",
+			"`pack`, `gpu`, `atlas`, `none` to leave the ranks alone, " +
+				"or an expression over the slot (`MY`) and the job (`TARGET`).",
 			p.Rank.parse,
 		},
 		{
+			"RANK_CPUS_PER_GPU", "",
+			"The cores that `gpu` keeps beside each free GPU. By default, what the pool's GPU jobs ask for.",
+			number((*float64)(&p.Rank.PerGPU.Cpus), 0),
+		},
+		{"RANK_MEMORY_PER_GPU", "", "The same for memory, in MiB.", number((*float64)(&p.Rank.PerGPU.Memory), 0)},
+		{
 			"RANK_REPLACES_SITE",
 			"false",
-			"Let `pack` replace the site's own negotiator ranks, which it otherwise keeps.",
+			"Let `pack` and `gpu` replace the site's own negotiator ranks, which they otherwise keep.",
 			boolean(&p.Rank.ReplaceSite),
 		},
 		{"RULES", "", "The names of the rules in force.", ruleNames(&p.Rules)},
@@ -87,8 +96,7 @@ func (p *Policy) policyKnobs() []Knob {
 		{
 			"RUN_TIME",
 			"MaxRuntime ?: AllowedExecuteDuration ?: AllowedJobDuration",
-			"A job's declared run time in seconds. Where it is undefined, " +
-				"finished jobs of the same cluster or batch give a typical one.",
+			"A job's declared run time in seconds. [Forecasts](forecasts.md) weigh it against what the owner's jobs took.",
 			expression(&p.RunTime),
 		},
 		{
@@ -180,6 +188,12 @@ func (s *Service) knobs() []Knob {
 			duration(&s.ToolTimeout, time.Second),
 		},
 		{
+			"SCHEDD_LOAD",
+			"0.2",
+			"The share of the time that the daemon may spend reading and editing one schedd's queue. 1 sets no limit.",
+			number(&s.ScheddLoad, 0.001),
+		},
+		{
 			"LEASE_TIME",
 			"10m",
 			"How long a daemon that has gone silent keeps others from acting.",
@@ -200,7 +214,7 @@ func (s *Service) knobs() []Knob {
 		{
 			"NEGOTIATOR_CONFIG",
 			"",
-			"A file that the daemon keeps equal to `config condor --role manager` while it acts.",
+			"A file of HTCondor's config that is kept equal to `config condor --role manager` while the balancer acts.",
 			text(&s.NegotiatorConfig),
 		},
 		{

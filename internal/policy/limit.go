@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,6 +29,14 @@ func (l *Limit) parse(value string) error {
 		l.Number /= 100
 	}
 	return nil
+}
+
+// Of returns how many of some things the limit allows. A share that is not 0 allows at least one.
+func (l Limit) Of(count int) int {
+	if l.Relative && l.Number > 0 {
+		return max(int(l.Number*float64(count)), 1)
+	}
+	return int(min(l.Number, math.MaxInt32))
 }
 
 func (l Limit) String() string {

@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,8 +10,11 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/forecast"
 	"condor-balancer/internal/htcondor/config"
+	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/site"
+	"condor-balancer/internal/pool/steer"
 )
 
 // Mode says whether the pool may be changed.
@@ -45,13 +49,19 @@ type Policy struct {
 	Movable         *classad.Expr
 	WaiveRetirement bool
 	RunTime         *classad.Expr
+	// SubmittedRunTime is RunTime as it was at submission, where the schedd has noted that.
+	SubmittedRunTime *classad.Expr
+	// RunTimeFromSlot is that, as a slot would write it.
+	RunTimeFromSlot *classad.Expr
 	WaitTime        time.Duration
 	StaleAfter      time.Duration
 
-	Admission Admission
-	Quotas    Quotas
-	Node      Node
-	Wide      Wide
+	Rollout    Rollout
+	BlackHoles BlackHoles
+	Admission  Admission
+	Quotas     Quotas
+	Node       Node
+	Wide       Wide
 
 	Solver  Solver
 	Budget  Budget
@@ -67,14 +77,22 @@ type Policy struct {
 
 // Rank is the order in which slots are filled.
 type Rank struct {
-	Name        string        // RankPack, RankAtlas, RankNone, or empty for an expression
+	Name        string        // one of the built-in ranks, or empty for an expression
 	Expr        *classad.Expr // if Name is empty
 	ReplaceSite bool
+	// ByEnd has a packing rank also spare large nodes, and put together jobs that should end together.
+	ByEnd bool
+	// PerGPU is the cores and the memory that RankGPU keeps beside each free GPU. What is 0 comes from the pool's jobs.
+	PerGPU pool.Resources
 }
+
+// Packs reports whether the rank is one of ours that fill busy nodes first.
+func (r *Rank) Packs() bool { return r.Name == RankPack || r.Name == RankGPU }
 
 // The built-in ranks.
 const (
 	RankPack  = "pack"
+	RankGPU   = "gpu"
 	RankAtlas = "atlas"
 	RankNone  = "none"
 )
@@ -102,6 +120,7 @@ type Budget struct {
 type Service struct {
 	Interval, ToolTimeout, LeaseTime time.Duration
 
+	ScheddLoad       float64
 	StateDir         string
 	JournalMoves     int
 	NegotiatorConfig string
@@ -116,7 +135,23 @@ func Default() *Policy {
 	for _, section := range p.sections() {
 		setDefaults(section.Knobs)
 	}
+	p.SetRunTime(p.RunTime)
 	return p
+}
+
+var notedOrElse = classad.MustParse(steer.RunTimeAttr + " ?: Declared")
+
+// SetRunTime sets RunTime, and what follows from it.
+func (p *Policy) SetRunTime(e *classad.Expr) {
+	p.RunTime = e
+	declared := classad.Attribute{Name: "Declared", Expr: cmp.Or(p.RunTime, classad.Literal(classad.Value{}))}
+	p.SubmittedRunTime = notedOrElse.Fill(declared)
+	p.RunTimeFromSlot = p.SubmittedRunTime.FromOtherSide()
+}
+
+// Declarations says where forecasts find a job's declared run time.
+func (p *Policy) Declarations() forecast.Declarations {
+	return forecast.Declarations{Current: p.RunTime, Submitted: p.SubmittedRunTime}
 }
 
 // Read checks every BALANCER_* knob of c, and reports all that are wrong.
@@ -131,8 +166,10 @@ func Read(c *config.Config) (*Policy, error) {
 		r.readRule(&p.Rules[i], p.Mode)
 	}
 	r.readQuotas(&p.Quotas)
+	p.SetRunTime(p.RunTime)
 	_, namesWideJobs := c.Definition(prefix + "WIDE")
-	p.Wide.ByMemory = !namesWideJobs
+	p.Wide.BySize = !namesWideJobs
+	p.Rank.ByEnd = p.Wide.On
 	var err error
 	p.StandIn, err = site.ReadStandIn(c)
 	if err != nil {
@@ -160,7 +197,8 @@ func (p *Policy) Rule(name string) *Rule {
 
 // Expressions returns every expression that the policy evaluates in an ad.
 func (p *Policy) Expressions() []*classad.Expr {
-	all := []*classad.Expr{p.Movable, p.RunTime, p.Rank.Expr, p.Admission.Unit, p.Quotas.Coordinator, p.Wide.Jobs}
+	all := []*classad.Expr{p.Movable, p.SubmittedRunTime, p.Rank.Expr, p.Admission.Unit, p.Quotas.Coordinator, p.Wide.Jobs}
+	all = append(all, p.Rollout.Nodes, p.Rollout.Jobs)
 	for _, rule := range p.Rules {
 		all = append(all, rule.Scope, rule.Partition, rule.Dimension)
 	}

@@ -45,6 +45,7 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 		"BALANCER_COOL_DOWN = soon":                  "such as 90s",
 		"BALANCER_WINDOWS = Mon 25:00-26:00":         "list days, hours or both",
 		"BALANCER_INTERVAL = 1h":                     ":5: BALANCER_LEASE_TIME must be",
+		"BALANCER_SCHEDD_LOAD = 0":                   "0.001",
 		"BALANCER_QUOTAS = a":                        "needs BALANCER_QUOTA_a_USERS",
 		"BALANCER_QUOTAS = a.b":                      "needs its parent a",
 		"BALANCER_PROFILES = big":                    "needs BALANCER_PROFILE_big_CPUS",

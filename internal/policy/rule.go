@@ -47,7 +47,7 @@ func (r *Rule) knobs() []Knob {
 		{
 			"SCOPE",
 			"",
-			"Required. An expression over the slot that names its item, such as `Machine` or `Rack`.",
+			"Required. An expression over the slot that names the place in which jobs are counted, such as `Machine` or `Rack`.",
 			expression(&r.Scope),
 		},
 		{
@@ -57,12 +57,12 @@ func (r *Rule) knobs() []Knob {
 			expression(&r.Partition),
 		},
 		{"LIMIT", "", "Required. A number, or a share such as `70%`.", r.Limit.parse},
-		{"PAIR_LIMITS", "", "Limits for one group in one item: `node1/alice=2, node2/bob=4`.", r.overrides(true, true)},
-		{"ITEM_LIMITS", "", "Limits by item, where the pair has none: `node1=2, node2=4`.", r.overrides(true, false)},
+		{"PAIR_LIMITS", "", "Limits for one group in one place: `node1/alice=2, node2/bob=4`.", r.overrides(true, true)},
+		{"ITEM_LIMITS", "", "Limits by place, where the pair has none: `node1=2, node2=4`.", r.overrides(true, false)},
 		{
 			"GROUP_LIMITS",
 			"",
-			"Limits by group, where the item has none: `alice=2, \"two words\"=4`.",
+			"Limits by group, where the place has none: `alice=2, \"two words\"=4`.",
 			r.overrides(false, true),
 		},
 		{
@@ -78,15 +78,15 @@ func (r *Rule) knobs() []Knob {
 			expression(&r.Dimension),
 		},
 		{"BOUND", "MAX", "`MAX`, `MIN`, `EXACT` or `MULTIPLE`.", numbered(&r.Bound, 0, groupcount.BoundNames)},
-		{"ZERO_ALLOWED", "false", "With `MIN`, an item may also hold none of a group.", boolean(&r.ZeroAllowed)},
+		{"ZERO_ALLOWED", "false", "With `MIN`, a place may also hold none of a group.", boolean(&r.ZeroAllowed)},
 		{
 			"DEFINITION",
 			"AFTER",
 			"Where a moving job counts: `AFTER`, `DURING`, `STAYED` or `DURING_AND_AFTER`.",
 			numbered(&r.Definition, 0, groupcount.DefinitionNames),
 		},
-		{"ONLY", "", "The only items that the rule looks at.", names(&r.Only)},
-		{"EXCEPT", "", "Items that the rule does not look at.", names(&r.Except)},
+		{"ONLY", "", "The only places that the rule looks at.", names(&r.Only)},
+		{"EXCEPT", "", "Places that the rule does not look at.", names(&r.Except)},
 		{
 			"KIND",
 			"constraint",

@@ -144,8 +144,8 @@ func address(field *string) func(string) error {
 func (r *Rank) parse(value string) error {
 	r.Name = ""
 	r.Expr = nil
-	if strings.EqualFold(value, RankNone) {
-		r.Name = RankNone
+	if name := classad.Fold(value); name == RankNone || name == RankGPU {
+		r.Name = name
 		return nil
 	}
 	for _, name := range []string{RankPack, RankAtlas} {

@@ -15,9 +15,15 @@ type Ads struct {
 	Other                int  // how many ads were neither slots nor jobs
 	HasJobs              bool // the queues were read, even if they were empty
 
+	// Accounting has the negotiator's ad of each submitter, with its priority.
+	Accounting []*classad.Ad
+	// RunTimes is what a daemon had learned before History. It may be nil.
+	RunTimes *RunTimes
+
 	Site             site.Recording
 	CollectorVersion string
 	Schedds          []string // those whose whole queue is known to be in Jobs
+	Remembered       []string // those of which the jobs that wait for admission may be as they were some minutes ago
 	Silent           []Silence
 	SetAside         []string // why each unreadable ad was left out
 	Misread          []string // why some ads that were kept may not mean what they seem to
@@ -55,6 +61,9 @@ func (a *Ads) Add(ad *classad.Ad) (lacking string) {
 			return lacking
 		}
 		a.Slots = append(a.Slots, ad)
+	case is("Accounting"):
+		a.Accounting = append(a.Accounting, ad)
+		a.Other++
 	default:
 		a.Other++
 	}

@@ -35,6 +35,21 @@ func NewCensus() *Census {
 	return &Census{Newest: time.Unix(0, 0), seed: maphash.MakeSeed(), slots: map[uint64]int32{}, nodes: map[string]int32{}}
 }
 
+// CensusSkimming says what [Ads.Add] and a census look at in an ad.
+func CensusSkimming() classad.Skimming {
+	return classad.Skimming{
+		Names: []classad.Name{
+			attrMyType, attrName, attrMachine, attrSlotID, attrSlotType, attrState, attrActivity, attrHeard, attrSlotTime,
+			attrCpus, attrMemory, attrDisk, attrGPUs, attrTotalCpus, attrTotalMemory, attrTotalDisk, attrTotalGPUs,
+			attrDynamic, attrPartitionable, attrDataSlot, attrBackfill, attrOffline, attrAbsent, attrDraining, attrStatus,
+		},
+		// Where all GPUs are taken, START says whether the cores are stranded.
+		Enough: func(ad *classad.Ad) bool {
+			return Amount(literal(ad, attrTotalGPUs)) == 0 || Amount(literal(ad, attrGPUs)) >= 1
+		},
+	}
+}
+
 // Add counts a slot ad. Of two for one slot, the later counts.
 func (c *Census) Add(ad *classad.Ad) {
 	c.ads++

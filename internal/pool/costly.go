@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -89,9 +88,12 @@ func (m *meters) pause(paused bool) {
 	}
 }
 
-func (m *meters) spent() []string {
-	return slices.DeleteFunc(
-		slices.Sorted(maps.Keys(m.byOwner)),
-		func(owner string) bool { return !m.byOwner[owner].Spent() },
-	)
+func (m *meters) spent() (owners []string) {
+	for owner, meter := range m.byOwner {
+		if meter.Spent() {
+			owners = append(owners, owner)
+		}
+	}
+	slices.Sort(owners)
+	return owners
 }

@@ -41,3 +41,12 @@ func (j *Job) AccountingGroup(now time.Time) string {
 	submitter := strings.ToLower(viewOf(j.Ad, now).text(attrAccounting))
 	return submitter[:max(strings.LastIndexByte(submitter, '.'), 0)]
 }
+
+// Requests returns what each job asks for.
+func (s *State) Requests() []Resources {
+	requests := make([]Resources, len(s.Jobs))
+	for i, j := range s.Jobs {
+		requests[i] = j.Request(s.Now)
+	}
+	return requests
+}

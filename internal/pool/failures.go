@@ -25,6 +25,7 @@ type endedRun struct {
 	host, owner string
 	when        time.Time
 	failed      bool
+	took        time.Duration // 0 if it is unknown, as for a job that could not start
 }
 
 // A node fails its jobs if that many in a row have failed there, lately.
@@ -62,7 +63,8 @@ func (s *State) endedRuns() (runs []endedRun) {
 		slot := v.text(attrLastHost)
 		when := v.moment(attrCompletion, attrEnteredStatus)
 		if slot != "" && s.Now.Sub(when) < failuresCount {
-			runs = append(runs, endedRun{s.hostOf(slot), j.Owner, when, failed})
+			took := max(when.Sub(cmp.Or(j.Started, when)), 0)
+			runs = append(runs, endedRun{s.hostOf(slot), j.Owner, when, failed, took})
 		}
 	}
 	for _, j := range s.finished() {

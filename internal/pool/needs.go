@@ -14,11 +14,13 @@ type Needs struct {
 	order     []classad.Name
 	// Open is true if an expression computes the name of an attribute, so that no set is known to be enough.
 	Open bool
+	// opening are the attributes that make it Open if an ad has one, and found are those that some ad has.
+	opening, found map[classad.Name]bool
 }
 
 // NewNeeds starts from some attributes and from all that some expressions name.
 func NewNeeds(attributes []string, expressions ...*classad.Expr) *Needs {
-	n := &Needs{spellings: map[classad.Name]string{}}
+	n := &Needs{spellings: map[classad.Name]string{}, opening: map[classad.Name]bool{}, found: map[classad.Name]bool{}}
 	for _, spelling := range attributes {
 		n.add(classad.NameOf(spelling), spelling)
 	}
@@ -39,7 +41,11 @@ func (n *Needs) add(name classad.Name, spelling string) {
 }
 
 func (n *Needs) follow(e *classad.Expr) {
-	n.Open = n.Open || e.Dynamic()
+	lists := e.DynamicOnlyFor()
+	n.Open = n.Open || e.Dynamic() && len(lists) == 0
+	for _, list := range lists {
+		n.opening[list] = true
+	}
 	for _, r := range e.References() {
 		n.add(r.Name, r.Spelling)
 	}
@@ -67,6 +73,9 @@ func (n *Needs) Extend(lists ...[]*classad.Ad) bool {
 			n.followIn(ads, n.order[i], seen)
 		}
 	}
+	for list := range n.opening {
+		n.Open = n.Open || n.found[list]
+	}
 	n.Open = n.Open || n.Overflowed()
 	return len(n.order) > before
 }
@@ -78,6 +87,9 @@ func (n *Needs) followIn(ads []*classad.Ad, name classad.Name, seen map[*classad
 		e := ad.Lookup(name)
 		if e == nil || e == last {
 			continue
+		}
+		if last == nil {
+			n.found[name] = true
 		}
 		last = e
 		if _, constant := e.Constant(); constant && name != attrResources && name != attrAssignedGPUs || seen[e] {

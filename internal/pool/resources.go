@@ -32,6 +32,9 @@ type Resources struct {
 // ResourceNames names the elements of Resources.List.
 var ResourceNames = [...]string{"cores", "memory", "disk", "GPUs"}
 
+// RequestNames are the attributes with which a job asks for those.
+var RequestNames = [...]string{"RequestCpus", "RequestMemory", "RequestDisk", "RequestGPUs"}
+
 // List returns the amounts in the order of ResourceNames.
 func (r Resources) List() [len(ResourceNames)]float64 {
 	return [...]float64{float64(r.Cpus), float64(r.Memory), float64(r.Disk), float64(r.GPUs)}
@@ -88,8 +91,12 @@ func FromList(l [len(ResourceNames)]float64) Resources {
 func (r Resources) String() string {
 	var parts []string
 	for i, unit := range [...]string{"cores", "MiB", "KiB of disk", "GPUs"} {
-		if amount := r.List()[i]; amount > 0 {
-			parts = append(parts, strconv.FormatFloat(math.Round(10*amount)/10, 'f', -1, 64)+" "+unit)
+		amount := math.Round(10*r.List()[i]) / 10
+		if amount == 1 {
+			unit = strings.TrimSuffix(unit, "s")
+		}
+		if r.List()[i] > 0 {
+			parts = append(parts, strconv.FormatFloat(amount, 'f', -1, 64)+" "+unit)
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "nothing")

@@ -1,96 +1,133 @@
 package pool
 
 import (
-	"slices"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
 	"time"
 
 	"condor-balancer/internal/classad"
 )
 
-// batch is a set of jobs that can be expected to take about as long as each other.
-type batch struct {
-	schedd, owner, name string
-	cluster             int
+// JobKind is what is known of a job before it runs, and bears on how long it will take.
+type JobKind struct {
+	Owner string `json:"owner"`
+	Cores Cores  `json:"cores"`
+	// DeclaredSeconds is 0 for a job that declares no run time.
+	DeclaredSeconds int64 `json:"declaredSeconds,omitempty"`
+	Batch           Batch `json:"batch,omitzero"`
 }
 
-func (j *Job) batch(now time.Time) batch {
-	if name := viewOf(j.Ad, now).text(attrBatch); name != "" {
-		return batch{schedd: j.Schedd, owner: j.Owner, name: name}
+// Batch is jobs that were submitted together: those with one JobBatchName, or else one cluster.
+type Batch struct {
+	Schedd  string `json:"schedd"`
+	Name    string `json:"name,omitempty"`
+	Cluster int    `json:"cluster,omitempty"`
+}
+
+// maxBatchName bounds what an owner can make us store.
+const maxBatchName = 100
+
+// Kind returns the job's kind. declared gives its run time in seconds.
+func (j *Job) Kind(declared *classad.Expr, now time.Time) JobKind {
+	batch := Batch{Schedd: j.Schedd, Name: viewOf(j.Ad, now).text(attrBatch)}
+	if batch.Name == "" || len(batch.Name) > maxBatchName {
+		batch = Batch{Schedd: j.Schedd, Cluster: j.Cluster}
 	}
-	return batch{schedd: j.Schedd, cluster: j.Cluster}
+	return JobKind{
+		Owner:           j.Owner,
+		Cores:           j.Cores(now),
+		DeclaredSeconds: int64(Seconds(j.Eval(declared, now)) / time.Second),
+		Batch:           batch,
+	}
 }
 
-// HistoryAttributes are all that is read of a finished job.
+// FinishedRun is how long one job took.
+type FinishedRun struct {
+	JobKind
+	Seconds int64 `json:"seconds"`
+	Ended   int64 `json:"ended"` // a Unix time
+}
+
+// RunTimesFile is the name of the stored run times, in the state folder and in a snapshot.
+const RunTimesFile = "runtimes.json"
+
+// RunTimesVersion is the format that this release writes, and the newest that it reads.
+const RunTimesVersion = 1
+
+// RunTimes is what a daemon has learned from finished jobs. docs/forecasts.md defines the format.
+type RunTimes struct {
+	Version int           `json:"version"`
+	Runs    []FinishedRun `json:"runs"` // each owner's oldest first
+	// ReadUpTo says, by schedd, which of its history is in Runs already.
+	ReadUpTo map[string]HistoryMark `json:"readUpTo"`
+}
+
+// HistoryMark is the last second in which a job was seen to end, and the jobs that did.
+type HistoryMark struct {
+	Ended int64    `json:"ended"`
+	Jobs  []string `json:"jobs"`
+}
+
+const maxRunTimesBytes = 128 << 20
+
+// ReadRunTimes reads what Write wrote.
+func ReadRunTimes(input io.Reader, file string) (*RunTimes, error) {
+	var stored RunTimes
+	err := json.NewDecoder(io.LimitReader(input, maxRunTimesBytes)).Decode(&stored)
+	switch {
+	case stored.Version > RunTimesVersion:
+		return nil, fmt.Errorf("%s:1: this is format %d, and this release reads up to %d; upgrade condor-balancer",
+			file, stored.Version, RunTimesVersion)
+	case err != nil:
+		return nil, fmt.Errorf("%s:1: it is damaged, cut off, or larger than %d MiB: %w", file, maxRunTimesBytes>>20, err)
+	case stored.Version < 1:
+		return nil, fmt.Errorf("%s:1: it has no version, so it is not a file of run times", file)
+	}
+	return &stored, nil
+}
+
+// Write writes the run times as one line of JSON.
+func (r *RunTimes) Write(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
+
+// HistoryAttributes are all that is read of a finished job, but for its declared run time.
 var HistoryAttributes = []string{
-	"GlobalJobId",
-	"ClusterId",
-	"ProcId",
-	"Owner",
-	"JobBatchName",
-	"JobStatus",
-	"JobCurrentStartDate",
-	"CompletionDate",
-	"EnteredCurrentStatus",
-	"LastRemoteHost",
-	"ExitCode",
-	"ExitBySignal",
-	"JobSuccessExitCode",
+	"GlobalJobId", "ClusterId", "ProcId", "Owner", "JobBatchName", "JobStatus", "RequestCpus",
+	"JobCurrentStartDate", "CompletionDate", "EnteredCurrentStatus", "RemoteWallClockTime",
+	"QDate", "NumShadowStarts", "JobUniverse", "AccountingGroup", "RequestMemory", "RequestGPUs",
+	"MemoryUsage", "ResidentSetSize", "CpusUsage",
+	"LastRemoteHost", "ExitCode", "ExitBySignal", "JobSuccessExitCode",
 }
 
-// fewestSamples is how many finished jobs make a run time typical.
-const fewestSamples = 3
+// stepsPerFinishedJob is far more than an honest ad needs, where these attributes are literals.
+const stepsPerFinishedJob = 200
 
 func readFinished(history []*classad.Ad, now time.Time) []*Job {
-	// These attributes are literals in any honest ad.
-	spent := classad.NewMeter(-1)
 	jobs := make([]*Job, len(history))
 	for i, ad := range history {
-		jobs[i] = NewJob(new(ad.Metered(spent)), now)
+		jobs[i] = NewJob(new(ad.Metered(classad.NewMeter(stepsPerFinishedJob))), now)
 	}
 	return jobs
 }
 
-// typicalRunTimes returns the median run time of each batch.
-func typicalRunTimes(finished []*Job, now time.Time) map[batch]time.Duration {
-	samples := map[batch][]time.Duration{}
-	for _, j := range finished {
-		end := viewOf(j.Ad, now).moment(attrCompletion)
-		if j.Status == Completed && !j.Started.IsZero() && end.After(j.Started) {
-			samples[j.batch(now)] = append(samples[j.batch(now)], end.Sub(j.Started))
-		}
-	}
-	typical := map[batch]time.Duration{}
-	for b, times := range samples {
-		if len(times) >= fewestSamples {
-			slices.Sort(times)
-			typical[b] = times[len(times)/2]
-		}
-	}
-	return typical
-}
+// Finished returns the jobs of the schedds' histories.
+func (s *State) Finished() []*Job { return s.finished() }
 
-// ExpectedEnd returns when a running job's declared run time, or else its typical one, is over.
-// It is zero if there is neither.
-func (s *State) ExpectedEnd(j *Job, declared *classad.Expr) time.Time {
-	if j.StandIn || j.Started.IsZero() {
-		return time.Time{}
+// FinishedRun says how long a job from a history took. A job that was removed tells nothing, unless it had used all
+// the time that it declared: many sites end such jobs in that way.
+func (j *Job) FinishedRun(declared *classad.Expr, now time.Time) (run FinishedRun, tells bool) {
+	v := viewOf(j.Ad, now)
+	ended := v.moment(attrCompletion, attrEnteredStatus)
+	if j.Started.IsZero() || !ended.After(j.Started) {
+		return run, false
 	}
-	expected := Seconds(j.Eval(declared, s.Now))
-	if expected == 0 && len(s.Ads.History) > 0 {
-		expected = s.typical()[j.batch(s.Now)]
+	took := ended.Sub(j.Started)
+	run = FinishedRun{JobKind: j.Kind(declared, now), Seconds: int64(took / time.Second), Ended: ended.Unix()}
+	if j.Status != Removed {
+		return run, j.Status == Completed
 	}
-	if expected == 0 {
-		return time.Time{}
-	}
-	return j.Started.Add(expected)
-}
-
-// EndsWithin reports whether a job should be over within horizon.
-// An estimate that it has outlived by more is taken to be wrong.
-func (s *State) EndsWithin(j *Job, declared *classad.Expr, horizon time.Duration) bool {
-	if horizon == 0 {
-		return false
-	}
-	end := s.ExpectedEnd(j, declared)
-	return !end.IsZero() && end.Sub(s.Now).Abs() <= horizon
+	// It may have been idle again for a while before it was removed.
+	run.Seconds = int64(min(took, cmp.Or(Seconds(v.Attr(attrWallClock)), took)) / time.Second)
+	return run, run.DeclaredSeconds > 0 && run.Seconds >= run.DeclaredSeconds
 }

@@ -30,7 +30,6 @@ type State struct {
 	jobs     map[string]*Job
 	meters   *meters
 	finished func() []*Job
-	typical  func() map[batch]time.Duration
 }
 
 // Node is one host.
@@ -53,17 +52,34 @@ func NewState(ads *Ads) *State {
 func (s *State) read(costly []string) {
 	*s = State{Ads: s.Ads, Now: s.Now, meters: newMeters(s.Ads, costly)}
 	s.finished = sync.OnceValue(func() []*Job { return readFinished(s.Ads.History, s.Now) })
-	s.typical = sync.OnceValue(func() map[batch]time.Duration { return typicalRunTimes(s.finished(), s.Now) })
-	var both sync.WaitGroup
-	both.Go(s.readSlots)
+
+	slotsRead := InBackground(s, func() bool {
+		s.readSlots()
+		return true
+	})
 	s.readJobs()
-	both.Wait()
+	slotsRead()
 	s.join()
+}
+
+// worthACore is for how many ads it pays to hand work to another core.
+const worthACore = 4096
+
+// InBackground starts work on a pool, and returns a function that waits for its result. On a small pool it does the
+// work at once.
+func InBackground[T any](s *State, work func() T) func() T {
+	result := sync.OnceValue(work)
+	if len(s.Ads.Slots)+len(s.Ads.Jobs) < worthACore {
+		result()
+	} else {
+		go result()
+	}
+	return result
 }
 
 // InParallel calls work on the parts of a range, one for each core, if the range is long enough for that to pay.
 func InParallel(count int, work func(from, to int)) {
-	parts := min(runtime.GOMAXPROCS(0), 1+count/4096)
+	parts := min(runtime.GOMAXPROCS(0), 1+count/worthACore)
 	var all sync.WaitGroup
 	for part := 1; part < parts; part++ {
 		all.Go(func() { work(count*part/parts, count*(part+1)/parts) })
@@ -93,6 +109,26 @@ func (s *State) Find(id string) (*Job, error) {
 		return s.jobs[found[0]], nil
 	}
 	return nil, fmt.Errorf("%w %s; give one of %q", ErrAmbiguous, id, found)
+}
+
+// FindNode returns the one node that a person's name means. The domain may be left out.
+func (s *State) FindNode(name string) (*Node, error) {
+	var found []*Node
+	for _, node := range s.Nodes {
+		if strings.EqualFold(node.Name, name) {
+			return node, nil
+		}
+		if host, _, _ := strings.Cut(node.Name, "."); strings.EqualFold(host, name) {
+			found = append(found, node)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil, fmt.Errorf("there is no node %.100q; `condor_status -af Machine` lists them", name)
+	case 1:
+		return found[0], nil
+	}
+	return nil, fmt.Errorf("%q could be %s or %s; give its whole name", name, found[0].Name, found[1].Name)
 }
 
 // ErrAmbiguous is in Find's error when an id needs its schedd.

@@ -127,6 +127,9 @@ func (v *Vacancy) Reserve(size Resources) {
 	v.setFree(v.free.Minus(size))
 }
 
+// Ad returns the slot's ad as it would then be.
+func (v *Vacancy) Ad() *classad.Ad { return v.ad }
+
 // Free returns what is left.
 func (v *Vacancy) Free() Resources { return v.free }
 

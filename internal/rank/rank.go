@@ -2,11 +2,13 @@
 package rank
 
 import (
+	"slices"
 	"strings"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
 )
 
 // The negotiator's knobs.
@@ -59,7 +61,7 @@ func (f Formula) String() string {
 // So pack is a number in mixed radix: 3 states, 2 GPU cases, 1025 core counts and 4097 buckets of 2 GiB before the
 // job's own rank, and the 2048 MiB of a bucket and 16384 speeds after it.
 var (
-	packCoarse = sum(
+	packFirst = []Term{
 		// As by default, a machine's own RANK comes first. Where that is 0 the rest stays exact.
 		term("machine", `67108864 * (MY.Rank ?: 0)`),
 		term("unclaimed", `8398850 * ifThenElse(MY.RemoteOwner =!= undefined, -1, ifThenElse(MY.Offline =?= true, 0, 1))`),
@@ -68,14 +70,14 @@ var (
 			`4199425 * ifThenElse((MY.TotalGPUs ?: MY.TotalSlotGPUs ?: MY.GPUs ?: 0) > 0 && (TARGET.RequestGPUs ?: 0) <= 0, `+
 				`0, 1)`,
 		),
+	}
+	packCoarse = sum(slices.Concat(packFirst, []Term{
 		term("cores", `-4097 * min({int(MY.Cpus), 1024})`),
 		term("memory", `-min({int(MY.Memory) / 2048, 4096})`),
-	)
+	})...)
 	// HTCondor's Mips varies between equal machines, so it only stands in, roughly scaled, where bogomips are missing.
-	packFine = sum(
-		term("memoryRest", `16384 * (1023 - int(MY.Memory) % 2048)`),
-		term("speed", `min({int(MY.cpuinfo_bogomips ?: (MY.Mips / 8) ?: 0), 16383})`),
-	)
+	speed    = term("speed", `min({int(MY.cpuinfo_bogomips ?: (MY.Mips / 8) ?: 0), 16383})`)
+	packFine = sum(term("memoryRest", `16384 * (1023 - int(MY.Memory) % 2048)`), speed)
 	// The formula that the Atlas cluster published in 2015.
 	atlas = sum(
 		term("unclaimed", `1.0e10 * ifThenElse(isUndefined(RemoteOwner), 1.0, 0.0)`),
@@ -96,6 +98,9 @@ var Stock = Ranks{
 type Ranks struct {
 	Pre, Post Formula
 	Notes     []string // what is kept and what is replaced
+	// ByEnd is true if they depend on when jobs should end, and PerGPU is what they keep beside each GPU.
+	ByEnd  bool
+	PerGPU pool.Resources
 }
 
 // For returns the ranks that a policy leads to at a site.
@@ -103,12 +108,16 @@ func For(choice policy.Rank, site Site) Ranks {
 	if choice.Name == policy.RankNone {
 		return untouched(site, "BALANCER_RANK is none, so the negotiator's ranks are left as they are.")
 	}
-	if choice.Name == policy.RankPack && !choice.ReplaceSite && site.Pre != nil && site.Post != nil {
+	pack := choice.Packs()
+	if pack && !choice.ReplaceSite && site.Pre != nil && site.Post != nil {
 		return untouched(site, "The site's two ranks are kept, which leaves packing no say. "+
 			"BALANCER_RANK_REPLACES_SITE changes that.")
 	}
-	r := Ranks{Pre: packCoarse, Post: packFine}
-	pack := choice.Name == policy.RankPack
+	r := Ranks{ByEnd: pack && choice.ByEnd}
+	r.Pre, r.Post = packing(choice)
+	if choice.Name == policy.RankGPU {
+		r.PerGPU = choice.PerGPU
+	}
 	if choice.Name == policy.RankAtlas {
 		r.Pre = atlas
 		r.Post = stockPost
@@ -120,8 +129,8 @@ func For(choice policy.Rank, site Site) Ranks {
 	keeps := !pack || !choice.ReplaceSite
 	switch {
 	case pack && keeps && site.Pre != nil:
+		r.Post = r.Pre
 		r.Pre = kept("site", site.Pre)
-		r.Post = packCoarse
 		r.Notes = append(
 			r.Notes,
 			"The site's "+PreKnob+" is kept, so packing only breaks its ties. BALANCER_RANK_REPLACES_SITE changes that.",

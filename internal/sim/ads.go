@@ -11,56 +11,31 @@ import (
 
 var (
 	slotLayout = classad.Template(
-		"Name",
-		"PartitionableSlot",
-		"DynamicSlot",
-		"State",
-		"Activity",
-		"Cpus",
-		"Memory",
-		"Disk",
-		"GPUs",
-		"GlobalJobId",
-		"RemoteOwner",
-		"JobStart",
-		steer.GuardAttr,
-		steer.GuardByAttr,
+		"Name", "PartitionableSlot", "DynamicSlot", "State", "Activity",
+		"Cpus", "Memory", "Disk", "GPUs",
+		"GlobalJobId", "RemoteOwner", "JobStart",
+		steer.GuardAttr, steer.GuardByAttr, steer.ClearingAttr, "Child"+steer.EndAttr,
 	)
 	jobLayout = classad.Template(
-		"MyType",
-		"GlobalJobId",
-		"ClusterId",
-		"ProcId",
-		"JobStatus",
-		"QDate",
-		"EnteredCurrentStatus",
-		"RemoteHost",
-		"NumShadowStarts",
-		"JobCurrentStartDate",
-		"ShadowBday",
-		"ServerTime",
-		"Requirements",
-		steer.MoveAttr,
-		steer.TargetAttr,
-		steer.UntilAttr,
-		steer.WaitAttr,
-		steer.AdmittedAttr,
-		steer.ReasonAttr,
+		"MyType", "GlobalJobId", "ClusterId", "ProcId", "JobStatus", "QDate", "EnteredCurrentStatus",
+		"RemoteHost", "NumShadowStarts", "JobCurrentStartDate", "ShadowBday", "ServerTime",
+		"Owner", "RequestCpus", "Requirements", steer.RunTimeAttr,
+		steer.MoveAttr, steer.TargetAttr, steer.UntilAttr,
+		steer.WaitAttr, steer.AdmittedAttr, steer.ReasonAttr,
 	)
-	historyLayout = classad.Template(
-		"GlobalJobId",
-		"ClusterId",
-		"Owner",
-		"JobStatus",
-		"JobCurrentStartDate",
-		"CompletionDate",
-	)
+	transformLayout = classad.Template("Requirements", steer.RunTimeAttr)
+	historyLayout   = classad.Template("JobStatus", "CompletionDate", "JobCurrentStartDate", "LastRemoteHost", "ExitCode")
+	accountLayout   = classad.Template("Name", "Priority")
 
 	undefined, yes, no = classad.Literal(classad.Value{}), classad.All(), classad.Any()
 	words              = map[string]*classad.Expr{}
 	smallNumbers       [1025]*classad.Expr
 
-	startAttr, requirementsAttr = classad.NameOf("Start"), classad.NameOf("Requirements")
+	startAttr        = classad.NameOf("Start")
+	requirementsAttr = classad.NameOf("Requirements")
+	ownerAttr        = classad.NameOf("Owner")
+	requestCpusAttr  = classad.NameOf("RequestCpus")
+	runTimeAttr      = classad.NameOf(steer.RunTimeAttr)
 )
 
 // Shared constants save most of the allocation of an ad.
@@ -85,6 +60,13 @@ func word(text string) *classad.Expr {
 		return e
 	}
 	return classad.Literal(classad.StringValue(text))
+}
+
+func truth(value bool) *classad.Expr {
+	if value {
+		return yes
+	}
+	return no
 }
 
 type addition struct {
@@ -118,25 +100,14 @@ func (p *Pool) slotBase(n *node) *classad.Ad {
 	return classad.NewAd(all...)
 }
 
-func rootAd(n *node, free pool.Resources, guard *classad.Expr) *classad.Ad {
+// rootAd is a node's ad with so much free. ends lists when its jobs' declared times are over, and may be nil.
+func rootAd(n *node, free pool.Resources, guard, ends *classad.Expr) *classad.Ad {
 	return slotLayout.Like(
-		word(n.slot.Name),
-		classad.Literal(classad.BoolValue(!n.Static)),
-		no,
-		word("Unclaimed"),
-		word("Idle"),
-		integer(free.Cpus),
-		integer(free.Memory),
-		integer(free.Disk),
-		integer(free.GPUs),
-		undefined,
-		undefined,
-		undefined,
-		cmp.Or(guard, yes),
-		cmp.Or(n.guardBy, undefined),
-	).Over(
-		n.base,
-	)
+		word(n.slot.Name), truth(!n.Static), no, word("Unclaimed"), word("Idle"),
+		integer(free.Cpus), integer(free.Memory), integer(free.Disk), integer(free.GPUs),
+		undefined, undefined, undefined,
+		cmp.Or(guard, yes), cmp.Or(n.guardBy, undefined), cmp.Or(n.clearing, undefined), cmp.Or(ends, undefined),
+	).Over(n.base)
 }
 
 func (p *Pool) slotAd(n *node) *classad.Ad {
@@ -144,9 +115,23 @@ func (p *Pool) slotAd(n *node) *classad.Ad {
 		return p.claimAd(n.claims[0])
 	}
 	if n.ad == nil {
-		n.ad = rootAd(n, n.free, n.guard)
+		n.ad = rootAd(n, n.free, n.guard, p.childEnds(n))
 	}
 	return n.ad
+}
+
+// childEnds is the list that a startd with our config makes.
+func (p *Pool) childEnds(n *node) *classad.Expr {
+	if !p.setup.Ranks.ByEnd {
+		return nil
+	}
+	ends := make([]*classad.Expr, 0, len(n.claims))
+	for _, c := range n.claims {
+		if c.job != nil {
+			ends = append(ends, integer(c.job.started+c.job.queue.declared))
+		}
+	}
+	return classad.ListOf(ends...)
 }
 
 func (p *Pool) claimAd(c *claim) *classad.Ad {
@@ -169,19 +154,26 @@ func (p *Pool) claimAd(c *claim) *classad.Ad {
 		}
 	}
 	n := c.node
-	c.ad = slotLayout.Like(word(c.name), no, classad.Literal(classad.BoolValue(!n.Static)), word(state), word(activity),
+	c.ad = slotLayout.Like(
+		word(c.name), no, truth(!n.Static), word(state), word(activity),
 		integer(c.size.Cpus), integer(c.size.Memory), integer(c.size.Disk), integer(c.size.GPUs),
-		id, owner, started, cmp.Or(n.guard, yes), cmp.Or(n.guardBy, undefined)).Over(n.base)
+		id, owner, started,
+		cmp.Or(n.guard, yes), cmp.Or(n.guardBy, undefined), undefined, undefined,
+	).Over(n.base)
 	return c.ad
 }
 
-// transformed returns a class's Requirements as the schedd's transform leaves them.
-func (p *Pool) transformed(class *workload.Class) *classad.Expr {
+// transformed returns what the schedd's transform sets in a class's jobs.
+func (p *Pool) transformed(class *workload.Class) *classad.Ad {
 	own := cmp.Or(class.Ad.Lookup(requirementsAttr), yes)
 	if class.Plain && p.nodesArePlain() {
 		own = yes
 	}
-	return p.with(own, steer.JobClause)
+	var runTime *classad.Expr
+	if policy := p.setup.Policy; policy != nil && policy.Clears() {
+		runTime = classad.Literal(classad.Context{My: class.Ad, Now: p.Now()}.Eval(steer.NotedRunTime(policy.RunTime)))
+	}
+	return transformLayout.Like(p.with(own, steer.JobClause), runTime)
 }
 
 func (p *Pool) nodesArePlain() bool { return len(p.scenario.Nodes) > 0 && p.scenario.Nodes[0].Plain }
@@ -198,41 +190,42 @@ func (p *Pool) jobAd(j *job) *classad.Ad {
 		host = word(j.claim.name)
 		started = integer(j.started)
 	}
+	submitted := p.scenario.Start.Unix() + seconds(j.Submit)
+	own := j.base()
+	transformed := j.queue.transformed
 	j.ad = jobLayout.Like(
-		word("Job"),
-		word(j.name()),
-		integer(j.Cluster),
-		integer(j.proc),
-		integer(j.status),
-		integer(
-			p.scenario.Start.Unix()+seconds(j.Submit),
-		),
+		word("Job"), word(j.name()), integer(j.Cluster), integer(j.proc), integer(j.status), integer(submitted),
 		integer(j.entered),
-		host,
-		integer(j.starts),
-		started,
-		started,
-		undefined,
-		j.queue.requirements,
-		word(j.steering.Token),
-		word(j.steering.Target),
-		integer(max(j.steering.Until.Unix(), 0)),
-		integer(
-			max(j.verdict.Until.Unix(), 0),
-		),
-		integer(max(j.verdict.Admitted.Unix(), 0)),
-		word(j.verdict.Reason),
-	).Over(j.base())
+		host, integer(j.starts), started, started, undefined,
+		own.Lookup(ownerAttr), own.Lookup(requestCpusAttr), transformed.Lookup(requirementsAttr),
+		transformed.Lookup(runTimeAttr),
+		word(j.steering.Token), word(j.steering.Target), integer(max(j.steering.Until.Unix(), 0)),
+		integer(max(j.verdict.Until.Unix(), 0)), integer(max(j.verdict.Admitted.Unix(), 0)), word(j.verdict.Reason),
+	).Over(own)
 	return j.ad
 }
 
+// historyAd is for a job that has just left its slot.
 func (p *Pool) historyAd(j *job) *classad.Ad {
-	return historyLayout.Like(
-		word(j.name()),
-		integer(j.Cluster),
-		word(j.Class.Owner),
+	exitCode := 0
+	if j.failed {
+		exitCode = 1
+	}
+	last := historyLayout.Like(
 		integer(pool.Completed),
-		integer(j.started),
 		integer(p.now),
+		integer(j.started),
+		word(j.lastSlot),
+		integer(exitCode),
 	)
+	return last.Over(p.jobAd(j))
+}
+
+// accountAds have the priorities under HTCondor's default factor.
+func (p *Pool) accountAds() (ads []*classad.Ad) {
+	for name, s := range p.submitters {
+		p.account(s)
+		ads = append(ads, accountLayout.Like(word(name+"@sim"), integer(1000*s.priority)))
+	}
+	return ads
 }

@@ -3,14 +3,15 @@ package sim
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/policy"
-	"condor-balancer/internal/pool"
 	"condor-balancer/internal/rank"
 	"condor-balancer/internal/sim/workload"
 	"condor-balancer/internal/view/status"
@@ -23,18 +24,28 @@ const (
 	StockDefrag = "defrag"
 	TunedDefrag = "defrag-tuned"
 	Atlas       = "atlas"
+	Site        = "site"
+	Easy        = "easy"
+	OneNode     = "one-node"
 )
 
 // Peers lists them.
-var Peers = []string{Stock, DepthFirst, StockDefrag, TunedDefrag, Atlas}
+var Peers = []string{Stock, DepthFirst, StockDefrag, TunedDefrag, Atlas, Site, Easy, OneNode}
 
-// Peer returns a built-in contender. TunedDefrag gets its settings from a comparison.
+// Peer returns a built-in contender. TunedDefrag gets its settings from a comparison, and Site from OfSite.
 func Peer(name string) Contender {
 	c := Contender{Name: name, Setup: Setup{Ranks: rank.Stock, DepthFirst: name == DepthFirst}}
 	switch name {
 	case StockDefrag:
 		// Its default rate is 0, at which it does nothing. All else is at its default.
 		c.Setup.Defrag = &Defrag{PerHour: 1}
+		c.Detail = c.Setup.Defrag.String()
+	case Easy:
+		c.Setup.Yardstick = name
+		c.Detail = "a yardstick: EASY backfill in the order of submission, with every run time known"
+	case OneNode:
+		c.Setup.Yardstick = name
+		c.Detail = "a yardstick: the whole pool as one node, so that no room is ever scattered"
 	case Atlas:
 		c.Setup.Ranks = rank.For(policy.Rank{Name: policy.RankAtlas}, rank.Site{})
 	}
@@ -57,11 +68,15 @@ func candidates(nodes int) (all []Defrag) {
 	for _, share := range []float64{0.01, 0.02, 0.04, 0.08, 0.16, 0.32} {
 		rate := max(math.Round(share*float64(nodes)*10)/10, 0.1)
 		all = append(all, Defrag{PerHour: rate})
-		for _, whole := range []pool.Cores{0, 8, 16} {
-			all = append(all, Defrag{PerHour: rate, Concurrent: max(nodes/2, 1), Whole: whole, Retire: true})
+		for _, whole := range []*classad.Expr{nil, wholeAt(8), wholeAt(16)} {
+			all = append(all, Defrag{PerHour: rate, Concurrent: max(nodes/2, 1), Whole: whole, Retirement: forever})
 		}
 	}
 	return all
+}
+
+func wholeAt(cores int) *classad.Expr {
+	return classad.MustParse(fmt.Sprintf("Cpus >= min({%d, TotalSlotCpus})", cores))
 }
 
 func (c *Comparison) expand(nodes int) (all []Contender) {
@@ -73,6 +88,7 @@ func (c *Comparison) expand(nodes int) (all []Contender) {
 		for _, d := range candidates(nodes) {
 			contender.Setup.Defrag = &d
 			contender.Setup.DepthFirst = true
+			contender.Detail = d.String() + ", depth-first"
 			all = append(all, contender)
 		}
 	}
@@ -95,7 +111,7 @@ func (c *Comparison) Run(ctx context.Context) ([]status.Result, error) {
 					results,
 					status.Result{
 						Name:     contender.Name,
-						Detail:   detailOf(contender.Setup),
+						Detail:   contender.Detail,
 						Outcomes: make([]status.Outcome, len(c.Seeds)),
 					},
 				)
@@ -116,16 +132,6 @@ func (c *Comparison) Run(ctx context.Context) ([]status.Result, error) {
 		return nil, err
 	}
 	return c.keepBestDefrag(results), nil
-}
-
-func detailOf(s Setup) string {
-	switch {
-	case s.Defrag == nil:
-		return ""
-	case s.DepthFirst:
-		return s.Defrag.String() + ", depth-first"
-	}
-	return s.Defrag.String()
 }
 
 // WideWait and Waste are what condor_defrag is tuned for.

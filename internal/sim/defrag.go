@@ -4,78 +4,127 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
 )
 
 // Defrag is the config of condor_defrag.
 type Defrag struct {
-	PerHour    float64 `json:"perHour"`    // DEFRAG_DRAINING_MACHINES_PER_HOUR
-	Concurrent int     `json:"concurrent"` // DEFRAG_MAX_CONCURRENT_DRAINING; 0 is no limit
-	// Whole is how many free cores make a machine whole, and end its drain. 0 is all of them.
-	Whole pool.Cores `json:"whole"`
-	// Retire stands for a MaxJobRetirementTime that lets every job finish. The default evicts them all at once.
-	Retire bool `json:"retire"`
+	PerHour    float64       // DEFRAG_DRAINING_MACHINES_PER_HOUR
+	Concurrent int           // DEFRAG_MAX_CONCURRENT_DRAINING; 0 is no limit
+	MaxWhole   int           // DEFRAG_MAX_WHOLE_MACHINES; 0 is no limit
+	Interval   time.Duration // DEFRAG_INTERVAL; 0 is the default
+	// These are over a slot, and nil for the default. Cancel ends a drain, and by default is Whole.
+	Whole, Cancel, Requirements, Rank *classad.Expr
+	// Retirement is how long a job may run before a drain evicts it. If it is nil, the slot's ad tells.
+	Retirement *classad.Expr
 }
 
-func (d Defrag) String() string {
+// forever is a MaxJobRetirementTime that lets every job finish.
+var forever = classad.MustParse("2000000000")
+
+func (d *Defrag) String() string {
 	text := fmt.Sprintf("machines an hour: %g", d.PerHour)
 	if d.Concurrent > 0 {
 		text += fmt.Sprintf(", %d at once", d.Concurrent)
 	}
-	if d.Whole > 0 {
-		text += fmt.Sprintf(", whole at %g cores", d.Whole)
+	if d.Whole != nil {
+		text += ", whole when " + d.Whole.String()
 	}
-	if d.Retire {
+	if d.Retirement == forever {
 		return text + ", jobs finish"
 	}
-	return text + ", jobs are evicted"
+	return text + ", jobs are evicted once their retirement time is over"
 }
 
-const defragInterval = 600
+const defragInterval = 10 * time.Minute
+
+var (
+	isEmpty       = classad.MustParse("Cpus == TotalSlotCpus")
+	leastBadput   = classad.MustParse("-ExpectedMachineGracefulDrainingBadput")
+	ownRetirement = classad.MustParse("MY.MaxJobRetirementTime")
+	badputLayout  = classad.Template("ExpectedMachineGracefulDrainingBadput", "ExpectedMachineQuickDrainingBadput")
+)
 
 type defragState struct {
 	polled moment
 	credit float64
 }
 
-// pollDefrag drains the machines that would lose least, without a look at the queue.
+// pollDefrag drains the machines that rank highest, without a look at the queue.
 func (p *Pool) pollDefrag() {
 	d := p.setup.Defrag
-	if d == nil || p.now-p.defrag.polled < defragInterval {
+	if d == nil {
+		return
+	}
+	interval := cmp.Or(d.Interval, defragInterval)
+	if p.now-p.defrag.polled < seconds(interval) {
 		return
 	}
 	p.defrag.polled = p.now
-	p.defrag.credit += d.PerHour * defragInterval / 3600
-	type candidate struct {
-		*node
-		badput float64
-	}
-	var candidates []candidate
-	draining := 0
-	for _, n := range p.nodes {
-		whole := n.free.Cpus >= min(cmp.Or(d.Whole, n.Size.Cpus), n.Size.Cpus)
-		n.draining = n.draining && !whole
-		if n.draining {
-			draining++
-		} else if !whole && !n.Static {
-			c := candidate{node: n}
-			for _, claim := range n.claims {
-				c.badput += float64(claim.size.Cpus) * float64(p.now-claim.job.started)
-			}
-			candidates = append(candidates, c)
-		}
-	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.badput, b.badput) })
-	count := min(int(p.defrag.credit), len(candidates))
-	p.defrag.credit -= float64(int(p.defrag.credit))
+	p.defrag.credit += d.PerHour * interval.Hours()
+	count := int(p.defrag.credit)
+	p.defrag.credit -= float64(count)
+
+	candidates, draining, whole := p.surveyDefrag(d)
 	if d.Concurrent > 0 {
 		count = min(count, max(d.Concurrent-draining, 0))
 	}
-	for _, c := range candidates[:count] {
-		c.draining = true
-		for i := 0; !d.Retire && i < len(c.claims); i++ {
-			p.vacate(c.claims[i].job)
+	if d.MaxWhole > 0 && whole >= d.MaxWhole {
+		return
+	}
+	for _, c := range candidates[:min(count, len(candidates))] {
+		p.drain(c.node, cmp.Or(d.Retirement, ownRetirement))
+	}
+}
+
+type drainable struct {
+	*node
+	rank float64
+}
+
+// surveyDefrag cancels the drains that have done enough, and returns the nodes that could be next, the best first.
+func (p *Pool) surveyDefrag(d *Defrag) (candidates []drainable, draining, whole int) {
+	for _, n := range p.nodes {
+		if n.Static {
+			continue
+		}
+		badput := 0.0
+		for _, c := range n.claims {
+			badput += float64(c.size.Cpus) * float64(p.now-c.job.started)
+		}
+		slot := classad.Context{My: badputLayout.Like(integer(badput), integer(badput)).Over(p.slotAd(n)), Now: p.Now()}
+		isWhole := slot.Eval(cmp.Or(d.Whole, isEmpty)).IsTrue()
+		n.draining = n.draining && !slot.Eval(cmp.Or(d.Cancel, d.Whole, isEmpty)).IsTrue()
+		switch {
+		case n.draining:
+			draining++
+		case isWhole:
+			whole++
+		case len(n.claims) > 0 && slot.Eval(cmp.Or(d.Requirements, yes)).IsTrue():
+			rank, _ := slot.Eval(cmp.Or(d.Rank, leastBadput)).Float()
+			candidates = append(candidates, drainable{n, rank})
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b drainable) int { return cmp.Compare(b.rank, a.rank) })
+	return candidates, draining, whole
+}
+
+// drain lets every job run until the last of them has had its retirement time, as a graceful drain does.
+func (p *Pool) drain(n *node, retirement *classad.Expr) {
+	n.draining = true
+	over := p.now
+	for _, c := range n.claims {
+		promised := classad.Context{My: p.claimAd(c), Target: p.jobAd(c.job), Now: p.Now()}.Eval(retirement)
+		over = max(over, c.job.started+seconds(pool.Seconds(promised)))
+	}
+	for _, c := range n.claims {
+		if over == p.now {
+			p.vacate(c.job)
+		} else if over < c.job.end() {
+			p.events.push(event{at: over, kind: retired, job: c.job, run: c.job.starts})
 		}
 	}
 }

@@ -3,6 +3,7 @@ package sim
 // At one moment, jobs end before the negotiator runs.
 const (
 	completion = iota
+	retired
 	departure
 	negotiation
 )

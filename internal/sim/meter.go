@@ -8,25 +8,18 @@ import (
 	"condor-balancer/internal/view/status"
 )
 
-func widthOf(request pool.Resources) int {
-	switch {
-	case request.Cpus >= 16:
-		return 2
-	case request.Cpus >= 4:
-		return 1
-	}
-	return 0
-}
+func widthOf(request pool.Resources) int { return status.WidthOf(request.Cpus) }
 
 // meter adds up what happens. Its sums are in seconds.
 type meter struct {
-	running             pool.Cores
-	finished, evictions int
+	running                     pool.Cores
+	finished, failed, evictions int
 
 	ran, lost, heldIdle, emptyNodes, strandedGPUs float64
 
-	waits [len(status.Widths)][]int64
-	held  map[string]pool.Cores // by slot, as the balancer last reserved
+	waits   [len(status.Widths)][]int64
+	held    map[string]pool.Cores // by slot, as the balancer last reserved
+	heldFor map[string]bool       // the wide jobs of those reservations
 	// The last sample.
 	empty int
 }
@@ -62,7 +55,9 @@ func (p *Pool) sample() {
 
 func (m *meter) hold(reservations []action.Reservation) {
 	m.held = map[string]pool.Cores{}
+	m.heldFor = map[string]bool{}
 	for i := range reservations {
+		m.heldFor[reservations[i].Job] = true
 		m.held[reservations[i].Slot.Name] = reservations[i].Unused.Cpus
 	}
 }
@@ -97,10 +92,7 @@ func (p *Pool) outcome() status.Outcome {
 	o := status.Outcome{}
 	runnable := map[*queue]bool{}
 	for _, q := range p.queues {
-		runnable[q] = slices.ContainsFunc(
-			p.nodes,
-			func(n *node) bool { return n.Size.Covers(q.class.Request) && p.suits(q, n) },
-		)
+		runnable[q] = p.runnable(q)
 	}
 	for _, j := range p.jobs {
 		if j.starts == 0 && runnable[j.queue] {
@@ -110,6 +102,7 @@ func (p *Pool) outcome() status.Outcome {
 		}
 	}
 	o.Finished = m.finished
+	o.Failed = m.failed
 	o.Evictions = m.evictions
 	o.Use = max(m.ran-m.lost, 0) / length / float64(max(p.scenario.Total().Cpus, 1))
 	o.EmptyNodes = m.emptyNodes / length

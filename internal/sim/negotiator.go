@@ -9,7 +9,6 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/rank"
-	"condor-balancer/internal/sim/workload"
 )
 
 const (
@@ -17,11 +16,22 @@ const (
 	priorityHalfLife = 24 * time.Hour
 )
 
-// rankKeyOf numbers the classes that rank slots alike.
-func (p *Pool) rankKeyOf(class *workload.Class) int {
+// account brings a submitter's priority up to this cycle. It must come before any change to the submitter's cores.
+func (p *Pool) account(s *submitter) {
+	if cycles := p.cycle - s.accounted; cycles > 0 {
+		decay := math.Exp2(-float64(cycles) * p.setup.Cycle.Seconds() / priorityHalfLife.Seconds())
+		s.priority = max(decay*s.priority+(1-decay)*float64(s.cores), bestPriority)
+		s.accounted = p.cycle
+	}
+}
+
+var ownRank = classad.MustParse("TARGET.Rank")
+
+// rankKeyOf numbers the jobs that rank slots alike.
+func (p *Pool) rankKeyOf(job *classad.Ad) int {
 	key := ""
-	for _, e := range []*classad.Expr{p.setup.Ranks.Pre.Expr, p.setup.Ranks.Post.Expr, classad.MustParse("TARGET.Rank")} {
-		class.Ad.Follow(e.FromOtherSide(), func(r classad.Reference, own *classad.Expr) {
+	for _, e := range p.rankings {
+		job.Follow(e, func(r classad.Reference, own *classad.Expr) {
 			if own != nil {
 				key += r.Spelling + "=" + own.String() + ";"
 			}
@@ -33,15 +43,17 @@ func (p *Pool) rankKeyOf(class *workload.Class) int {
 	return p.rankKeys[key]
 }
 
-func (p *Pool) score(n *node, q *queue) *rank.Score {
-	for len(n.scores) <= q.rankKey {
-		n.scores = append(n.scores, scored{})
+// score is worked out again in each cycle if the rank depends on the time.
+func (p *Pool) score(n *node, q *queue) rank.Score {
+	if p.setup.Ranks.ByEnd {
+		return p.setup.Ranks.Score(p.slotAd(n), q.ad, p.Now())
 	}
-	s := &n.scores[q.rankKey]
-	if !s.valid {
-		*s = scored{p.setup.Ranks.Score(p.slotAd(n), q.class.Ad, p.Now()), true}
+	score, known := n.scores[q.rankKey]
+	if !known {
+		score = p.setup.Ranks.Score(p.slotAd(n), q.ad, p.Now())
+		n.scores[q.rankKey] = score
 	}
-	return &s.score
+	return score
 }
 
 // round is one negotiation cycle. It sees each node as it was at the start, and gives it out at most once.
@@ -49,10 +61,18 @@ type round struct {
 	*Pool
 	open    []*node
 	largest pool.Resources
-	ranked  map[int][]*node // by rank key
+	ranked  map[ranking][]rankedNode
 	matches []handout
-	skipped map[*queue]int
-	spent   map[*queue]bool
+}
+
+type ranking struct {
+	key     int
+	request pool.Resources
+}
+
+type rankedNode struct {
+	*node
+	score rank.Score
 }
 
 type handout struct {
@@ -69,19 +89,24 @@ func (p *Pool) negotiate() {
 		}
 		return over
 	})
-	decay := math.Pow(0.5, p.setup.Cycle.Seconds()/priorityHalfLife.Seconds())
-	var hungry []*submitter
-	for _, s := range p.active {
-		s.priority = max(decay*s.priority+(1-decay)*float64(s.cores), bestPriority)
-		if slices.ContainsFunc(s.queues, func(q *queue) bool { return len(q.jobs) > 0 }) {
-			hungry = append(hungry, s)
+	switch {
+	case len(p.hungry) == 0:
+	case p.setup.Yardstick == Easy:
+		p.backfillExactly()
+	case p.setup.Yardstick == OneNode:
+		// A round gives the one node to one submitter.
+		for started := true; started; {
+			started = p.matchRound()
 		}
+	default:
+		p.matchRound()
 	}
-	if len(hungry) == 0 {
-		return
-	}
-	slices.SortStableFunc(hungry, func(a, b *submitter) int { return cmp.Compare(a.priority, b.priority) })
-	r := &round{Pool: p, ranked: map[int][]*node{}, spent: map[*queue]bool{}, skipped: map[*queue]int{}}
+}
+
+// matchRound reports whether it started any job.
+func (p *Pool) matchRound() bool {
+	p.rounds++
+	r := &round{Pool: p}
 	var total, pie pool.Cores
 	for _, n := range p.nodes {
 		total += n.Size.Cpus
@@ -91,6 +116,20 @@ func (p *Pool) negotiate() {
 			pie += n.free.Cpus
 		}
 	}
+	if pie == 0 {
+		return false
+	}
+	hungry := slices.Clone(p.hungry)
+	for _, s := range hungry {
+		p.account(s)
+		for _, q := range s.queues {
+			q.skipped = 0
+			q.spent = false
+		}
+	}
+	slices.SortFunc(hungry, func(a, b *submitter) int {
+		return cmp.Or(cmp.Compare(a.priority, b.priority), a.number-b.number)
+	})
 	// A steered job is in an autocluster of its own, so no sibling's fate is its own.
 	for _, j := range p.moving {
 		if j.queued && p.steered(j) {
@@ -98,10 +137,12 @@ func (p *Pool) negotiate() {
 		}
 	}
 	r.share(hungry, total, pie)
+	started := len(r.matches) > 0
 	// Claims are made side by side, so each node gets one more job in turn.
 	for len(r.matches) > 0 {
 		r.matches = slices.DeleteFunc(r.matches, func(h handout) bool { return r.fill(h) == 0 })
 	}
+	return started
 }
 
 // share spins the pie.
@@ -131,7 +172,7 @@ func (r *round) serve(s *submitter, limit pool.Cores) (taken pool.Cores, more bo
 	for taken < limit {
 		var first *queue
 		for _, q := range s.queues {
-			if len(q.jobs) > r.skipped[q] && !r.spent[q] && (first == nil || q.jobs[0].number < first.jobs[0].number) {
+			if len(q.jobs) > q.skipped && !q.spent && (first == nil || q.jobs[0].number < first.jobs[0].number) {
 				first = q
 			}
 		}
@@ -140,17 +181,17 @@ func (r *round) serve(s *submitter, limit pool.Cores) (taken pool.Cores, more bo
 		}
 		j, n := r.match(first)
 		if n == nil {
-			r.spent[first] = true
+			first.spent = true
 			continue
 		}
 		// A partitionable slot counts as all that it has left.
-		n.handed = r.cycle
+		n.handed = r.rounds
 		taken += n.free.Cpus
 		r.start(j, r.carve(n, j), r.now)
 		r.matches = append(r.matches, handout{n, s})
 		// Depth-first only has the negotiator skip the jobs that it expects the schedd to put on what is left.
 		if share := first.class.Request.Rounded().ShareOf(n.free); r.setup.DepthFirst && n.free.Covers(first.class.Request) {
-			r.skipped[first] += int(1/share + 1e-9)
+			first.skipped += int(1/share + 1e-9)
 		}
 	}
 	return taken, true
@@ -160,17 +201,15 @@ func (r *round) match(q *queue) (*job, *node) {
 	if !r.largest.Covers(q.class.Request) {
 		return nil, nil
 	}
-	nodes, known := r.ranked[q.rankKey]
-	if !known {
-		nodes = slices.DeleteFunc(slices.Clone(r.open), func(n *node) bool { return n.handed == r.cycle })
-		slices.SortFunc(nodes, func(a, b *node) int { return cmp.Or(r.score(a, q).Compare(*r.score(b, q)), a.index-b.index) })
-		r.ranked[q.rankKey] = nodes
-	}
 	for _, j := range q.jobs {
-		for _, n := range nodes {
-			if n.handed != r.cycle && r.starts(j, n, nil) {
-				return j, n
+		takes := func(n *node) bool { return n.handed != r.rounds && r.starts(j, n, nil) }
+		// Ranking costs more than asking, and in a busy pool most jobs have one node to go to, or none.
+		if first := slices.IndexFunc(r.open, takes); first >= 0 {
+			if !slices.ContainsFunc(r.open[first+1:], takes) {
+				return j, r.open[first]
 			}
+			nodes := r.rank(q)
+			return j, nodes[slices.IndexFunc(nodes, func(n rankedNode) bool { return takes(n.node) })].node
 		}
 		if !r.steered(j) {
 			break
@@ -179,10 +218,30 @@ func (r *round) match(q *queue) (*job, *node) {
 	return nil, nil
 }
 
+// rank returns the nodes that have room for a queue's jobs, the best first.
+func (r *round) rank(q *queue) []rankedNode {
+	key := ranking{q.rankKey, q.class.Request}
+	nodes, known := r.ranked[key]
+	if known {
+		return nodes
+	}
+	for _, n := range r.open {
+		if n.handed != r.rounds && n.free.Covers(key.request) {
+			nodes = append(nodes, rankedNode{n, r.score(n, q)})
+		}
+	}
+	slices.SortFunc(nodes, func(a, b rankedNode) int { return cmp.Or(a.score.Compare(b.score), a.index-b.index) })
+	if r.ranked == nil {
+		r.ranked = map[ranking][]rankedNode{}
+	}
+	r.ranked[key] = nodes
+	return nodes
+}
+
 func (r *round) matchSteered(j *job) {
-	if i := slices.IndexFunc(r.open, func(n *node) bool { return n.handed != r.cycle && r.starts(j, n, nil) }); i >= 0 {
+	if i := slices.IndexFunc(r.open, func(n *node) bool { return n.handed != r.rounds && r.starts(j, n, nil) }); i >= 0 {
 		n := r.open[i]
-		n.handed = r.cycle
+		n.handed = r.rounds
 		r.matches = append(r.matches, handout{n, j.queue.submitter})
 		r.start(j, r.carve(n, j), r.now)
 	}
@@ -190,7 +249,7 @@ func (r *round) matchSteered(j *job) {
 
 // fill lets the schedd start one more job on what a node has left, with no say for the negotiator.
 func (r *round) fill(h handout) pool.Cores {
-	if h.node.free.Cpus == 0 || r.prevention.noLeftovers {
+	if h.node.free.Cpus == 0 || r.prevention.noLeftovers || r.setup.Yardstick == OneNode {
 		return 0
 	}
 	j := r.nextFor(h.to, h.node, nil)

@@ -3,6 +3,8 @@
 package sim
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/rank"
 	"condor-balancer/internal/sim/workload"
@@ -22,11 +25,15 @@ type Setup struct {
 	// Policy, if set, stands for the config that the balancer generates for it.
 	Policy *policy.Policy
 	Defrag *Defrag
+	// Yardstick is Easy or OneNode for a pool that is better than any real one, and otherwise empty.
+	Yardstick string
 	// Cycle and Worklife are NEGOTIATOR_INTERVAL and CLAIM_WORKLIFE. 0 is HTCondor's default.
 	Cycle, Worklife time.Duration
 	// Stamped puts the daemons' clocks in the ads, and dynamic slots in the collector, which makes reading the pool
 	// slower.
 	Stamped bool
+	// Accounts puts the submitters' priorities in the collector, which is slower too.
+	Accounts bool
 }
 
 // moment is a Unix time.
@@ -46,16 +53,12 @@ type node struct {
 
 	guard    *classad.Expr // nil while it is true
 	guardBy  *classad.Expr
+	clearing *classad.Expr
 	draining bool
-	handed   int // the last cycle in which the negotiator gave it out
+	handed   int // the last round in which the negotiator gave it out
 
-	ad     *classad.Ad // nil once it is out of date
-	scores []scored    // by rank key
-}
-
-type scored struct {
-	score rank.Score
-	valid bool
+	ad     *classad.Ad        // nil once it is out of date
+	scores map[int]rank.Score // by rank key
 }
 
 // claim is a dynamic slot, or a static one that is claimed.
@@ -79,7 +82,8 @@ type job struct {
 	entered, started  moment
 	saved             int64 // seconds of work that a restart keeps
 	starts, evictions int
-	leaving           bool
+	leaving, failed   bool
+	lastSlot          string
 
 	steering steer.Steering
 	verdict  steer.Verdict
@@ -88,8 +92,10 @@ type job struct {
 	ad       *classad.Ad
 }
 
-// Pool is the simulation. It is not safe for concurrent use, apart from the methods in tools.go.
+// Pool is the simulation. It is not safe for concurrent use.
 type Pool struct {
+	// OnStart, if set, is told of each job that starts.
+	OnStart func(id string)
 	tools
 	scenario *workload.Scenario
 	setup    Setup
@@ -104,18 +110,21 @@ type Pool struct {
 	next    int // the next task to submit
 	procs   map[int]int
 
-	submitters map[string]*submitter
-	active     []*submitter
-	queues     map[*workload.Class]*queue
-	rankKeys   map[string]int
-	cycle      int
-	prevention prevention
-	defrag     defragState
+	submitters    map[string]*submitter
+	hungry        []*submitter // those with jobs in matchmaking
+	queues        map[*workload.Class]*queue
+	rankKeys      map[string]int
+	rankings      []*classad.Expr // the ranks, as a job would write them
+	cycle, rounds int
+	prevention    prevention
+	defrag        defragState
 
 	additions map[addition]*classad.Expr
 	history   []*classad.Ad
+	unread    int // how many of those no daemon has read
 	claims    map[string]lease.Claim
 	meter     meter
+	stirred   bool // something has happened that bears on a reservation
 }
 
 // New builds a pool at the start of a scenario.
@@ -124,7 +133,10 @@ func New(scenario *workload.Scenario, setup Setup) *Pool {
 		setup.Cycle = time.Minute
 	}
 	if setup.Worklife == 0 {
-		setup.Worklife = 20 * time.Minute
+		setup.Worklife = defaultWorklife
+	}
+	if setup.Yardstick == OneNode {
+		scenario = scenario.OnOneNode()
 	}
 	p := &Pool{
 		scenario:   scenario,
@@ -139,14 +151,18 @@ func New(scenario *workload.Scenario, setup Setup) *Pool {
 		rankKeys:   map[string]int{},
 		claims:     map[string]lease.Claim{},
 	}
+	for _, e := range []*classad.Expr{setup.Ranks.Pre.Expr, setup.Ranks.Post.Expr, ownRank} {
+		p.rankings = append(p.rankings, e.FromOtherSide())
+	}
 	p.prevention.configure(p)
 	nodes := map[*workload.Node]*node{}
 	for i := range scenario.Nodes {
 		n := &node{
-			Node:  &scenario.Nodes[i],
-			index: i,
-			free:  scenario.Nodes[i].Size,
-			slot:  pool.NewSlot(scenario.Nodes[i].Ad, scenario.Start),
+			Node:   &scenario.Nodes[i],
+			index:  i,
+			scores: map[int]rank.Score{},
+			free:   scenario.Nodes[i].Size,
+			slot:   pool.NewSlot(scenario.Nodes[i].Ad, scenario.Start),
 		}
 		n.base, n.items = p.slotBase(n), p.prevention.itemsOf(n, scenario.Start)
 		name := strings.ToLower(n.slot.Startd.Name)
@@ -204,6 +220,10 @@ func (p *Pool) handle(e event) {
 		if j.claim != nil && j.starts == e.run {
 			p.finish(j)
 		}
+	case retired:
+		if j.claim != nil && j.starts == e.run && j.claim.node.draining {
+			p.vacate(j)
+		}
 	case departure:
 		if j.claim != nil && j.starts == e.run {
 			p.evict(j)
@@ -241,6 +261,30 @@ func (p *Pool) Queue() (views []JobView) {
 		}
 	}
 	return views
+}
+
+// WhyNothingRuns says why no job can run on any node. It does not apply if one can.
+func (p *Pool) WhyNothingRuns() reason.Reason {
+	var first reason.Reason
+	tried := map[*workload.Class]bool{}
+	for i := range p.scenario.Tasks {
+		task := &p.scenario.Tasks[i]
+		if tried[task.Class] {
+			continue
+		}
+		tried[task.Class] = true
+		if task.Node != nil || p.runnable(p.queueOf(task.Class)) {
+			return reason.None
+		}
+		n := p.nodes[0]
+		empty := pool.NewVacancy(pool.NewSlot(rootAd(n, n.Size, nil, nil), p.Now()), nil, p.Now())
+		first = cmp.Or(first, empty.Refusal(task.Class.Ad), reason.Of(reason.NoMatch))
+	}
+	return first
+}
+
+func (p *Pool) runnable(q *queue) bool {
+	return slices.ContainsFunc(p.nodes, func(n *node) bool { return n.Size.Covers(q.class.Request) && p.suits(q, n) })
 }
 
 // Guarded counts the nodes that have a guard, expired or not.

@@ -13,6 +13,7 @@ type prevention struct {
 	rules       []*policy.Rule
 	counts      map[pair]float64
 	noLeftovers bool
+	rollout     policy.Rollout
 }
 
 type pair struct {
@@ -30,6 +31,7 @@ func (v *prevention) configure(p *Pool) {
 	v.counts = map[pair]float64{}
 	for i := 0; p.setup.Policy != nil && i < len(p.setup.Policy.Rules); i++ {
 		rule := &p.setup.Policy.Rules[i]
+		v.rollout = p.setup.Policy.Rollout
 		way, _ := rule.Prevention()
 		if way != policy.PreventNone {
 			v.rules = append(v.rules, rule)
@@ -49,7 +51,7 @@ func nameOf(v classad.Value) string {
 func (v *prevention) itemsOf(n *node, now time.Time) (items []string) {
 	for _, rule := range v.rules {
 		item := nameOf(classad.Context{My: n.Ad, Now: now}.Eval(rule.Scope))
-		if !rule.Scores(item) {
+		if !rule.Scores(item) || !v.rollout.HasNode(n.Ad, now) {
 			item = ""
 		}
 		items = append(items, item)
@@ -61,6 +63,9 @@ func (v *prevention) groupsOf(j *job, now time.Time) (groups []group) {
 	for _, rule := range v.rules {
 		c := classad.Context{My: j.base(), Now: now}
 		g := group{nameOf(c.Eval(rule.Partition)), 1}
+		if !v.rollout.HasJob(j.base(), now) {
+			g.name = ""
+		}
 		if rule.Dimension != nil {
 			g.amount = pool.Amount(c.Eval(rule.Dimension))
 		}

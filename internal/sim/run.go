@@ -18,14 +18,21 @@ import (
 
 // Contender is one way to run a pool.
 type Contender struct {
-	Name     string
-	Setup    Setup
-	Settings *load.Settings // nil without the balancer
+	Name, Detail string
+	Setup        Setup
+	Settings     *load.Settings // nil without the balancer
 }
 
-// Balanced returns the contender that runs the balancer, with the HTCondor config that it generates.
+// Balanced returns the contender that runs the balancer, with the HTCondor config that it generates on top of the
+// site's.
 func Balanced(name string, settings *load.Settings) Contender {
-	return Contender{name, Setup{Ranks: settings.Ranks, DepthFirst: true, Policy: settings.Policy}, settings}
+	setup := siteSetup(settings.Site)
+	setup.Ranks = settings.Ranks
+	setup.Policy = settings.Policy
+	if ranks := &settings.Ranks; ranks.Pre.Generated || ranks.Post.Generated {
+		setup.DepthFirst = !ranks.Pre.Generated || !policy.Spreads(ranks.Pre.Expr)
+	}
+	return Contender{Name: name, Setup: setup, Settings: settings}
 }
 
 // Driver runs the real daemon against a simulated pool.
@@ -33,7 +40,10 @@ type Driver struct {
 	*Pool
 	Daemon  *daemon.Daemon // nil without the balancer
 	Journal *journal.Journal
-	due     time.Duration
+	// Hurried leaves out the cycles that have nothing new to go by, for a run at which nobody looks.
+	Hurried   bool
+	due       time.Duration
+	lastCycle moment
 }
 
 // NewDriver builds the pool and its daemon.
@@ -55,9 +65,13 @@ func (d *Driver) RunUntil(ctx context.Context, end time.Duration) (err error) {
 		switch {
 		case d.Daemon == nil:
 		case d.Uptime() >= d.due:
-			err = d.Daemon.Cycle(ctx)
+			if !d.Hurried || d.needsCycle() {
+				d.lastCycle = d.now
+				d.stirred = false
+				err = d.Daemon.Cycle(ctx)
+				d.meter.hold(d.Journal.Controls().Reservations)
+			}
 			d.due = d.Uptime() + d.Daemon.Settings().Policy.Service.Interval
-			d.meter.hold(d.Journal.Controls().Reservations)
 		default:
 			err = d.Daemon.Poll(ctx)
 		}
@@ -88,6 +102,7 @@ func Run(
 	progress func(share float64),
 ) (status.Outcome, error) {
 	d := NewDriver(scenario, c, hclog.NewNullLogger())
+	d.Hurried = true
 	var timeline []status.Point
 	broken := 0
 	for i := range time.Duration(timelinePoints) {
@@ -96,7 +111,7 @@ func Run(
 		}
 		point := d.point()
 		if len(yardstick.Rules) > 0 {
-			ads, _ := d.Read(ctx, nil, false) // a simulated pool always answers
+			ads, _ := d.Read(ctx, nil, nil) // a simulated pool always answers
 			point.Violations = brokenConstraints(yardstick, pool.NewState(ads))
 		}
 		timeline = append(timeline, point)

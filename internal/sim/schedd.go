@@ -13,20 +13,27 @@ import (
 )
 
 type submitter struct {
-	name     string
-	cores    pool.Cores // claimed
-	priority float64    // its use, decayed; lower is better
-	queues   []*queue
+	number    int
+	cores     pool.Cores // claimed
+	priority  float64    // its use, decayed; lower is better
+	accounted int        // the cycle that priority is of
+	queues    []*queue   // those that are not empty
 }
 
 // queue is the idle jobs of one class that are in matchmaking, in the order of their submission.
 type queue struct {
-	class        *workload.Class
-	submitter    *submitter
-	jobs         []*job
-	requirements *classad.Expr
-	rankKey      int
-	suits        map[*node]bool
+	class       *workload.Class
+	submitter   *submitter
+	jobs        []*job
+	transformed *classad.Ad // what the schedd's transform sets
+	ad          *classad.Ad // that, over the class's
+	declared    int64       // seconds
+	rankKey     int
+	suits       map[*node]bool
+
+	// In this round of the negotiator.
+	skipped int
+	spent   bool
 }
 
 func (p *Pool) queueOf(class *workload.Class) *queue {
@@ -36,18 +43,14 @@ func (p *Pool) queueOf(class *workload.Class) *queue {
 	name := cmp.Or(steer.Text(class.Ad, "AccountingGroup"), class.Owner)
 	s := p.submitters[name]
 	if s == nil {
-		s = &submitter{name: name, priority: bestPriority}
+		s = &submitter{number: len(p.submitters), priority: bestPriority, accounted: p.cycle}
 		p.submitters[name] = s
-		p.active = append(p.active, s)
 	}
-	q := &queue{
-		class:        class,
-		submitter:    s,
-		requirements: p.transformed(class),
-		rankKey:      p.rankKeyOf(class),
-		suits:        map[*node]bool{},
-	}
-	p.queues[class], s.queues = q, append(s.queues, q)
+	q := &queue{class: class, submitter: s, transformed: p.transformed(class), suits: map[*node]bool{}}
+	q.ad = q.transformed.Over(class.Ad)
+	q.declared, _ = classad.Context{My: q.transformed}.Attr(runTimeAttr).Int()
+	q.rankKey = p.rankKeyOf(q.ad)
+	p.queues[class] = q
 	return q
 }
 
@@ -101,6 +104,22 @@ func (p *Pool) requeue(j *job) {
 	default:
 		q.jobs = slices.Delete(q.jobs, i, i+1)
 	}
+	s := q.submitter
+	if wanted && len(q.jobs) == 1 {
+		s.queues = append(s.queues, q)
+		if len(s.queues) == 1 {
+			p.hungry = append(p.hungry, s)
+		}
+	} else if len(q.jobs) == 0 {
+		s.queues = without(s.queues, q)
+		if len(s.queues) == 0 {
+			p.hungry = without(p.hungry, s)
+		}
+	}
+}
+
+func without[T comparable](items []T, item T) []T {
+	return slices.DeleteFunc(items, func(other T) bool { return other == item })
 }
 
 func (p *Pool) carve(n *node, j *job) *claim {
@@ -113,6 +132,7 @@ func (p *Pool) carve(n *node, j *job) *claim {
 	}
 	n.claims = append(n.claims, c)
 	n.free = n.free.Minus(c.size)
+	p.account(j.queue.submitter)
 	j.queue.submitter.cores += c.size.Cpus
 	n.changed()
 	return c
@@ -125,8 +145,9 @@ func (n *node) changed() {
 
 func (p *Pool) release(c *claim, s *submitter) {
 	n := c.node
-	n.claims = slices.DeleteFunc(n.claims, func(other *claim) bool { return other == c })
+	n.claims = without(n.claims, c)
 	n.free = n.free.Plus(c.size)
+	p.account(s)
 	s.cores -= c.size.Cpus
 	n.draining = n.draining && len(n.claims) > 0
 	n.changed()
@@ -138,21 +159,40 @@ func (p *Pool) start(j *job, c *claim, at moment) {
 	j.started = at
 	j.entered = at
 	j.starts++
+	j.lastSlot = c.name
+	j.failed = c.node.Fails && at == p.now
+	if p.OnStart != nil {
+		p.OnStart(j.name())
+	}
 	c.job = j
 	c.ad = nil
+	c.node.changed()
+	p.noteStart(j, c.node)
 	if j.starts == 1 && j.Node == nil {
 		p.meter.wait(j, at-p.scenario.Start.Unix()-seconds(j.Submit))
 	}
 	p.meter.running += j.Class.Request.Cpus
 	p.prevention.count(j, c.node, 1)
 	p.requeue(j)
-	p.events.push(event{at: max(at+seconds(j.Runtime)-j.saved, p.now), kind: completion, job: j, run: j.starts})
+	p.events.push(event{at: max(j.end(), p.now), kind: completion, job: j, run: j.starts})
 }
+
+// end returns when a running job will have done its work.
+func (j *job) end() moment {
+	if j.failed {
+		return j.started + timeToFail
+	}
+	return j.started + seconds(j.Runtime) - j.saved
+}
+
+// timeToFail is how long a job lasts on a black hole.
+const timeToFail = 10
 
 func (p *Pool) stop(j *job) *claim {
 	c := j.claim
 	p.meter.running -= j.Class.Request.Cpus
 	p.prevention.count(j, c.node, -1)
+
 	j.claim = nil
 	j.leaving = false
 	j.entered = p.now
@@ -168,7 +208,7 @@ func (p *Pool) finish(j *job) {
 	s := j.queue.submitter
 	j.status = pool.Completed
 	p.retire(j)
-	if !leaving && p.now-c.born < seconds(p.setup.Worklife) {
+	if !leaving && p.now-c.born < seconds(p.setup.Worklife) && p.setup.Yardstick == "" {
 		if next := p.nextFor(s, c.node, c); next != nil {
 			p.start(next, c, p.now)
 			return
@@ -180,11 +220,16 @@ func (p *Pool) finish(j *job) {
 const historyDepth = 1000
 
 func (p *Pool) retire(j *job) {
-	p.meter.finished++
+	if j.failed {
+		p.meter.failed++
+	} else {
+		p.meter.finished++
+	}
 	if p.setup.Policy != nil {
 		delete(p.byID, j.id)
 		p.history = append(p.history, p.historyAd(j))
-		p.history = p.history[max(len(p.history)-historyDepth, 0):]
+		p.history = p.history[max(len(p.history)-max(historyDepth, p.unread+1), 0):]
+		p.unread++
 	}
 	p.left++
 	if p.left > len(p.jobs)/2 {
@@ -262,12 +307,12 @@ func (p *Pool) starts(j *job, n *node, c *claim) bool {
 }
 
 func (p *Pool) suits(q *queue, n *node) bool {
-	if q.class.Plain && n.Plain {
+	if q.class.Plain && n.Plain || p.setup.Yardstick == OneNode {
 		return true
 	}
 	suits, known := q.suits[n]
 	if !known {
-		suits = classad.Context{My: q.class.Ad, Target: rootAd(n, n.Size, nil), Now: p.Now()}.Matches()
+		suits = classad.Context{My: q.class.Ad, Target: rootAd(n, n.Size, nil, nil), Now: p.Now()}.Matches()
 		q.suits[n] = suits
 	}
 	return suits

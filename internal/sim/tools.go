@@ -19,9 +19,10 @@ import (
 
 // tools is the state behind the methods with which a daemon reaches the pool. Package tools says what each does.
 type tools struct {
-	guarding sync.Mutex // the daemon sets guards side by side
-	gated    []*job
-	moving   []*job
+	gated  []*job
+	moving []*job
+	drains []action.Drain
+	marks  sync.Map // from a pool.Startd to its steer.Mark; witnesses are asked side by side
 }
 
 // version is one whose collector finds slots by name.
@@ -57,14 +58,25 @@ func (p *Pool) Finished(_ context.Context, run pool.Run) (last *classad.Ad, err 
 	return last, nil
 }
 
-// Read returns every ad, whatever is needed.
-func (p *Pool) Read(context.Context, *pool.Needs, bool) (*pool.Ads, error) {
+// Read returns every ad, whatever is needed. Of the history it returns only what is new, where that is enough.
+func (p *Pool) Read(_ context.Context, needs *pool.Needs, history []string) (*pool.Ads, error) {
 	ads := &pool.Ads{
 		Time:             p.Now(),
 		HasJobs:          true,
 		CollectorVersion: version,
 		Schedds:          []string{scheddName},
-		History:          slices.Clip(p.history),
+	}
+	if policy := p.setup.Policy; p.setup.Stamped || policy != nil && policy.BlackHoles.Fence {
+		ads.History = slices.Clip(p.history)
+	} else if history != nil {
+		ads.History = slices.Clip(p.history[len(p.history)-p.unread:])
+	}
+	if p.setup.Accounts {
+		ads.Accounting = p.accountAds()
+	}
+	// A run is looked at without the daemon too, but then with no needs.
+	if needs != nil {
+		p.unread = 0
 	}
 	ads.Slots = make([]*classad.Ad, 0, len(p.nodes))
 	ads.Jobs = make([]*classad.Ad, 0, len(p.jobs))
@@ -104,22 +116,28 @@ func (p *Pool) Slots(_ context.Context, startd pool.Startd) (ads []*classad.Ad, 
 	return ads, nil
 }
 
-// Guard sets a startd's guard, which the simulated startd evaluates as a real one does.
-func (p *Pool) Guard(_ context.Context, startd pool.Startd, guard *classad.Expr, by string) error {
-	p.guarding.Lock()
-	defer p.guarding.Unlock()
-	if value, constant := guard.Constant(); constant && value.IsTrue() {
+// Guard sets guards, which the simulated startds evaluate as real ones do.
+func (p *Pool) Guard(_ context.Context, orders []steer.Orders) []error {
+	for _, o := range orders {
+		p.obey(o)
+	}
+	return make([]error, len(orders))
+}
+
+func (p *Pool) obey(orders steer.Orders) {
+	guard := orders.Guard
+	if value, constant := guard.Constant(); constant && value.IsTrue() || !steer.IsSet(guard) {
 		guard = nil
 	}
-	for _, n := range p.startds[strings.ToLower(startd.Name)] {
+	for _, n := range p.startds[strings.ToLower(orders.To.Name)] {
 		n.guard = guard
-		n.guardBy = word(by)
-		n.ad = nil
+		n.guardBy = word(orders.By)
+		n.clearing = orders.Clearing
+		n.changed()
 		for _, c := range n.claims {
 			c.ad = nil
 		}
 	}
-	return nil
 }
 
 func (p *Pool) running(run pool.Run) *job {
@@ -189,6 +207,37 @@ func (p *Pool) Edit(_ context.Context, edit action.Edit) error {
 	return nil
 }
 
+// Factories has none.
+func (p *Pool) Factories(context.Context, string) ([]*classad.Ad, error) { return nil, nil }
+
+// Rewrite knows only the edits of an undo, and takes off the steering and the wait.
+func (p *Pool) Rewrite(_ context.Context, _ string, numbers []string, _ []classad.Attribute) error {
+	for _, number := range numbers {
+		if j := p.byID[scheddName+"#"+number+"#0"]; j != nil {
+			j.steering = steer.Steering{}
+			j.verdict = steer.Verdict{}
+			p.requeue(j)
+		}
+	}
+	return nil
+}
+
+// PostDrain stores a drain.
+func (p *Pool) PostDrain(_ context.Context, d action.Drain) error {
+	p.drains = action.MergeDrains(p.drains, []action.Drain{d}, p.Now())
+	return nil
+}
+
+// Drains returns the stored drains.
+func (p *Pool) Drains(context.Context) ([]action.Drain, error) { return p.drains, nil }
+
+// Withdraw forgets the drains and a claim.
+func (p *Pool) Withdraw(_ context.Context, balancer string) error {
+	p.drains = nil
+	delete(p.claims, balancer)
+	return nil
+}
+
 // ReconfigureNegotiator has nothing to do, since the setup is fixed.
 func (p *Pool) ReconfigureNegotiator(context.Context) error { return nil }
 
@@ -202,6 +251,19 @@ func (p *Pool) Post(_ context.Context, claim lease.Claim) error {
 // Claims returns the claims to the lease.
 func (p *Pool) Claims(context.Context) ([]lease.Claim, error) {
 	return slices.Collect(maps.Values(p.claims)), nil
+}
+
+// Mark returns a startd's mark of the lease.
+func (p *Pool) Mark(_ context.Context, startd pool.Startd) (steer.Mark, error) {
+	stored, _ := p.marks.Load(startd)
+	mark, _ := stored.(steer.Mark)
+	return mark, nil
+}
+
+// SetMark stores a startd's mark of the lease.
+func (p *Pool) SetMark(_ context.Context, startd pool.Startd, mark steer.Mark) error {
+	p.marks.Store(startd, mark)
+	return nil
 }
 
 // Uptime is the simulated time since the start.

@@ -1,3 +1,3 @@
 section: admin
-depends: [libc6 (>= 2.34)]
+depends: ["libc6 (>= ${GLIBC})"]
 recommends: [condor]

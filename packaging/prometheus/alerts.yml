@@ -20,6 +20,10 @@ groups:
         expr: condor_balancer_silent_schedds > 0
         for: 30m
         annotations: {summary: A schedd does not answer.}
+      - alert: BalancerOrdersFail
+        expr: increase(condor_balancer_failed_guards_total[15m]) + increase(condor_balancer_failed_edits_total[15m]) > 0
+        for: 1h
+        annotations: {summary: Guards or edits of jobs keep failing. See the log.}
       - alert: BalancerJobsSetAside
         expr: condor_balancer_set_aside_ads + condor_balancer_set_aside_owners > 0
         for: 30m

@@ -1,4 +1,4 @@
-depends: [glibc >= 2.34]
+depends: ["glibc >= ${GLIBC}"]
 recommends: [condor]
 rpm:
   group: Applications/System

@@ -53,11 +53,12 @@ type dumpedJob struct {
 func (j *dumpedJob) id() string { return fmt.Sprintf("schedd%d#%d.0#1", j.owner%schedds, j.cluster) }
 
 const (
-	jobsPerNode = 15
-	idlePerNode = 10
-	hostLimit   = 6
-	owners      = 300
-	schedds     = 8
+	nodesPerRack = 40
+	jobsPerNode  = 15
+	idlePerNode  = 10
+	hostLimit    = 6
+	owners       = 300
+	schedds      = 8
 )
 
 func writeFullSize(folder string, nodes int) error {
@@ -130,7 +131,7 @@ func (f *fullSize) slot(s *stencil, node int, name string, cores int, own string
 				"KeyboardIdle = %d\nDaemonCoreDutyCycle = %g\n",
 			name,
 			node,
-			node/40,
+			node/nodesPerRack,
 			node/256,
 			node%256,
 			cores,

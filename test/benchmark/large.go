@@ -3,56 +3,19 @@ package main
 import (
 	"context"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"runtime/debug"
-	"strings"
 	"syscall"
 	"time"
 
+	"condor-balancer/internal/forecast"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/snapshot"
 	"condor-balancer/internal/sim"
 	"condor-balancer/internal/sim/workload"
 )
-
-func loadTable(ctx context.Context, s settings) error {
-	program, err := build(ctx, s)
-	if err != nil {
-		return err
-	}
-	prefix, err := exec.CommandContext(ctx, "test/unpack-htcondor", "25").Output()
-	if err != nil {
-		return err
-	}
-	if err := writeFullSize(s.folder, 100_000/(jobsPerNode+1)); err != nil {
-		return err
-	}
-	dump := filepath.Join(s.folder, "slots.ads")
-	fmt.Println("| Loading 100,000 slots | Time | Peak memory |\n|---|---|---|")
-	peer := strings.TrimSpace(string(prefix)) + "/bin/condor_status"
-	// Each keeps what its answer needs in the first two, and every attribute in the last two.
-	for _, command := range [][]string{
-		{program, "status", dump},
-		{peer, "-ads", dump, "-af", "Name"},
-		{program, "plan", dump},
-		{peer, "-ads", dump, "-long"},
-	} {
-		run, err := measure(ctx, append([]string{"env", "CONDOR_CONFIG=/dev/null"}, command...)...)
-		if err != nil {
-			return err
-		}
-		fmt.Printf(
-			"| `%s` | %.2f s | %d MiB |\n",
-			strings.ReplaceAll(filepath.Base(command[0])+" "+strings.Join(command[1:], " "), dump, "FILE"),
-			run.time.Seconds(),
-			run.peakMiB,
-		)
-	}
-	return nil
-}
 
 var everyFeature = fmt.Sprintf(`BALANCER_RULES = host rack
 BALANCER_RULE_host_SCOPE = Machine
@@ -66,7 +29,31 @@ BALANCER_CLEAR_FOR_WIDE_JOBS = true
 BALANCER_QUOTAS = group0
 BALANCER_QUOTA_group0_MIN_CPUS = 40000
 BALANCER_QUOTA_group0_USERS = *
+BALANCER_FENCE_BLACK_HOLES = true
+BALANCER_ACT_ON_NODES = Rack =!= "rack1"
+BALANCER_ACT_ON_JOBS = Owner =!= "user1"
 `, hostLimit)
+
+// learned is a model that is full for every owner, with runs of up to two days.
+func learned() *forecast.Model {
+	const runsEach = 64
+	random := workload.Random(1)
+	stored := &pool.RunTimes{}
+	for i := range owners * runsEach {
+		kind := pool.JobKind{Owner: fmt.Sprint("user", i%owners), Cores: pool.Cores(1 + random.IntN(3))}
+		stored.Runs = append(stored.Runs, pool.FinishedRun{JobKind: kind, Seconds: 60 + random.Int64N(48*3600)})
+	}
+	return forecast.NewModel(stored)
+}
+
+// rackDrain empties the first rack within a day.
+func rackDrain(now time.Time) action.Drain {
+	drain := action.Drain{ID: "rack0", By: now.Add(24 * time.Hour), Until: now.Add(48 * time.Hour)}
+	for node := range nodesPerRack {
+		drain.Nodes = append(drain.Nodes, fmt.Sprintf("node%05d", node))
+	}
+	return drain
+}
 
 // planTable runs the smaller pool first, since the peak is the process's.
 func planTable(ctx context.Context, s settings) error {
@@ -92,10 +79,12 @@ func planTable(ctx context.Context, s settings) error {
 			if err != nil {
 				return err
 			}
+			input := plan.Input{Policy: policy.Policy, Ranks: policy.Ranks, Model: learned()}
 			began := time.Now()
-			state := pool.NewState(ads)
+			input.State = pool.NewState(ads)
 			joined := time.Now()
-			made, err = plan.Make(ctx, plan.Input{Policy: policy.Policy, Ranks: policy.Ranks, State: state})
+			input.Controls.Drains = []action.Drain{rackDrain(input.State.Now)}
+			made, err = plan.Make(ctx, input)
 			if err != nil {
 				return err
 			}

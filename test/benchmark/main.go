@@ -1,6 +1,6 @@
 // Benchmark runs condor-balancer and a peer on the same data, and prints the tables of docs/performance.md.
 //
-//	go run ./test/benchmark [FLAGS] [plan] [load] [match] [week] [solver] [scale]
+//	go run ./test/benchmark [FLAGS] [plan] [load] [odd] [match] [week] [solver] [scale] [gpus] [starts]
 package main
 
 import (
@@ -19,6 +19,8 @@ type settings struct {
 	seeds         uint64
 	profile       string
 	folder        string
+	traces        string
+	slots         string
 }
 
 func main() {
@@ -31,10 +33,12 @@ func main() {
 		"the prefix that holds libclassad with its headers, and libcondor_utils",
 	)
 	flag.StringVar(&s.ads, "ads", "examples/pool", "the snapshots or files of ads to match, as a list like PATH")
+	flag.StringVar(&s.slots, "slots", "examples/pool/slots.ads", "the -long dumps that load copies, as a list like PATH")
 	flag.DurationVar(&s.limit, "limit", 3*time.Minute, "the time that HiGHS gets for one problem")
 	flag.Uint64Var(&s.seeds, "seeds", 2, "how many problems of each size")
 	flag.StringVar(&s.profile, "profile", "", "write a CPU profile to this file")
 	flag.StringVar(&s.folder, "keep", "", "write the generated data to this folder, and leave it there")
+	flag.StringVar(&s.traces, "traces", "", "the folder with the traces for gpus, or with those for starts")
 	flag.Parse()
 	if err := run(context.Background(), s, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "benchmark:", err)
@@ -47,12 +51,15 @@ func run(ctx context.Context, s settings, names []string) (err error) {
 		"solver": solverTable,
 		"scale":  scaleTable,
 		"load":   loadTable,
+		"odd":    oddTable,
 		"match":  matchTable,
 		"plan":   planTable,
 		"week":   weekTable,
+		"starts": startsTable,
+		"gpus":   gpuTable,
 	}
 	if len(names) == 0 {
-		names = []string{"plan", "load", "match", "week", "solver", "scale"}
+		names = []string{"plan", "load", "odd", "match", "week", "solver", "scale"}
 	}
 	if s.folder == "" {
 		s.folder, err = os.MkdirTemp("", "benchmark-")

@@ -1,6 +1,7 @@
 //go:build linux
 
 // Guest is the init of a test machine, and under other names its jobs and its stand-in for HTCondor's tools.
+// On a machine with systemd, it takes the test's commands instead.
 // It changes mounts and cgroups, so it refuses to be an init anywhere but as process 1.
 package main
 
@@ -25,6 +26,8 @@ func main() {
 	default:
 		if os.Getpid() == 1 {
 			boot(os.Getenv("scenarios"))
+		} else if len(os.Args) == 3 && os.Args[1] == "serve" {
+			serve(os.Args[2])
 		}
 	}
 }
@@ -63,6 +66,12 @@ func await(what string, limit time.Duration, holds func() bool) {
 	}
 }
 
+// kernelLog returns the last of the kernel's messages, which say whom the OOM killer took and why.
+func kernelLog() string {
+	text := make([]byte, 16<<10)
+	return string(text[:must(unix.Klogctl(unix.SYSLOG_ACTION_READ_ALL, text))])
+}
+
 func boot(list string) {
 	defer unix.Reboot(unix.LINUX_REBOOT_CMD_POWER_OFF) //nolint:errcheck // the host has a time limit
 	mount("proc", "/proc", "")
@@ -78,6 +87,7 @@ func boot(list string) {
 	}
 	scenarios := map[string]func(){
 		"borrow":    borrow,
+		"slowhold":  slowHold,
 		"cache":     cache,
 		"death":     death,
 		"strangers": strangers,
@@ -89,6 +99,7 @@ func boot(list string) {
 			defer func() {
 				if failure := recover(); failure != nil {
 					fmt.Println("FAIL", name, failure)
+					fmt.Println(kernelLog())
 				} else {
 					fmt.Println("PASS", name)
 				}

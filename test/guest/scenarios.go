@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -28,7 +29,20 @@ func (s *startd) lend() (borrower, neighbour *job, request int) {
 		func() bool { return borrower.score() == "1000" && neighbour.score() == "100" },
 	)
 	expect("it lives while there is room", borrower.alive() && borrower.verdict() == "")
+	borrower.exitUninterrupted()
 	return borrower, neighbour, s.ceiling * 7 / 10
+}
+
+// creep grows the neighbour so slowly near the ceiling that even an emulated agent sees each step.
+func (s *startd) creep(neighbour *job, done func() bool) (grown int) {
+	grown = s.ceiling / 2
+	expect("the neighbour can grow", neighbour.do("grow", grown))
+	for ; !done(); grown++ {
+		expect("the borrower is dealt with before the neighbour has its request", grown < s.ceiling*7/10-8)
+		expect("the neighbour can grow", neighbour.do("grow", 1))
+		time.Sleep(500 * time.Millisecond)
+	}
+	return grown
 }
 
 func borrow() {
@@ -66,6 +80,20 @@ func borrow() {
 	expect("slow growth is met by a verdict", held >= rounds/4)
 }
 
+// slowHold has a neighbour fill the node while no startd acts on the verdict.
+func slowHold() {
+	s := newStartd("")
+	defer s.close()
+	// The base outlives a scenario, and so do its counts.
+	count := regexp.MustCompile(`oom \d+`)
+	ceilingKills := func() string { return count.FindString(read(s.base + "/memory.events.local")) }
+	before := ceilingKills()
+	borrower, neighbour, request := s.lend()
+	grown := s.creep(neighbour, func() bool { return !borrower.alive() })
+	expect("the neighbour gets its request", neighbour.do("grow", request-8-grown))
+	expect("the OOM killer never chose among the jobs", before != "" && ceilingKills() == before)
+}
+
 func cache() {
 	s := newStartd("")
 	defer s.close()
@@ -87,11 +115,8 @@ func death() {
 	s := newStartd("")
 	defer s.close()
 	borrower, neighbour, request := s.lend()
-	grown := 0
-	for ; borrower.verdict() == ""; grown += 2 {
-		expect("the verdict comes before the node is full", neighbour.do("grow", 2) && borrower.alive())
-		time.Sleep(40 * time.Millisecond)
-	}
+	grown := s.creep(neighbour, func() bool { return borrower.verdict() != "" })
+	expect("the verdict comes before the node is full", borrower.alive())
 	await("the borrower is capped", 10*time.Second, func() bool { return read(borrower.group+"/memory.max") != "max" })
 	check(s.agent.Process.Kill())
 	for _, j := range []*job{borrower, neighbour} {

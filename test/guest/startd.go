@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool/steer"
 )
@@ -82,7 +84,7 @@ func (s *startd) close() {
 }
 
 func (s *startd) advertise() {
-	text := ""
+	text := "Name = \"slot1@guest\"\nCpus = 1\nMemory = 1\n\n"
 	for _, j := range s.jobs {
 		text += j.ad
 	}
@@ -131,6 +133,14 @@ func (j *job) launch(group string) {
 func (j *job) do(verb string, amount int) bool {
 	fmt.Fprintf(j.orders, "%s=%d\n", verb, amount)
 	return j.answers.Scan()
+}
+
+// exitUninterrupted lets the job give back all its memory before a neighbour runs again. A cgroup's OOM killer
+// overlooks a process that is exiting, so a neighbour at the ceiling in those milliseconds would be killed too.
+func (j *job) exitUninterrupted() {
+	for _, thread := range must(os.ReadDir(fmt.Sprintf("/proc/%d/task", j.Process.Pid))) {
+		check(unix.SchedSetAttr(must(strconv.Atoi(thread.Name())), &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1}, 0))
+	}
 }
 
 func (j *job) alive() bool {

@@ -4,17 +4,14 @@ package admission
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"condor-balancer/internal/act"
-	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/admit"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
-	"condor-balancer/internal/view/words"
 )
 
 // Schedds edit jobs.
@@ -43,8 +40,13 @@ func Apply(ctx context.Context, b *act.Balancer, schedds Schedds, edits []action
 	if err := b.Note(events, nil); err != nil {
 		return err
 	}
+	failed := map[string]bool{} // one that hangs is waited for only once
 	for _, edit := range edits {
+		if failed[edit.Schedd] || b.Shut().Applies() {
+			continue
+		}
 		if err := schedds.Edit(ctx, edit); err != nil {
+			failed[edit.Schedd] = true
 			b.Log.Warn("cannot edit waiting jobs; they are let in by their deadline at the latest",
 				"schedd", edit.Schedd, "error", err)
 		}
@@ -52,72 +54,62 @@ func Apply(ctx context.Context, b *act.Balancer, schedds Schedds, edits []action
 	return ctx.Err()
 }
 
-// Edits returns the batches that put a result on the jobs. A waiting job is edited only when its reason changes or
-// half of its time has run, so a large backlog costs its schedd little. A nil result admits every job.
+// Edits returns the batches that put a result on the jobs. A nil result admits every job.
 func Edits(state *pool.State, result *admit.Result, p *policy.Policy) []action.Edit {
-	timeout := p.Admission.Timeout
 	if result == nil {
 		return Everyone(state)
 	}
-	b := newBatches(state.Now)
+	b := newBatches()
 	for _, id := range result.New {
-		b.add(state.Job(id), steer.Verdict{Admitted: state.Now})
+		b.add(state.Job(id), action.Edit{Verdict: steer.Verdict{Admitted: state.Now}})
 	}
+	r := newRenewals(state.Now, p)
 	for _, w := range result.Waiting {
-		b.keepWaiting(state.Job(w.Job), w.Reason, timeout)
+		r.consider(state.Job(w.Job), w.Reason)
 	}
 	// Or an owner could collect admissions by holding jobs, and release them all at once.
 	for _, j := range state.Jobs {
-		if j.Status == pool.Held && steer.UnderAdmission(j.Ad) && j.WantsSlot(state.Now) && p.Governs(j.Schedd) {
-			b.keepWaiting(j, reason.Of(reason.Held), timeout)
+		if j.Status == pool.Held && steer.UnderAdmission(j.Ad) && j.WantsSlot(state.Now) && p.Governs(j.Schedd) &&
+			p.Rollout.HasJob(j.Ad, state.Now) {
+			r.consider(j, reason.Of(reason.Held))
 		}
 	}
+	r.addTo(b)
 	return b.edits
 }
 
 // Everyone returns the batches that admit every waiting job, for when admission is turned off or undone.
 func Everyone(state *pool.State) []action.Edit {
-	b := newBatches(state.Now)
+	b := newBatches()
 	for _, j := range state.Jobs {
 		if !j.StandIn && steer.WaitsUntil(j.Ad).After(state.Now) {
-			b.add(j, steer.Verdict{Admitted: state.Now})
+			b.add(j, action.Edit{Verdict: steer.Verdict{Admitted: state.Now}})
 		}
 	}
 	return b.edits
 }
 
-type batchKey struct{ schedd, reason string }
+type batchKey struct {
+	schedd, reason      string
+	sameReason, canWait bool
+}
 
 type batches struct {
-	now       time.Time
-	edits     []action.Edit
-	index     map[batchKey]int
-	sentences map[reason.Reason]string
+	edits []action.Edit
+	index map[batchKey]int
 }
 
-func newBatches(now time.Time) *batches {
-	return &batches{now: now, index: map[batchKey]int{}, sentences: map[reason.Reason]string{}}
-}
+func newBatches() *batches { return &batches{index: map[batchKey]int{}} }
 
-var reasonAttr = classad.NameOf(steer.ReasonAttr)
-
-func (b *batches) keepWaiting(j *pool.Job, why reason.Reason, timeout time.Duration) {
-	if b.sentences[why] == "" {
-		b.sentences[why] = words.Reason(why)
-	}
-	shown, _ := classad.Context{My: j.Ad}.Attr(reasonAttr).Text()
-	if shown != b.sentences[why] || steer.WaitsUntil(j.Ad).Sub(b.now) < timeout/2 {
-		b.add(j, steer.Verdict{Until: b.now.Add(timeout), Reason: b.sentences[why]})
-	}
-}
-
-func (b *batches) add(j *pool.Job, v steer.Verdict) {
-	key := batchKey{j.Schedd, v.Reason}
+// add puts a job into the batch of its schedd that is like edit.
+func (b *batches) add(j *pool.Job, edit action.Edit) {
+	key := batchKey{j.Schedd, edit.Verdict.Reason, edit.SameReason, edit.CanWait}
 	i, known := b.index[key]
 	if !known {
 		i = len(b.edits)
 		b.index[key] = i
-		b.edits = append(b.edits, action.Edit{Schedd: j.Schedd, Verdict: v})
+		edit.Schedd = j.Schedd
+		b.edits = append(b.edits, edit)
 	}
 	b.edits[i].Jobs = append(b.edits[i].Jobs, j.Run)
 }

@@ -2,13 +2,17 @@ package admission_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"condor-balancer/internal/act/admission"
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/action"
 	. "condor-balancer/internal/plan/plantest"
+	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
+	"condor-balancer/internal/pool/steer"
 )
 
 func TestOnlyWhatChangedOrRunsOutIsEdited(t *testing.T) {
@@ -41,5 +45,35 @@ func TestOnlyWhatChangedOrRunsOutIsEdited(t *testing.T) {
 			}
 			return fmt.Sprint("wait ", e.Verdict.Until.Sub(Now).Round(time.Second))
 		}), c.want)
+	}
+}
+
+func TestALargeBacklogIsRenewedEvenlyAndInTime(t *testing.T) {
+	t.Parallel()
+	const jobs = 6000
+	s := Scenario{Pool: new(Pool).Node("a", 4).Wait(jobs, "alice", 9, Gated), Config: "BALANCER_ADMISSION = true"}
+	in := s.Input(t)
+	result := s.Plan(t).Admission
+	submitted := map[string]*classad.Ad{}
+	for _, j := range in.State.Jobs {
+		submitted[j.ID] = j.Ad
+	}
+	for minute := range 45 {
+		edited := 0
+		for _, edit := range admission.Edits(in.State, result, in.Policy) {
+			// The schedd is always busy, so that only what cannot wait is done.
+			for i := 0; i < len(edit.Jobs) && !edit.CanWait; i++ {
+				id := edit.Jobs[i].ID
+				in.State.Job(id).Ad = submitted[id].With(edit.Attributes()...)
+				edited++
+			}
+		}
+		in.State.Now = in.State.Now.Add(time.Minute)
+		late := slices.ContainsFunc(in.State.Jobs, func(j *pool.Job) bool {
+			return !steer.WaitsUntil(j.Ad).After(in.State.Now)
+		})
+		if late || edited > jobs/4 {
+			t.Fatalf("in minute %d, %d jobs were edited; one is late: %v", minute, edited, late)
+		}
 	}
 }

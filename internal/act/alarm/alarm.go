@@ -92,7 +92,7 @@ func (w *Watch) noteEvictions(state *pool.State, history *action.History) {
 			continue
 		}
 		// A job that is run again after it exited was not evicted.
-		byUs := slices.ContainsFunc(history.All(), func(r action.Record) bool { return r.Job == t.Run })
+		byUs := slices.ContainsFunc(history.All(), func(r action.Record) bool { return r.Job == t.Run && r.Charged() })
 		if !byUs && !j.Failed(state.Now) {
 			w.evicted = append(w.evicted, eviction{t, w.lastSeen, state.Now})
 		}

@@ -14,6 +14,7 @@ import (
 	. "condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
+	"condor-balancer/internal/pool/steer"
 )
 
 // startd is one startd that remembers its guard.
@@ -23,7 +24,14 @@ type startd struct {
 	err   error
 }
 
-func (s *startd) Guard(_ context.Context, _ pool.Startd, e *classad.Expr, _ string) error {
+func (s *startd) Guard(_ context.Context, orders []steer.Orders) (failures []error) {
+	for _, o := range orders {
+		failures = append(failures, s.set(o.Guard))
+	}
+	return failures
+}
+
+func (s *startd) set(e *classad.Expr) error {
 	s.sent++
 	if s.err == nil {
 		s.guard = e
@@ -106,6 +114,18 @@ func TestAGuardIsSentAgainOnlyIfItWasLost(t *testing.T) {
 	keeper.Reconcile(t.Context())
 	Expect(t, "a failure, in the same cycle", s.sent, 2)
 	Expect(t, "in the next", sentAfterSeeing(), 3)
+}
+
+func TestAnAdFromBeforeAnUndoBringsNoGuardBack(t *testing.T) {
+	t.Parallel()
+	for undone, sent := range map[bool]int{false: 1, true: 0} {
+		s := &startd{}
+		keeper := guard.NewKeeper(Balancer(t, "us", &Clock{}, Spread), s)
+		Must(t, keeper.Journal.SetControls(func(c *action.Controls) { c.Undone = undone }))
+		keeper.Observe(new(Pool).Node("a", 2, `BalancerGuard = TARGET.Owner == "bob"`, `BalancerGuardBy = "us"`).State(t))
+		keeper.Reconcile(t.Context())
+		Expect(t, fmt.Sprint("undone is ", undone), s.sent, sent)
+	}
 }
 
 func TestAReservationIsKeptRecordedAndReleased(t *testing.T) {

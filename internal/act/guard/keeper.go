@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"condor-balancer/internal/act"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
@@ -18,7 +16,8 @@ import (
 
 // Startds sets guards.
 type Startds interface {
-	Guard(ctx context.Context, startd pool.Startd, guard *classad.Expr, by string) error
+	// Guard returns an error, or nil, for each of the orders.
+	Guard(ctx context.Context, orders []steer.Orders) []error
 }
 
 // Keeper tracks what each startd has been told. It is for one goroutine at a time.
@@ -38,16 +37,17 @@ type tracked struct {
 
 	// The guard that was last wanted, and written out.
 	wanted *steer.Guard
-	expr   *classad.Expr
+	orders steer.Orders
 	text   string
 }
 
-func (t *tracked) want(guard *steer.Guard) {
-	if t.expr == nil || !guard.Equal(t.wanted) {
+func (t *tracked) want(guard *steer.Guard, by string) {
+	if t.text == "" || !guard.Equal(t.wanted) {
 		t.wanted = guard
-		t.expr = guard.Expr()
-		t.text = t.expr.String()
+		t.orders = guard.Orders(t.startd, by)
+		t.text = t.orders.Guard.String()
 	}
+	t.orders.To = t.startd // its address may have changed
 }
 
 // NewKeeper suspects that the unfinished moves of an earlier run have left guards.
@@ -81,13 +81,16 @@ func (k *Keeper) track(startd pool.Startd) *tracked {
 }
 
 var (
-	guardAttr = classad.NameOf(steer.GuardAttr)
 	openGuard = new(steer.Guard).Expr()
 	openText  = openGuard.String()
 )
 
 // Observe corrects our idea of the guards from the collector's, since a startd that restarts forgets its own.
 func (k *Keeper) Observe(state *pool.State) {
+	// The collector still shows guards for a moment after an undo. Opening one would put an attribute back.
+	if k.Journal.Controls().Undone {
+		return
+	}
 	for _, t := range k.startds {
 		t.failed = ""
 	}
@@ -106,43 +109,42 @@ func (k *Keeper) Observe(state *pool.State) {
 }
 
 func (k *Keeper) guardOn(root *pool.Slot) string {
-	e := root.Ad.Lookup(guardAttr)
-	if e == nil {
+	e := steer.GuardOf(root.Ad)
+	if value, constant := e.Constant(); constant && value.IsTrue() {
 		return openText
 	}
-	if t := k.startds[root.Startd.Name]; t != nil && e == t.expr {
+	if t := k.startds[root.Startd.Name]; t != nil && e == t.orders.Guard {
 		return t.text
 	}
 	return e.String()
 }
 
-const startdsAtOnce = 8
-
 // Reconcile sends each startd its guard, where that has changed. A move checks the guards that it relies on itself.
 func (k *Keeper) Reconcile(ctx context.Context) {
 	wanted := k.wanted()
 	now := k.Now()
-	var group errgroup.Group
-	group.SetLimit(startdsAtOnce)
+	var changed []steer.Orders
 	for _, name := range slices.Sorted(maps.Keys(k.startds)) {
 		t := k.startds[name]
-		t.want(wanted[name])
+		t.want(wanted[name], k.Name)
 		if t.text != t.has && t.text != t.failed {
-			group.Go(func() error {
-				k.send(ctx, t, now)
-				return nil
-			})
+			changed = append(changed, t.orders)
 		} else if t.text == openText && now.Sub(t.sent) > time.Minute {
 			// What we could not clear expires by itself. What we did clear needs watching only until the collector agrees.
 			delete(k.startds, name)
 		}
 	}
-	_ = group.Wait() // no task fails
+	if len(changed) == 0 {
+		return
+	}
+	for i, err := range k.pool.Guard(ctx, changed) {
+		k.noteSent(k.startds[changed[i].To.Name], now, err)
+	}
 }
 
-func (k *Keeper) send(ctx context.Context, t *tracked, now time.Time) {
+func (k *Keeper) noteSent(t *tracked, now time.Time, err error) {
 	t.sent = now
-	if err := k.pool.Guard(ctx, t.startd, t.expr, k.Name); err != nil {
+	if err != nil {
 		k.Log.Warn("cannot set a guard", "startd", t.startd.Name, "error", err)
 		t.has = ""
 		t.failed = t.text
@@ -173,12 +175,16 @@ func (k *Keeper) Reopen() { clear(k.closed) }
 // RemoveAll takes off every guard, whichever balancer set it. It tells report of each startd.
 func (k *Keeper) RemoveAll(ctx context.Context, state *pool.State, report func(startd string, err error)) {
 	done := map[string]bool{}
+	var open []steer.Orders
 	for _, root := range state.Roots {
 		name := root.Startd.Name
-		if !done[name] && (k.startds[name] != nil || !steer.Guarded(root.Ad, openGuard)) {
+		if !done[name] && (k.startds[name] != nil || steer.HasOrders(root.Ad)) {
 			done[name] = true
-			report(name, k.pool.Guard(ctx, root.Startd, openGuard, k.Name))
+			open = append(open, steer.Removal(root.Startd))
 		}
+	}
+	for i, err := range k.pool.Guard(ctx, open) {
+		report(open[i].To.Name, err)
 	}
 	clear(k.startds)
 	k.Reopen()

@@ -11,14 +11,20 @@ import (
 // Reserve stores a plan's reservations, from which the guards follow.
 func (k *Keeper) Reserve(after action.Reserved) error {
 	before := k.Journal.Controls().Reserved
-	if len(before.Reservations)+len(after.Reservations) == 0 && len(before.Charges) == len(after.Charges) {
+	standing := len(before.Reservations) + len(after.Reservations) + len(before.Closures) + len(after.Closures)
+	if standing == 0 && len(before.Charges) == len(after.Charges) {
 		return nil
 	}
-	return k.Note(changes(before, after), &after)
+	return k.Note(append(changes(before, after), closureChanges(before, after)...), &after)
 }
 
 // Reserved reports whether the reservation that a move clears the way for still stands.
 func (k *Keeper) Reserved(m *action.Move) bool {
+	if m.Purpose == action.ForDrain {
+		return slices.ContainsFunc(k.Journal.Controls().Drains, func(d action.Drain) bool {
+			return d.ID == m.For.Group && d.InForce(k.Now())
+		})
+	}
 	return slices.ContainsFunc(k.Journal.Controls().Reservations, func(r action.Reservation) bool {
 		return r.Slot.Name == m.From.Name && r.For == m.For.Group && r.Until.After(k.Now())
 	})
@@ -51,5 +57,26 @@ func changes(before, after action.Reserved) (events []action.Event) {
 			note("released", r, "")
 		}
 	}
+	return events
+}
+
+func closureChanges(before, after action.Reserved) (events []action.Event) {
+	note := func(kind string, these, butNot []action.Closure) {
+		type closed struct {
+			purpose action.Purpose
+			machine string
+		}
+		known := map[closed]bool{}
+		for _, c := range butNot {
+			known[closed{c.Purpose, c.Machine}] = true
+		}
+		for _, c := range these {
+			if !known[closed{c.Purpose, c.Machine}] {
+				events = append(events, action.Event{Time: after.Charged, Kind: kind, Subject: c.Machine, Detail: words.Closure(c)})
+			}
+		}
+	}
+	note("closed", after.Closures, before.Closures)
+	note("reopened", before.Closures, after.Closures)
 	return events
 }

@@ -30,6 +30,12 @@ func (k *Keeper) wanted() map[string]*steer.Guard {
 	for i := range controls.Reservations {
 		g.addReservation(&controls.Reservations[i])
 	}
+	for _, closure := range controls.Closures {
+		for _, startd := range closure.Startds {
+			guard := g.on(startd)
+			guard.Closures = append(guard.Closures, closure.Closure)
+		}
+	}
 	for startd, until := range k.closed {
 		g.on(startd).ClosedUntil = until
 	}
@@ -39,7 +45,7 @@ func (k *Keeper) wanted() map[string]*steer.Guard {
 func (g guards) on(startd pool.Startd) *steer.Guard {
 	g.keeper.track(startd)
 	if g.byStartd[startd.Name] == nil {
-		g.byStartd[startd.Name] = &steer.Guard{}
+		g.byStartd[startd.Name] = &steer.Guard{Declared: g.keeper.Policy().RunTimeFromSlot}
 	}
 	return g.byStartd[startd.Name]
 }
@@ -70,13 +76,7 @@ func (g guards) addReservation(r *action.Reservation) {
 		return
 	}
 	guard := g.on(r.Slot.Startd)
-	guard.Reservations = append(guard.Reservations, steer.Reservation{
-		SlotID: r.Slot.SlotID,
-		Member: member,
-		Amount: r.Unused,
-		Short:  r.Idle != r.Unused,
-		Until:  r.Until,
-	})
+	guard.Reservations = append(guard.Reservations, r.Term(member))
 }
 
 const maxMembers = 10_000

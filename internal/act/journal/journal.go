@@ -28,8 +28,9 @@ var ErrBusy = errors.New("another condor-balancer has the journal open")
 
 // Journal keeps a copy of everything in memory, which changes only after the disk has.
 type Journal struct {
-	db *bbolt.DB
-	id string
+	db   *bbolt.DB
+	path string
+	id   string
 
 	mutex    sync.Mutex
 	records  []action.Record // their numbers have no gaps
@@ -37,6 +38,9 @@ type Journal struct {
 	settled  int // this many at the start are done
 	next     uint64
 	controls action.Controls
+	totals   action.Totals
+	left     lastWrite
+	lost     error
 }
 
 // Open opens the journal in a folder, and creates both if need be.
@@ -90,7 +94,7 @@ func open(path string, readOnly bool) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{}
+	j := &Journal{path: path, left: lastWrite{file: info}}
 	err = guarded(func() (err error) {
 		if info.Size() == 0 {
 			return errors.New("it is empty")
@@ -99,7 +103,10 @@ func open(path string, readOnly bool) (*Journal, error) {
 		if err != nil {
 			return err
 		}
-		return j.db.View(func(tx *bbolt.Tx) error { return j.load(tx, info.Size()) })
+		if err := j.db.View(func(tx *bbolt.Tx) error { return j.load(tx, info.Size()) }); err != nil {
+			return err
+		}
+		return j.noteWrite()
 	})
 	if err != nil && j.db != nil {
 		j.db.Close()
@@ -119,8 +126,23 @@ func open(path string, readOnly bool) (*Journal, error) {
 	)
 }
 
-// Close releases the file.
-func (j *Journal) Close() error { return j.db.Close() }
+// Close releases the file. One that is lost stays open until the process ends.
+func (j *Journal) Close() error {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	if j.lost != nil {
+		return j.lost
+	}
+	return j.db.Close()
+}
+
+// Folder returns where the journal is stored, or "" if it is not.
+func (j *Journal) Folder() string {
+	if j.db == nil {
+		return ""
+	}
+	return filepath.Dir(j.path)
+}
 
 // ID is random, and tells this journal's balancer from others.
 func (j *Journal) ID() string { return j.id }
@@ -166,14 +188,11 @@ func (j *Journal) position(number uint64) int {
 	return int(number - j.records[0].Number)
 }
 
-func (j *Journal) write(change func(*bbolt.Tx) error) error {
-	if j.db == nil {
-		return nil
-	}
-	if err := guarded(func() error { return j.db.Update(change) }); err != nil {
-		return fmt.Errorf("cannot write the journal %s: %w", j.db.Path(), err)
-	}
-	return nil
+// Totals returns what the moves have come to since the journal was opened.
+func (j *Journal) Totals() action.Totals {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	return j.totals.Clone()
 }
 
 // Append numbers records, in place, and stores them all or none.
@@ -215,17 +234,22 @@ func (j *Journal) Update(r action.Record) error {
 	}
 	err := j.write(func(tx *bbolt.Tx) error { return putRecord(tx, &r) })
 	if err == nil {
+		j.totals.Note(&j.records[i], &r)
 		j.records[i] = r
 	}
 	return err
 }
 
-// Controls returns a copy of the controls.
+// Controls returns a copy of the controls. A lost journal reads as paused, which stops every kind of action.
 func (j *Journal) Controls() action.Controls {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	s := j.controls
 	s.Fences = slices.Clone(s.Fences)
+	if j.lost != nil {
+		s.Paused = true
+		s.PauseReason = j.lost.Error()
+	}
 	return s
 }
 

@@ -208,3 +208,56 @@ func TestTheJournalIsBounded(t *testing.T) {
 		t.Errorf("%d moves and %d events are left", len(h.Records), len(h.Events))
 	}
 }
+
+func TestAJournalThatIsLostWhileOpenStopsEverything(t *testing.T) {
+	t.Parallel()
+	for cause, damage := range map[string]func(path string, older []byte) error{
+		"cut off":     func(path string, _ []byte) error { return os.Truncate(path, 0) },
+		"moved":       func(path string, _ []byte) error { return os.Rename(path, path+".aside") },
+		"overwritten": overwrite,
+		"meta":        func(path string, older []byte) error { return overwrite(path, make([]byte, len(older))) },
+		"replaced": func(path string, older []byte) error {
+			return errors.Join(os.Remove(path), os.WriteFile(path, older, 0o600))
+		},
+	} {
+		folder := t.TempDir()
+		path := filepath.Join(folder, FileName)
+		j, err := Open(folder)
+		check(t, err)
+		older, err := os.ReadFile(path)
+		check(t, errors.Join(err, j.Append([]action.Record{record}), j.Check()))
+		check(t, damage(path, older))
+		for _, err := range []error{j.Append([]action.Record{record}), j.Note(nil, nil), j.Check(), j.Close()} {
+			if !errors.Is(err, ErrLost) || !strings.Contains(err.Error(), cause) {
+				t.Errorf("%s: %v", cause, err)
+			}
+		}
+		if !j.Controls().Paused {
+			t.Errorf("%s: the gate is open", cause)
+		}
+	}
+}
+
+func overwrite(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
+func TestPruningLowersNoTotal(t *testing.T) {
+	t.Parallel()
+	j := InMemory()
+	begun := []action.Record{{Stage: action.Preparing}}
+	check(t, j.Append(begun))
+	done := record
+	done.Number = begun[0].Number
+	done.Stage = action.Done
+	check(t, errors.Join(j.Update(done), j.Update(done), j.Prune(0, when.Add(time.Hour))))
+	want := action.Totals{Outcomes: map[action.Outcome]int{action.Landed: 1}, LostCoreSeconds: 60}
+	if got := j.Totals(); len(j.History().Records) > 0 || !reflect.DeepEqual(got, want) {
+		t.Errorf("with %d records left, the totals are %+v", len(j.History().Records), got)
+	}
+}

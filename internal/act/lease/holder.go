@@ -8,6 +8,7 @@ import (
 	"condor-balancer/internal/act"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 )
 
@@ -17,26 +18,56 @@ type Holder struct {
 	board   Board
 	lease   *Lease
 	standby reason.Reason
+
+	witnesses   witnesses
+	unwitnessed bool
 }
 
 // NewHolder does not bid yet.
-func NewHolder(b *act.Balancer, board Board) *Holder {
-	return &Holder{Balancer: b, board: board, lease: New(board, b.Name, b.Sleep)}
+func NewHolder(b *act.Balancer, board Board, startds Startds) *Holder {
+	return &Holder{
+		Balancer:  b,
+		board:     board,
+		lease:     New(board, b.Name, b.Sleep),
+		witnesses: witnesses{Balancer: b, pool: startds, marked: map[pool.Startd]bool{}, benched: map[string]time.Time{}},
+	}
 }
+
+// Observe chooses the witnesses for the next Renew.
+func (h *Holder) Observe(state *pool.State) { h.witnesses.choose(state) }
 
 // Standby says why the balancer must leave the pool alone, as of the last Renew.
 func (h *Holder) Standby() reason.Reason { return h.standby }
+
+// WhyNotEvict is stricter than Standby: an eviction also needs a witness's word.
+func (h *Holder) WhyNotEvict() reason.Reason {
+	if h.unwitnessed && !h.standby.Applies() {
+		return reason.Of(reason.LeaseNotRenewed)
+	}
+	return h.standby
+}
 
 // Renew keeps the lease for as long as the mode is act, and otherwise gives it up.
 func (h *Holder) Renew(ctx context.Context) error {
 	p := h.Policy()
 	if p.Mode != policy.Act {
 		h.standby = reason.None
+		h.unwitnessed = false
 		return h.GiveUp(ctx)
 	}
 	standing, err := h.lease.Bid(ctx, p.Service.LeaseTime, h.Now())
 	if err == nil {
 		err = h.noteRival(standing.Rival)
+	}
+	// After an undo, nothing more is put on the nodes.
+	if controls := h.Journal.Controls(); err == nil && standing.Holder == "" && !(controls.Undone && controls.Paused) {
+		var confirmed bool
+		standing, confirmed = h.witnesses.bid(ctx, p.Service.LeaseTime)
+		h.unwitnessed = !confirmed
+		err = h.noteRival(standing.Rival)
+	}
+	if standing.Holder != "" {
+		h.witnesses.retract(ctx, h.spending())
 	}
 	switch {
 	case err != nil:
@@ -95,6 +126,14 @@ func (h *Holder) GiveUp(ctx context.Context) error {
 	if !h.lease.Posted() {
 		return nil
 	}
+	h.witnesses.retract(ctx, h.spending())
+	return h.lease.Release(ctx, h.spending())
+}
+
+// Unmark takes our marks off the witnesses, and keeps the claim in the collector.
+func (h *Holder) Unmark(ctx context.Context) { h.witnesses.retract(ctx, false) }
+
+func (h *Holder) spending() bool {
 	spent := h.Gate().Spending()
-	return h.lease.Release(ctx, spent.Hour > 0 || spent.LostCoreHours > 0)
+	return spent.Hour > 0 || spent.LostCoreHours > 0
 }

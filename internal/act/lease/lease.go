@@ -2,6 +2,7 @@
 //
 // A collector has no compare-and-set. But of two balancers that each write a claim and then read all claims, at least
 // one sees the other. So a balancer holds the lease only while its last reading shows no live claim but its own.
+// Balancers that see different collectors meet on a few startds instead: the witnesses.
 package lease
 
 import (
@@ -21,6 +22,9 @@ type Claim struct {
 	Spending bool
 	Heard    time.Time // by the collector
 }
+
+// Live reports whether the claim keeps others from acting.
+func (c Claim) Live(now time.Time) bool { return c.Term > 0 && now.Before(c.Heard.Add(c.Term)) }
 
 // Board is where claims are posted.
 type Board interface {
@@ -102,11 +106,11 @@ func (l *Lease) judge(claims []Claim, now time.Time) (s Standing) {
 		if c.Name == l.own.Name {
 			continue
 		}
-		if c.Term > 0 && now.Before(c.Heard.Add(c.Term)) && (s.Holder == "" || c.Name < s.Holder) {
+		if c.Live(now) && (s.Holder == "" || c.Name < s.Holder) {
 			s.Holder = c.Name
 		}
 		// One that died with a claim may have acted before it could say so.
-		if (c.Spending || c.Term > 0 && !now.Before(c.Heard.Add(c.Term))) && c.Heard.After(s.Rival) {
+		if (c.Spending || c.Term > 0 && !c.Live(now)) && c.Heard.After(s.Rival) {
 			s.Rival = c.Heard
 		}
 	}

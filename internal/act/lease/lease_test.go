@@ -36,8 +36,8 @@ func twoBalancers(t *testing.T, collectorAhead time.Duration) (first, second *le
 	const config = "BALANCER_MODE = act\nBALANCER_LEASE_TIME = 5m"
 	clock = &Clock{}
 	board := &collector{clock, collectorAhead, map[string]lease.Claim{}}
-	first = lease.NewHolder(Balancer(t, "first", clock, config), board)
-	second = lease.NewHolder(Balancer(t, "second", clock, config), board)
+	first = lease.NewHolder(Balancer(t, "first", clock, config), board, nil)
+	second = lease.NewHolder(Balancer(t, "second", clock, config), board, nil)
 	Must(t, first.Renew(t.Context()))
 	Must(t, second.Renew(t.Context()))
 	return first, second, clock

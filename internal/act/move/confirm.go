@@ -24,7 +24,7 @@ func (m *Mover) confirm(ctx context.Context, r *action.Record, tool string) (*po
 	if err := m.lease.Renew(ctx); err != nil {
 		return nil, err
 	}
-	if standby := m.lease.Standby(); standby.Applies() {
+	if standby := m.lease.WhyNotEvict(); standby.Applies() {
 		return nil, objection(words.Reason(standby))
 	}
 	if tool == slotTool {

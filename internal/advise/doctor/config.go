@@ -2,18 +2,19 @@ package doctor
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
+	"condor-balancer/internal/htcondor/setup"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/rank"
+	"condor-balancer/internal/view/words"
 )
 
 func (e *examination) generatedConfig(ctx context.Context) {
@@ -53,10 +54,24 @@ func (e *examination) generatedConfig(ctx context.Context) {
 	}
 	if e.current(
 		generate.Execute,
-		e.hosts(func(root *pool.Slot) bool { return steer.Text(root.Ad, steer.ConfigAttr) != execute }),
+		e.hostsActedOn(func(root *pool.Slot) bool { return steer.Text(root.Ad, steer.ConfigAttr) != execute }),
 	) {
-		e.overridden("START", e.hosts(func(root *pool.Slot) bool { return !root.Draining && !steer.Guardable(root.Ad) }))
+		e.overridden("START", e.hostsActedOn(func(root *pool.Slot) bool {
+			return !root.Draining && !steer.Guardable(root.Ad)
+		}))
 		e.holdsInForce(ctx)
+	}
+}
+
+func (e *examination) negotiatorFile() {
+	if path := e.settings.Policy.Service.NegotiatorConfig; path != "" {
+		if err := setup.OnlyRootWrites(path); err != nil {
+			e.Warn(
+				"manager config",
+				err.Error(),
+				"Take its `include` out of HTCondor's config, and run `condor-balancer setup --apply`.",
+			)
+		}
 	}
 }
 
@@ -78,14 +93,14 @@ func (e *examination) current(role generate.Role, behind []string) bool {
 		e.Pass(check, "current")
 		return true
 	}
+	if e.observing() {
+		e.Pass(check, "missing or out of date on "+words.Some(behind)+", and not needed until BALANCER_MODE is act")
+		return false
+	}
 	e.Fail(
 		check,
-		"missing or out of date on "+some(behind),
-		fmt.Sprintf(
-			"Install the output of `condor-balancer config condor --role %s` there as config.d/99-balancer-%[1]s.conf, "+
-				"and run condor_reconfig.",
-			role,
-		),
+		"missing or out of date on "+words.Some(behind),
+		"Run `condor-balancer setup --apply` there, with the same balancer.conf.",
 	)
 	return false
 }
@@ -102,7 +117,7 @@ func (e *examination) inForce(ctx context.Context, daemons []tools.Daemon, knob 
 
 func (e *examination) overridden(knob string, where []string) {
 	if len(where) > 0 {
-		e.Fail("config order", "a later file replaces our "+knob+" on "+some(where),
+		e.Fail("config order", "a later file replaces our "+knob+" on "+words.Some(where),
 			"`condor_config_val -verbose "+knob+"` names that file. Have HTCondor read ours after it.")
 	}
 }
@@ -112,13 +127,13 @@ func (e *examination) rules() {
 		rule := &e.settings.Policy.Rules[i]
 		check := "rule " + rule.Name
 		before := len(e.Findings)
-		unscoped := e.hosts(func(root *pool.Slot) bool {
+		unscoped := e.hostsActedOn(func(root *pool.Slot) bool {
 			return classad.Context{My: root.Ad, Now: e.state.Now}.Eval(rule.Scope).Kind() == classad.Undefined
 		})
 		if len(unscoped) > 0 {
 			e.Warn(
 				check,
-				"its scope is undefined, so it does not apply, on "+some(unscoped),
+				"its scope is undefined, so it does not apply, on "+words.Some(unscoped),
 				"Define "+rule.Scope.String()+" there, and list it in STARTD_ATTRS.",
 			)
 		}
@@ -133,12 +148,12 @@ func (e *examination) rules() {
 
 func (e *examination) checkOneRoot(check string, rule *policy.Rule) {
 	roots := map[string]int{}
-	split := e.hosts(func(root *pool.Slot) bool {
+	split := e.hostsActedOn(func(root *pool.Slot) bool {
 		roots[root.Machine]++
 		return roots[root.Machine] > 1
 	})
 	if len(split) > 0 {
-		e.Warn(check, "START counts within one partitionable slot, so the rule is only repaired on "+some(split),
+		e.Warn(check, "START counts within one partitionable slot, so the rule is only repaired on "+words.Some(split),
 			"Set BALANCER_RULE_"+rule.Name+"_PREVENT = limits.")
 	}
 }

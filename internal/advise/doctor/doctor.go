@@ -77,8 +77,10 @@ func Pool(ctx context.Context, client *tools.Client, settings *load.Settings, g 
 	}
 	e.versions()
 	e.negotiatorIsSteady()
+	e.rollout()
 	e.permissions(ctx)
 	e.generatedConfig(ctx)
+	e.negotiatorFile()
 	e.guardsAreOurs(ctx)
 	e.rules()
 	e.jobs(g)
@@ -86,12 +88,16 @@ func Pool(ctx context.Context, client *tools.Client, settings *load.Settings, g 
 	for _, alarm := range g.Controls.Alarms {
 		e.Fail("alarm", words.Reason(alarm), "Find the cause, then run `condor-balancer resume`.")
 	}
-	if why := g.Stopped(); why.Applies() {
+	switch why := g.Stopped(); {
+	case e.observing():
+		e.Pass("gate", "observing: nothing is changed until BALANCER_MODE is act")
+	case why.Code == reason.Alarmed: // said above
+	case why.Applies():
 		e.Warn("gate", "no job is moved now: "+words.Reason(why), "")
-	} else {
+	default:
 		e.Pass("gate", "moves are allowed")
 	}
-	return e.Findings
+	return once(e.Findings)
 }
 
 func (e *examination) tools(ctx context.Context) bool {
@@ -115,7 +121,7 @@ func (e *examination) read(ctx context.Context) bool {
 	ads, err := e.client.Read(
 		ctx,
 		pool.NewNeeds(append(plan.Needs(e.settings.Policy, e.settings.Ranks).Spellings(), MemoryAttributes...)),
-		false,
+		nil,
 	)
 	for _, kind := range []string{"collector", "negotiator", "schedd", "master"} {
 		if err == nil {
@@ -123,7 +129,8 @@ func (e *examination) read(ctx context.Context) bool {
 		}
 	}
 	if err == nil {
-		e.settings, err = e.settings.At(&ads.Site)
+		e.state = pool.NewState(ads)
+		e.settings, err = e.settings.In(e.state)
 	}
 	if err != nil {
 		e.Fail("pool", err.Error(), "Check COLLECTOR_HOST, and that `condor_status` works for this user.")
@@ -137,7 +144,6 @@ func (e *examination) read(ctx context.Context) bool {
 			e.Warn("pool", "the collector knows no schedd "+name, "Spell BALANCER_SCHEDDS as `condor_status -schedd` does.")
 		}
 	}
-	e.state = pool.NewState(ads)
 	e.Pass(
 		"pool",
 		fmt.Sprintf("nodes: %d, schedds: %d, jobs: %d", len(e.state.Nodes), len(e.daemons["schedd"]), len(ads.Jobs)),
@@ -174,7 +180,7 @@ func (e *examination) versions() {
 	if len(old) > 0 {
 		e.Warn(
 			"versions",
-			"older than "+oldestTested+", and so untested: "+some(old),
+			"older than "+oldestTested+", and so untested: "+words.Some(old),
 			"Upgrade HTCondor there, or watch the first moves closely.",
 		)
 	}
@@ -202,12 +208,42 @@ func (e *examination) hosts(test func(*pool.Slot) bool) (names []string) {
 	return slices.Compact(names)
 }
 
-func some(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
+// hostsActedOn is hosts among those of the rollout.
+func (e *examination) hostsActedOn(test func(*pool.Slot) bool) []string {
+	return e.hosts(func(root *pool.Slot) bool { return e.actsOn(root) && test(root) })
+}
+
+func (e *examination) actsOn(root *pool.Slot) bool {
+	return e.settings.Policy.Rollout.HasNode(root.Ad, e.state.Now)
+}
+
+func (e *examination) observing() bool { return e.settings.Policy.Mode != policy.Act }
+
+// rollout says how much of the pool a staged rollout covers.
+func (e *examination) rollout() {
+	r := &e.settings.Policy.Rollout
+	if r.Nodes != nil {
+		nodes := e.hostsActedOn(func(*pool.Slot) bool { return true })
+		if len(nodes) == 0 {
+			e.Warn("rollout", "BALANCER_ACT_ON_NODES is true for no node", "Try it with `condor_status -constraint`.")
+		} else {
+			e.Pass("rollout", fmt.Sprintf("%d of %d nodes are acted on: %s", len(nodes), len(e.state.Nodes), words.Some(nodes)))
+		}
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	if r.Jobs != nil {
+		jobs := slices.DeleteFunc(slices.Clone(e.state.Jobs), func(j *pool.Job) bool { return !r.HasJob(j.Ad, e.state.Now) })
+		e.Pass("rollout", fmt.Sprintf("%d of %d jobs are acted on", len(jobs), len(e.state.Jobs)))
+	}
+}
+
+// once drops what has been said already.
+func once(findings Findings) Findings {
+	said := map[string]bool{}
+	return slices.DeleteFunc(findings, func(f Finding) bool {
+		again := said[f.Message] && f.Level != OK
+		said[f.Message] = true
+		return again
+	})
 }
 
 func (e *examination) jobs(g *gate.Gate) {
@@ -217,6 +253,9 @@ func (e *examination) jobs(g *gate.Gate) {
 		), nil
 	})
 	for _, gap := range ix.Gaps() {
+		if gap.Code == reason.ScheddSilent {
+			continue // said when the pool was read
+		}
 		e.Warn("pool", words.Reason(gap), "If this lasts, look at that daemon's log.")
 	}
 	for _, clash := range ix.Clashes() {
@@ -231,7 +270,7 @@ func (e *examination) jobs(g *gate.Gate) {
 	reasons := words.Tallies("job", stay)
 	message := fmt.Sprintf("%d of %d running jobs (%d%%) can be moved", movable, running, 100*movable/max(running, 1))
 	message = strings.Join(append([]string{message}, reasons...), "; ")
-	if movable == 0 && running > 0 {
+	if movable == 0 && running > 0 && !e.observing() {
 		e.Warn(
 			"jobs",
 			message,

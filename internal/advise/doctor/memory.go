@@ -7,6 +7,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/view/words"
 )
 
 // MemoryAttributes are what Memory reads beyond a plan's.
@@ -43,7 +44,7 @@ func Memory(state *pool.State) (f Findings) {
 	}
 	report := func(jobs []string, what, fix string) {
 		if len(jobs) > 0 {
-			f = append(f, Finding{"job memory", Warning, fmt.Sprintf("%d %s: %s", len(jobs), what, some(jobs)), fix, jobs})
+			f = append(f, Finding{"job memory", Warning, fmt.Sprintf("%d %s: %s", len(jobs), what, words.Some(jobs)), fix, jobs})
 		}
 	}
 	report(

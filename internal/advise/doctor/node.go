@@ -108,7 +108,7 @@ func (h Host) memoryRules(ctx context.Context, f *Findings, slot classad.Context
 		f.Fail(
 			"memory",
 			"HTCondor's own memory limit cancels the soft one",
-			"Have HTCondor read `config condor --role execute` last.",
+			"Run `condor-balancer setup --apply`, and have HTCondor read our file last.",
 		)
 	}
 	for _, knob := range []string{"PREEMPT", "WANT_HOLD", "KILL"} {
@@ -120,7 +120,10 @@ func (h Host) memoryRules(ctx context.Context, f *Findings, slot classad.Context
 			)
 		}
 	}
-	if !steer.Moment(slot.My, classad.NameOf(steer.LendsUntilAttr)).After(slot.Now) {
+	if problem := steer.Text(slot.My, steer.ProblemAttr); problem != "" {
+		f.Fail("memory", "the agent lends no memory, so new jobs get hard limits: "+problem,
+			"See `journalctl -u condor-balancer-node`.")
+	} else if !steer.Moment(slot.My, classad.NameOf(steer.LendsUntilAttr)).After(slot.Now) {
 		f.Warn(
 			"memory",
 			"the startd does not hear from the agent, so new jobs get hard limits",
@@ -135,6 +138,11 @@ func (h Host) memoryRules(ctx context.Context, f *Findings, slot classad.Context
 func (h Host) gpus(f *Findings, slot classad.Context) {
 	const restart = "Restart HTCondor, which looks for GPUs only when it starts. " +
 		"Our drop-in for condor.service makes it wait for the driver."
+	advertised := pool.Amount(slot.Attr(classad.NameOf("TotalGPUs")))
+	if h.GPUs.State == gpu.NoGPU && advertised > 0 {
+		f.Pass("gpus", fmt.Sprintf("the ad has %g, which are not NVIDIA's and are left to HTCondor", advertised))
+		return
+	}
 	before := len(*f)
 	if h.GPUs.State == gpu.NoDriver || h.GPUs.State == gpu.Failed {
 		f.Fail("gpus", h.GPUs.Detail, "See `condor-balancer gpus`, and the kernel's log.")
@@ -146,7 +154,6 @@ func (h Host) gpus(f *Findings, slot classad.Context) {
 			f.Fail("gpus", "the driver loaded after HTCondor started", restart)
 		}
 	}
-	advertised := pool.Amount(slot.Attr(classad.NameOf("TotalGPUs")))
 	offered := len(h.GPUs.Offered())
 	// A site may offer each device several times.
 	if offered == 0 && advertised > 0 || offered > 0 && (advertised == 0 || int(advertised)%offered != 0) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net"
@@ -12,15 +13,25 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
+	"condor-balancer/internal/advise/usage"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/view/report"
 )
 
 // ErrNoDaemon means that nothing listens on the socket.
 var ErrNoDaemon = errors.New("no daemon is running")
 
+// ErrNotKnown means that the daemon has not heard of what it was asked about.
+var ErrNotKnown = errors.New("the daemon does not know of that; if it is of an older release, restart it")
+
 // Client asks the daemon whose state is in Folder.
-type Client struct{ Folder string }
+type Client struct {
+	Folder string
+	// ToolTimeout is the daemon's. It confirms a pause once a vacate that is under way has returned.
+	ToolTimeout time.Duration
+}
 
 func ask[T answer](ctx context.Context, c Client, command string, form url.Values) (result T, err error) {
 	transport := &http.Transport{DisableKeepAlives: true}
@@ -31,15 +42,13 @@ func ask[T answer](ctx context.Context, c Client, command string, form url.Value
 		})
 		return conn, err
 	}
-	request, err := http.NewRequestWithContext(
-		ctx,
-		http.MethodPost,
-		"http://daemon/"+command+"?"+form.Encode(),
-		http.NoBody,
-	)
+	// A drain may name more nodes than fit in an address. Older daemons read a form from either place.
+	body := strings.NewReader(form.Encode())
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://daemon/"+command, body)
 	if err != nil {
 		return result, err
 	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	response, err := transport.RoundTrip(request)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
 		return result, ErrNoDaemon
@@ -48,6 +57,10 @@ func ask[T answer](ctx context.Context, c Client, command string, form url.Value
 		return result, err
 	}
 	defer response.Body.Close()
+	// A daemon of an older release says the same of a command that it lacks.
+	if response.StatusCode == http.StatusNotFound {
+		return result, ErrNotKnown
+	}
 	if response.StatusCode != http.StatusOK {
 		text, err := io.ReadAll(response.Body)
 		return result, errors.Join(errors.New(strings.TrimSpace(string(text))), err)
@@ -58,7 +71,13 @@ func ask[T answer](ctx context.Context, c Client, command string, form url.Value
 
 // Pause calls the daemon's Pause.
 func (c Client) Pause(ctx context.Context, reason string) error {
+	limit := c.ToolTimeout + 10*time.Second
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	_, err := ask[nothing](ctx, c, "pause", url.Values{"reason": {reason}})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the daemon has not confirmed the pause within %v; stop its process", limit)
+	}
 	return err
 }
 
@@ -73,12 +92,31 @@ func (c Client) Undo(ctx context.Context) (*report.Undo, error) {
 	return ask[*report.Undo](ctx, c, "undo", nil)
 }
 
+// Order calls the daemon's Order.
+func (c Client) Order(ctx context.Context, d action.Drain) error {
+	text, err := json.Marshal(d)
+	if err == nil {
+		_, err = ask[nothing](ctx, c, "drain", url.Values{"drain": {string(text)}})
+	}
+	return err
+}
+
 // Ledger returns the daemon's journal.
 func (c Client) Ledger(ctx context.Context) (Ledger, error) {
 	return ask[Ledger](ctx, c, "ledger", nil)
 }
 
-// Why calls the daemon's Why.
-func (c Client) Why(ctx context.Context, job string) (*report.Why, error) {
-	return ask[*report.Why](ctx, c, "why", url.Values{"job": {job}})
+// Ask calls the daemon's Ask.
+func (c Client) Ask(ctx context.Context, q report.Question) (*report.Answer, error) {
+	return ask[*report.Answer](ctx, c, "ask", url.Values{
+		"job":   {q.Job},
+		"owner": {q.Owner},
+		"node":  {q.Node},
+		"name":  {q.Name},
+	})
+}
+
+// Usage returns the daemon's record of the pool's use.
+func (c Client) Usage(ctx context.Context) (*usage.Record, error) {
+	return ask[*usage.Record](ctx, c, "usage", nil)
 }

@@ -13,10 +13,13 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"time"
 
+	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/view/report"
 )
 
@@ -34,19 +37,42 @@ type (
 	nothing struct{}
 	peerKey struct{}
 	answer  interface {
-		nothing | Ledger | *report.Undo | *report.Why
+		nothing | Ledger | *report.Undo | *report.Answer | *usage.Record
 	}
 )
 
-// Serve answers on the socket until the function that it returns is called. The caller must hold the journal,
-// which is what makes it safe to replace a socket that is already there.
-func Serve(folder string, d *daemon.Daemon) (stop func(), err error) {
+// Server answers on the socket.
+type Server struct {
+	http   *http.Server
+	path   string
+	socket os.FileInfo
+}
+
+// Reachable fails if the socket has been moved, removed or replaced.
+func (s *Server) Reachable() error {
+	if now, err := os.Stat(s.path); err != nil || !os.SameFile(now, s.socket) {
+		return fmt.Errorf("%s is gone, so that `pause` could not reach the daemon", s.path)
+	}
+	return nil
+}
+
+// Close removes the socket, if it is still this server's.
+func (s *Server) Close() {
+	if s.Reachable() == nil {
+		os.Remove(s.path)
+	}
+	s.http.Close()
+}
+
+// Serve starts a server. The caller must hold the journal, which is what makes it safe to replace a socket that is
+// already there.
+func Serve(folder string, d *daemon.Daemon) (*Server, error) {
 	path := filepath.Join(folder, SocketName)
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var listener *net.UnixListener
-	err = withShortPath(folder, func(short string) (err error) {
+	err := withShortPath(folder, func(short string) (err error) {
 		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: short, Net: "unix"})
 		return err
 	})
@@ -56,6 +82,10 @@ func Serve(folder string, d *daemon.Daemon) (stop func(), err error) {
 	listener.SetUnlinkOnClose(false)
 	// Anyone may connect. What they may ask is decided by who the kernel says they are.
 	if err := os.Chmod(path, 0o666); err != nil { //nolint:gosec // see above
+		return nil, errors.Join(err, listener.Close())
+	}
+	socket, err := os.Stat(path)
+	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	server := &http.Server{
@@ -68,10 +98,7 @@ func Serve(folder string, d *daemon.Daemon) (stop func(), err error) {
 		return context.WithValue(ctx, peerKey{}, peerOf(c))
 	}
 	go server.Serve(listener) //nolint:errcheck // it ends only when closed
-	return func() {
-		server.Close()
-		os.Remove(path)
-	}, nil
+	return &Server{server, path, socket}, nil
 }
 
 // nobody is the id of a peer that the kernel would not name.
@@ -101,6 +128,8 @@ func handle[T answer](work func(*http.Request) (T, error)) http.HandlerFunc {
 		switch {
 		case errors.Is(err, errForbidden):
 			http.Error(w, err.Error(), http.StatusForbidden)
+		case errors.Is(err, explain.ErrUnknown):
+			http.Error(w, err.Error(), http.StatusNotFound)
 		case err != nil:
 			http.Error(w, err.Error(), http.StatusConflict)
 		default:
@@ -114,7 +143,11 @@ func restricted[T answer](work func(*http.Request) (T, error)) http.HandlerFunc 
 		if !isAdministrator(peer(r)) {
 			return result, errForbidden
 		}
-		return work(r)
+		// In a goroutine of its own, a panic ends the process. The HTTP server would recover, and leave an order half done.
+		var order sync.WaitGroup
+		order.Go(func() { result, err = work(r) })
+		order.Wait()
+		return result, err
 	})
 }
 
@@ -131,16 +164,30 @@ func routes(d *daemon.Daemon) http.Handler {
 		"POST /undo",
 		restricted(func(r *http.Request) (*report.Undo, error) { return d.Undo(context.WithoutCancel(r.Context())) }),
 	)
+	mux.Handle("POST /drain", restricted(func(r *http.Request) (nothing, error) {
+		var drain action.Drain
+		if err := json.Unmarshal([]byte(r.FormValue("drain")), &drain); err != nil {
+			return nothing{}, err
+		}
+		return nothing{}, d.Order(r.Context(), drain)
+	}))
 	mux.Handle("POST /ledger", restricted(func(*http.Request) (Ledger, error) {
 		g := d.Gate()
 		return Ledger{g.History.Records, g.History.Events, g.Controls}, nil
 	}))
-	mux.Handle("POST /why", handle(func(r *http.Request) (*report.Why, error) {
-		e, err := d.Why(r.FormValue("job"))
-		if uid := peer(r); !isAdministrator(uid) && (err != nil || e.Owner != nameOf(uid)) {
-			return nil, fmt.Errorf("that is not one job of yours, and %w", errForbidden)
+	mux.Handle("POST /usage", restricted(func(*http.Request) (*usage.Record, error) { return d.Usage(), nil }))
+	mux.Handle("POST /ask", handle(func(r *http.Request) (*report.Answer, error) {
+		value := r.FormValue
+		answer, err := d.Ask(report.Question{
+			Job:   value("job"),
+			Owner: value("owner"),
+			Node:  value("node"),
+			Name:  value("name"),
+		})
+		if uid := peer(r); err == nil && !isAdministrator(uid) && !answer.IsOf(nameOf(uid)) {
+			return nil, fmt.Errorf("you may ask about your own jobs, and %w", errForbidden)
 		}
-		return e, err
+		return answer, err
 	}))
 	return mux
 }

@@ -41,7 +41,7 @@ func fetch[T any](f *faulty, call string, work func() (T, error)) (result T, err
 	return got, nil
 }
 
-func (f *faulty) Read(ctx context.Context, needs *pool.Needs, history bool) (*pool.Ads, error) {
+func (f *faulty) Read(ctx context.Context, needs *pool.Needs, history []string) (*pool.Ads, error) {
 	return fetch(f, "read", func() (*pool.Ads, error) { return f.Pool.Read(ctx, needs, history) })
 }
 
@@ -53,8 +53,11 @@ func (f *faulty) Slots(ctx context.Context, startd pool.Startd) ([]*classad.Ad, 
 	return fetch(f, "slots", func() ([]*classad.Ad, error) { return f.Pool.Slots(ctx, startd) })
 }
 
-func (f *faulty) Guard(ctx context.Context, startd pool.Startd, guard *classad.Expr, by string) error {
-	return f.do("guard", func() error { return f.Pool.Guard(ctx, startd, guard, by) })
+func (f *faulty) Guard(ctx context.Context, orders []steer.Orders) (failures []error) {
+	for i := range orders {
+		failures = append(failures, f.do("guard", func() error { return f.Pool.Guard(ctx, orders[i:i+1])[0] }))
+	}
+	return failures
 }
 
 func (f *faulty) Steer(ctx context.Context, run pool.Run, s steer.Steering) error {

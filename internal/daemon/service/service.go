@@ -2,7 +2,9 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -23,15 +25,21 @@ type Service struct {
 	Log    hclog.Logger
 	// Progress returns when a call to the pool last returned, so that a slow cycle is not taken for a stuck one.
 	Progress func() time.Time
+	// Reachable fails once `pause` could no longer reach the daemon.
+	Reachable func() error
 	// Apply is told of new settings.
 	Apply func(*load.Settings)
 
 	turned    atomic.Pointer[time.Time]
+	faulty    atomic.Bool
 	badConfig atomic.Bool
 }
 
-// Run cycles until ctx ends.
+// Run cycles until ctx ends, or until the daemon has lost its journal or its control socket.
+// No panic is recovered: it ends the process, and the tools that it was running.
 func (s *Service) Run(ctx context.Context) error {
+	ctx, halt := context.WithCancel(ctx)
+	defer halt()
 	s.turned.Store(new(time.Now()))
 	closeWeb, err := s.listen(ctx)
 	if err != nil {
@@ -44,13 +52,39 @@ func (s *Service) Run(ctx context.Context) error {
 	}
 	systemd.Ready(ctx, s.alive)
 	s.Log.Info("started", "mode", s.Daemon.Settings().Policy.Mode, "config", s.Source.Path())
-	s.loop(ctx, reloaded)
+	stopped := make(chan error, 1)
+	go func() {
+		s.loop(ctx, reloaded)
+		stopped <- s.Daemon.Stop(ctx)
+	}()
+	fault := s.awaitFault(ctx)
+	halt()
 	systemd.Stopping()
 	s.Log.Info("stopping")
-	if err := s.Daemon.Stop(ctx); err != nil {
-		s.Log.Warn("could not tidy up; what is left expires by itself", "error", err)
+	select {
+	case err := <-stopped:
+		if err != nil && fault == nil {
+			s.Log.Warn("could not tidy up; what is left expires by itself", "error", err)
+		}
+		return fault
+	case <-time.After(daemon.StopTime + 5*time.Second):
+		return errors.Join(fault, errors.New("the loop is stuck; what it has left on the pool expires by itself"))
 	}
-	return nil
+}
+
+// awaitFault returns nil if ctx ends first.
+func (s *Service) awaitFault(ctx context.Context) error {
+	for tick := time.Tick(250 * time.Millisecond); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+		if err := cmp.Or(s.Daemon.Journal.Check(), s.Reachable()); err != nil {
+			s.faulty.Store(true)
+			return fmt.Errorf("all acting has stopped: %w", err)
+		}
+	}
 }
 
 func (s *Service) loop(ctx context.Context, reloaded <-chan struct{}) {
@@ -81,7 +115,7 @@ func (s *Service) loop(ctx context.Context, reloaded <-chan struct{}) {
 func (s *Service) alive() bool {
 	p := s.Daemon.Settings().Policy
 	idle := min(time.Since(*s.turned.Load()), time.Since(s.Progress()))
-	return idle < p.Service.ToolTimeout+4*p.Solver.MIPTimeLimit+2*time.Minute
+	return !s.faulty.Load() && idle < p.Service.ToolTimeout+4*p.Solver.MIPTimeLimit+2*time.Minute
 }
 
 func (s *Service) listen(ctx context.Context) (stop func(), err error) {
@@ -90,8 +124,8 @@ func (s *Service) listen(ctx context.Context) (stop func(), err error) {
 		return func() {}, nil
 	}
 	source := web.Source{
-		Daemon:   s.Daemon,
-		Started:  time.Now(),
+		Daemon: func() *daemon.Daemon { return s.Daemon },
+
 		Alive:    s.alive,
 		ConfigOK: func() bool { return !s.badConfig.Load() },
 	}

@@ -2,12 +2,10 @@
 package web
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
 
@@ -17,18 +15,23 @@ import (
 
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/view/metrics"
-	"condor-balancer/internal/view/page"
+	"condor-balancer/internal/view/status"
 )
 
 // Source is what the routes report on.
 type Source struct {
-	Daemon   *daemon.Daemon
-	Started  time.Time
+	Daemon func() *daemon.Daemon
+
 	Alive    func() bool // the loop is still turning
 	ConfigOK func() bool
-	// Lock, if set, is held while the daemon is read, and Visited is called for each page.
-	Lock    sync.Locker
-	Visited func()
+	Demo     Demo // nil for a real pool
+}
+
+// Demo is a simulated pool that a visitor steers. Its lock is held for every request.
+type Demo interface {
+	sync.Locker
+	Story() *status.Story
+	Press(ctx context.Context, button string) error
 }
 
 // Serve answers on an address until stop is called.
@@ -37,13 +40,9 @@ func Serve(ctx context.Context, address string, s Source) (listening string, sto
 	if err != nil {
 		return "", nil, err
 	}
-	if s.Lock == nil {
-		s.Lock = &sync.Mutex{}
-		s.Visited = func() {}
-	}
 	tcp, ok := listener.Addr().(*net.TCPAddr)
 	server := &http.Server{
-		Handler:      routes(s, ok && tcp.IP.IsLoopback()),
+		Handler:      s.routes(ok && tcp.IP.IsLoopback()),
 		ReadTimeout:  10 * time.Second,
 		WriteTimeout: time.Minute,
 	}
@@ -51,40 +50,18 @@ func Serve(ctx context.Context, address string, s Source) (listening string, sto
 	return listener.Addr().String(), func() { server.Close() }, nil
 }
 
-// page names users and their jobs, so on loopback it refuses a site that has pointed its own name there.
-func (s Source) page(private bool) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if host := (&url.URL{Host: r.Host}).Hostname(); private && host != "localhost" && net.ParseIP(host) == nil {
-			http.Error(w, "ask for this page by localhost or an IP address", http.StatusForbidden)
-			return
-		}
-		status := s.Daemon.Status()
-		if status.Plan == nil {
-			w.Header().Set("Refresh", "5")
-			http.Error(w, "the pool has not been read yet; see the log", http.StatusServiceUnavailable)
-			return
-		}
-		var text bytes.Buffer
-		s.Lock.Lock()
-		err := page.Pool(&text, status, s.Daemon.Gate(), true)
-		s.Lock.Unlock()
-		s.Visited()
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_, _ = text.WriteTo(w) // a visitor who has gone needs no page
+func (s Source) reading() metrics.Reading {
+	d := s.Daemon()
+	return metrics.Reading{
+		Status:   d.Status(),
+		Gate:     d.Gate(),
+		Totals:   d.Journal.Totals(),
+		Failures: d.Failures(),
+		ConfigOK: s.ConfigOK(),
 	}
 }
 
-func (s Source) reading() metrics.Reading {
-	s.Lock.Lock()
-	defer s.Lock.Unlock()
-	return metrics.Reading{Status: s.Daemon.Status(), Gate: s.Daemon.Gate(), Started: s.Started, ConfigOK: s.ConfigOK()}
-}
-
-func routes(s Source, private bool) http.Handler {
+func (s Source) routes(private bool) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		metrics.Collector(s.reading),
@@ -92,17 +69,34 @@ func routes(s Source, private bool) http.Handler {
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", s.page(private))
+	pages := s.pageRoutes(private)
+	mux.Handle("GET /{$}", pages)
+	mux.Handle("GET /data/", pages)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
-	mux.HandleFunc(
-		"GET /healthz",
-		func(w http.ResponseWriter, _ *http.Request) { probe(w, s.Alive(), "the loop is stuck") },
-	)
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		status := s.Daemon.Status()
-		probe(w, status.Cycles > 0 && status.Err == nil, "the last cycle failed, or the first has not ended; see the log")
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		probe(w, s.Alive(), "the loop is stuck, or is stopping after a fault")
 	})
-	return mux
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		seen := s.Daemon().Status()
+		ready := s.Alive() && seen.Cycles > 0 && seen.Err == nil
+		probe(w, ready, "the last cycle failed or is stuck, or the first has not ended; see the log")
+	})
+	if s.Demo == nil {
+		return mux
+	}
+	mux.Handle("POST /demo/{button}", http.NewCrossOriginProtection().Handler(http.HandlerFunc(s.press)))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.Demo.Lock()
+		defer s.Demo.Unlock()
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// press goes on if the visitor leaves, since half a cycle would spoil the demo.
+func (s Source) press(w http.ResponseWriter, r *http.Request) {
+	if err := s.Demo.Press(context.WithoutCancel(r.Context()), r.PathValue("button")); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	}
 }
 
 func probe(w http.ResponseWriter, ok bool, otherwise string) {

@@ -49,6 +49,7 @@ type Config struct {
 	options  Options
 	macros   map[string]Macro // by upper-case name
 	builtIn  map[string]string
+	copied   int // bytes, by definitions that mention themselves
 }
 
 // Definition returns the macro of that name, if a file or the environment defines it.
@@ -91,6 +92,7 @@ func (c *Config) define(name, raw string, at Position) error {
 	for i := 0; i < len(raw); {
 		if use, ok := macroUseAt(raw, i); ok && strings.EqualFold(use.name, name) {
 			value.WriteString(cmp.Or(previous, use.fallback))
+			c.copied += len(previous)
 			i = use.end
 		} else {
 			value.WriteByte(raw[i])
@@ -99,6 +101,9 @@ func (c *Config) define(name, raw string, at Position) error {
 		if value.Len() > maxValueBytes {
 			return problem(at, fmt.Sprintf("%s grows past %d MiB", name, maxValueBytes>>20))
 		}
+	}
+	if c.copied > maxCopiedBytes {
+		return problem(at, tooMuchCopied)
 	}
 	c.macros[strings.ToUpper(name)] = Macro{Name: name, Raw: value.String(), Position: at}
 	return nil
@@ -120,12 +125,20 @@ func Bool(value string) (truth, ok bool) {
 	return false, false
 }
 
-// Loops fails if any macro cannot be expanded because it leads back to itself.
+// Loops fails if any macro cannot be expanded because it leads back to itself, or if they are too many to tell.
 func (c *Config) Loops() error {
+	var uses, copied int
 	for _, macro := range c.Macros() {
-		_, err := c.Get(macro.Name)
+		x := &expansion{config: c}
+		_, err := x.macro(macro.Name)
 		if problem, ok := errors.AsType[*Problem](err); ok && problem.Loop {
 			return err
+		}
+		uses += x.uses
+		copied += x.copied
+		if uses > 2*maxMacroUses || copied > 2*maxCopiedBytes {
+			return problem(macro.Position, fmt.Sprintf("all macros together expand more than %d times, or to over %d MiB",
+				2*maxMacroUses, 2*maxCopiedBytes>>20))
 		}
 	}
 	return nil

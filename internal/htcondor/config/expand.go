@@ -11,7 +11,11 @@ const (
 	maxValueBytes = 4 << 20
 	maxMacroDepth = 200
 	maxMacroUses  = 1_000_000
+	// maxCopiedBytes bounds the text that is copied for one value, or for all definitions that add to themselves.
+	maxCopiedBytes = 256 << 20
 )
+
+var tooMuchCopied = fmt.Sprintf("macros repeat more than %d MiB of one another's text", maxCopiedBytes>>20)
 
 // expansion is the state of expanding one value.
 type expansion struct {
@@ -20,6 +24,7 @@ type expansion struct {
 	open   []string // the macros being expanded, outermost first
 	depth  int
 	uses   int
+	copied int
 }
 
 func (x *expansion) fail(cause string) error { return problem(x.at, cause) }
@@ -58,6 +63,10 @@ func (x *expansion) text(raw string) (string, error) {
 			return "", err
 		}
 		out.WriteString(value)
+		x.copied += len(value)
+		if x.copied > maxCopiedBytes {
+			return "", x.fail(tooMuchCopied)
+		}
 		if out.Len() > maxValueBytes {
 			return "", x.fail(fmt.Sprintf("the value expands to more than %d MiB", maxValueBytes>>20))
 		}

@@ -36,6 +36,8 @@ type Options struct {
 	Text string
 	// SkipFrom and SkipTo are comment lines. What lies between them is not read.
 	SkipFrom, SkipTo string
+	// SkipErrors reads on after a line or a file that is wrong.
+	SkipErrors bool
 }
 
 func (o Options) getenv(name string) (string, bool) {
@@ -60,7 +62,7 @@ func Load(root string, options Options) (*Config, error) {
 	options.Subsystem = cmp.Or(options.Subsystem, "TOOL")
 	l := &loader{Config: &Config{options: options, macros: map[string]Macro{}, builtIn: builtIns(root, options)}}
 	if root != "" {
-		if err := l.root(root); err != nil {
+		if err := l.root(root); err != nil && !options.SkipErrors {
 			return nil, err
 		}
 	}

@@ -37,7 +37,7 @@ func (l *loader) parse(file, saved string) error {
 		} else if open.active() && !strings.HasPrefix(line, "[") {
 			err = l.statement(word, rest, at, source)
 		}
-		if err != nil {
+		if err != nil && !l.options.SkipErrors {
 			return err
 		}
 	}

@@ -20,18 +20,19 @@ func (w *writer) transformForCapacity(p *policy.Policy) (protected []string) {
 		// A deadline on a coarse grid keeps jobs that are alike in one autocluster.
 		timeout := int64(p.Admission.Timeout.Seconds())
 		grid := max(timeout/4, 1)
-		w.line(
-			fmt.Sprintf(
-				"  EVALSET %s member(JobUniverse, {7, 9, 12}) ? 0 : quantize(time() + %d, %d)",
-				steer.WaitAttr,
-				timeout-grid,
-				grid,
-			),
-		)
+		exempt := "member(JobUniverse, {7, 9, 12})"
+		if jobs := p.Rollout.Jobs; jobs != nil {
+			exempt = "(" + exempt + " || " + text(isNot(jobs)) + ")"
+		}
+		w.line(fmt.Sprintf("  EVALSET %s %s ? 0 : quantize(time() + %d, %d)", steer.WaitAttr, exempt, timeout-grid, grid))
 		w.line("  SET " + steer.AdmittedAttr + " 0")
 		w.line("  SET " + steer.ReasonAttr + ` "the balancer has yet to consider it"`)
 		w.line("  SET Requirements ($(MY.Requirements)) && (" + steer.WaitJobClause + ")")
 		protected = append(protected, steer.WaitAttr, steer.AdmittedAttr, steer.ReasonAttr)
+	}
+	if p.Clears() {
+		w.line("  EVALSET " + steer.RunTimeAttr + " " + text(steer.NotedRunTime(p.RunTime)))
+		protected = append(protected, steer.RunTimeAttr)
 	}
 	if hasQuotas(p) {
 		// An expression could name one group at submission and another later.
@@ -43,6 +44,19 @@ func (w *writer) transformForCapacity(p *policy.Policy) (protected []string) {
 		protected = append(protected, "AccountingGroup")
 	}
 	return protected
+}
+
+// expectedEnds gives the rank what it needs to pack by end.
+func (w *writer) expectedEnds(p *policy.Policy) {
+	if !p.Rank.ByEnd || !p.Rank.Packs() {
+		return
+	}
+	w.section("A partitionable slot lists when the declared times of its jobs are over.")
+	w.extend("STARTD_JOB_ATTRS", steer.RunTimeAttr)
+	// The partitionable slot's ad may be sent between the claim and the start.
+	w.set(steer.EndAttr, "((MY.JobStart ?: MY.EnteredCurrentState) + MY."+steer.RunTimeAttr+") ?: 0")
+	w.extend("STARTD_ATTRS", steer.EndAttr)
+	w.extend("STARTD_PARTITIONABLE_SLOT_ATTRS", steer.EndAttr)
 }
 
 // groupMembership refuses a job for a group unless its owner is listed for the innermost group that it draws on.

@@ -127,3 +127,8 @@ func text(e *classad.Expr) string {
 	written, _ := e.OldSyntax()
 	return Escape(written)
 }
+
+// IsOurs reports whether a file's text has nothing of the site's in it, and so may be replaced.
+func IsOurs(text string) bool {
+	return text == "" || strings.HasPrefix(text, Begin) && strings.HasSuffix(text, End+"\n")
+}

@@ -33,7 +33,7 @@ func TestEachKnobReachesHTCondorsConfig(t *testing.T) {
 			"CGROUP_HARD_MEMORY_LIMIT_EXPR",
 		},
 		{generate.Execute, agent, "BALANCER_MEMORY_OVERHEAD = 77", "MY.Memory + 77"},
-		{generate.Execute, agent, "BALANCER_MEMORY_RESERVE = 999", "999 + 32 *"},
+		{generate.Execute, agent, "BALANCER_MEMORY_RESERVE = 999", "999}) + 32 *"},
 		{generate.Execute, agent, "BALANCER_NODE_DIR = /run/x", "node publish /run/x"},
 		{generate.Execute, agent, "BALANCER_PROGRAM = /opt/b", "EXECUTABLE = /opt/b"},
 		{generate.Execute, "", "BALANCER_GPUS = true", "gpus --classad"},

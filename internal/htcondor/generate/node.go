@@ -15,7 +15,8 @@ var HoldKnobs = []string{"PREEMPT", "WANT_HOLD", "WANT_SUSPEND", "WANT_VACATE", 
 func (w *writer) nodeAgent(p *policy.Policy) {
 	n := &p.Node
 	if n.GPUs {
-		w.change("Replaces MACHINE_RESOURCE_INVENTORY_GPUs, which a startd runs only when it starts.")
+		w.change("Replaces MACHINE_RESOURCE_INVENTORY_GPUs, which a startd runs only when it starts. " +
+			"GPU_DISCOVERY_EXTRA still applies.")
 		w.line("use FEATURE : GPUs")
 		w.set("MACHINE_RESOURCE_INVENTORY_GPUs", Escape(n.Program)+" gpus --classad")
 	}
@@ -43,8 +44,8 @@ func (w *writer) nodeAgent(p *policy.Policy) {
 		),
 	)
 	w.set("DISABLE_SWAP_FOR_JOB", "true")
-	w.change("Replaces RESERVED_MEMORY, so that all that jobs are guaranteed fits under their ceiling.")
-	w.set("RESERVED_MEMORY", fmt.Sprintf("%g + %g * $(DETECTED_CPUS)", n.Reserve, n.Overhead))
+	w.change("Raises RESERVED_MEMORY, so that all that jobs are guaranteed fits under their ceiling.")
+	w.set("RESERVED_MEMORY", fmt.Sprintf("max({$(RESERVED_MEMORY:0), %g}) + %g * $(DETECTED_CPUS)", n.Reserve, n.Overhead))
 	const stop = "isString(MY." + steer.VerdictAttr + ")"
 	w.change("Adds to the site's policy: the job that the agent names is held at once, with the agent's reason.")
 	w.set("PREEMPT", stop+" || ($(PREEMPT:false))")

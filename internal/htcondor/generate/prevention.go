@@ -73,7 +73,7 @@ const jobOwnerAttr = "BalancerJobOwner"
 // startLimits counts an owner among a slot's children. ClassAds cannot count the equal members of a list, so it
 // measures how much shorter their names get without that owner's. RemoteOwner is the one attribute that a child has
 // from the moment of its claim, and that a user cannot choose.
-func startLimits(rules []*policy.Rule) *classad.Expr {
+func startLimits(rules []*policy.Rule, rollout policy.Rollout) *classad.Expr {
 	var terms []*classad.Expr
 	for _, rule := range rules {
 		item := classad.MustParse("MY.Machine")
@@ -95,11 +95,23 @@ func startLimits(rules []*policy.Rule) *classad.Expr {
 		}
 		terms = append(terms, below)
 	}
-	return classad.Any(classad.MustParse(`MY.PartitionableSlot =!= true`), classad.All(terms...))
+	exempt := []*classad.Expr{classad.MustParse(`MY.PartitionableSlot =!= true`)}
+	if rollout.Nodes != nil {
+		// From the other side and back, every name says MY, so that no job can answer for the node.
+		exempt = append(exempt, isNot(rollout.Nodes.FromOtherSide().FromOtherSide()))
+	}
+	if rollout.Jobs != nil {
+		exempt = append(exempt, isNot(rollout.Jobs.FromOtherSide()))
+	}
+	return classad.Any(append(exempt, classad.All(terms...))...)
 }
 
-// The concurrency limits that a job was submitted with, and those with ours added.
-const ownLimitsAttr, allLimitsAttr = "BalancerOwnLimits", "BalancerAllLimits"
+// isNot is true unless a test holds. As in a plan, a number but 0 counts as true.
+func isNot(test *classad.Expr) *classad.Expr {
+	return fill(`(Test && true) =!= true`, bind("Test", test))
+}
+
+const ownLimitsAttr, allLimitsAttr = steer.OwnLimitsAttr, steer.AllLimitsAttr
 
 // cachingMap tells an expression whether the negotiator that evaluates it caches matches.
 const cachingMap = "BalancerMatchlist"
@@ -129,7 +141,7 @@ func limitsOf(rule *policy.Rule) []policy.Limit {
 
 // concurrencyLimits adds the limit of each rule's pair to a job's own. A job cannot name ours itself, which would
 // use up another group's. The negotiator ignores a name that is not two identifiers.
-func concurrencyLimits(rules []*policy.Rule) *classad.Expr {
+func concurrencyLimits(rules []*policy.Rule, rollout policy.Rollout) *classad.Expr {
 	limits := fill(
 		`ifThenElse(isString(MY.`+ownLimitsAttr+`) && !regexp(Prefix, MY.`+ownLimitsAttr+`, "i"), MY.`+ownLimitsAttr+`, "")`,
 		pool.SetText("Prefix", steer.LimitPrefix),
@@ -148,6 +160,12 @@ func concurrencyLimits(rules []*policy.Rule) *classad.Expr {
 		governed := []*classad.Expr{fill(`isString(strcat(Item, Group))`, bind("Item", item), bind("Group", group))}
 		if rule.Only != nil || rule.Except != nil {
 			governed = append(governed, scored(rule, item))
+		}
+		if rollout.Nodes != nil {
+			governed = append(governed, fill(`!Outside`, bind("Outside", isNot(rollout.Nodes.FromOtherSide()))))
+		}
+		if rollout.Jobs != nil {
+			governed = append(governed, fill(`!Outside`, bind("Outside", isNot(rollout.Jobs))))
 		}
 		if rule.Dimension != nil {
 			name = fill(`strcat(Name, ":", real(Amount))`, bind("Name", name), bind("Amount", rule.Dimension))

@@ -44,6 +44,10 @@ func (w *writer) ranks(ranks rank.Ranks) {
 		ours = append(ours, rank.PostKnob)
 	}
 	w.set(rank.OursKnob, cmp.Or(strings.Join(ours, " "), "none"))
+	if !ranks.PerGPU.IsZero() {
+		w.section("The cores and the memory that the rank keeps beside each free GPU.")
+		w.set(rank.ShareKnob, rank.FormatShare(ranks.PerGPU))
+	}
 }
 
 func (w *writer) concurrencyLimits(limited []*policy.Rule) {
@@ -90,13 +94,13 @@ func (w *writer) schedd(p *policy.Policy) {
 	// A schedd expands macros in the text that it puts in, so a job that names itself there would hang it for good.
 	// It also puts a string in without its quotes.
 	w.onlyIf("BalancerHasMacro", `regexp("[$]", unparse(Requirements)) =?= true || isString(Requirements)`,
-		"COPY Requirements BalancerOwnRequirements", "SET Requirements MY.BalancerOwnRequirements")
+		"COPY Requirements "+steer.OwnRequirementsAttr, "SET Requirements MY."+steer.OwnRequirementsAttr)
 	w.line("  SET Requirements ($(MY.Requirements)) && (" + steer.JobClause + ")")
 	if len(limited) > 0 {
 		// A job that is materialized late passes the transform twice.
 		w.onlyIf("BalancerHasLimits", `regexp("^(?!.*`+allLimitsAttr+`).", unparse(ConcurrencyLimits), "i") =?= true`,
 			"COPY ConcurrencyLimits "+ownLimitsAttr)
-		w.line("  SET " + allLimitsAttr + " " + text(concurrencyLimits(limited)))
+		w.line("  SET " + allLimitsAttr + " " + text(concurrencyLimits(limited, p.Rollout)))
 		w.line("  SET ConcurrencyLimits " + limitsBySlot)
 		protected = append(protected, "ConcurrencyLimits", ownLimitsAttr, allLimitsAttr)
 	}
@@ -142,11 +146,12 @@ func (w *writer) execute(p *policy.Policy) {
 	}
 	w.preemptibleNodes(p)
 	w.nodeAgent(p)
+	w.expectedEnds(p)
 	w.section("The time of a job's last checkpoint reaches only the startd.")
 	w.extend("STARTD_JOB_ATTRS", "JobLastCheckpointTime")
 	if counted := preventedBy(p, policy.PreventByStart); len(counted) > 0 {
 		w.section("A partitionable slot refuses a job whose owner is at the limit there.")
-		w.set(steer.LimitsAttr, text(startLimits(counted)))
+		w.set(steer.LimitsAttr, text(startLimits(counted, p.Rollout)))
 		w.extend("STARTD_ATTRS", steer.LimitsAttr)
 		w.section(
 			"A data slot runs no job. But until its files have arrived, it stands for the one that will claim through it.",

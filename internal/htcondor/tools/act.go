@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
 )
@@ -76,33 +75,9 @@ func (c *Client) Release(ctx context.Context, run pool.Run, token string) error 
 	return c.onJobs(ctx, "condor_qedit", run.Schedd, about(steeredBy, run, token), steer.Steering{}.Attributes()...)
 }
 
-// jobsPerEdit keeps a constraint well within what a command line and a ClassAd parser take.
-const jobsPerEdit = 1500
-
-// Edit puts an admission verdict on jobs that are not running, in one transaction for each batch.
-func (c *Client) Edit(ctx context.Context, edit action.Edit) error {
-	for batch := range slices.Chunk(edit.Jobs, jobsPerEdit) {
-		var ranges []string
-		for first, end := 0, 1; first < len(batch); first, end = end, end+1 {
-			for end < len(batch) && batch[end].Cluster == batch[first].Cluster && batch[end].Proc == batch[end-1].Proc+1 {
-				end++
-			}
-			ranges = append(
-				ranges,
-				fmt.Sprintf("ClusterId==%d&&ProcId>=%d&&ProcId<=%d", batch[first].Cluster, batch[first].Proc, batch[end-1].Proc),
-			)
-		}
-		// Short runs of || keep the schedd's recursion shallow.
-		var groups []string
-		for some := range slices.Chunk(ranges, 50) {
-			groups = append(groups, "("+strings.Join(some, "||")+")")
-		}
-		constraint := classad.MustParse("JobStatus != 2 && (" + strings.Join(groups, "||") + ")")
-		if err := c.onJobs(ctx, "condor_qedit", edit.Schedd, constraint, edit.Verdict.Attributes()...); err != nil {
-			return err
-		}
-	}
-	return nil
+// Factories returns the cluster ads from which a schedd has yet to make jobs.
+func (c *Client) Factories(ctx context.Context, schedd string) ([]*classad.Ad, error) {
+	return whole(c.queue(ctx, schedd, nil, "-factory"))
 }
 
 // VacateJob evicts a job through its schedd, if it is still in the same run and still steered.
@@ -125,24 +100,6 @@ func (c *Client) VacateSlot(ctx context.Context, slot string) error {
 		return fmt.Errorf("%q names a host, not a slot", slot)
 	}
 	return c.do(ctx, "condor_vacate", "-name", slot)
-}
-
-// Guard sets the guard of every slot of a startd.
-func (c *Client) Guard(ctx context.Context, startd pool.Startd, guard *classad.Expr, by string) error {
-	lines, err := assignments(
-		[]classad.Attribute{{Name: steer.GuardAttr, Expr: guard}, pool.SetText(steer.GuardByAttr, by)},
-	)
-	if err := errors.Join(err, checked(safeAddress, startd.Address)); err != nil {
-		return err
-	}
-	return c.run(
-		ctx,
-		call{
-			tool:      "condor_update_machine_ad",
-			arguments: []string{"-name", startd.Address},
-			input:     strings.Join(lines, "\n") + "\n",
-		},
-	)
 }
 
 // ReconfigureNegotiator makes this host's negotiator read its config again.
@@ -172,12 +129,16 @@ func (c *Client) KnowsUser(ctx context.Context, schedd, identity string) (bool, 
 	return slices.Contains(strings.Fields(users), identity), err
 }
 
-// Setting returns the value of a knob in the daemon at an address.
+// Setting returns the value of a knob in the daemon at an address. It is "" if not defined.
 func (c *Client) Setting(ctx context.Context, address, knob string) (string, error) {
 	if err := checked(safeAddress, address); err != nil {
 		return "", err
 	}
-	return c.text(ctx, "condor_config_val", "-address", address, knob)
+	value, err := c.text(ctx, "condor_config_val", "-address", address, knob)
+	if value == "Not defined" {
+		return "", err
+	}
+	return value, err
 }
 
 // FindsSlots reports whether a collector of that version lets condor_vacate find a slot by its name.

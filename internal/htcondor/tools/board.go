@@ -43,28 +43,54 @@ func (c *Client) eachCollector(ctx context.Context, ask func(options ...string) 
 
 // Post advertises a claim to the lease.
 func (c *Client) Post(ctx context.Context, claim lease.Claim) error {
-	lines, err := assignments([]classad.Attribute{
+	return c.advertise(ctx, "UPDATE_AD_GENERIC",
 		pool.SetText("MyType", claimType),
 		pool.SetText("Name", claim.Name),
 		pool.SetText("MyAddress", "<0.0.0.0:0>"),
-		pool.SetInt("ClassAdLifetime", (claimLifetime + claim.Term).Seconds()),
+		pool.SetInt("ClassAdLifetime", (claimLifetime+claim.Term).Seconds()),
 		pool.SetInt("LeaseSerial", claim.Serial),
 		pool.SetInt("LeaseSeconds", claim.Term.Seconds()),
 		pool.Set("Spending", classad.BoolValue(claim.Spending)),
-	})
+	)
+}
+
+func (c *Client) advertise(ctx context.Context, command string, ad ...classad.Attribute) error {
+	lines, err := assignments(ad)
 	if err != nil {
 		return err
 	}
 	return c.eachCollector(ctx, func(options ...string) error {
-		return c.run(
-			ctx,
-			call{
-				tool:      "condor_advertise",
-				arguments: append(options, "UPDATE_AD_GENERIC", "-"),
-				input:     strings.Join(lines, "\n") + "\n",
-			},
-		)
+		input := strings.Join(lines, "\n") + "\n"
+		return c.run(ctx, call{tool: "condor_advertise", arguments: append(options, command, "-"), input: input})
 	})
+}
+
+// Withdraw takes out of the collectors the drains, a balancer's claim to the lease, and the claims that have run out.
+func (c *Client) Withdraw(ctx context.Context, balancer string) error {
+	claims, claimsErr := c.Claims(ctx)
+	drains, drainsErr := c.Drains(ctx)
+	err := errors.Join(claimsErr, drainsErr)
+	for _, claim := range claims {
+		if claim.Name == balancer || time.Since(claim.Heard) >= claim.Term {
+			err = errors.Join(err, c.invalidate(ctx, claimType, claim.Name))
+		}
+	}
+	for _, d := range drains {
+		err = errors.Join(err, c.invalidate(ctx, drainType, d.ID))
+	}
+	return err
+}
+
+var named = classad.MustParse(`Name =?= Wanted`)
+
+func (c *Client) invalidate(ctx context.Context, kind, name string) error {
+	return c.advertise(ctx, "INVALIDATE_ADS_GENERIC",
+		pool.SetText("MyType", "Query"),
+		pool.SetText("TargetType", kind),
+		pool.SetText("Name", name),
+		pool.SetText("MyAddress", "<0.0.0.0:0>"),
+		classad.Attribute{Name: "Requirements", Expr: named.Fill(pool.SetText("Wanted", name))},
+	)
 }
 
 // Claims returns the claims that any collector has.
@@ -77,10 +103,7 @@ func (c *Client) Claims(ctx context.Context) (claims []lease.Claim, err error) {
 				return n
 			}
 			claims = append(claims, lease.Claim{
-				Name: steer.Text(
-					ad,
-					"Name",
-				),
+				Name:     steer.Text(ad, "Name"),
 				Serial:   number("LeaseSerial"),
 				Term:     time.Duration(number("LeaseSeconds")) * time.Second,
 				Spending: number("Spending") != 0,

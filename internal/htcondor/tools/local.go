@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 
 	"condor-balancer/internal/classad"
@@ -23,8 +25,15 @@ var localAttributes = []string{
 	"JobStart",
 	"DaemonStartTime",
 	"TotalGPUs",
+	"TotalMemory",
+	"TotalCpus",
+	"DetectedCpus",
 	steer.LendsUntilAttr,
+	steer.ProblemAttr,
 }
+
+// brokered is the part of an address that sends a client through CCB, which a host does not need to reach itself.
+var brokered = regexp.MustCompile(`CCBID=[^&>]*&|[?&]CCBID=[^&>]*(>)`)
 
 // LocalSlots asks this host's startd, with no need for a collector.
 func (c *Client) LocalSlots(ctx context.Context) ([]*classad.Ad, error) {
@@ -43,5 +52,21 @@ func (c *Client) LocalSlots(ctx context.Context) ([]*classad.Ad, error) {
 	if err := checked(safeAddress, address); err != nil {
 		return nil, err
 	}
-	return whole(c.query(ctx, "condor_status", localAttributes, "-direct", address))
+	return whole(c.query(ctx, "condor_status", localAttributes, "-direct", brokered.ReplaceAllString(address, "$1")))
+}
+
+// GPUOptions returns the site's options for HTCondor's discovery of GPUs.
+func (c *Client) GPUOptions(ctx context.Context) []string {
+	extra, _ := c.LocalSetting(ctx, "GPU_DISCOVERY_EXTRA") // one that is not defined is an error to the tool
+	return strings.Fields(extra)
+}
+
+// DiscoverGPUs returns what HTCondor's own discovery prints.
+func (c *Client) DiscoverGPUs(ctx context.Context, options []string) (string, error) {
+	folder, err := c.LocalSetting(ctx, "LIBEXEC")
+	if err != nil {
+		return "", err
+	}
+	tool := filepath.Join(folder, "condor_gpu_discovery")
+	return c.text(ctx, tool, append([]string{"-properties", "-extra"}, options...)...)
 }

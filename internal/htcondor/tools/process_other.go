@@ -4,4 +4,4 @@ package tools
 
 import "syscall"
 
-func diesWithUs() *syscall.SysProcAttr { return nil }
+func diesWithUs() *syscall.SysProcAttr { return &syscall.SysProcAttr{} }

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -44,34 +45,49 @@ func (c *Client) query(ctx context.Context, tool string, attributes []string, ar
 	return a, nil
 }
 
-// wholeAdsFor is how long a query goes without its list of attributes once that has been too slow.
-const wholeAdsFor = 24 * time.Hour
+// A daemon that was too slow with a list of attributes goes without one for a while, and twice as long the next time.
+const (
+	shortestWholeAds = 10 * time.Minute
+	longestWholeAds  = 24 * time.Hour
+	// slowFailure is less than a tool waits for a daemon. One that gives up fails just as it does for a dead daemon.
+	slowFailure = 10 * time.Second
+)
 
-// queryUsers is query for ads that users write. A daemon adds what the listed attributes refer to, and one job whose
-// references branch can make that take hours. Whole ads need no such work.
+// queryUsers is query for ads that users write, from a schedd or with "" the collector. A daemon adds what the listed
+// attributes refer to, and one job whose references branch can make that take hours. Whole ads need no such work.
 func (c *Client) queryUsers(
 	ctx context.Context,
-	tool string,
+	tool, schedd string,
 	attributes []string,
 	arguments ...string,
 ) (answer, error) {
-	key := tool + " " + strings.Join(arguments, " ")
-	c.mutex.Lock()
-	since := c.slow[key]
-	c.mutex.Unlock()
-	if attributes != nil && time.Since(since) > wholeAdsFor {
-		// A tool that gives up on a slow daemon fails just as it does for a dead one.
-		if a, err := c.query(ctx, tool, attributes, arguments...); err == nil || ctx.Err() != nil {
-			return a, err
+	if schedd != "" {
+		if err := checked(safeName, schedd); err != nil {
+			return answer{}, err
 		}
-		since = time.Now()
+		arguments = append([]string{"-name", schedd}, arguments...)
+	}
+	key := strings.TrimSpace(tool + " " + schedd)
+	c.mutex.Lock()
+	last := c.wholeAds[key]
+	c.mutex.Unlock()
+	if attributes == nil || last.lasts() {
+		return c.query(ctx, tool, nil, arguments...)
+	}
+	began := time.Now()
+	a, listErr := c.query(ctx, tool, attributes, arguments...)
+	if listErr == nil || ctx.Err() != nil || time.Since(began) < min(slowFailure, c.limit()) {
+		return a, listErr
 	}
 	a, err := c.query(ctx, tool, nil, arguments...)
-	// If this fails too, the daemon is at fault and not its ads.
-	if err == nil && !since.IsZero() {
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
-		c.slow[key] = since
+	if err != nil {
+		return a, err // the daemon is at fault, and not its ads
 	}
-	return a, err
+	next := last.renewed(shortestWholeAds, longestWholeAds)
+	c.Warn(fmt.Sprintf("%s asks for whole ads for %v, which costs more, since with a list of attributes %v",
+		key, next.length, listErr))
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.wholeAds[key] = next
+	return a, nil
 }

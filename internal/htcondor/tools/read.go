@@ -1,29 +1,32 @@
 package tools
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/pool/steer"
 )
 
 const (
-	scheddsAtOnce = 8
-	historyDepth  = "1000"
+	scheddsAtOnce = 32
 	// maxWidenings is how often a query is repeated with the attributes that its answer turned out to name.
-	maxWidenings = 4
+	// The OSPool's ads take more than four, and whole ones cost seven times as much.
+	maxWidenings = 8
 )
 
 // Read returns the pool's ads. It asks only for needs, which it extends for the next time, or with nil for everything.
-func (c *Client) Read(ctx context.Context, needs *pool.Needs, history bool) (*pool.Ads, error) {
+// history lists the attributes to read of the latest finished jobs, or is nil for none, and no priorities.
+func (c *Client) Read(ctx context.Context, needs *pool.Needs, history []string) (*pool.Ads, error) {
 	for round := 0; ; round++ {
 		var attributes []string
 		if needs != nil && !needs.Open && round < maxWidenings {
@@ -42,53 +45,88 @@ func (c *Client) Read(ctx context.Context, needs *pool.Needs, history bool) (*po
 	}
 }
 
-// read takes slots before jobs, since where the two differ the schedd is believed.
-func (c *Client) read(ctx context.Context, attributes []string, history bool) (*pool.Ads, error) {
-	collectors, err := c.Daemons(ctx, "collector")
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach the collector: %w", err)
-	}
+// read takes slots before jobs, since where the two differ the schedd is believed. The rest is asked meanwhile.
+func (c *Client) read(ctx context.Context, attributes, history []string) (*pool.Ads, error) {
 	// Or else every schedd would seem to be silent.
-	if _, err := Find("condor_q"); err != nil {
+	for _, tool := range []string{"condor_status", "condor_q"} {
+		if _, err := Find(tool); err != nil {
+			return nil, err
+		}
+	}
+	ads := &pool.Ads{HasJobs: true}
+	var schedds []Daemon
+	var collectorErr, scheddsErr error
+	var beside sync.WaitGroup
+	beside.Go(func() {
+		var collectors []Daemon
+		collectors, collectorErr = c.Daemons(ctx, "collector")
+		ads.CollectorVersion = oldest(collectors)
+	})
+	beside.Go(func() { schedds, scheddsErr = c.Daemons(ctx, "schedd") })
+	beside.Go(func() { c.recordNegotiator(ctx, &ads.Site) })
+	if history != nil {
+		beside.Go(func() { ads.Accounting = c.priorities(ctx) })
+	}
+	slots, err := c.queryUsers(ctx, "condor_status", "", attributes)
+	beside.Wait()
+	if collectorErr != nil {
+		return nil, fmt.Errorf("cannot reach the collector: %w", collectorErr)
+	}
+	if err := cmp.Or(err, scheddsErr); err != nil {
 		return nil, err
 	}
-	ads := &pool.Ads{HasJobs: true, CollectorVersion: oldest(collectors)}
-	slots, err := c.queryUsers(ctx, "condor_status", attributes)
-	if err != nil {
-		return nil, err
+	beside.Go(func() {
+		add(ads, slots)
+		c.recordStartd(ctx, &ads.Site, slots.ads)
+	})
+	queues := c.readQueues(ctx, schedds, attributes, history)
+	beside.Wait()
+	for i, q := range queues {
+		addQueue(ads, schedds[i].Name, q)
 	}
-	schedds, err := c.Daemons(ctx, "schedd")
-	if err != nil {
-		return nil, err
-	}
+	ads.Time = time.Now().Truncate(time.Second)
+	return ads, ctx.Err()
+}
+
+// priorities may be missing, and `why` then goes by the cores that each submitter uses.
+func (c *Client) priorities(ctx context.Context) []*classad.Ad {
+	a, _ := c.query(ctx, "condor_status", pool.AccountingAttributes, "-any", "-constraint", `MyType == "Accounting"`)
+	return a.ads
+}
+
+func (c *Client) readQueues(ctx context.Context, schedds []Daemon, attributes, history []string) []queue {
+	share := c.keepSchedds(schedds)
 	queues := make([]queue, len(schedds))
 	var group errgroup.Group
 	group.SetLimit(scheddsAtOnce)
-	for i, schedd := range schedds {
+	for i, d := range schedds {
 		group.Go(func() error {
-			queues[i] = c.readQueue(ctx, schedd, attributes, history)
-			return ctx.Err()
+			// An undo, which wants no history, must see every job as it is.
+			if share > 0 && history != nil {
+				queues[i] = c.readSparingly(ctx, d, share, attributes, history)
+			} else {
+				queues[i] = c.readQueue(ctx, d, &schedd{}, attributes, history)
+			}
+			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+	_ = group.Wait() // no task fails
+	return queues
+}
+
+func addQueue(ads *pool.Ads, schedd string, q queue) {
+	if q.err != nil {
+		ads.Silent = append(ads.Silent, pool.Silence{Schedd: schedd, Cause: q.err.Error()})
+		return
 	}
-	add(ads, slots)
-	c.recordNegotiator(ctx, &ads.Site)
-	c.recordStartd(ctx, &ads.Site, slots.ads)
-	for i, q := range queues {
-		if q.err != nil {
-			ads.Silent = append(ads.Silent, pool.Silence{Schedd: schedds[i].Name, Cause: q.err.Error()})
-		} else {
-			recordSchedd(&ads.Site, schedds[i].Name, q.knobs, q.unread)
-			ads.History = append(ads.History, q.history.ads...)
-			if add(ads, q.jobs) {
-				ads.Schedds = append(ads.Schedds, schedds[i].Name)
-			}
-		}
+	recordSchedd(&ads.Site, schedd, q.knobs, q.unread)
+	ads.History = append(ads.History, q.history...)
+	if add(ads, q.jobs) {
+		ads.Schedds = append(ads.Schedds, schedd)
 	}
-	ads.Time = time.Now().Truncate(time.Second)
-	return ads, nil
+	if q.remembered {
+		ads.Remembered = append(ads.Remembered, schedd)
+	}
 }
 
 func add(ads *pool.Ads, a answer) (whole bool) {
@@ -100,28 +138,6 @@ func add(ads *pool.Ads, a answer) (whole bool) {
 		}
 	}
 	return len(ads.SetAside) == before
-}
-
-type queue struct {
-	jobs, history answer
-	knobs         *site.Knobs
-	err           error
-	unread        error // why there are no knobs
-}
-
-// readQueue asks one schedd by name. With -global, only the last schedd's failure would show.
-func (c *Client) readQueue(ctx context.Context, schedd Daemon, attributes []string, history bool) (q queue) {
-	q.jobs, q.err = c.queue(ctx, schedd.Name, attributes)
-	if q.err != nil {
-		return q
-	}
-	q.knobs, q.unread = c.knobs(ctx, site.OfSchedd, schedd.Address)
-	if history {
-		// Without a history there are no typical run times and no failing nodes, and nothing else is lost.
-		selection := []string{"-name", schedd.Name, "-limit", historyDepth}
-		q.history, _ = c.queryUsers(ctx, "condor_history", pool.HistoryAttributes, selection...)
-	}
-	return q
 }
 
 // Finished returns the last ad of a job that has left the queue, or nil if the schedd's history does not have it.
@@ -137,10 +153,10 @@ func (c *Client) Finished(ctx context.Context, run pool.Run) (last *classad.Ad, 
 }
 
 func (c *Client) queue(ctx context.Context, schedd string, attributes []string, selection ...string) (answer, error) {
-	if err := checked(safeName, schedd); err != nil {
-		return answer{}, err
+	if schedd == "" {
+		return answer{}, errors.New("the schedd has no name")
 	}
-	return c.queryUsers(ctx, "condor_q", attributes, append([]string{"-name", schedd, "-allusers"}, selection...)...)
+	return c.queryUsers(ctx, "condor_q", schedd, attributes, append([]string{"-allusers"}, selection...)...)
 }
 
 // Jobs returns the whole ads of those of a schedd's jobs that are still in its queue.
@@ -150,14 +166,6 @@ func (c *Client) Jobs(ctx context.Context, schedd string, runs []pool.Run) ([]*c
 		numbers = append(numbers, run.Number())
 	}
 	return whole(c.queue(ctx, schedd, nil, numbers...))
-}
-
-// Slots asks a startd itself, whose answer is fresh.
-func (c *Client) Slots(ctx context.Context, startd pool.Startd) ([]*classad.Ad, error) {
-	if err := checked(safeAddress, startd.Address); err != nil {
-		return nil, err
-	}
-	return whole(c.query(ctx, "condor_status", nil, "-direct", startd.Address))
 }
 
 func whole(a answer, err error) ([]*classad.Ad, error) {
@@ -171,6 +179,8 @@ func whole(a answer, err error) ([]*classad.Ad, error) {
 type Daemon struct {
 	Name, Address, Version, Fingerprint string
 	Started, Reconfigured               time.Time
+	// DutyCycle is the share of its recent time that a schedd has been at work.
+	DutyCycle float64
 }
 
 // Daemons lists the daemons of one kind: collector, schedd or negotiator.
@@ -183,10 +193,16 @@ func (c *Client) Daemons(ctx context.Context, kind string) ([]Daemon, error) {
 		"DaemonLastReconfigTime",
 		steer.ConfigAttr,
 	}
+	const dutyCycleAttr = "RecentDaemonCoreDutyCycle"
+	if kind == "schedd" {
+		attributes = append(attributes, dutyCycleAttr)
+	}
 	a, err := c.query(ctx, "condor_status", attributes, "-"+kind)
 	var daemons []Daemon
 	for _, ad := range a.ads {
+		dutyCycle, _ := classad.Context{My: ad}.Attr(classad.NameOf(dutyCycleAttr)).Float()
 		daemons = append(daemons, Daemon{
+			DutyCycle:    dutyCycle,
 			Name:         steer.Text(ad, "Name"),
 			Address:      steer.Text(ad, "MyAddress"),
 			Version:      pool.Version(ad),

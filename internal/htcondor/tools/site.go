@@ -142,7 +142,11 @@ func (c *Client) recordStartd(ctx context.Context, r *site.Recording, slots []*c
 		}
 		if !tried[address] && slot.Lookup(classad.NameOf("Offline")) == nil {
 			tried[address] = true
-			r.Startd, _ = c.knobs(ctx, site.OfStartd, address) // without any, the defaults are assumed
+			// Without any, the defaults are assumed.
+			_ = c.onStartd(ctx, address, func(ctx context.Context) (err error) {
+				r.Startd, err = c.knobs(ctx, site.OfStartd, address)
+				return err
+			})
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -21,14 +22,40 @@ type Client struct {
 	timeout     atomic.Int64
 	addressFile atomic.Pointer[string] // of this host's startd
 	returned    atomic.Pointer[time.Time]
+	account     *Account // nil for this process's own
 
-	mutex sync.Mutex
-	slow  map[string]time.Time // by query: when it failed with a list of attributes, and not without
+	// Warn, if it is set before the first call, hears of what makes later calls cost more.
+	Warn func(message string)
+
+	mutex      sync.Mutex
+	wholeAds   map[string]respite // by tool and daemon: while it is not given a list of attributes
+	hung       map[string]respite // by a startd's address: while it is not called
+	schedds    map[string]*schedd // by name
+	scheddLoad float64
+}
+
+// respite is a time during which something that has failed is not tried.
+type respite struct {
+	until  time.Time
+	length time.Duration
+}
+
+func (r respite) lasts() bool { return time.Now().Before(r.until) }
+
+// renewed starts a respite that is twice as long as the last, within bounds.
+func (r respite) renewed(shortest, longest time.Duration) respite {
+	length := min(max(2*r.length, shortest), longest)
+	return respite{time.Now().Add(length), length}
 }
 
 // New returns a client whose calls may each take that long.
 func New(timeout time.Duration) *Client {
-	c := &Client{slow: map[string]time.Time{}}
+	c := &Client{
+		Warn:     func(string) {},
+		wholeAds: map[string]respite{},
+		hung:     map[string]respite{},
+		schedds:  map[string]*schedd{},
+	}
 	c.SetTimeout(timeout)
 	c.returned.Store(new(time.Now()))
 	return c
@@ -36,6 +63,8 @@ func New(timeout time.Duration) *Client {
 
 // SetTimeout changes the time limit of later calls.
 func (c *Client) SetTimeout(timeout time.Duration) { c.timeout.Store(int64(timeout)) }
+
+func (c *Client) limit() time.Duration { return time.Duration(c.timeout.Load()) }
 
 // LastReturn is when a tool last ended, well or not.
 func (c *Client) LastReturn() time.Time { return *c.returned.Load() }
@@ -68,11 +97,22 @@ func Find(tool string) (string, error) {
 	return "", fmt.Errorf("%s is not on PATH; install HTCondor's tools, or work on a snapshot", tool)
 }
 
+// toolError is a tool's own failure.
+type toolError struct {
+	tool, said string
+	exit       error
+}
+
+func (e *toolError) Error() string { return fmt.Sprintf("%s failed (%v): %s", e.tool, e.exit, e.said) }
+
+func (e *toolError) Unwrap() error { return e.exit }
+
 // call is one run of a tool.
 type call struct {
 	tool      string
 	arguments []string
 	input     string
+	environ   []string              // added to ours
 	read      func(io.Reader) error // of the output; if nil, that is kept for an error message
 }
 
@@ -81,7 +121,7 @@ func (c *Client) run(ctx context.Context, call call) error {
 	if err != nil {
 		return err
 	}
-	timeout := time.Duration(c.timeout.Load())
+	timeout := c.limit()
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	command := exec.CommandContext(limited, path, call.arguments...)
@@ -90,6 +130,8 @@ func (c *Client) run(ctx context.Context, call call) error {
 	command.Stdout = said
 	command.Stderr = said
 	command.SysProcAttr = diesWithUs()
+	command.Env = append(os.Environ(), call.environ...)
+	c.account.apply(command)
 	command.WaitDelay = time.Second
 	readErr, err := execute(command, call.read)
 	c.returned.Store(new(time.Now()))
@@ -99,7 +141,7 @@ func (c *Client) run(ctx context.Context, call call) error {
 	case err != nil && limited.Err() != nil:
 		return fmt.Errorf("%s did not answer within %v (BALANCER_TOOL_TIMEOUT)", call.tool, timeout)
 	case err != nil && (readErr == nil || said.String() != ""):
-		return fmt.Errorf("%s failed (%w): %s", call.tool, err, said)
+		return &toolError{call.tool, said.String(), err}
 	}
 	return readErr
 }
@@ -139,11 +181,16 @@ func (c *Client) do(ctx context.Context, tool string, arguments ...string) error
 }
 
 func (c *Client) text(ctx context.Context, tool string, arguments ...string) (string, error) {
+	return c.output(ctx, call{tool: tool, arguments: arguments})
+}
+
+func (c *Client) output(ctx context.Context, call call) (string, error) {
 	var output []byte
-	err := c.run(ctx, call{tool: tool, arguments: arguments, read: func(r io.Reader) (err error) {
+	call.read = func(r io.Reader) (err error) {
 		output, err = io.ReadAll(r)
 		return err
-	}})
+	}
+	err := c.run(ctx, call)
 	return strings.TrimSpace(string(output)), err
 }
 

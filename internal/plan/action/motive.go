@@ -1,6 +1,8 @@
 package action
 
 import (
+	"time"
+
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
@@ -20,19 +22,24 @@ type Violation struct {
 	Count float64 `json:"count"`
 	Limit float64 `json:"limit"`
 	// Dimension is the expression that is added up, or "" where jobs are counted.
-	Dimension string           `json:"dimension,omitempty"`
-	Bound     groupcount.Bound `json:"bound"`
-	Kind      policy.Kind      `json:"kind"`
+	Dimension string `json:"dimension,omitempty"`
+	// Everyone is true if the rule counts all jobs together, so that its group is nobody's name.
+	Everyone bool             `json:"everyone,omitempty"`
+	Bound    groupcount.Bound `json:"bound"`
+	Kind     policy.Kind      `json:"kind"`
 }
 
 // Purpose is the feature that a move or a reservation serves.
 type Purpose string
 
-// The purposes. For the last two, a move's Pair has the purpose, the host and whom it is cleared for.
+// The purposes. For all but the first, a move's Pair has the purpose, the host and whom it is cleared for.
 const (
 	ForRule  Purpose = "rule"
 	ForQuota Purpose = "quota"
 	ForWide  Purpose = "wide"
+	ForDrain Purpose = "drain"
+	// ForBlackHole closes nodes, and moves no job.
+	ForBlackHole Purpose = "black-hole"
 )
 
 // Motive is why a job is moved or a node is reserved: a code, and the arguments of that code.
@@ -46,6 +53,10 @@ type Motive struct {
 	// Cores is what the group uses, or what the wide job needs.
 	Cores   pool.Cores     `json:"cores,omitempty"`
 	Minimum pool.Resources `json:"minimum,omitzero"`
+	// NoneIdle is true of a group that asks for no more than it uses.
+	NoneIdle bool `json:"noneIdle,omitempty"`
+	// By is the deadline of a drain.
+	By time.Time `json:"by,omitzero"`
 	// Sentence is all that the first release stored of a motive.
 	Sentence string `json:"sentence,omitempty"`
 }

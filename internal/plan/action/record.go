@@ -101,6 +101,10 @@ type Controls struct {
 	// Rival is when another balancer was last known to hold the lease.
 	Rival time.Time `json:"rival,omitzero"`
 
+	// Undone is true from an undo until the jobs have been made steerable again, after a resume.
+	Undone bool `json:"undone,omitempty"`
+
+	Drains []Drain `json:"drains,omitempty"`
 	Fences []Fence `json:"fences,omitempty"`
 	Reserved
 	// Reconfigure is true while the negotiator has yet to be told of a new config.

@@ -1,8 +1,10 @@
 package action
 
 import (
+	"slices"
 	"time"
 
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
 )
@@ -30,10 +32,25 @@ type Reservation struct {
 	Surplus time.Time `json:"surplus,omitzero"`
 	// Ready is since when there has been room for a job that has not come.
 	Ready time.Time `json:"ready,omitzero"`
+
+	// FreeAt is when the room should be free. It is zero once it is, and while jobs are moved to make it.
+	FreeAt time.Time `json:"freeAt,omitzero"`
+	// Backfill lists the kinds of job that may use the room until then.
+	Backfill []steer.Filler `json:"backfill,omitempty"`
+	// Latest is the time by which any job that backfills should have ended, however often FreeAt is put off.
+	Latest time.Time `json:"latest,omitzero"`
 }
 
 // Why returns the reservation's motive.
 func (r *Reservation) Why() Motive { return r.Motive.stored(r.Purpose, r.OldReason) }
+
+// Term returns the reservation as a guard has it. member is Member, parsed.
+func (r *Reservation) Term(member *classad.Expr) steer.Reservation {
+	return steer.Reservation{
+		SlotID: r.Slot.SlotID, Member: member, Amount: r.Unused, Short: r.Idle != r.Unused,
+		Until: r.Until, Backfill: r.Backfill,
+	}
+}
 
 // Charge is what one owner's wide jobs have kept idle in one hour.
 type Charge struct {
@@ -45,10 +62,13 @@ type Charge struct {
 // Reserved is what reservations carry from one cycle to the next.
 type Reserved struct {
 	Reservations []Reservation `json:"reservations,omitempty"`
+	Closures     []Closure     `json:"closures,omitempty"`
 	Charges      []Charge      `json:"charges,omitempty"`
 	Charged      time.Time     `json:"charged,omitzero"` // up to when
 	// Declined are the wide jobs that did not take the room made for them, and when.
 	Declined map[string]time.Time `json:"declined,omitempty"`
+	// Latest keeps Reservation.Latest for each wide job that has had a reservation, and still waits.
+	Latest map[string]time.Time `json:"latest,omitempty"`
 }
 
 // Edit puts one verdict on some jobs of one schedd.
@@ -56,6 +76,17 @@ type Edit struct {
 	Schedd  string
 	Jobs    []pool.Run
 	Verdict steer.Verdict
+	// SameReason is true if the jobs show the verdict's reason already.
+	SameReason bool
+	// CanWait is true if a later cycle will do, should the schedd be busy.
+	CanWait bool
+}
+
+// Attributes returns what the edit must write, which for a waiting job is little. All of it goes into the queue's log.
+func (e *Edit) Attributes() []classad.Attribute {
+	return slices.DeleteFunc(e.Verdict.Attributes(), func(a classad.Attribute) bool {
+		return a.Name == steer.AdmittedAttr && e.Verdict.Admitted.IsZero() || a.Name == steer.ReasonAttr && e.SameReason
+	})
 }
 
 // Event is an action that is not a move.

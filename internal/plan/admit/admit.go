@@ -3,6 +3,8 @@
 package admit
 
 import (
+	"slices"
+
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/draft"
 	"condor-balancer/internal/plan/index"
@@ -132,7 +134,7 @@ func (a *admission) countIdle() (stalled pool.Resources) {
 			a.draft.KeepWaiting(j)
 			continue
 		case waits && outside:
-			a.New = append(a.New, j.ID)
+			a.admit(j)
 			continue
 		case waits:
 			a.submitters.enqueue(j, size, class)
@@ -202,7 +204,7 @@ func (a *admission) consider(u *unit, kept pool.Resources) reason.Reason {
 		return why
 	}
 	for _, j := range u.jobs {
-		a.New = append(a.New, j.ID)
+		a.admit(j)
 	}
 	for i := 0; i < len(u.jobs) && !fillsOpening; i++ {
 		a.openings.expect(u.class)
@@ -212,6 +214,14 @@ func (a *admission) consider(u *unit, kept pool.Resources) reason.Reason {
 	a.room = a.room.Minus(u.size)
 	a.Backlog = a.Backlog.Plus(u.size)
 	return reason.None
+}
+
+func (a *admission) admit(j *pool.Job) {
+	a.New = append(a.New, j.ID)
+	// No room is made for a job until its ad has been read afresh, since its owner may have edited it.
+	if slices.Contains(a.ix.State.Ads.Remembered, j.Schedd) {
+		a.draft.KeepWaiting(j)
+	}
 }
 
 // couldStartAtOnce takes an opening for a unit of one job.

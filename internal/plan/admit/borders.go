@@ -64,7 +64,11 @@ func (b *borders) assumed() bool { return len(b.gated) == 0 }
 
 // isForeign is true for a job that flocked in, or whose schedd is not governed or lacks our config.
 // If those were counted, they could keep the backlog full for good.
+// So is one that is outside the rollout.
 func (b *borders) isForeign(j *pool.Job) bool {
+	if !j.StandIn && !b.ix.Policy.Rollout.HasJob(j.Ad, b.ix.Now) {
+		return true
+	}
 	if !j.StandIn && b.ix.Policy.Schedds == nil && len(b.gated) == len(b.ix.State.Schedds) {
 		return false // as in most pools, and this is asked of every job
 	}

@@ -24,7 +24,7 @@ type opening struct {
 	checked bool
 }
 
-// maxProbes bounds the matches that are tried in one cycle.
+// maxProbes bounds the matches that may fail in one cycle. Those that succeed use up room, which bounds them.
 const maxProbes = 2_000
 
 func newOpenings(queue *match.Queue, unoccupied func(*pool.Slot) pool.Resources) *openings {
@@ -62,18 +62,10 @@ func (o *openings) take(class *match.Class) bool {
 }
 
 func (o *openings) place(class *match.Class) bool {
-	if o.probes >= maxProbes {
+	room := o.find(class)
+	if room == nil {
 		return false
 	}
-	i := o.nextToTry[class]
-	for i < len(o.free) && !o.fits(class, &o.free[i]) {
-		i++
-	}
-	o.nextToTry[class] = i
-	if i == len(o.free) {
-		return false
-	}
-	room := &o.free[i]
 	room.left = room.left.Minus(class.Request.Rounded())
 	if room.root.Kind != pool.Partitionable {
 		room.left = pool.Resources{}
@@ -81,11 +73,35 @@ func (o *openings) place(class *match.Class) bool {
 	return true
 }
 
-func (o *openings) fits(class *match.Class, room *opening) bool {
-	if !room.left.Covers(class.Request) || o.probes >= maxProbes {
-		return false
+func (o *openings) find(class *match.Class) *opening {
+	if pinned := class.Pinned(); pinned != nil {
+		for _, root := range pinned {
+			i, isFree := slices.BinarySearchFunc(
+				o.free,
+				root,
+				func(room opening, root int) int { return room.root.Index - root },
+			)
+			if isFree && o.fits(class, &o.free[i]) {
+				return &o.free[i]
+			}
+		}
+		return nil
 	}
-	o.probes++
+	for i := o.nextToTry[class]; i < len(o.free) && o.probes < maxProbes; i++ {
+		o.nextToTry[class] = i
+		if !o.free[i].left.Covers(class.Request) {
+			continue
+		}
+		if o.fits(class, &o.free[i]) {
+			return &o.free[i]
+		}
+		o.probes++
+	}
+	o.nextToTry[class] = len(o.free)
+	return nil
+}
+
+func (o *openings) fits(class *match.Class, room *opening) bool {
 	o.check(room)
 	return room.left.Covers(class.Request) && class.Suits(room.root)
 }

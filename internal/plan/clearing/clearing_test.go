@@ -24,7 +24,7 @@ func nodesOf(t *testing.T, p *Pool, config string) *clearing.Nodes {
 // endsIn is the declared run time of an hour-old job.
 func endsIn(seconds int) string { return fmt.Sprint("MaxRuntime = ", 3600+seconds) }
 
-func anySlot(*pool.Slot) bool { return true }
+func anySlot(*clearing.Option) bool { return true }
 
 func TestWhatClearingANodeCosts(t *testing.T) {
 	t.Parallel()
@@ -41,14 +41,14 @@ func TestWhatClearingANodeCosts(t *testing.T) {
 		"two jobs that end in turn":      {staggered, clearing.Need{Size: four}, "2 12000 8000 0 0"},
 		"only as many as are in the way": {staggered, clearing.Need{Size: pool.Resources{Cpus: 3}}, "2 3000 2000 0 0"},
 		"our own job is not in the way":  {staggered, clearing.Need{Size: four, Ours: first}, "2 3000 2000 0 0"},
-		"moving is cheaper":              {staggered, clearing.Need{Size: four, FreeElsewhere: 2}, "2 12000 8000 2 7200"},
-		"but needs room for all":         {staggered, clearing.Need{Size: four, FreeElsewhere: 1}, "2 12000 8000 0 0"},
+		"moving is cheaper":              {staggered, clearing.Need{Size: four, FreeCores: 4}, "2 12000 8000 2 7200"},
+		"but needs room for all":         {staggered, clearing.Need{Size: four, FreeCores: 3}, "2 12000 8000 0 0"},
 		"waiting is cheaper": {
-			node().Run(1, "alice", "a", endsIn(500)), clearing.Need{Size: four, FreeElsewhere: 9}, "3 2000 1500 0 0",
+			node().Run(1, "alice", "a", endsIn(500)), clearing.Need{Size: four, FreeCores: 9}, "3 2000 1500 0 0",
 		},
 		"the job that loses least for each core moves": {
 			node().Run(1, "alice", "a").Run(1, "alice", "a").Last(1, Cores(2)).Last(1, Age(40*time.Minute)),
-			clearing.Need{Size: pool.Resources{Cpus: 2}, FreeElsewhere: 9}, "1 7200 3600 1 4800",
+			clearing.Need{Size: pool.Resources{Cpus: 2}, FreeCores: 9}, "1 7200 3600 1 4800",
 		},
 		"an unknown job runs as long again": {node().Run(1, "alice", "a"), clearing.Need{Size: four}, "3 19200 14400 0 0"},
 		"so does one long overdue": {

@@ -4,6 +4,7 @@ package clearing
 
 import (
 	"slices"
+	"sync"
 
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/draft"
@@ -21,12 +22,16 @@ type Nodes struct {
 	ix        *index.Index
 	draft     *draft.Draft
 	occupancy []*occupancy // by the index of a root slot, once asked for
-	added     int          // reservations that are new in this cycle
+	fillers   func() []*filler
+	released  map[*pool.Slot]bool
+	added     int // reservations that are new in this cycle
 }
 
 // NewNodes marks the standing reservations in the draft. It must come after the moves that repair the rules.
 func NewNodes(ix *index.Index, d *draft.Draft, queue *match.Queue) *Nodes {
 	n := &Nodes{Queue: queue, ix: ix, draft: d, occupancy: make([]*occupancy, len(ix.Roots))}
+	n.released = map[*pool.Slot]bool{}
+	n.fillers = sync.OnceValue(n.findFillers)
 	for i := range ix.Controls.Reservations {
 		if root := n.Standing(&ix.Controls.Reservations[i]); root != nil {
 			d.Reserve(root)
@@ -41,7 +46,22 @@ func (n *Nodes) Standing(r *action.Reservation) *pool.Slot {
 	if root == nil || n.Queue.Size(root).IsZero() || !r.Until.After(n.ix.Now) {
 		return nil
 	}
+	if n.ix.InMaintenance(root) || !n.ix.Policy.Rollout.HasNode(root.Ad, n.ix.Now) {
+		return nil
+	}
 	return root
+}
+
+// HasMovedJobs reports whether work has been given up for a reservation. That would be for nothing if it went to
+// another node, or if others used its room.
+func (n *Nodes) HasMovedJobs(r *action.Reservation) bool {
+	records := n.ix.History.All()
+	for i := len(records) - 1; i >= 0 && !records[i].Began.Before(r.Since); i-- {
+		if m := &records[i]; m.Purpose == r.Purpose && m.From.Name == r.Slot.Name && m.Charged() {
+			return true
+		}
+	}
+	return false
 }
 
 // MayAdd reports whether this cycle's budget has another new reservation in it.
@@ -50,29 +70,53 @@ func (n *Nodes) MayAdd() bool { return n.added < n.ix.Policy.Quotas.NewPerCycle 
 // FreeCores returns what is free on the slots that are not reserved, which bounds how much can be moved.
 func (n *Nodes) FreeCores() (cores pool.Cores) {
 	for _, root := range n.Queue.Roots {
-		if free := root.Free(); free.Cpus > 0 && free.Memory > 0 && n.draft.Reservable(root) {
-			cores += free.Cpus
-		}
+		cores += n.usableCores(root)
 	}
 	return cores
 }
 
-// Cheapest returns the option of least cost among the slots that suit. It never waits for a node with a coordinator.
-func (n *Nodes) Cheapest(need Need, suits func(*pool.Slot) bool) (best Option, found bool) {
+func (n *Nodes) usableCores(root *pool.Slot) pool.Cores {
+	if free := root.Free(); free.Cpus > 0 && free.Memory > 0 && n.draft.Reservable(root) {
+		return free.Cpus
+	}
+	return 0
+}
+
+// Cheapest returns the option of least cost among those that suit, on the slots that are available.
+// It never waits for a node with a coordinator.
+func (n *Nodes) Cheapest(need Need, suits func(*Option) bool) (best Option, found bool) {
+	var option Option
 	for _, root := range n.Queue.Roots {
-		if !n.Queue.Size(root).Covers(need.Size) || !n.draft.Reservable(root) {
+		if !n.Queue.Size(root).Covers(need.Size) || !n.Available(root) {
 			continue
 		}
-		option, possible := n.Assess(root, need)
+		var possible bool
+		option, possible = n.Assess(root, need)
 		if !possible || n.occupancyOf(root).hasCoordinator && option.Waiting > 0 {
 			continue
 		}
-		if (!found || need.prefers(&option, &best)) && suits(root) {
+		if (!found || need.Prefers(&option, &best)) && suits(&option) {
 			best = option
 			found = true
 		}
 	}
 	return best, found
+}
+
+// Release puts the slot of a standing reservation up for choice again.
+func (n *Nodes) Release(root *pool.Slot) {
+	if n.ix.Reservable(root) {
+		n.released[root] = true
+	}
+}
+
+// Available reports whether a reservation may be put on a root slot.
+func (n *Nodes) Available(root *pool.Slot) bool { return n.draft.Reservable(root) || n.released[root] }
+
+// Withhold takes a root slot out of later choices, without reserving it.
+func (n *Nodes) Withhold(root *pool.Slot) {
+	n.draft.Reserve(root)
+	delete(n.released, root)
 }
 
 // WouldStart reports whether a job could start on a root slot once some others, and those that the draft moves, have
@@ -91,7 +135,9 @@ func (n *Nodes) Reserve(r action.Reservation, o Option, evict bool) (action.Rese
 	now := n.ix.Now
 	if r.Since.IsZero() {
 		r.Since = now
-		n.added++
+		if !n.released[o.Root] {
+			n.added++
+		}
 	}
 	// A deadline that stays put for a while saves sending the guard again.
 	if lasts := n.ix.Policy.Quotas.ReservationTime; r.Until.Sub(now) < lasts/2 {
@@ -100,7 +146,7 @@ func (n *Nodes) Reserve(r action.Reservation, o Option, evict bool) (action.Rese
 	r.Slot = action.RefOf(o.Root)
 	r.Unused = o.Unused
 	r.Idle = o.Idle
-	n.draft.Reserve(o.Root)
+	n.Withhold(o.Root)
 	if len(o.Leavers) == 0 {
 		return r, nil
 	}

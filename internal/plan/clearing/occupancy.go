@@ -52,17 +52,16 @@ func (n *Nodes) occupancyOf(root *pool.Slot) *occupancy {
 	return o
 }
 
-// shortestGuess keeps a job that has only just begun from seeming about to end.
-const shortestGuess = 20 * time.Minute
+// soonest is the least time that a job is taken to have left.
+const soonest = time.Minute
 
 func (n *Nodes) timeLeft(j *pool.Job) time.Duration {
-	now := n.ix.Now
-	left := n.ix.State.ExpectedEnd(j, n.ix.Policy.RunTime).Sub(now)
-	if left < -n.ix.Policy.WaitTime {
-		// With nothing better to go by, a job has about as long to run as it has run.
-		left = now.Sub(cmp.Or(j.Started, now)) + shortestGuess
+	remaining := n.ix.Forecast.Remaining(j)
+	// A job that has only just passed its expected end is more likely late than unlike all others.
+	if remaining.Blind() && n.ix.Forecast.EndsWithin(j, n.ix.Policy.WaitTime) {
+		return soonest
 	}
-	return max(left, time.Minute)
+	return max(remaining.Median(), soonest)
 }
 
 // movable returns the jobs that may be moved, those that lose the least for each core first.

@@ -1,6 +1,10 @@
 package clearing
 
-import "condor-balancer/internal/pool"
+import (
+	"time"
+
+	"condor-balancer/internal/pool"
+)
 
 // Need is room that someone wants on one node.
 type Need struct {
@@ -11,21 +15,34 @@ type Need struct {
 	Ours func(job int) bool
 	// Expendable is true for a job that may be evicted with nowhere to go. It is nil where none may.
 	Expendable func(*pool.Job) bool
-	// FreeElsewhere is the most cores that could be moved away.
-	FreeElsewhere pool.Cores
+	// FreeCores is what Nodes.FreeCores gave, less what has been promised since. It bounds what can be moved away.
+	FreeCores pool.Cores
+	// Begun is true for a slot that is being cleared for such a need already. It may be nil.
+	Begun func(*pool.Slot) bool
+}
+
+// begunDiscount keeps a reservation from hopping with every change of a forecast. Its idle time would be for nothing.
+const begunDiscount = 0.4
+
+// Weigh returns a cost on a root slot as it counts in a choice between slots.
+func (need *Need) Weigh(root *pool.Slot, cost float64) float64 {
+	if need.Begun != nil && need.Begun(root) {
+		return cost * begunDiscount
+	}
+	return cost
 }
 
 func (need *Need) counts(r *resident) bool { return need.Ours != nil && need.Ours(r.index) }
 
 func (need *Need) mayEvict() bool { return need.Expendable != nil }
 
-// prefers goes by cost.
+// Prefers goes by cost.
 // But where eviction is allowed, a minimum does not wait for a node if another can be had at once.
-func (need *Need) prefers(option, other *Option) bool {
+func (need *Need) Prefers(option, other *Option) bool {
 	if need.mayEvict() && option.waits() != other.waits() {
 		return other.waits()
 	}
-	return option.cost() < other.cost()
+	return need.Weigh(option.Root, option.cost()) < need.Weigh(other.Root, other.cost())
 }
 
 // Option is what it takes to make room on one root slot. Its costs are in core-seconds.
@@ -35,6 +52,8 @@ type Option struct {
 	Unused, Idle pool.Resources
 	// Waiting is how much of the need goes unmet until enough jobs end, and Waste how much stands idle meanwhile.
 	Waiting, Waste float64
+	// Wait is how long that should take.
+	Wait time.Duration
 	// Leavers, if there are any, make the room at once, and their work is Lost.
 	Leavers []*pool.Job
 	Lost    float64
@@ -42,17 +61,22 @@ type Option struct {
 
 func (o *Option) waits() bool { return o.Leavers == nil && o.Waiting > 0 }
 
+// wasteWeight says how much worse a core-second is that nobody gets than one that somebody else gets first.
+const wasteWeight = 4
+
 func (o *Option) cost() float64 {
 	if o.Leavers != nil {
-		return o.Lost
+		return wasteWeight * o.Lost
 	}
-	return o.Waiting + o.Waste
+	return o.Waiting + wasteWeight*o.Waste
 }
 
 // Assess works out what a need would take on a root slot. It is not possible if the known jobs cannot make the room.
 func (n *Nodes) Assess(root *pool.Slot, need Need) (option Option, possible bool) {
 	o := n.occupancyOf(root)
-	dependsOnPool := need.mayEvict() || need.FreeElsewhere < o.size.Cpus
+	// Its own free cores are no place to move to. Counted, they would make it look cheaper until it is reserved.
+	need.FreeCores -= n.usableCores(root)
+	dependsOnPool := need.mayEvict() || need.FreeCores < o.size.Cpus
 	if dependsOnPool || need.Size.IsZero() {
 		return n.assess(root, o, &need)
 	}
@@ -63,6 +87,11 @@ func (n *Nodes) Assess(root *pool.Slot, need Need) (option Option, possible bool
 	return o.option, o.possible
 }
 
+// Free returns what a root slot has free. Its jobs know of a start before the collector does.
+func (n *Nodes) Free(root *pool.Slot) pool.Resources {
+	return root.Free().Min(n.Queue.Size(root).Minus(n.occupancyOf(root).size))
+}
+
 func (n *Nodes) assess(root *pool.Slot, o *occupancy, need *Need) (option Option, possible bool) {
 	option = Option{Root: root, Unused: need.Size}
 	for i := range o.byEnd {
@@ -70,9 +99,8 @@ func (n *Nodes) assess(root *pool.Slot, o *occupancy, need *Need) (option Option
 			option.Unused = option.Unused.Minus(r.size)
 		}
 	}
-	// The jobs know of a start, and of an end, before the collector does.
 	unoccupied := n.Queue.Size(root).Minus(o.size)
-	free := root.Free().Min(unoccupied)
+	free := n.Free(root)
 	option.Idle = option.Unused.Min(free)
 
 	short := option.Unused.Minus(free)
@@ -85,7 +113,8 @@ func (n *Nodes) assess(root *pool.Slot, o *occupancy, need *Need) (option Option
 		}
 	}
 	option.Waiting = float64(option.Unused.Cpus) * seconds
-	if seconds > 0 && !o.hasCoordinator && (need.FreeElsewhere > 0 || need.mayEvict()) {
+	option.Wait = time.Duration(seconds) * time.Second
+	if seconds > 0 && !o.hasCoordinator && (need.FreeCores > 0 || need.mayEvict()) {
 		n.chooseLeavers(&option, o, need, option.Unused.Minus(unoccupied))
 	}
 	return option, short.IsZero()
@@ -101,7 +130,7 @@ func (n *Nodes) chooseLeavers(option *Option, o *occupancy, need *Need, short po
 		if helps := short.Minus(r.size) != short; !helps || need.counts(&r) {
 			continue
 		}
-		if cores+r.size.Cpus <= need.FreeElsewhere || need.mayEvict() && need.Expendable(r.job) {
+		if cores+r.size.Cpus <= need.FreeCores || need.mayEvict() && need.Expendable(r.job) {
 			leavers = append(leavers, r.job)
 			lost += r.lostCoreSeconds
 			cores += r.size.Cpus

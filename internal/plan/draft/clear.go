@@ -14,17 +14,8 @@ func (d *Draft) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) []act
 	if !evict && !d.mayFitElsewhere(jobs) {
 		return nil
 	}
-	if d.trial == nil {
-		choices := NewChoices(d.ix, nil)
-		d.trial = choices.NewTrial(choices.Problem)
-	}
-	for _, j := range jobs {
-		object := d.ix.Object(j)
-		d.trial.Choices.price(object)
-		if !d.Movable(j) || !d.tryToMoveAway(object, evict) {
-			d.trial.Revert()
-			return nil
-		}
+	if !d.tryAll(jobs, evict) {
+		return nil
 	}
 	first := len(d.trial.Steps)
 	d.trial.keep()
@@ -40,6 +31,33 @@ func (d *Draft) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) []act
 		moves[i] = m
 	}
 	return moves
+}
+
+// tryAll adds a pending move for each of some jobs, or for none.
+func (d *Draft) tryAll(jobs []*pool.Job, evict bool) bool {
+	if d.trial == nil {
+		choices := NewChoices(d.ix, nil)
+		d.trial = choices.NewTrial(choices.Problem)
+	}
+	for _, j := range jobs {
+		object := d.ix.Object(j)
+		d.trial.Choices.price(object)
+		if !d.Movable(j) || !d.tryToMoveAway(object, evict) {
+			d.trial.Revert()
+			return false
+		}
+	}
+	return true
+}
+
+// CouldMove reports whether Clear would find a place for a job.
+func (d *Draft) CouldMove(j *pool.Job) bool {
+	jobs := []*pool.Job{j}
+	could := d.mayFitElsewhere(jobs) && d.tryAll(jobs, false)
+	if could {
+		d.trial.Revert()
+	}
+	return could
 }
 
 // splitToFitBudgets cuts a bundle up, since one that is larger than a budget would never pass the gate.

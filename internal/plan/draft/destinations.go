@@ -124,26 +124,47 @@ func (d *Destinations) adOf(object int) *classad.Ad {
 
 // Candidates lists the open containers as the negotiator would prefer them, and the full ones last.
 func (d *Destinations) Candidates(object int) []int {
-	class := d.ranking.of(object)
-	if list, known := d.candidates[class]; known {
-		return list
-	}
-	list := []int{} // nil would mean all
 	if d.ix.Jobs[object].SetAside() {
-		return list
+		return []int{} // nil would mean all
+	}
+	if pinned := d.sieveOf(object).Pinned; pinned != nil {
+		isClosed := func(container int) bool { return d.vacancies[container] == nil }
+		return d.byPreference(object, slices.DeleteFunc(slices.Clone(pinned), isClosed))
+	}
+	class := d.ranking.of(object)
+	if d.candidates[class] == nil {
+		d.candidates[class] = d.byPreference(object, d.open)
+	}
+	return d.candidates[class]
+}
+
+func (d *Destinations) byPreference(object int, containers []int) []int {
+	type candidate struct {
+		container int
+		hasCores  pool.Cores
+		score     rank.Score
 	}
 	job := d.adOf(object)
-	scores := make([]rank.Score, len(d.ix.Roots))
-	for _, container := range d.open {
-		scores[container] = d.ix.Ranks.Score(d.ix.Roots[container].Ad, job, d.ix.Now)
+	candidates := make([]candidate, len(containers))
+	for i, container := range containers {
+		score := d.ix.Ranks.Score(d.ix.Roots[container].Ad, job, d.ix.Now)
+		candidates[i] = candidate{container, min(d.vacancies[container].Free().Cpus, 1), score}
 	}
-	hasCores := func(container int) pool.Cores { return min(d.vacancies[container].Free().Cpus, 1) }
-	list = append(list, d.open...)
-	slices.SortStableFunc(list, func(a, b int) int {
-		return cmp.Or(cmp.Compare(hasCores(b), hasCores(a)), scores[a].Compare(scores[b]))
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(b.hasCores, a.hasCores), a.score.Compare(b.score))
 	})
-	d.candidates[class] = list
+	list := make([]int, len(candidates))
+	for i := range candidates {
+		list[i] = candidates[i].container
+	}
 	return list
+}
+
+func (d *Destinations) sieveOf(object int) *match.Sieve {
+	if d.sieves[object] == nil {
+		d.sieves[object] = d.screen.For(d.adOf(object))
+	}
+	return d.sieves[object]
 }
 
 // Allows leaves room to the solver's capacities, and so asks as if every movable job there had gone.
@@ -154,10 +175,7 @@ func (d *Destinations) Allows(object, container int) bool {
 // RulesOut is a quick first test.
 // Slots that few jobs want stay at the head of the candidates, and are asked about often.
 func (d *Destinations) RulesOut(object, container int) bool {
-	if d.sieves[object] == nil {
-		d.sieves[object] = d.screen.For(d.ix.Jobs[object].Ad)
-	}
-	return d.vacancies[container] == nil || d.sieves[object].Stops(container)
+	return d.vacancies[container] == nil || d.sieveOf(object).Stops(container)
 }
 
 func (d *Destinations) refusal(object, container int) reason.Reason {

@@ -81,7 +81,8 @@ func (d *Draft) Movable(j *pool.Job) bool {
 	if d.trial != nil && d.trial.Choices.verdicts[object] != nil {
 		return d.trial.Choices.mayMove(object)
 	}
-	return !d.ix.WhyStays(object).Applies()
+	// Most jobs have not opted in, which is quicker to find out than the first reason why they stay.
+	return j.Eval(d.ix.Policy.Movable, d.ix.Now).IsTrue() && !d.ix.WhyStays(object).Applies()
 }
 
 // Permits reports whether the rules and their fences would let one more job like this start on a root slot, and the

@@ -41,7 +41,7 @@ func (d *Draft) record(step Step, fenceSource bool) action.Move {
 			Age:          ix.Now.Sub(j.Started),
 			VacateTime:   j.VacateTime(ix.Now),
 			InRetirement: j.RetirementLeft(ix.Now) > 0,
-			EndsSoon:     ix.State.EndsWithin(j, ix.Policy.RunTime, slotReuseRisk),
+			EndsSoon:     ix.Forecast.EndsWithin(j, slotReuseRisk),
 		},
 	}
 	m.Leaves = []action.Pair{{Item: m.From.Machine}}

@@ -1,4 +1,4 @@
-// Package explain says what a plan means for single jobs. It decides nothing.
+// Package explain says what a plan means for a job, an owner or a node. It decides nothing.
 package explain
 
 import (
@@ -49,6 +49,8 @@ type Queued struct {
 	Admitted     bool
 	Waits        reason.Reason // for admission
 	Reservations []action.Reservation
+	Blockers     []Blocker
+	Start        *Start // nil if it cannot be told
 }
 
 // KeptOut says in how many of a prevented rule's items a group is at its limit.
@@ -57,8 +59,12 @@ type KeptOut struct {
 	Full, Items int
 }
 
-// Job explains the job that a person's id means. ix is the index of the plan's input; history may be newer.
-func Job(id string, ix *index.Index, p *plan.Plan, history *action.History) (Explanation, error) {
+// ErrUnknown is in the error for a job, an owner or a node that the pool does not have.
+var ErrUnknown = errors.New("not in the pool")
+
+// Job explains the job that a person's id means.
+func (a *Asker) Job(id string) (Explanation, error) {
+	ix, p, history := a.ix, a.plan, a.history
 	j, notQueued := ix.State.Find(id)
 	if errors.Is(notQueued, pool.ErrAmbiguous) {
 		return Explanation{}, notQueued
@@ -73,7 +79,7 @@ func Job(id string, ix *index.Index, p *plan.Plan, history *action.History) (Exp
 		}
 	}
 	if ix.Object(j) == groupcount.None {
-		e.Queued = queued(j, ix, p)
+		e.Queued = a.queued(j)
 	} else {
 		e.Running = running(j, ix, p)
 	}
@@ -93,10 +99,15 @@ func fromJournal(id string, history *action.History, notQueued error) (e Explana
 		e.History = append(e.History, r)
 	}
 	if e.Job == "" {
-		return e, notQueued
+		return e, unknown{notQueued}
 	}
 	return e, nil
 }
+
+// unknown is ErrUnknown, in other words.
+type unknown struct{ error }
+
+func (unknown) Is(target error) bool { return target == ErrUnknown }
 
 func running(j *pool.Job, ix *index.Index, p *plan.Plan) *Running {
 	object := ix.Object(j)
@@ -118,17 +129,20 @@ func running(j *pool.Job, ix *index.Index, p *plan.Plan) *Running {
 	return r
 }
 
-func queued(j *pool.Job, ix *index.Index, p *plan.Plan) *Queued {
+func (a *Asker) queued(j *pool.Job) *Queued {
+	ix, p := a.ix, a.plan
 	q := &Queued{Status: j.Status, SetAside: j.SetAside()}
 	if j.Status == pool.Idle {
 		q.KeptOut = keptOut(j, ix)
 	}
-	if a := p.Admission; a != nil {
-		q.Admitted = slices.Contains(a.Already, j.ID) || slices.Contains(a.New, j.ID)
-		if i := slices.IndexFunc(a.Waiting, func(w admit.Wait) bool { return w.Job == j.ID }); i >= 0 {
-			q.Waits = a.Waiting[i].Reason
+	if admission := p.Admission; admission != nil {
+		q.Admitted = slices.Contains(admission.Already, j.ID) || slices.Contains(admission.New, j.ID)
+		if i := slices.IndexFunc(admission.Waiting, func(w admit.Wait) bool { return w.Job == j.ID }); i >= 0 {
+			q.Waits = admission.Waiting[i].Reason
 		}
 	}
+	q.Blockers = a.blockers(j, q.Waits)
+	q.Start = a.expectedStart(j, q.Blockers)
 	quotas := &ix.Policy.Quotas
 	group := quotas.Group(j.AccountingGroup(ix.Now))
 	for _, r := range p.Reserved.Reservations {

@@ -16,7 +16,7 @@ import (
 func whyCodes(t *testing.T, s Scenario, id string) string {
 	t.Helper()
 	in := s.Input(t)
-	e, err := explain.Job(id, index.New(in), s.Plan(t), in.History)
+	e, err := explain.NewAsker(index.New(in), s.Plan(t), in.History).Job(id)
 	if err != nil {
 		return err.Error()
 	}

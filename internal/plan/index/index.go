@@ -8,10 +8,12 @@ import (
 	"slices"
 	"time"
 
+	"condor-balancer/internal/forecast"
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/rank"
 )
@@ -23,7 +25,9 @@ type Input struct {
 	Finisher groupcount.Finisher // may be nil
 	State    *pool.State
 	// Site is the pool's own policy. WithSite fills it in.
-	Site     *site.Policy
+	Site *site.Policy
+	// Model is what a daemon has learned of run times. Without one, the pool's ads tell.
+	Model    *forecast.Model
 	History  *action.History // may be nil
 	Controls action.Controls
 }
@@ -36,6 +40,12 @@ func (in Input) WithSite() Input {
 	return in
 }
 
+// Queue sorts the pool's idle jobs. The input must have its site.
+func (in Input) Queue() *match.Queue {
+	isCapacity := func(root *pool.Slot) bool { return !root.Stale(in.State.Now, in.Policy.StaleAfter) && in.Offered(root) }
+	return match.NewQueue(in.State, isCapacity, in.Site.Negotiator.JobConstraint)
+}
+
 // Index may be read from several goroutines.
 type Index struct {
 	Input
@@ -45,6 +55,7 @@ type Index struct {
 	Residents [][]int      // the objects, by container
 	Rules     []*Rule
 	Breaches  []groupcount.Breach
+	Forecast  *forecast.Outlook
 
 	objects  []int // by the index of a job
 	inFlight map[*pool.Job]bool
@@ -59,6 +70,7 @@ type Index struct {
 // New counts the pool's jobs under each rule.
 func New(in Input) *Index {
 	ix := &Index{Input: in.WithSite(), Now: in.State.Now, Roots: in.State.Roots}
+	ix.Forecast = forecast.NewOutlook(in.Model, in.State, in.Policy.Declarations())
 	ix.numberJobs()
 	for i := range in.Policy.Rules {
 		rule := ix.newRule(&in.Policy.Rules[i])
@@ -157,6 +169,7 @@ func (ix *Index) Violators(b groupcount.Breach) []int { return ix.start.Occupant
 func (ix *Index) Violation(b groupcount.Breach) action.Violation {
 	rule := ix.Rules[b.Rule]
 	v := action.Violation{Pair: rule.Names(b.Pair), Count: b.Count, Limit: b.Limit, Bound: rule.Bound, Kind: rule.Kind}
+	_, v.Everyone = rule.Partition.Constant()
 	if rule.Dimension != nil {
 		v.Dimension = rule.Dimension.String()
 	}

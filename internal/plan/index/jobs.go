@@ -33,9 +33,11 @@ func (ix *Index) WhyStays(object int) reason.Reason {
 		return reason.Of(reason.NodeUnknown)
 	case !ix.Policy.Governs(j.Schedd):
 		return reason.Of(reason.NotGoverned)
+	case !ix.Policy.Rollout.HasJob(j.Ad, ix.Now):
+		return reason.Of(reason.JobOutsideRollout)
 	case j.SetAside():
 		return reason.Of(reason.SetAside)
-	case ix.State.EndsWithin(j, ix.Policy.RunTime, ix.Policy.WaitTime):
+	case ix.Forecast.EndsWithin(j, ix.Policy.WaitTime):
 		return reason.Of(reason.AboutToEnd)
 	case !j.Eval(ix.Policy.Movable, ix.Now).IsTrue():
 		return reason.Of(reason.NotOptedIn)
@@ -57,7 +59,7 @@ func (ix *Index) whyRestartIsUnsafe(j *pool.Job) reason.Reason {
 		return reason.Named(reason.PolicyUnknown, daemon)
 	}
 	restart := pool.Restart{Job: j, Schedd: ix.Site.Schedd(j.Schedd), Now: ix.Now, Wait: ix.Policy.MoveTimeout}
-	if end := ix.State.ExpectedEnd(j, ix.Policy.RunTime); !end.IsZero() {
+	if end := ix.Forecast.ExpectedEnd(j); !end.IsZero() {
 		restart.RunTime = end.Sub(j.Started)
 	}
 	if why := restart.Harm(); why.Applies() {
@@ -74,10 +76,11 @@ func (ix *Index) whyRestartIsUnsafe(j *pool.Job) reason.Reason {
 
 // asSource turns why a slot is unusable into why its jobs stay.
 var asSource = map[reason.Code]reason.Code{
-	reason.Stale:     reason.SourceStale,
-	reason.Draining:  reason.SourceDraining,
-	reason.InMove:    reason.SourceInMove,
-	reason.Unguarded: reason.SourceUnguarded,
+	reason.OutsideRollout: reason.SourceOutsideRollout,
+	reason.Stale:          reason.SourceStale,
+	reason.Draining:       reason.SourceDraining,
+	reason.InMove:         reason.SourceInMove,
+	reason.Unguarded:      reason.SourceUnguarded,
 }
 
 func (ix *Index) whyCannotLeave(object int) reason.Reason {

@@ -124,6 +124,15 @@ func (ix *Index) StartableCopies(j *pool.Job) (copies float64, why reason.Reason
 	return copies, why
 }
 
+// StandingOf returns how much is used of the limit or the quota that StartableCopies named, and how much may be.
+func (ix *Index) StandingOf(why reason.Reason) (used, most float64) {
+	t := ix.groups()[why.Name]
+	if why.Code == reason.OverLimit {
+		t = ix.limits()[why.Name]
+	}
+	return t.used, t.most
+}
+
 // whyNotRematched says why the negotiator might not match a running job again.
 func (ix *Index) whyNotRematched(j *pool.Job) reason.Reason {
 	if ix.Site.Negotiator.JobConstraint != nil && !ix.negotiatesFor(j.Evicted(ix.Now)) {

@@ -16,6 +16,7 @@ type slotFacts struct {
 	NoGuards bool
 
 	unusable       []reason.Code          // by container: why it can be neither end of a move
+	maintenance    []bool                 // by container: a drain is in force
 	troubles       []string               // by container: what the node's agent complains of
 	reserved       []bool                 // by container: an earlier cycle's reservation stands
 	distrusted     map[string]bool        // by host, in lower case
@@ -37,7 +38,7 @@ func (ix *Index) surveySlots() {
 	guardable := make([]bool, len(ix.Roots))
 	for container, root := range ix.Roots {
 		guardable[container] = steer.Guardable(root.Ad)
-		if guardable[container] && !ix.stale(root) {
+		if guardable[container] && !ix.stale(root) && ix.Policy.Rollout.HasNode(root.Ad, ix.Now) {
 			ix.obeysGuards[root.Startd.Name] = true
 		}
 		if ix.PreemptsByRank(root) {
@@ -51,11 +52,25 @@ func (ix *Index) surveySlots() {
 	ix.NoGuards = !slices.Contains(guardable, true)
 	ix.findUnusable(guardable)
 
+	ix.findMaintenance()
 	ix.reserved = make([]bool, len(ix.Roots)+1)
 	for _, r := range ix.Controls.Reservations {
 		if r.Until.After(ix.Now) {
 			ix.reserved[ix.Container(ix.State.Slot(r.Slot.Name))] = true
 		}
+	}
+}
+
+func (ix *Index) findMaintenance() {
+	drained := map[string]bool{}
+	for _, d := range ix.Controls.Drains {
+		for i := 0; d.InForce(ix.Now) && i < len(d.Nodes); i++ {
+			drained[classad.Fold(d.Nodes[i])] = true
+		}
+	}
+	ix.maintenance = make([]bool, len(ix.Roots)+1)
+	for container, root := range ix.Roots {
+		ix.maintenance[container] = drained[classad.Fold(root.Machine)]
 	}
 }
 
@@ -68,6 +83,8 @@ func (ix *Index) findUnusable(guardable []bool) {
 	ix.unusable = make([]reason.Code, len(ix.Roots))
 	for container, root := range ix.Roots {
 		switch {
+		case !ix.Policy.Rollout.HasNode(root.Ad, ix.Now):
+			ix.unusable[container] = reason.OutsideRollout
 		case ix.stale(root):
 			ix.unusable[container] = reason.Stale
 		case root.Draining:
@@ -94,6 +111,8 @@ func (ix *Index) WhyClosed(container int) reason.Reason {
 		return reason.Of(reason.NotOffered)
 	case ix.fails(root):
 		return reason.Of(reason.FailsJobs)
+	case ix.InMaintenance(root):
+		return reason.Of(reason.InMaintenance)
 	case ix.reserved[container]:
 		return reason.Of(reason.Reserved)
 	case ix.distrusted[classad.Fold(root.Machine)]:
@@ -104,7 +123,18 @@ func (ix *Index) WhyClosed(container int) reason.Reason {
 
 // Reservable reports whether a reservation on a root slot would work, and be of use.
 func (ix *Index) Reservable(root *pool.Slot) bool {
-	return ix.unusable[root.Index] == "" && ix.troubles[root.Index] == "" && !ix.fails(root)
+	return ix.unusable[root.Index] == "" && ix.troubles[root.Index] == "" && !ix.fails(root) && !ix.InMaintenance(root)
+}
+
+// InMaintenance reports whether a drain is in force on a root slot's node.
+func (ix *Index) InMaintenance(root *pool.Slot) bool { return ix.maintenance[ix.Container(root)] }
+
+// WhyUnguardable says why a guard on a root slot would have no effect, or is not ours to set.
+func (ix *Index) WhyUnguardable(root *pool.Slot) reason.Reason {
+	if code := ix.unusable[root.Index]; code != reason.InMove {
+		return reason.Of(code)
+	}
+	return reason.None
 }
 
 func (ix *Index) fails(root *pool.Slot) bool {

@@ -10,6 +10,7 @@ import (
 	"condor-balancer/internal/plan/clearing"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/reason"
 )
 
@@ -24,7 +25,7 @@ func (s *stage) flex(g *group) {
 	owed := s.owedTo(g)
 	for _, r := range s.standing(g) {
 		if s.resize(g, &r, owed) {
-			owed = s.keep(g, r, owed)
+			owed = s.keep(g, s.chooseAgain(g, r, owed), owed)
 		}
 	}
 	for !owed.IsZero() && s.nodes.MayAdd() && !g.hasAllItsNodes() {
@@ -56,6 +57,7 @@ func (s *stage) owedTo(g *group) pool.Resources {
 func (s *stage) standing(g *group) (standing []reservation) {
 	for _, r := range s.ix.Controls.Reservations {
 		if root := s.nodes.Standing(&r); root != nil && r.Purpose == action.ForQuota && r.For == g.Group {
+			r.Motive = g.motive()
 			standing = append(standing, reservation{r, root})
 		}
 	}
@@ -80,6 +82,26 @@ func (s *stage) resize(g *group, r *reservation, owed pool.Resources) bool {
 	return !target.Size.IsZero()
 }
 
+// chooseAgain takes a reservation to another node, if the group has gained nothing yet and that is much cheaper.
+func (s *stage) chooseAgain(g *group, r reservation, owed pool.Resources) reservation {
+	need := s.need(g, r.Size)
+	here, _ := s.nodes.Assess(r.root, need)
+	if here.Waiting == 0 || !g.usedOn[r.root.Index].IsZero() || !s.nodes.MayAdd() || s.nodes.HasMovedJobs(&r.Reservation) {
+		return r
+	}
+	need.Begun = func(root *pool.Slot) bool { return root == r.root }
+	asGood := func(o *clearing.Option) bool {
+		return need.Prefers(o, &here) && s.target(g, o.Root, owed).Size == r.Size
+	}
+	option, found := s.nodes.Cheapest(need, asGood)
+	if !found {
+		return r
+	}
+	moved := g.newReservation(policy.Profile{Name: r.Profile, Size: r.Size})
+	moved.Latest = r.Latest
+	return reservation{moved, option.Root}
+}
+
 // choose picks the cheapest node among those that would take the group furthest.
 func (s *stage) choose(g *group, owed pool.Resources) (reservation, bool) {
 	profiles, profileOn := s.usefulProfiles(g, owed)
@@ -88,7 +110,7 @@ func (s *stage) choose(g *group, owed pool.Resources) (reservation, bool) {
 	})
 	for _, profile := range furthestFirst {
 		number := slices.Index(profiles, profile)
-		suits := func(root *pool.Slot) bool { return profileOn[root.Index] == number }
+		suits := func(o *clearing.Option) bool { return profileOn[o.Root.Index] == number }
 		if option, found := s.nodes.Cheapest(s.need(g, profile.Size), suits); found {
 			return reservation{g.newReservation(profile), option.Root}, true
 		}
@@ -128,16 +150,22 @@ func (g *group) newReservation(profile policy.Profile) action.Reservation {
 		Profile: profile.Name,
 		Size:    profile.Size,
 		Member:  member,
-		Motive:  action.Motive{Code: reason.GroupMinimum, For: g.Group, Cores: g.Used.Cpus, Minimum: g.Effective},
+		Motive:  g.motive(),
+	}
+}
+
+func (g *group) motive() action.Motive {
+	return action.Motive{
+		Code: reason.GroupMinimum, For: g.Group, Cores: g.Used.Cpus, Minimum: g.Effective, NoneIdle: g.Demand.IsZero(),
 	}
 }
 
 func (s *stage) need(g *group, size pool.Resources) clearing.Need {
 	need := clearing.Need{
-		Size:          size,
-		For:           g.Group,
-		Ours:          func(job int) bool { return s.within(s.groupOf[job], g) },
-		FreeElsewhere: s.nodes.FreeCores(),
+		Size:      size,
+		For:       g.Group,
+		Ours:      func(job int) bool { return s.within(s.groupOf[job], g) },
+		FreeCores: s.nodes.FreeCores(),
 	}
 	if s.quotas.Evict {
 		need.Expendable = func(j *pool.Job) bool { return s.areSurplus([]*pool.Job{j}) }
@@ -168,6 +196,15 @@ func (s *stage) keep(g *group, r reservation, owed pool.Resources) pool.Resource
 	option.Leavers = s.leaversFor(g, r, owed)
 	evict := s.quotas.Evict && s.areSurplus(option.Leavers)
 	kept, moves := s.nodes.Reserve(r.Reservation, option, evict)
+	if len(moves) == 0 {
+		option.Leavers = nil
+	}
+	s.nodes.Backfill(&kept, option, func(j *pool.Job, _ *match.Class) (time.Duration, bool) {
+		return 0, s.within(s.groupOf[j.Index], g)
+	})
+	if option.Waiting == 0 {
+		kept.Latest = time.Time{}
+	}
 	s.Reservations = append(s.Reservations, kept)
 	s.Moves = append(s.Moves, moves...)
 	if evict && len(moves) > 0 {

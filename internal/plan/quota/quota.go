@@ -134,7 +134,7 @@ func (s *stage) countJobs() {
 	startable := map[*match.Class]float64{}
 	for i, j := range s.nodes.Queue.Jobs {
 		class := s.nodes.Queue.Classes[i]
-		if !class.Runnable || !s.draft.Competes(j) {
+		if !class.Runnable || !s.draft.Competes(j) || !s.ix.Policy.Rollout.HasJob(j.Ad, now) {
 			continue
 		}
 		if _, known := startable[class]; !known {

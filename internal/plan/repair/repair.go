@@ -17,6 +17,7 @@ type Result struct {
 	Violations []Violation
 	Moves      []action.Move
 	Unfixed    []Unfixed
+	Unlisted   []Unlisted
 }
 
 // Violation is a violation as it stands before the moves.
@@ -30,7 +31,8 @@ func Plan(ctx context.Context, ix *index.Index, d *draft.Draft) (Result, error) 
 	if len(ix.Breaches) == 0 {
 		return Result{}, nil
 	}
-	violations, violators := listViolations(ix)
+	listed, unlisted := abridge(ix, ix.Breaches)
+	violations, violators := listViolations(ix, listed)
 	trial, err := findMoves(ctx, ix, violators)
 	if err != nil {
 		return Result{}, err
@@ -38,12 +40,13 @@ func Plan(ctx context.Context, ix *index.Index, d *draft.Draft) (Result, error) 
 	moves := d.Adopt(trial)
 	giveMotives(ix, trial, moves)
 	markOnlyForObserved(ix, trial, moves)
-	return Result{Violations: violations, Moves: moves, Unfixed: explain(ix, trial)}, nil
+	left, unlistedLeft := abridge(ix, trial.Breaches())
+	return Result{violations, moves, explain(ix, trial, left), summarize(ix, unlisted, unlistedLeft)}, nil
 }
 
 // listViolations also returns the objects that are part of any, in order.
-func listViolations(ix *index.Index) (violations []Violation, violators []int) {
-	for _, b := range ix.Breaches {
+func listViolations(ix *index.Index, breaches []groupcount.Breach) (violations []Violation, violators []int) {
+	for _, b := range breaches {
 		v := Violation{Violation: ix.Violation(b)}
 		for _, object := range ix.Violators(b) {
 			violators = append(violators, object)

@@ -30,7 +30,7 @@ type explainer struct {
 }
 
 // explain says why each violation that a trial leaves is still there.
-func explain(ix *index.Index, trial *draft.Trial) (unfixed []Unfixed) {
+func explain(ix *index.Index, trial *draft.Trial, left []groupcount.Breach) (unfixed []Unfixed) {
 	e := &explainer{ix: ix, trial: trial, at: make([]int, len(ix.Jobs))}
 	for object := range e.at {
 		e.at[object] = ix.Home(object)
@@ -39,7 +39,7 @@ func explain(ix *index.Index, trial *draft.Trial) (unfixed []Unfixed) {
 		e.at[step.Object] = step.To
 	}
 	members := make([]map[int][]int, len(ix.Rules)) // by rule and group
-	for _, b := range trial.Breaches() {
+	for _, b := range left {
 		if members[b.Rule] == nil {
 			members[b.Rule] = map[int][]int{}
 			for object, group := range ix.Rules[b.Rule].Solver.Groups {

@@ -1,4 +1,5 @@
-// Package wide is the stage that clears a node for a wide job that fits nowhere.
+// Package wide is the stage that clears nodes for wide jobs that fit nowhere. In each cycle the jobs choose again, the
+// longest-waiting first.
 package wide
 
 import (
@@ -7,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/clearing"
 	"condor-balancer/internal/plan/draft"
@@ -22,16 +22,9 @@ type Result struct {
 	Reservations []action.Reservation
 	Moves        []action.Move
 	Notes        []reason.Reason
-	// Charges and Declined replace those of the last cycle.
-	Charges  []action.Charge
-	Declined map[string]time.Time
-}
-
-// job is an idle job that may have a node cleared for it.
-type job struct {
-	*pool.Job
-	class *match.Class
-	since time.Time
+	// These replace those of the last cycle.
+	Charges          []action.Charge
+	Declined, Latest map[string]time.Time
 }
 
 type stage struct {
@@ -41,120 +34,91 @@ type stage struct {
 	nodes         *clearing.Nodes
 	budget        budget
 	freeElsewhere pool.Cores
+	standing      map[*pool.Slot]*action.Reservation // of the last cycle
+	spokenFor     map[*pool.Slot]bool                // a job fits in its free room
 }
 
-// Plan renews the wide jobs' reservations, and then makes new ones.
+// Plan reserves a node for each wide job that needs one, as far as that pays.
 func Plan(ix *index.Index, d *draft.Draft, nodes *clearing.Nodes) Result {
 	if !ix.Policy.Wide.On {
 		return Result{Charges: ix.Controls.Charges}
 	}
-	s := &stage{ix: ix, draft: d, nodes: nodes, freeElsewhere: nodes.FreeCores()}
+	s := &stage{ix: ix, draft: d, nodes: nodes, freeElsewhere: nodes.FreeCores(), spokenFor: map[*pool.Slot]bool{}}
 	s.Charges = chargeIdleCores(ix)
 	s.budget = newBudget(ix, s.Charges)
-	s.Declined = map[string]time.Time{}
-	maps.Copy(s.Declined, ix.Controls.Declined)
-	maps.DeleteFunc(s.Declined, func(_ string, when time.Time) bool {
-		return ix.Now.Sub(when) > ix.Policy.Budget.CoolDown
-	})
-	unserved := s.renewAll(s.waitingJobs())
-	s.reserveFor(unserved)
+	s.remember()
+	waiting := s.keepPinned(s.waitingJobs())
+	for root := range s.standing {
+		nodes.Release(root)
+	}
+	s.reserveFor(waiting)
 	return s.Result
 }
 
-// waitingJobs returns the wide jobs that have waited long enough, the longest first.
-func (s *stage) waitingJobs() (jobs []job) {
-	now := s.ix.Now
-	wide := &s.ix.Policy.Wide
-	startable := map[*match.Class]float64{}
-	for i, j := range s.nodes.Queue.Jobs {
-		class := s.nodes.Queue.Classes[i]
-		if !class.Runnable || !s.isWide(j, class) || !s.draft.Competes(j) || j.Parallel(now) {
+// remember takes over what still holds of the last cycle.
+func (s *stage) remember() {
+	earlier := &s.ix.Controls.Reserved
+	s.Declined = map[string]time.Time{}
+	maps.Copy(s.Declined, earlier.Declined)
+	maps.DeleteFunc(s.Declined, func(_ string, when time.Time) bool {
+		return s.ix.Now.Sub(when) > s.ix.Policy.Budget.CoolDown
+	})
+	s.Latest = map[string]time.Time{}
+	for id, latest := range earlier.Latest {
+		if j := s.ix.State.Job(id); j != nil && j.Status == pool.Idle {
+			s.Latest[id] = latest
+		}
+	}
+	s.standing = map[*pool.Slot]*action.Reservation{}
+	for i := range earlier.Reservations {
+		r := &earlier.Reservations[i]
+		if root := s.nodes.Standing(r); root != nil && r.Purpose == action.ForWide {
+			s.standing[root] = r
+		}
+	}
+}
+
+// keepPinned renews the reservations that are not up for choice, and returns the other jobs.
+func (s *stage) keepPinned(waiting []job) []job {
+	for i := range s.ix.Controls.Reservations {
+		r := &s.ix.Controls.Reservations[i]
+		root := s.nodes.Standing(r)
+		at := slices.IndexFunc(waiting, func(w job) bool { return w.ID == r.Job })
+		if s.standing[root] != r || at < 0 || !s.stillServes(r, root, waiting[at]) {
 			continue
 		}
-		if since := j.IdleSince(now); now.Sub(since) >= wide.After && s.wouldBeMatched(j, class, startable) {
-			jobs = append(jobs, job{j, class, since})
-		}
-	}
-	slices.SortStableFunc(jobs, func(a, b job) int { return a.since.Compare(b.since) })
-	return jobs
-}
-
-func (s *stage) isWide(j *pool.Job, class *match.Class) bool {
-	wide := &s.ix.Policy.Wide
-	return j.Eval(wide.Jobs, s.ix.Now).IsTrue() || wide.ByMemory && s.isWideByMemory(class.Request)
-}
-
-func (s *stage) isWideByMemory(request pool.Resources) bool {
-	largest := s.nodes.Queue.Largest
-	share := float64(request.Memory / largest.Memory)
-	return share >= 0.5 && share > float64(request.Cpus/largest.Cpus)
-}
-
-// wouldBeMatched counts a job against what the site's limits and quotas leave for its class.
-func (s *stage) wouldBeMatched(j *pool.Job, class *match.Class, startable map[*match.Class]float64) bool {
-	if _, known := startable[class]; !known {
-		copies, why := s.ix.StartableCopies(j)
-		startable[class] = copies
-		if copies == 0 {
-			s.Notes = append(s.Notes, reason.Reason{Code: reason.WideJobBlocked, Name: j.Owner, Detail: why.Name})
-		}
-	}
-	startable[class]--
-	return startable[class] >= 0
-}
-
-// renewAll returns the jobs that are left without a reservation.
-func (s *stage) renewAll(waiting []job) []job {
-	for _, r := range s.ix.Controls.Reservations {
-		i := slices.IndexFunc(waiting, func(w job) bool { return w.ID == r.Job })
-		if i >= 0 && s.renew(r, waiting[i]) {
-			waiting = slices.Delete(waiting, i, i+1)
+		// Room that is neither free nor any job's is on its way back, and no reason to start again elsewhere.
+		option, accountedFor := s.nodes.Assess(root, s.need(waiting[at]))
+		if s.nodes.HasMovedJobs(r) || !accountedFor {
+			s.keep(waiting[at], option)
+			delete(s.standing, root)
+			waiting = slices.Delete(waiting, at, at+1)
 		}
 	}
 	return waiting
 }
 
-// renew keeps a reservation whose job still waits, unless it costs too much or its room is not being taken.
-func (s *stage) renew(r action.Reservation, w job) bool {
-	root := s.nodes.Standing(&r)
-	if root == nil || !s.stillServes(&r, root, w) {
-		return false
-	}
-	// Room that is neither free nor any job's is on its way back, and no reason to start again elsewhere.
-	option, _ := s.nodes.Assess(root, s.need(w))
-	if option.Waiting > 0 {
-		r.Ready = time.Time{}
-	} else {
-		r.Ready = cmp.Or(r.Ready, s.ix.Now)
-		if s.ix.Now.Sub(r.Ready) > s.ix.Policy.MoveTimeout {
-			s.Declined[w.ID] = s.ix.Now
-			return false
-		}
-	}
-	s.keep(r, w, option)
-	return true
-}
-
 func (s *stage) stillServes(r *action.Reservation, root *pool.Slot, w job) bool {
-	// Once another of the owner's jobs has taken the room, this node may no longer be the cheapest.
-	tookTheRoom := func(j *pool.Job) bool {
-		size := j.Size(s.ix.Now)
-		asWide := size.Cpus >= r.Size.Cpus && (size.Memory >= r.Size.Memory || !s.isWideByMemory(r.Size))
-		return j.Owner == r.For && j.Started.After(r.Since) && asWide
-	}
 	return r.Size == w.class.Request &&
 		s.nodes.Queue.Size(root).Covers(r.Size) &&
 		s.budget.left(r.For) > 0 &&
 		s.draft.Permits(w.Job, root) &&
-		!slices.ContainsFunc(s.draft.Residents(root), tookTheRoom)
+		!s.wasTaken(r, root)
+}
+
+// wasTaken reports whether a job that the room was kept for has started there.
+func (s *stage) wasTaken(r *action.Reservation, root *pool.Slot) bool {
+	return slices.ContainsFunc(s.draft.Residents(root), func(j *pool.Job) bool {
+		return j.Started.After(r.Since) && s.asWide(j.Size(s.ix.Now), r.Size)
+	})
 }
 
 func (s *stage) reserveFor(waiting []job) {
 	free := s.newFreeRoom()
-	// A class has the jobs of one owner, so what fails for one of them fails for all.
+	// A class has the jobs of one owner, and the first has waited longest, so what fails for that one fails for all.
 	hopeless := map[*match.Class]bool{}
 	for _, w := range waiting {
-		if float64(len(s.Reservations)+1) > s.maxNodes() || !s.nodes.MayAdd() {
+		if len(s.Reservations) >= s.ix.Policy.Wide.Nodes.Of(len(s.nodes.Queue.Roots)) {
 			return
 		}
 		if _, declined := s.Declined[w.ID]; declined || hopeless[w.class] || s.fitsNow(w, free) {
@@ -164,23 +128,16 @@ func (s *stage) reserveFor(waiting []job) {
 	}
 }
 
-func (s *stage) maxNodes() float64 {
-	limit := s.ix.Policy.Wide.Nodes
-	if limit.Relative && limit.Number > 0 {
-		return max(limit.Number*float64(len(s.nodes.Queue.Roots)), 1)
-	}
-	return limit.Number
-}
-
 // freeRoom is what a root slot has free, less what earlier wide jobs will take.
 type freeRoom struct {
 	root *pool.Slot
 	left pool.Resources
 }
 
+// newFreeRoom leaves out the slots that have been cleared, which stay reserved until a job has taken them.
 func (s *stage) newFreeRoom() (free []freeRoom) {
 	for _, root := range s.nodes.Queue.Roots {
-		if root.Free().Cpus > 0 {
+		if root.Free().Cpus > 0 && s.standing[root] == nil {
 			free = append(free, freeRoom{root, root.Free()})
 		}
 	}
@@ -193,6 +150,7 @@ func (s *stage) fitsNow(w job, free []freeRoom) bool {
 		hasRoom := room.left.Covers(w.class.Request) && s.draft.Reservable(room.root)
 		if hasRoom && s.couldStart(w, room.root) && s.nodes.WouldStart(w.class, room.root, nil) {
 			free[i].left = room.left.Minus(w.class.Request)
+			s.spokenFor[room.root] = true
 			return true
 		}
 	}
@@ -204,67 +162,117 @@ func (s *stage) couldStart(w job, root *pool.Slot) bool {
 }
 
 func (s *stage) need(w job) clearing.Need {
-	return clearing.Need{Size: w.class.Request, FreeElsewhere: s.freeElsewhere}
-}
-
-// asWide admits the owner's jobs that are as wide. Naming the job itself would give every job its own autocluster.
-var asWide = classad.MustParse(
-	`TARGET.Owner =?= Who && TARGET.RequestCpus >= Cores && (TARGET.RequestGPUs ?: 0) >= Devices`)
-
-var asLarge = classad.MustParse(`TARGET.RequestMemory >= MiB`)
-
-func (s *stage) member(w job) *classad.Expr {
-	request := w.class.Request
-	member := asWide.Fill(
-		pool.SetText("Who", w.Owner),
-		pool.SetInt("Cores", request.Cpus),
-		pool.SetInt("Devices", request.GPUs),
-	)
-	if s.isWideByMemory(request) {
-		return classad.All(member, asLarge.Fill(pool.SetInt("MiB", request.Memory)))
+	begun := func(root *pool.Slot) bool {
+		r := s.standing[root]
+		return r != nil && r.Size.Cpus == w.class.Request.Cpus
 	}
-	return member
+	return clearing.Need{Size: w.class.Request, FreeCores: s.freeElsewhere, Begun: begun}
 }
+
+// Behind the first job, a node is cleared only if that leaves no more idle than this share of what the job has gone
+// without so far, with a head start. So a node that is about to come free is kept at once, and a costly one later.
+const (
+	idleShare = 0.25
+	headStart = time.Hour
+)
 
 func (s *stage) reserve(w job) bool {
+	if s.budget.left(w.Owner) <= 0 {
+		s.note(reason.Named(reason.WideBudgetSpent, w.Owner))
+		return false
+	}
+	need := s.need(w)
+	worth := idleShare * float64(w.class.Request.Cpus) * (s.ix.Now.Sub(w.since) + headStart).Seconds()
+	tooCostly := false
+	option, found := s.nodes.Cheapest(need, func(o *clearing.Option) bool {
+		if s.standing[o.Root] == nil && !s.nodes.MayAdd() || s.spokenFor[o.Root] || !s.couldStart(w, o.Root) {
+			return false
+		}
+		pays := len(s.Reservations) == 0 || o.Leavers != nil || need.Weigh(o.Root, o.Waste) <= worth
+		tooCostly = tooCostly || !pays
+		return pays
+	})
+	switch {
+	case !found && tooCostly:
+		s.note(reason.Named(reason.WideJobTooCostly, w.Owner))
+	case !found:
+	case !need.Begun(option.Root) && cmp.Or(option.Lost, option.Waste) >= s.budget.left(w.Owner):
+		s.note(reason.Named(reason.WideBudgetSpent, w.Owner))
+	default:
+		s.keep(w, option)
+		return true
+	}
+	return false
+}
+
+func (s *stage) note(why reason.Reason) {
+	if !slices.Contains(s.Notes, why) {
+		s.Notes = append(s.Notes, why)
+	}
+}
+
+// reservationOn returns a job's reservation on a root slot, with what it inherits from the one that stood there.
+func (s *stage) reservationOn(root *pool.Slot, w job) action.Reservation {
 	request := w.class.Request
-	member, writable := s.member(w).OldSyntax()
-	option, found := s.nodes.Cheapest(s.need(w), func(root *pool.Slot) bool { return s.couldStart(w, root) })
-	if !writable || !found {
-		return false
+	r := action.Reservation{Purpose: action.ForWide, For: w.Owner, Job: w.ID, Size: request, Latest: s.Latest[w.ID]}
+	r.Motive = action.Motive{Code: reason.WideJob, For: w.Owner, Job: w.ID, Cores: request.Cpus}
+	r.Motive.Minimum = s.largeIn(request)
+	old := s.standing[root]
+	if old == nil {
+		return r
 	}
-	if cmp.Or(option.Lost, option.Waste) >= s.budget.left(w.Owner) {
-		s.Notes = append(s.Notes, reason.Named(reason.WideBudgetSpent, w.Owner))
-		return false
+	r.Until = old.Until
+	r.Backfill = old.Backfill
+	if old.Job == w.ID && old.Size == request && !s.wasTaken(old, root) {
+
+		r.Since = old.Since
+		r.Ready = old.Ready
 	}
-	motive := action.Motive{Code: reason.WideJob, For: w.Owner, Job: w.ID, Cores: request.Cpus}
-	if s.isWideByMemory(request) {
-		motive.Minimum = pool.Resources{Memory: request.Memory}
-	}
-	s.keep(action.Reservation{
-		Purpose: action.ForWide,
-		For:     w.Owner,
-		Job:     w.ID,
-		Size:    request,
-		Member:  member,
-		Motive:  motive,
-	}, w, option)
-	return true
+	return r
 }
 
 // keep reserves, and charges the owner for what then happens: the lost work of the moves, or else the idle cores.
-func (s *stage) keep(r action.Reservation, w job, option clearing.Option) {
-	if option.Lost >= s.budget.left(r.For) || !s.nodes.WouldStart(w.class, option.Root, option.Leavers) {
-		option.Leavers = nil
-	}
-	r, moves := s.nodes.Reserve(r, option, false)
-	s.Reservations = append(s.Reservations, r)
-	s.Moves = append(s.Moves, moves...)
-	if len(moves) == 0 {
-		s.budget.spend(r.For, option.Waste)
+// It gives up a job that does not take the room made for it.
+func (s *stage) keep(w job, option clearing.Option) {
+	r := s.reservationOn(option.Root, w)
+	if option.Waiting > 0 {
+		r.Ready = time.Time{}
+	} else if r.Ready.IsZero() {
+		r.Ready = s.ix.Now
+	} else if s.ix.Now.Sub(r.Ready) > s.ix.Policy.MoveTimeout {
+		s.Declined[w.ID] = s.ix.Now
 		return
 	}
-	s.budget.spend(r.For, option.Lost)
+	if option.Leavers != nil {
+		if option.Lost >= s.budget.left(r.For) || !s.nodes.WouldStart(w.class, option.Root, option.Leavers) {
+			option.Leavers = nil
+		}
+	}
+
+	r, moves := s.nodes.Reserve(r, option, false)
+	s.Moves = append(s.Moves, moves...)
+	if len(moves) == 0 {
+		option.Leavers = nil
+	}
+	s.charge(w.Owner, option)
+
+	// The owner has paid for room that moves make, so it is for nobody else.
+	exclusive := len(moves) > 0 || s.nodes.HasMovedJobs(&r)
+	r.Member = s.member(w, exclusive)
+
+	s.nodes.Backfill(&r, option, s.leewayOn(r.Size))
+	if !r.Latest.IsZero() {
+		s.Latest[w.ID] = r.Latest
+	}
+	s.Reservations = append(s.Reservations, r)
+}
+
+func (s *stage) charge(owner string, option clearing.Option) {
+	if option.Leavers == nil {
+		s.budget.spend(owner, option.Waste)
+		return
+	}
+	s.budget.spend(owner, option.Lost)
 	for _, j := range option.Leavers {
 		s.freeElsewhere -= j.Size(s.ix.Now).Cpus
 	}

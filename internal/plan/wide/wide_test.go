@@ -29,7 +29,7 @@ func TestWhenANodeIsClearedForAWideJob(t *testing.T) {
 		"by a move":            {pool: scattered(), reserved: "b:4", moves: "4>a"},
 		"never against a rule": {pool: scattered(), config: Spread, reserved: "b:4"},
 		"never by eviction": {
-			pool: scattered().Run(1, "carol", "a"), config: "BALANCER_QUOTA_EVICTION = true", reserved: "b:4",
+			pool: scattered().Run(1, "carol", "a"), config: "BALANCER_QUOTA_EVICTION = true", reserved: "a:4",
 		},
 		"not while that is off":    {pool: scattered(), config: "BALANCER_CLEAR_FOR_WIDE_JOBS = false"},
 		"not if it fits":           {pool: scattered().Node("c", 4)},
@@ -118,30 +118,8 @@ func TestAnOwnerIsChargedForWhatIsPlanned(t *testing.T) {
 	t.Parallel()
 	const config = clearing + "BALANCER_WIDE_MAX_NODES = 2\nBALANCER_WIDE_CORE_HOURS_PER_DAY = "
 	p := func(alice ...string) *Pool {
-		return new(
-			Pool,
-		).Node(
-			"a",
-			4,
-		).Node(
-			"b",
-			4,
-		).Node(
-			"c",
-			2,
-		).Run(
-			1,
-			"alice",
-			"a",
-			alice...).Run(
-			1,
-			"alice",
-			"b",
-			alice...).Wait(
-			2,
-			"bob",
-			4,
-		)
+		nodes := new(Pool).Node("a", 4).Node("b", 4).Node("c", 2)
+		return nodes.Run(1, "alice", "a", alice...).Run(1, "alice", "b", alice...).Wait(2, "bob", 4)
 	}
 	Expect(t, "two moves", Reserved(Of(t, p(), config+"2.5")), "a:4 b:4")
 	Expect(t, "too little for the second", Reserved(Of(t, p(), config+"2")), "a:4")
@@ -164,38 +142,14 @@ func TestRoomThatIsNotTakenIsGivenUp(t *testing.T) {
 	}
 	s.Pool = blocked
 	Expect(t, "within the cool-down", Reserved(s.After(made, time.Hour).Plan(t)), "")
-	Expect(t, "after it", Reserved(s.After(made, 61*time.Minute).Plan(t)), "b:4")
+	Expect(t, "after it", Reserved(s.After(made, 61*time.Minute).Plan(t)), "a:4")
 }
 
 func TestWhenAReservationIsRenewed(t *testing.T) {
 	t.Parallel()
 	eight := func() *Pool {
-		return new(
-			Pool,
-		).Node(
-			"a",
-			8,
-		).Wait(
-			1,
-			"bob",
-			4,
-		).Run(
-			1,
-			"alice",
-			"a",
-			OptOut,
-		).Last(
-			1,
-			Cores(2),
-		).Run(
-			1,
-			"alice",
-			"a",
-			OptOut,
-		).Last(
-			1,
-			Cores(3),
-		)
+		p := new(Pool).Node("a", 8).Wait(1, "bob", 4)
+		return p.Run(1, "alice", "a", OptOut).Last(1, Cores(2)).Run(1, "alice", "a", OptOut).Last(1, Cores(3))
 	}
 	takenBy := func(owner string, cores int) *Pool {
 		p := eight()
@@ -213,7 +167,7 @@ func TestWhenAReservationIsRenewed(t *testing.T) {
 	}{
 		"while its job waits":                 {eight(), true},
 		"while the collector lags":            {lagging, true},
-		"when another owner's job started":    {takenBy("carol", 4), true},
+		"not when another's took the room":    {takenBy("carol", 4), false},
 		"when a narrow job of his started":    {takenBy("bob", 3), true},
 		"not when his wide job took the room": {takenBy("bob", 4), false},
 		"not when its job has changed":        {wider, false},

@@ -4,7 +4,6 @@ package load
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/rank"
 )
@@ -42,10 +42,16 @@ type Settings struct {
 	// Files is this host's HTCondor config without ours. It is nil unless the source is live and has one.
 	Files *config.Config
 	// Site is the site's policy as far as it is known, and Ranks are those that ours leads to there.
-	Site     *site.Policy
-	Ranks    rank.Ranks
-	Finisher groupcount.Finisher // nil if none is configured
-	Warnings []string
+	Site      *site.Policy
+	Ranks     rank.Ranks
+	SiteRanks rank.Site
+	Finisher  groupcount.Finisher // nil if none is configured
+	Warnings  []string
+	// Salvaged is true if the config is wrong, and these are the defaults with only its paths.
+	Salvaged bool
+
+	recording *site.Recording
+	choice    policy.Rank // that Ranks were made for
 }
 
 // Path returns the file that the source stands for, or "" if there is none.
@@ -78,19 +84,22 @@ func (s Source) Config() (*config.Config, error) {
 	return config.Load(s.Path(), s.options())
 }
 
-// StateDir finds the daemon's folder even if other knobs are wrong, since `pause` must work while someone edits it.
-func (s Source) StateDir() (string, error) {
-	folder := policy.Default().Service.StateDir
-	c, err := s.Config()
+// Salvage returns the settings of a balancer that does not act, with the paths from whatever of the config can be read.
+func (s Source) Salvage() (*Settings, error) {
+	options := s.options()
+	options.SkipErrors = true
+	c, err := config.Load(s.Path(), options)
 	if err != nil {
-		return "", fmt.Errorf(
-			"%w\nTo reach the daemon all the same, use --config /dev/null, with _CONDOR_BALANCER_STATE_DIR set if it is not %s",
-			err,
-			folder,
-		)
+		return nil, err
 	}
-	named, err := c.Get("BALANCER_STATE_DIR")
-	return cmp.Or(named, folder), err
+	settings := &Settings{Config: c, Policy: policy.Default(), Salvaged: true}
+	service := &settings.Policy.Service
+	partial, _ := policy.Read(c) // a knob that is wrong keeps its default
+	service.ToolTimeout = cmp.Or(partial.Service.ToolTimeout, service.ToolTimeout)
+	folder, _ := c.Get("BALANCER_STATE_DIR") // one that does not expand is empty
+	service.StateDir = cmp.Or(folder, service.StateDir)
+	service.NegotiatorConfig, _ = c.Get("BALANCER_NEGOTIATOR_CONFIG")
+	return settings.At(&site.Recording{})
 }
 
 // Load reads and checks everything.
@@ -148,14 +157,68 @@ func (s *Settings) readFiles(options config.Options) (err error) {
 
 // At returns the settings under the policy that a pool's daemons really have.
 func (s *Settings) At(recording *site.Recording) (*Settings, error) {
+	if s.recording != nil && s.recording.Equal(recording) {
+		return s, nil
+	}
 	ranks, err := rank.ReadSite(recording.Negotiator, s.Policy.StandIn.Negotiator)
 	if err != nil {
 		return nil, err
 	}
 	at := *s
-	at.Site = recording.Policy(s.Policy.StandIn)
-	at.Ranks = rank.For(s.Policy.Rank, ranks)
+	at.recording = new(*recording)
+	at.Site = at.recording.Policy(s.Policy.StandIn)
+	at.SiteRanks = ranks
+	at.choice = s.choiceFor(rank.RecordedShare(recording.Negotiator))
+	at.Ranks = rank.For(at.choice, ranks)
 	return &at, nil
+}
+
+// choiceFor fills in what the config leaves to the pool's GPU jobs.
+func (s *Settings) choiceFor(perGPU pool.Resources) policy.Rank {
+	choice := s.Policy.Rank
+	choice.PerGPU.Cpus = cmp.Or(choice.PerGPU.Cpus, perGPU.Cpus, 1)
+	choice.PerGPU.Memory = cmp.Or(choice.PerGPU.Memory, perGPU.Memory)
+	return choice
+}
+
+// NeedsJobs reports whether the ranks depend on what the pool's jobs ask for.
+func (s *Settings) NeedsJobs() bool {
+	r := &s.Policy.Rank
+	return r.Name == policy.RankGPU && (r.PerGPU.Cpus == 0 || r.PerGPU.Memory == 0)
+}
+
+// ForJobs returns the settings with ranks that suit what jobs ask for.
+func (s *Settings) ForJobs(requests func() []pool.Resources) *Settings {
+	if !s.NeedsJobs() {
+		return s
+	}
+	suited := *s
+	suited.choice = s.choiceFor(rank.ShareOf(requests(), s.choice.PerGPU))
+	if suited.choice != s.choice {
+		suited.Ranks = rank.For(suited.choice, s.SiteRanks)
+	}
+	return &suited
+}
+
+// In returns the settings under a pool's policy and for its jobs.
+func (s *Settings) In(state *pool.State) (*Settings, error) {
+	at, err := s.At(&state.Ads.Site)
+	if err != nil {
+		return nil, err
+	}
+	return at.ForJobs(state.Requests), nil
+}
+
+// WithOnly returns the settings of another config, for a simulation of the same site with the same declared run times.
+func (s *Settings) WithOnly(text string) (*Settings, error) {
+	other, err := Source{Text: text, Simulated: true}.Load()
+	if err != nil {
+		return nil, err
+	}
+	other.Policy.StandIn = s.Policy.StandIn
+	other.Policy.SetRunTime(s.Policy.RunTime)
+	other.recording = nil
+	return other.At(s.recording)
 }
 
 // Generated returns the HTCondor config of a role.

@@ -62,6 +62,7 @@ func (r rewriter) pool(ads *pool.Ads) *pool.Ads {
 		Time: ads.Now(), HasJobs: ads.HasJobs, CollectorVersion: ads.CollectorVersion,
 		Slots: r.ads(ads.Slots), Jobs: r.ads(ads.Jobs), History: r.ads(ads.History),
 		Site:     r.site(&ads.Site),
+		RunTimes: r.runTimes(ads.RunTimes),
 		SetAside: slices.Repeat([]string{"withheld"}, len(ads.SetAside)),
 	}
 	for _, schedd := range ads.Schedds {
@@ -69,6 +70,27 @@ func (r rewriter) pool(ads *pool.Ads) *pool.Ads {
 	}
 	for _, s := range ads.Silent {
 		out.Silent = append(out.Silent, pool.Silence{Schedd: r.name(s.Schedd), Cause: "withheld"})
+	}
+	return out
+}
+
+func (r rewriter) runTimes(stored *pool.RunTimes) *pool.RunTimes {
+	if stored == nil {
+		return nil
+	}
+	out := &pool.RunTimes{Version: stored.Version, ReadUpTo: map[string]pool.HistoryMark{}}
+	for _, run := range stored.Runs {
+		run.Owner = r.name(run.Owner)
+		run.Batch.Schedd = r.name(run.Batch.Schedd)
+		run.Batch.Name = r.name(run.Batch.Name)
+		out.Runs = append(out.Runs, run)
+	}
+	for schedd, mark := range stored.ReadUpTo {
+		renamed := pool.HistoryMark{Ended: mark.Ended}
+		for _, id := range mark.Jobs {
+			renamed.Jobs = append(renamed.Jobs, r.name(id))
+		}
+		out.ReadUpTo[r.name(schedd)] = renamed
 	}
 	return out
 }

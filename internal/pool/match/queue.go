@@ -3,6 +3,7 @@ package match
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
@@ -19,6 +20,10 @@ type Class struct {
 	queue *Queue
 	first int          // the index of the first place that suits
 	suits map[int]bool // by the index of a later root slot
+
+	// These are nil if one of the first slots suits.
+	sieve   *Sieve
+	welcome *welcome
 }
 
 // Queue is a pool's idle jobs, in classes.
@@ -31,10 +36,15 @@ type Queue struct {
 	// Largest has the most of each resource that any of Roots has.
 	Largest pool.Resources
 
-	state    *pool.State
-	sizes    []pool.Resources // by the index of a root slot
-	emptied  []*pool.Vacancy
-	sleepers []*pool.Slot
+	state      *pool.State
+	sizes      []pool.Resources // by the index of a root slot
+	emptied    []*pool.Vacancy
+	isCapacity []bool
+	sleepers   []*pool.Slot
+
+	screen       *Screen
+	startClasses func() *Classifier
+	welcomes     []*welcome // by those classes
 }
 
 // EmptyQueue has no jobs and no capacity.
@@ -50,6 +60,8 @@ func EmptyQueue(state *pool.State) *Queue {
 // constraint, which may be nil, cannot tell them apart.
 func NewQueue(state *pool.State, known func(*pool.Slot) bool, constraint *classad.Expr) *Queue {
 	q := EmptyQueue(state)
+	q.isCapacity = make([]bool, len(state.Roots))
+	q.screen = NewScreen(state)
 	var slots []*classad.Ad
 	tests := map[*classad.Expr]bool{constraint: true}
 	for i, root := range state.Roots {
@@ -60,6 +72,7 @@ func NewQueue(state *pool.State, known func(*pool.Slot) bool, constraint *classa
 		}
 		if !root.Closed().Applies() && known(root) {
 			q.sizes[i] = root.Total()
+			q.isCapacity[i] = true
 			q.Roots = append(q.Roots, root)
 			slots = append(slots, steer.Unguarded.Over(root.Ad))
 			q.Total = q.Total.Plus(q.sizes[i])
@@ -70,6 +83,7 @@ func NewQueue(state *pool.State, known func(*pool.Slot) bool, constraint *classa
 	delete(tests, nil)
 	attributes := append([]string{"Owner", "AccountingGroup", "ConcurrencyLimits"}, Attributes...)
 	classifier := NewClassifier(attributes, slices.Collect(maps.Keys(tests)), slots)
+	q.startClasses = sync.OnceValue(func() *Classifier { return NewClassifier([]string{"Owner", "Start"}, nil, slots) })
 	classes := []*Class{}
 	setAside := &Class{}
 	for _, j := range state.Jobs {
@@ -103,11 +117,11 @@ func (q *Queue) newClass(j *pool.Job) *Class {
 	if !q.Largest.Covers(c.Request) {
 		return c
 	}
-	if i := slices.IndexFunc(q.Roots, func(root *pool.Slot) bool { return c.fits(root) && c.matches(root) }); i >= 0 {
+	if root := q.firstSuited(c, j); root != nil {
 		// A request may depend on the slot.
 		c.Runnable = true
-		c.Request = pool.Request(classad.Context{My: c.Ad, Target: q.Roots[i].Ad, Now: q.state.Now})
-		c.first = q.Roots[i].Index
+		c.Request = pool.Request(classad.Context{My: c.Ad, Target: root.Ad, Now: q.state.Now})
+		c.first = root.Index
 		c.suits = map[int]bool{}
 	}
 	return c
@@ -115,13 +129,12 @@ func (q *Queue) newClass(j *pool.Job) *Class {
 
 func (c *Class) fits(root *pool.Slot) bool { return c.queue.sizes[root.Index].Covers(c.Request) }
 
-func (c *Class) matches(root *pool.Slot) bool {
-	emptied := c.queue.emptied
-	if emptied[root.Index] == nil {
-		emptied[root.Index] = pool.NewVacancy(root, steer.Unguarded, c.queue.state.Now)
-		emptied[root.Index].Empty()
-	}
-	return emptied[root.Index].Takes(c.Ad)
+func (c *Class) matches(root *pool.Slot) bool { return c.queue.emptiedAt(root).Takes(c.Ad) }
+
+// FitsNow reports whether a root slot has room for such a job, and would take it but for our guard and limits.
+func (c *Class) FitsNow(root *pool.Slot) bool {
+	return root.Free().Covers(c.Request) && c.Suits(root) &&
+		pool.NewVacancy(root, steer.Unguarded, c.queue.state.Now).Takes(c.Ad)
 }
 
 // Wakes reports whether a node that sleeps would take such a job.
@@ -133,7 +146,7 @@ func (c *Class) Wakes() bool {
 
 // Suits reports whether a root slot would take such a job if it were empty.
 func (c *Class) Suits(root *pool.Slot) bool {
-	if !c.Runnable || root.Index < c.first || !c.fits(root) {
+	if !c.Runnable || root.Index < c.first || !c.fits(root) || c.sieve != nil && c.sieve.Stops(root.Index) {
 		return false
 	}
 	suits, known := c.suits[root.Index]

@@ -9,80 +9,212 @@ import (
 	"condor-balancer/internal/pool/steer"
 )
 
-// Screen finds the root slots that a job's Requirements rule out by what kind of node they are.
-// It asks once for all the jobs with the same Requirements, whatever else they differ in.
+// Screen is an index of the root slots. It finds those that a job's Requirements rule out by what kind of node they
+// are. A term is evaluated once for each kind, whichever jobs have it, and a name that is asked for is looked up.
 type Screen struct {
-	roots  []*pool.Slot
-	now    time.Time
-	sieves map[*classad.Expr]*Sieve
+	roots []*pool.Slot
+	now   time.Time
+
+	requirements map[*classad.Expr][]*term
+	terms        map[string]*term      // by their text
+	kinds        map[string]*nodeKinds // by the names of their attributes
 }
 
-// Sieve is the terms of one Requirements that name only a slot's attributes.
-type Sieve struct {
-	screen   *Screen
-	job      *classad.Ad
-	terms    []*classad.Expr
-	verdicts []verdict // by the index of a root slot
+// term is one operand of the outermost && of Requirements.
+type term struct {
+	expr *classad.Expr
+	// alternatives are the sides of each operand of ||, if all of those are equalities.
+	alternatives [][2]*classad.Expr
+
+	// The rest is for jobs that leave all of its names to the slot.
+	kinds    *nodeKinds
+	verdicts verdicts // by kind
+	failing  int      // this many kinds at the start are known to fail
 }
 
-type verdict uint8
-
-const (
-	notAsked verdict = iota
-	passes
-	stopped
-)
-
-// NewScreen screens a pool's places.
+// NewScreen screens a pool's root slots.
 func NewScreen(state *pool.State) *Screen {
-	return &Screen{roots: state.Roots, now: state.Now, sieves: map[*classad.Expr]*Sieve{}}
+	return &Screen{
+		roots: state.Roots, now: state.Now,
+		requirements: map[*classad.Expr][]*term{}, terms: map[string]*term{}, kinds: map[string]*nodeKinds{},
+	}
 }
 
 var requirements = classad.NameOf("Requirements")
 
-// For returns the sieve of a job.
-func (s *Screen) For(job *classad.Ad) *Sieve {
-	e := job.Lookup(requirements)
-	if s.sieves[e] == nil {
-		s.sieves[e] = &Sieve{screen: s, job: job, verdicts: make([]verdict, len(s.roots))}
-		if e != nil {
-			s.sieves[e].terms = slices.DeleteFunc(e.Conjuncts(), func(term *classad.Expr) bool {
-				return term.Dynamic() || slices.ContainsFunc(term.References(), func(r classad.Reference) bool {
-					return r.Side != classad.TargetSide || steer.Unguarded.Lookup(r.Name) != nil
-				})
-			})
+func (s *Screen) termsOf(e *classad.Expr) []*term {
+	terms, known := s.requirements[e]
+	if known || e == nil {
+		return terms
+	}
+	for _, conjunct := range e.Conjuncts() {
+		text := conjunct.String()
+		if s.terms[text] == nil {
+			s.terms[text] = &term{expr: conjunct, alternatives: equalities(conjunct)}
+		}
+		if !s.terms[text].expr.Dynamic() {
+			terms = append(terms, s.terms[text])
 		}
 	}
-	return s.sieves[e]
+	s.requirements[e] = terms
+	return terms
 }
 
-// Stops reports whether no such job could start on a root slot, whichever jobs left it.
-func (s *Sieve) Stops(root int) bool {
-	if s.verdicts[root] == notAsked {
-		s.verdicts[root] = s.judge(s.screen.roots[root])
+func equalities(e *classad.Expr) (all [][2]*classad.Expr) {
+	for _, alternative := range e.Disjuncts() {
+		sides, ok := alternative.Equality()
+		if !ok {
+			return nil
+		}
+		all = append(all, sides)
 	}
-	return s.verdicts[root] == stopped
+	return all
 }
 
-func (s *Sieve) judge(root *pool.Slot) verdict {
-	slot := root.Ad
-	// A slot's formula may depend on the job, or on what is free.
-	computed := func(r classad.Reference) bool {
-		if root.Changes(r.Name) {
+// Users choose the names, so the index is bounded. A term past a bound is left to the match itself.
+const (
+	maxGroupings    = 256
+	maxNamesPerTerm = 32
+)
+
+// kindsBy may return nil.
+func (s *Screen) kindsBy(references []classad.Reference) *nodeKinds {
+	var names []classad.Name
+	key := ""
+	for _, r := range references {
+		if !slices.Contains(names, r.Name) {
+			names = append(names, r.Name)
+			key += r.Name.String() + "\x00"
+		}
+		if len(names) > maxNamesPerTerm {
+			return nil
+		}
+	}
+	if s.kinds[key] == nil && len(s.kinds) < maxGroupings {
+		s.kinds[key] = newNodeKinds(s.roots, names)
+	}
+	return s.kinds[key]
+}
+
+// Sieve is what the index knows of one job.
+type Sieve struct {
+	screen *Screen
+	job    *classad.Ad
+	terms  []*term
+	// Pinned lists in order the only root slots that the job could start on. It is nil unless it names a few.
+	Pinned []int
+}
+
+// For returns the sieve of a job, as it will be matched.
+func (s *Screen) For(job *classad.Ad) *Sieve {
+	sieve := &Sieve{screen: s, job: job}
+	// Its evaluations are cut short, and must not stand for anyone else's.
+	if job.Meter().Spent() {
+		return sieve
+	}
+	for _, t := range s.termsOf(job.Lookup(requirements)) {
+		if pinned := sieve.pins(t); pinned != nil {
+			if sieve.Pinned == nil || len(pinned) < len(sieve.Pinned) {
+				sieve.Pinned = pinned
+			}
+			continue
+		}
+		references := t.expr.References()
+		if slices.ContainsFunc(references, func(r classad.Reference) bool { return !sieve.leavesToSlot(r) }) {
+			continue
+		}
+		if t.kinds == nil {
+			t.kinds = s.kindsBy(references)
+		}
+		if t.kinds != nil {
+			sieve.terms = append(sieve.terms, t)
+		}
+	}
+	return sieve
+}
+
+func (s *Sieve) leavesToSlot(r classad.Reference) bool {
+	slots := r.Side == classad.TargetSide || r.Side == classad.EitherSide && s.job.Lookup(r.Name) == nil
+	return slots && steer.Unguarded.Lookup(r.Name) == nil
+}
+
+// maxPinned is as many slots as are worth listing for each job.
+const maxPinned = 256
+
+// pins returns the slots at which a term such as Machine == "a" || Machine == "b" may be true, or nil.
+func (s *Sieve) pins(t *term) []int {
+	if t.alternatives == nil {
+		return nil
+	}
+	pinned := []int{}
+	for _, sides := range t.alternatives {
+		kinds, text := s.comparison(sides[0], sides[1])
+		if kinds == nil {
+			kinds, text = s.comparison(sides[1], sides[0])
+		}
+		if kinds == nil {
+			return nil
+		}
+		named := kinds.byText[classad.Fold(text)]
+		if len(pinned)+len(named)+len(kinds.computed) > maxPinned {
+			return nil
+		}
+		pinned = append(append(pinned, named...), kinds.computed...)
+	}
+	slices.Sort(pinned)
+	return slices.Compact(pinned)
+}
+
+// comparison returns nil unless one side is a slot's attribute, and the other a string that the job gives.
+func (s *Sieve) comparison(slotSide, jobSide *classad.Expr) (kinds *nodeKinds, text string) {
+	attribute, ok := slotSide.AsReference()
+	if !ok || !s.leavesToSlot(attribute) {
+		return nil, ""
+	}
+	if own, ok := jobSide.AsReference(); ok && own.Side != classad.TargetSide && s.job.Lookup(own.Name) != nil {
+		jobSide = s.job.Lookup(own.Name)
+	}
+	value, _ := jobSide.Constant()
+	text, isText := value.Text()
+	if !isText {
+		return nil, ""
+	}
+	return s.screen.kindsBy([]classad.Reference{attribute}), text
+}
+
+// Stops reports whether the job could not start on a root slot, whichever jobs left it.
+func (s *Sieve) Stops(root int) bool {
+	if s.Pinned != nil {
+		if _, listed := slices.BinarySearch(s.Pinned, root); !listed {
 			return true
 		}
-		e := slot.Lookup(r.Name)
-		if e == nil {
-			return false
-		}
-		_, constant := e.Constant()
-		return !constant
 	}
-	for _, term := range s.terms {
-		if !(classad.Context{My: s.job, Target: slot, Now: s.screen.now}).Eval(term).IsTrue() &&
-			!slices.ContainsFunc(term.References(), computed) {
-			return stopped
+	for _, t := range s.terms {
+		if !s.mayHold(t, int(t.kinds.of[root])) {
+			return true
 		}
 	}
-	return passes
+	return false
+}
+
+// First returns an index before which every root slot is stopped.
+func (s *Sieve) First() (first int) {
+	for _, t := range s.terms {
+		for t.failing < len(t.kinds.kinds) && !s.mayHold(t, t.failing) {
+			t.failing++
+		}
+		if t.failing == len(t.kinds.kinds) {
+			return len(s.screen.roots)
+		}
+		first = max(first, t.kinds.kinds[t.failing].first)
+	}
+	return first
+}
+
+func (s *Sieve) mayHold(t *term, kind int) bool {
+	return t.verdicts.get(kind, func() bool {
+		k := t.kinds.kinds[kind]
+		pair := classad.Context{My: s.job, Target: s.screen.roots[k.first].Ad, Now: s.screen.now}
+		return k.computed || pair.Eval(t.expr).IsTrue()
+	})
 }

@@ -22,7 +22,8 @@ type Pool struct {
 	Nodes []*Node
 	Jobs  []*Job
 	// Whole says that the schedd's queue is known to be whole, so that a hidden job has ended.
-	Whole bool
+	Whole   bool
+	History []*classad.Ad
 }
 
 // Node has one partitionable slot, with 1 GiB for each core.
@@ -71,6 +72,23 @@ func (p *Pool) Run(count int, owner, host string, lines ...string) *Pool {
 				Lines: lines,
 			},
 		)
+	}
+	return p
+}
+
+// Ended adds to the history jobs that ran for ten seconds on a host, and exited some time ago.
+func (p *Pool) Ended(count int, owner, host string, exitCode int, ago time.Duration, more ...classad.Attribute) *Pool {
+	ended := Now.Add(-ago).Unix()
+	for range count {
+		p.History = append(p.History, classad.NewAd(append([]classad.Attribute{
+			pool.SetText("GlobalJobId", fmt.Sprintf("schedd#%d.0#1", 1000+len(p.History))),
+			pool.SetText("Owner", owner),
+			pool.SetInt("JobStatus", pool.Completed),
+			pool.SetText("LastRemoteHost", "slot1_1@"+host),
+			pool.SetInt("ExitCode", exitCode),
+			pool.SetInt("JobCurrentStartDate", ended-10),
+			pool.SetInt("CompletionDate", ended),
+		}, more...)...))
 	}
 	return p
 }
@@ -213,7 +231,7 @@ func (p *Pool) Ads(t testing.TB) *pool.Ads {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ads := &pool.Ads{Time: Now, HasJobs: true}
+	ads := &pool.Ads{Time: Now, HasJobs: true, History: p.History}
 	if p.Whole {
 		ads.Schedds = []string{"schedd"}
 	}

@@ -2,44 +2,47 @@ package reason
 
 // Why a running job must stay where it is. A comment names the arguments.
 const (
-	NoJobAd            Code = "no-job-ad"
-	NodeUnknown        Code = "node-unknown"
-	SetAside           Code = "set-aside"
-	AboutToEnd         Code = "about-to-end"
-	BesideEndingJob    Code = "beside-ending-job"
-	NotOptedIn         Code = "not-opted-in"
-	BeingMoved         Code = "being-moved"
-	CoolDown           Code = "cool-down"
-	RecentlyCalledOff  Code = "recently-called-off"
-	MoveLimit          Code = "move-limit" // Count: the limit
-	TooYoung           Code = "too-young"
-	Parallel           Code = "parallel"
-	Interactive        Code = "interactive"
-	SharesFiles        Code = "shares-files"
-	TransferringOutput Code = "transferring-output"
-	NotRunning         Code = "not-running"   // Name: its status
-	SlotNotBusy        Code = "slot-not-busy" // Name: the slot's activity
-	NoStartTime        Code = "no-start-time"
-	RemovedOnRestart   Code = "removed-on-restart" // Name: the policy
-	HeldOnRestart      Code = "held-on-restart"    // Name: the policy
-	LosesRetry         Code = "loses-retry"        // Name: the policy
-	CoolsDown          Code = "cools-down"
-	NotGoverned        Code = "not-governed"
-	PolicyUnknown      Code = "policy-unknown" // Name: the daemon
-	NotNegotiated      Code = "not-negotiated"
-	OverLimit          Code = "over-limit" // Name: the concurrency limit
-	OverQuota          Code = "over-quota" // Name: the accounting group
-	InRetirement       Code = "in-retirement"
-	NotSteerable       Code = "not-steerable"
-	ContestedLimit     Code = "contested-limit"
-	SourceStale        Code = "source-stale"
-	SourceDraining     Code = "source-draining"
-	SourceInMove       Code = "source-in-move"
-	SourceUnguarded    Code = "source-unguarded"
-	CountUnknown       Code = "count-unknown"    // Name: the rule
-	GroupUnwritable    Code = "group-unwritable" // Name: the rule
-	MovedAlready       Code = "moved-already"
-	InNoViolation      Code = "in-no-violation"
+	NoJobAd              Code = "no-job-ad"
+	NodeUnknown          Code = "node-unknown"
+	SetAside             Code = "set-aside"
+	AboutToEnd           Code = "about-to-end"
+	BesideEndingJob      Code = "beside-ending-job"
+	NotOptedIn           Code = "not-opted-in"
+	BeingMoved           Code = "being-moved"
+	CoolDown             Code = "cool-down"
+	RecentlyCalledOff    Code = "recently-called-off"
+	MoveLimit            Code = "move-limit" // Count: the limit
+	TooYoung             Code = "too-young"
+	Parallel             Code = "parallel"
+	Interactive          Code = "interactive"
+	SharesFiles          Code = "shares-files"
+	TransferringOutput   Code = "transferring-output"
+	NotRunning           Code = "not-running"   // Name: its status
+	SlotNotBusy          Code = "slot-not-busy" // Name: the slot's activity
+	NoStartTime          Code = "no-start-time"
+	RemovedOnRestart     Code = "removed-on-restart" // Name: the policy
+	HeldOnRestart        Code = "held-on-restart"    // Name: the policy
+	LosesRetry           Code = "loses-retry"        // Name: the policy
+	CoolsDown            Code = "cools-down"
+	NotGoverned          Code = "not-governed"
+	PolicyUnknown        Code = "policy-unknown" // Name: the daemon
+	NotNegotiated        Code = "not-negotiated"
+	OverLimit            Code = "over-limit" // Name: the concurrency limit
+	OverQuota            Code = "over-quota" // Name: the accounting group
+	InRetirement         Code = "in-retirement"
+	NotSteerable         Code = "not-steerable"
+	ContestedLimit       Code = "contested-limit"
+	JobOutsideRollout    Code = "job-outside-rollout"
+	SourceOutsideRollout Code = "source-outside-rollout"
+	NowhereToGo          Code = "nowhere-to-go"
+	SourceStale          Code = "source-stale"
+	SourceDraining       Code = "source-draining"
+	SourceInMove         Code = "source-in-move"
+	SourceUnguarded      Code = "source-unguarded"
+	CountUnknown         Code = "count-unknown"    // Name: the rule
+	GroupUnwritable      Code = "group-unwritable" // Name: the rule
+	MovedAlready         Code = "moved-already"
+	InNoViolation        Code = "in-no-violation"
 )
 
 // Why a slot cannot take a job.
@@ -51,6 +54,8 @@ const (
 	DynamicSlot      Code = "dynamic-slot"
 	InTrouble        Code = "in-trouble" // Detail: what the node's agent says
 	Reserved         Code = "reserved"
+	InMaintenance    Code = "in-maintenance"
+	OutsideRollout   Code = "outside-rollout"
 	Distrusted       Code = "distrusted"
 	NotOffered       Code = "not-offered"
 	FailsJobs        Code = "fails-jobs"
@@ -159,10 +164,12 @@ const (
 
 // Why a group or a wide job gets less room than it asks for.
 const (
-	WideBudgetSpent Code = "wide-budget-spent" // Name: the owner
-	WideJobBlocked  Code = "wide-job-blocked"  // Name: the owner; Detail: the limit, group or knob
-	MinimumScaled   Code = "minimum-scaled"    // Name: the scarce resource; Count: the percentage that is left
-	NoNodeToReserve Code = "no-node-to-reserve"
+	WideBudgetSpent   Code = "wide-budget-spent"    // Name: the owner
+	WideJobBlocked    Code = "wide-job-blocked"     // Name: the owner; Detail: the limit, group or knob
+	WideJobTooCostly  Code = "wide-job-too-costly"  // Name: the owner
+	TooManyBlackHoles Code = "too-many-black-holes" // Name: a node that is left open
+	MinimumScaled     Code = "minimum-scaled"       // Name: the scarce resource; Count: the percentage that is left
+	NoNodeToReserve   Code = "no-node-to-reserve"
 )
 
 // Why a job is moved or a node is reserved. Their arguments are in an action.Motive.
@@ -171,6 +178,7 @@ const (
 	MakesWay      Code = "makes-way"
 	GroupMinimum  Code = "group-minimum"
 	WideJob       Code = "wide-job"
+	Maintenance   Code = "maintenance"
 )
 
 // What `why` says of one job, besides the codes above.

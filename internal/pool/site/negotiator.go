@@ -49,6 +49,9 @@ func newNegotiator(k *Knobs) (*Negotiator, error) {
 	return n, errors.Join(ofSlots, ofJobs)
 }
 
+// Knobs returns the settings of the negotiator's host, which condor_defrag shares.
+func (n *Negotiator) Knobs() *Knobs { return n.knobs }
+
 // Limit returns the size of a concurrency limit.
 func (n *Negotiator) Limit(name string) float64 {
 	knobs := []string{name + "_LIMIT"}

@@ -38,6 +38,12 @@ func (r *Recording) SetSchedd(name string, knobs *Knobs) {
 	r.Schedds[name] = knobs
 }
 
+// Equal reports whether two recordings lead to the same policy.
+func (r *Recording) Equal(other *Recording) bool {
+	return r.Negotiator.equal(other.Negotiator) && r.Startd.equal(other.Startd) &&
+		maps.EqualFunc(r.Schedds, other.Schedds, (*Knobs).equal) && slices.Equal(r.Unread, other.Unread)
+}
+
 // StandIn is the knobs that are assumed for daemons of which nothing was recorded.
 type StandIn struct{ Negotiator, Schedd, Startd *Knobs }
 

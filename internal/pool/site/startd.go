@@ -8,13 +8,14 @@ type Startd struct {
 	Rounding [3]*classad.Expr
 	// Weight is over a slot. It is nil for the default, which is the slot's cores.
 	Weight *classad.Expr
+	Knobs  *Knobs
 }
 
 var cpus = classad.MustParse("Cpus")
 
 // newStartd passes over what does not parse, as a startd does.
 func newStartd(k *Knobs) *Startd {
-	s := &Startd{}
+	s := &Startd{Knobs: k}
 	for i, resource := range []string{"CPUS", "MEMORY", "DISK"} {
 		s.Rounding[i], _ = k.Expr("MODIFY_REQUEST_EXPR_REQUEST" + resource)
 	}

@@ -21,10 +21,11 @@ const Version = 1
 
 // The files of a snapshot.
 const (
-	metaFile    = "meta.json"
-	slotsFile   = "slots.ads"
-	jobsFile    = "jobs.ads"
-	historyFile = "history.ads"
+	metaFile       = "meta.json"
+	slotsFile      = "slots.ads"
+	jobsFile       = "jobs.ads"
+	historyFile    = "history.ads"
+	prioritiesFile = "priorities.ads"
 	// ConfigFile comes with an anonymized snapshot, whose names the site's own config no longer matches.
 	ConfigFile = "balancer.conf"
 )

@@ -84,7 +84,7 @@ type reader struct {
 	Expander
 }
 
-var parts = []string{metaFile, slotsFile, jobsFile, historyFile}
+var parts = []string{metaFile, slotsFile, jobsFile, historyFile, prioritiesFile, pool.RunTimesFile}
 
 // partOf returns the part of a snapshot that a file is, or "".
 func partOf(file string) string {
@@ -139,6 +139,10 @@ func (r *reader) open(member string, open func() (io.ReadCloser, error)) error {
 	return r.Expand(bufio.NewReader(file), name, func(input *bufio.Reader) (err error) {
 		if part == metaFile {
 			r.meta, err = readMeta(input, name)
+			return err
+		}
+		if part == pool.RunTimesFile {
+			r.ads.RunTimes, err = pool.ReadRunTimes(input, name)
 			return err
 		}
 		if sitePartOf(part) != "" {
@@ -202,7 +206,11 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 	r.ads.HasJobs = r.ads.HasJobs || part == jobsFile
 	var marks resaved
 	var texts textJobs
-	for ads := classad.NewReader(input, name); ; {
+	ads := classad.NewReader(input, name)
+	if r.census != nil {
+		ads.Skim(pool.CensusSkimming())
+	}
+	for {
 		ad, err := ads.Next()
 		if errors.Is(err, io.EOF) {
 			r.ads.Misread = append(r.ads.Misread, texts.doubts(name)...)
@@ -218,6 +226,8 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 		texts.look(ad)
 		if part == historyFile {
 			r.ads.History = append(r.ads.History, ad)
+		} else if part == prioritiesFile {
+			r.ads.Accounting = append(r.ads.Accounting, ad)
 		} else if err := r.add(ad, name); err != nil {
 			return err
 		}

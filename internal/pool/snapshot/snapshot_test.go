@@ -3,6 +3,7 @@ package snapshot_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -193,4 +194,36 @@ func FuzzSnapshot(f *testing.F) {
 			t.Fatalf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, state.Usage(), state.Now)
 		}
 	})
+}
+
+func TestALargeDumpCountsAsItReads(t *testing.T) {
+	t.Parallel()
+	odd := []string{
+		"Memory = Spare * 2", "Offline = true", "Absent = true", "Draining = true", "BackfillSlot = true", "Disk = 0",
+		"TotalSlotGPUs = 1\nStart = TARGET.RequestGPUs > Spare - 8", "cpus = 1", "# a comment", "Cpus=2", "IsDataSlot = true",
+		`State = "Claimed"`, `SlotType = "Dynamic"`, "MyType = \"Scheduler\"", "Memory = 1", "\n",
+	}
+	var dump strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&dump, "Name = \"slot1@n%d\"\nCpus = 4\nMemory = 999\nDisk = 9\nSpare = 8\nPartitionableSlot = true\n"+
+			"TotalSlotCpus = 8\nTotalSlotDisk = 9\nLastHeardFrom = %[1]d\nLoad = 0.%[1]d\nList = {%[1]d}\n%s\n\n",
+			i, odd[i%len(odd)])
+	}
+	path := filepath.Join(t.TempDir(), "slots.ads")
+	_ = os.WriteFile(path, []byte(dump.String()), 0o600)
+	ads, err := snapshot.Read(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := pool.NewState(ads)
+	if usage, now, err := snapshot.Count(path); !reflect.DeepEqual(usage, want.Usage()) || !now.Equal(want.Now) {
+		t.Errorf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, want.Usage(), want.Now)
+	}
+	for _, wrong := range []string{"0.", "1 2", `"a`, "{", ""} {
+		_ = os.WriteFile(path, []byte(strings.Replace(dump.String(), "0.9000\n", wrong+"+\n", 1)), 0o600)
+		_, readErr := snapshot.Read(path)
+		if _, _, err := snapshot.Count(path); err == nil || fmt.Sprint(readErr) != err.Error() {
+			t.Errorf("with %s, counting gives %v, and reading %v", wrong, err, readErr)
+		}
+	}
 }

@@ -119,6 +119,12 @@ func writeFolder(folder string, ads *pool.Ads, config string) error {
 	if len(ads.History) > 0 {
 		files[historyFile] = dump(ads.History)
 	}
+	if len(ads.Accounting) > 0 {
+		files[prioritiesFile] = dump(ads.Accounting)
+	}
+	if ads.RunTimes != nil {
+		files[pool.RunTimesFile] = ads.RunTimes.Write
+	}
 	if config != "" {
 		files[ConfigFile] = contents(config)
 	}

@@ -13,6 +13,9 @@ type Guard struct {
 	Arrivals     []Arrival
 	Fences       []Fence
 	Reservations []Reservation
+	Closures     []Closure
+	// Declared is a job's declared run time, as a slot would write it. Only backfill needs it.
+	Declared *classad.Expr
 	// ClosedUntil keeps every new job out, so that no slot name is reused between a check and condor_vacate.
 	ClosedUntil time.Time
 }
@@ -30,36 +33,7 @@ type Fence struct {
 	Until  time.Time
 }
 
-// Reservation sets part of a slot aside for some jobs. Others may have only what is free beyond it.
-type Reservation struct {
-	SlotID int
-	Member *classad.Expr
-	Amount pool.Resources
-	// Short is true while less than Amount is free. No other job may then take over a claim that ends.
-	Short bool
-	Until time.Time
-}
-
-func (k Reservation) expr(until classad.Attribute) *classad.Expr {
-	var spare []*classad.Expr
-	for i, template := range spareTemplates {
-		if amount := k.Amount.List()[i]; amount > 0 {
-			spare = append(spare, template.Fill(pool.SetInt("Amount", amount)))
-		}
-	}
-	return reservationTemplate.Fill(until, pool.SetInt("Slot", k.SlotID), pool.Set("Enough", classad.BoolValue(!k.Short)),
-		classad.Attribute{Name: "Member", Expr: k.Member}, classad.Attribute{Name: "Spare", Expr: classad.All(spare...)})
-}
-
-func spareOf(name string) *classad.Expr {
-	return classad.MustParse("(MY." + name + " - (TARGET.Request" + name + " ?: 0) >= Amount) =?= true")
-}
-
 var (
-	spareTemplates      = []*classad.Expr{spareOf("Cpus"), spareOf("Memory"), spareOf("Disk"), spareOf("GPUs")}
-	reservationTemplate = classad.MustParse(
-		`time() >= Until || MY.SlotID =!= Slot || Member =?= true || (MY.DynamicSlot =?= true ? Enough : Spare)`,
-	)
 	memberTemplate = classad.MustParse(`Partition =?= Group`)
 	busy           = classad.MustParse(`MY.State =?= "Claimed" && MY.Activity =!= "Idle"`)
 	// A startd asks START of a job that wants to preempt before it evicts for it, and again afterwards. A guard must
@@ -91,8 +65,9 @@ func (g *Guard) Equal(other *Guard) bool {
 		return g == other
 	}
 	return slices.Equal(g.Arrivals, other.Arrivals) && slices.Equal(g.Fences, other.Fences) &&
-		slices.Equal(g.Reservations, other.Reservations) &&
-		g.ClosedUntil.Equal(other.ClosedUntil)
+		slices.EqualFunc(g.Reservations, other.Reservations, Reservation.equal) &&
+		slices.EqualFunc(g.Closures, other.Closures, Closure.equal) &&
+		g.Declared == other.Declared && g.ClosedUntil.Equal(other.ClosedUntil)
 }
 
 // AddFence adds a fence, or makes the same one last longer.
@@ -111,7 +86,7 @@ func (g *Guard) Expr() *classad.Expr {
 	if g == nil {
 		return classad.All()
 	}
-	until := func(t time.Time) classad.Attribute { return pool.SetInt("Until", t.Unix()) }
+
 	var expected, others, terms []*classad.Expr
 	for _, h := range g.Arrivals {
 		expected = append(expected, tokenTemplate.Fill(pool.SetText("Token", h.Token), pool.SetInt("Slot", h.SlotID)))
@@ -121,7 +96,10 @@ func (g *Guard) Expr() *classad.Expr {
 		others = append(others, fenceTemplate.Fill(until(f.Until), classad.Attribute{Name: "Member", Expr: f.Member}))
 	}
 	for _, k := range g.Reservations {
-		others = append(others, k.expr(until(k.Until)))
+		others = append(others, k.expr(g.Declared))
+	}
+	for _, c := range g.Closures {
+		others = append(others, c.expr(g.Declared))
 	}
 	if len(expected) > 0 {
 		// A moved job takes free room, and never another job's place.
@@ -142,17 +120,69 @@ func (g *Guard) Expr() *classad.Expr {
 	return classad.Any(exempt, classad.All(terms...))
 }
 
+func until(t time.Time) classad.Attribute { return pool.SetInt("Until", t.Unix()) }
+
+// Orders is all that a balancer sets on a startd.
+type Orders struct {
+	To              pool.Startd
+	Guard, Clearing *classad.Expr
+	By              string
+}
+
+// Orders returns what puts the guard on a startd. by names the balancer.
+func (g *Guard) Orders(to pool.Startd, by string) Orders {
+	orders := Orders{To: to, Guard: g.Expr(), Clearing: notClearing, By: by}
+	for i := 0; g != nil && i < len(g.Reservations); i++ {
+		orders.Clearing = g.Reservations[i].clearing(orders.Clearing)
+	}
+	return orders
+}
+
+// Removal returns the orders that leave nothing on a startd. It keeps the names of the attributes until it restarts.
+func Removal(to pool.Startd) Orders { return Orders{To: to, Guard: nothing, Clearing: nothing} }
+
+var nothing = classad.Literal(classad.Value{})
+
+// Attributes returns the orders as a slot's ad has them.
+func (o Orders) Attributes() []classad.Attribute {
+	attributes := []classad.Attribute{{Name: GuardAttr, Expr: o.Guard}, {Name: ClearingAttr, Expr: o.Clearing}}
+	if o.By != "" {
+		return append(attributes, pool.SetText(GuardByAttr, o.By))
+	}
+	return append(append(attributes, classad.Attribute{Name: GuardByAttr, Expr: nothing}), Mark{}.Attributes()...)
+}
+
 // Guarded reports whether a slot has exactly this guard. A slot that never had one has the empty one.
 func Guarded(slot *classad.Ad, guard *classad.Expr) bool {
-	has := slot.Lookup(classad.NameOf(GuardAttr))
-	if has == nil {
-		has = classad.All()
+	return GuardOf(slot).String() == guard.String()
+}
+
+var guardAttr = classad.NameOf(GuardAttr)
+
+// GuardOf returns a slot's guard, which is true if it has none.
+func GuardOf(slot *classad.Ad) *classad.Expr {
+	if guard := slot.Lookup(guardAttr); IsSet(guard) {
+		return guard
 	}
-	return has.String() == guard.String()
+	return classad.All()
+}
+
+// IsSet is false for an attribute that is missing, or that was removed. HTCondor's tools can only make one undefined.
+func IsSet(e *classad.Expr) bool {
+	if e == nil {
+		return false
+	}
+	value, constant := e.Constant()
+	return !constant || value.Kind() != classad.Undefined
 }
 
 // HasGuard reports whether a slot's guard may turn anyone away.
 func HasGuard(slot *classad.Ad) bool {
 	guard := slot.Lookup(classad.NameOf(GuardAttr))
 	return guard != nil && len(guard.References()) > 0
+}
+
+// HasOrders reports whether a balancer has set anything on a slot, even a guard that lets everyone in.
+func HasOrders(slot *classad.Ad) bool {
+	return IsSet(slot.Lookup(guardAttr)) || IsSet(slot.Lookup(leaseByAttr))
 }

@@ -2,6 +2,7 @@
 package steer
 
 import (
+	"cmp"
 	"time"
 
 	"condor-balancer/internal/classad"
@@ -14,6 +15,20 @@ const (
 	TargetAttr = "BalancerTarget" // the only Machine on which the job may start
 	UntilAttr  = "BalancerUntil"  // when the steering ends
 )
+
+// RunTimeAttr is the run time that a job declared at submission, in seconds, or 0. It is protected like the others, so
+// that no job can backfill as a short one and then declare itself long.
+const RunTimeAttr = "BalancerRunTime"
+
+var noted = classad.MustParse(`ifThenElse((Declared > 0) =?= true, int(Declared), 0)`)
+
+// NotedRunTime returns what a schedd sets RunTimeAttr to. declared may be nil.
+func NotedRunTime(declared *classad.Expr) *classad.Expr {
+	return noted.Fill(classad.Attribute{Name: "Declared", Expr: cmp.Or(declared, classad.Any())})
+}
+
+// EndAttr is when the declared time of a slot's job is over, or 0. A partitionable slot lists those of its children.
+const EndAttr = "BalancerEnd"
 
 // The attributes of a job that waits for admission.
 const (
@@ -33,7 +48,9 @@ const (
 const (
 	GuardAttr   = "BalancerGuard"
 	GuardByAttr = "BalancerGuardBy" // the balancer that set the guard
-	LimitsAttr  = "BalancerLimits"  // false for a job that would break a rule
+	// ClearingAttr is how many cores the slot is being cleared for, or 0. The rank sends smaller jobs elsewhere.
+	ClearingAttr = "BalancerClearing"
+	LimitsAttr   = "BalancerLimits" // false for a job that would break a rule
 )
 
 // The attributes that a node's agent publishes.
@@ -41,7 +58,8 @@ const (
 	VerdictAttr    = "BalancerHoldReason" // a string on the slot whose job must be held
 	LendsUntilAttr = "BalancerLendsUntil" // until when new jobs need no hard memory limit
 	CeilingAttr    = "BalancerMemoryCeiling"
-	TroubleAttr    = "BalancerTrouble" // "" on a node that is well
+	TroubleAttr    = "BalancerTrouble"      // "" on a node that is well
+	ProblemAttr    = "BalancerAgentProblem" // why the agent lends nothing, or ""
 )
 
 // ConfigAttr is the fingerprint of the generated config, in the ad of each daemon that has loaded it.
@@ -71,6 +89,8 @@ var Attributes = []string{
 	UntilAttr,
 	GuardAttr,
 	GuardByAttr,
+	LeaseByAttr,
+	LeaseUntilAttr,
 	LimitsAttr,
 	ConfigAttr,
 	"Start",
@@ -151,7 +171,7 @@ var (
 var waitAttr = classad.NameOf(WaitAttr)
 
 // UnderAdmission reports whether a job was submitted under our config for admission.
-func UnderAdmission(job *classad.Ad) bool { return job.Lookup(waitAttr) != nil }
+func UnderAdmission(job *classad.Ad) bool { return IsSet(job.Lookup(waitAttr)) }
 
 // WaitsUntil returns when a job is let into matchmaking at the latest. It is zero for one that is in.
 func WaitsUntil(job *classad.Ad) time.Time { return Moment(job, waitAttr) }

@@ -1,36 +1,39 @@
 package demo_test
 
 import (
+	"strings"
 	"testing"
-	"time"
 
-	"github.com/hashicorp/go-hclog"
-
-	"condor-balancer/internal/pool/pooltest"
-	"condor-balancer/internal/sim"
+	. "condor-balancer/internal/daemon/daemontest"
 	"condor-balancer/internal/sim/demo"
 )
 
-// A second of the demo is a minute of its pool.
-func TestTheRepairFitsInAMinuteOfTheDemo(t *testing.T) {
+func TestTheDemoStopsAtEachChapterAndReplays(t *testing.T) {
 	t.Parallel()
-	d := sim.NewDriver(
-		demo.Scenario(),
-		sim.Balanced("demo", pooltest.Settings(t, demo.Config+"BALANCER_MODE = act")),
-		hclog.NewNullLogger(),
-	)
-	if err := d.RunUntil(t.Context(), 50*time.Minute); err != nil {
-		t.Fatal(err)
+	p, err := demo.NewPlayer(t.Context())
+	Check(t, err)
+	first := *p.Story()
+	Check(t, p.Tick(t.Context()))
+	if *p.Story() != first || !strings.Contains(first.Setting, "more than 12 jobs") {
+		t.Fatalf("before Play it went from %+v to %+v", first, p.Story())
 	}
-	timeline := d.Daemon.Status().Timeline
-	first := timeline[0]
-	last := timeline[len(timeline)-1]
-	if first.Violations < 20 || first.WideIdle < 10 || last.Violations+last.WideIdle > 0 {
-		t.Errorf("%+v", timeline)
+	for _, chapter := range []int{3, 4} {
+		Check(t, p.Press(t.Context(), "play"))
+		for p.Story().Playing && p.Story().Minute < 60 {
+			Check(t, p.Tick(t.Context()))
+		}
+		if s := p.Story(); s.Chapter != chapter || s.Playing {
+			t.Fatalf("it should stop at chapter %d: %+v", chapter, s)
+		}
+		t.Log(p.Story().Minute, p.Story().Text)
 	}
-	for _, r := range d.Journal.History().Records {
+	for _, r := range p.Daemon().Journal.History().Records {
 		if r.Outcome.Failed() {
 			t.Fatalf("%+v", r)
 		}
+	}
+	Check(t, p.Press(t.Context(), "replay"))
+	if *p.Story() != first {
+		t.Errorf("the replay begins with %+v", p.Story())
 	}
 }

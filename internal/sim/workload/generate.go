@@ -66,10 +66,7 @@ func spread(random *rand.Rand, median time.Duration, sigma float64) time.Duratio
 func (s *Scenario) Generate(name string, seed uint64) {
 	random := Random(seed)
 	cores := float64(s.Total().Cpus)
-	whole := pool.Cores(1)
-	for _, n := range s.Nodes {
-		whole = max(whole, n.Size.Cpus)
-	}
+	whole := s.Largest().Cpus
 	meanRuntime := medianRuntime.Seconds() * math.Exp((betweenClusters*betweenClusters+withinCluster*withinCluster)/2)
 	cluster := func(class *Class, count int, at, median time.Duration) {
 		number := s.nextCluster()

@@ -1,9 +1,12 @@
 package workload
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/forecast"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/steer"
@@ -17,7 +20,7 @@ type classes struct {
 	now        time.Time
 }
 
-func (s *Scenario) newClasses() *classes {
+func (s *Scenario) newClasses(declared *classad.Expr) *classes {
 	c := &classes{known: map[int]*Class{}, now: s.Start}
 	var slots []*classad.Ad
 	for _, n := range s.Nodes {
@@ -26,7 +29,7 @@ func (s *Scenario) newClasses() *classes {
 	}
 	c.classifier = match.NewClassifier(
 		append([]string{"Owner", "Rank", "AccountingGroup"}, match.Attributes...),
-		nil,
+		[]*classad.Expr{declared},
 		slots,
 	)
 	return c
@@ -45,28 +48,43 @@ func (c *classes) of(j *pool.Job) *Class {
 	return c.known[number]
 }
 
+// LikePool returns empty nodes of a pool's sizes, which take any job that fits.
+func LikePool(state *pool.State) *Scenario {
+	s := &Scenario{Start: state.Now}
+	for i, root := range state.Roots {
+		if !root.Closed().Applies() {
+			node := NewNode(fmt.Sprint("node", i), "", root.Total())
+			node.Static = root.Kind == pool.Static
+			s.Nodes = append(s.Nodes, node)
+		}
+	}
+	return s
+}
+
 // FromSnapshot starts from a recorded pool. A job whose run time is not known gets a random one: for a running job,
 // about as much again as it has had.
-func FromSnapshot(state *pool.State, declared *classad.Expr, seed uint64) *Scenario {
+func FromSnapshot(state *pool.State, declared forecast.Declarations, seed uint64) *Scenario {
+	outlook := forecast.NewOutlook(nil, state, declared)
 	s := &Scenario{Start: state.Now}
 	index := map[*pool.Slot]int{}
 	random := Random(seed)
+	holes := state.BlackHoles()
 	for _, root := range state.Roots {
 		if !root.Closed().Applies() {
 			index[root] = len(s.Nodes)
-			s.Nodes = append(
-				s.Nodes,
-				Node{Ad: steer.Unguarded.Over(root.Ad), Size: root.Total(), Static: root.Kind == pool.Static},
-			)
+			s.Nodes = append(s.Nodes, Node{
+				Ad: steer.Unguarded.Over(root.Ad), Size: root.Total(), Static: root.Kind == pool.Static,
+				Fails: slices.ContainsFunc(holes, func(h pool.BlackHole) bool { return h.Host == classad.Fold(root.Machine) }),
+			})
 		}
 	}
-	classes := s.newClasses()
+	classes := s.newClasses(declared.Submitted)
 	for _, j := range state.Jobs {
 		node, placed := index[j.Root]
 		if !placed && (j.Status != pool.Idle || !j.WantsSlot(s.Start)) {
 			continue
 		}
-		task := Task{Ad: j.Ad, Cluster: j.Cluster, Runtime: pool.Seconds(j.Eval(declared, s.Start))}
+		task := Task{Ad: j.Ad, Cluster: j.Cluster, Runtime: pool.Seconds(j.Eval(declared.Current, s.Start))}
 		if j.StandIn {
 			task.Class = NewClass(j.Owner, j.Size(s.Start))
 			task.Ad = nil
@@ -76,7 +94,7 @@ func FromSnapshot(state *pool.State, declared *classad.Expr, seed uint64) *Scena
 		if placed && !j.Started.IsZero() {
 			task.Age = max(s.Start.Sub(j.Started), 0)
 		}
-		if end := state.ExpectedEnd(j, declared); placed && end.After(s.Start) {
+		if end := outlook.ExpectedEnd(j); placed && end.After(s.Start) {
 			task.Runtime = end.Sub(j.Started)
 		} else if placed || task.Runtime == 0 {
 			task.Runtime = task.Age + spread(random, max(task.Age, medianRuntime), betweenClusters)

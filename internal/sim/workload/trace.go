@@ -9,8 +9,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -21,36 +19,82 @@ import (
 	"condor-balancer/internal/pool/snapshot"
 )
 
-// Trace is recorded work, in either the output of condor_history or the Standard Workload Format.
+// Trace is recorded work: the output of condor_history, the Standard Workload Format, or Alibaba's list of pods.
 type Trace struct {
 	history []*classad.Ad
-	tasks   []Task
+	logged  []loggedJob
 	// Skipped counts the jobs that never ran, and so have no run time.
 	Skipped int
+	// SharedGPUs counts the jobs that asked for part of a GPU, and get a whole one.
+	SharedGPUs int
 }
 
-var looksLikeSWF = regexp.MustCompile(`^\s*(;|\d+\s)`)
+// loggedJob is a job of another scheduler's log.
+type loggedJob struct {
+	shape
+	submit, runtime time.Duration
+	// nodes is how many it ran on. If the log does not say, it is 0.
+	nodes int
+	line  int
+}
 
-// ReadTrace reads a file, which may be compressed with gzip or zstd.
-func ReadTrace(path string) (*Trace, error) {
+type shape struct {
+	owner    string
+	request  pool.Resources
+	declared time.Duration
+}
+
+var (
+	looksLikeSWF  = regexp.MustCompile(`^\s*(;|\d+\s)`)
+	looksLikePods = regexp.MustCompile(`^"?name"?,`)
+)
+
+// maxRows bounds a log of jobs.
+const maxRows = 3_000_000
+
+var errTooManyRows = fmt.Errorf("there are more than %d lines", maxRows)
+
+// readText gives read the text of a file, which may be compressed with gzip or zstd.
+func readText(path string, read func(*bufio.Reader) error) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
-	t := &Trace{}
-	err = new(snapshot.Expander).Expand(bufio.NewReader(file), path, func(saved *bufio.Reader) error {
-		input := bufio.NewReader(transform.NewReader(saved, unicode.BOMOverride(transform.Nop)))
-		if head, _ := input.Peek(256); looksLikeSWF.Match(head) {
-			return t.readSWF(input, path)
-		}
-		return t.readHistory(input, path)
+	return new(snapshot.Expander).Expand(bufio.NewReader(file), path, func(saved *bufio.Reader) error {
+		return read(bufio.NewReader(transform.NewReader(saved, unicode.BOMOverride(transform.Nop))))
 	})
-	if err == nil && len(t.history)+len(t.tasks) == 0 {
+}
+
+// ReadTrace tells a file's format by its start.
+func ReadTrace(path string) (*Trace, error) {
+	t := &Trace{}
+	err := readText(path, func(input *bufio.Reader) error {
+		switch head, _ := input.Peek(256); {
+		case looksLikeSWF.Match(head):
+			return t.readSWF(input, path)
+		case looksLikePods.Match(head) || IsCSV(path):
+			return t.readPods(input, path)
+		}
+		ads, err := classad.ReadAll(input, path)
+		return cmp.Or(err, t.addHistory(ads, path))
+	})
+	if err == nil && t.Jobs() == 0 {
 		err = fmt.Errorf("%s:1: there is no job in it that has run", path)
 	}
 	return t, err
 }
+
+// OfHistory returns the trace of a pool's finished jobs. It leaves out those that were recorded without their QDate.
+func OfHistory(history []*classad.Ad) (*Trace, error) {
+	t := &Trace{}
+	return t, t.addHistory(slices.DeleteFunc(slices.Clone(history), func(ad *classad.Ad) bool {
+		return pool.NewJob(ad, Epoch).Submitted(Epoch).IsZero()
+	}), "the history")
+}
+
+// Jobs counts those that can be replayed.
+func (t *Trace) Jobs() int { return len(t.history) + len(t.logged) }
 
 var (
 	runtimeOf = classad.MustParse(
@@ -62,8 +106,7 @@ var (
 		pool.Set("LastRemoteHost", classad.Value{}), pool.Set("CompletionDate", classad.Value{}))
 )
 
-func (t *Trace) readHistory(input io.Reader, path string) error {
-	ads, err := classad.ReadAll(input, path)
+func (t *Trace) addHistory(ads []*classad.Ad, path string) error {
 	for _, ad := range ads {
 		j := pool.NewJob(ad, Epoch)
 		switch {
@@ -75,85 +118,18 @@ func (t *Trace) readHistory(input io.Reader, path string) error {
 			t.history = append(t.history, ad)
 		}
 	}
-	return err
-}
-
-// The columns of the Standard Workload Format that are used. A value that is not known is -1.
-const (
-	swfSubmit, swfRuntime, swfCores, swfAskedCores, swfAskedMemory, swfUser = 1, 3, 4, 7, 9, 11
-	swfColumns                                                              = 18
-)
-
-func (t *Trace) readSWF(input io.Reader, path string) error {
-	type shape struct{ user, cores, memory float64 }
-	classes := map[shape]*Class{}
-	lines := bufio.NewScanner(input)
-	line := 1
-	for ; lines.Scan(); line++ {
-		fields := strings.Fields(lines.Text())
-		if len(fields) == 0 || fields[0][0] == ';' {
-			continue
-		}
-		if len(fields) < swfColumns {
-			return fmt.Errorf(
-				"%s:%d: there are %d columns, and the Standard Workload Format has %d",
-				path,
-				line,
-				len(fields),
-				swfColumns,
-			)
-		}
-		var row [swfColumns]float64
-		for i := range row {
-			var err error
-			row[i], err = strconv.ParseFloat(fields[i], 64)
-			if err != nil || !(math.Abs(row[i]) < 4e9) {
-				return fmt.Errorf("%s:%d: column %d is %q; use a number, or -1", path, line, i+1, fields[i])
-			}
-		}
-		s := shape{user: row[swfUser], cores: math.Ceil(cmp.Or(max(row[swfAskedCores], 0), row[swfCores]))}
-		s.memory = math.Ceil(max(row[swfAskedMemory], 0) * s.cores / 1024)
-		if row[swfRuntime] <= 0 || s.cores <= 0 || row[swfSubmit] < 0 {
-			t.Skipped++
-			continue
-		}
-		if classes[s] == nil {
-			classes[s] = NewClass(
-				fmt.Sprintf("user%g", s.user),
-				pool.Resources{Cpus: pool.Cores(s.cores), Memory: pool.MiB(max(s.memory, 1))},
-			)
-		}
-		seconds := func(column int) time.Duration { return time.Duration(math.Ceil(row[column])) * time.Second }
-		t.tasks = append(
-			t.tasks,
-			Task{Class: classes[s], Cluster: line, Submit: seconds(swfSubmit), Runtime: seconds(swfRuntime)},
-		)
-	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("%s:%d: %w", path, line, err)
-	}
 	return nil
 }
 
-// Replay adds a trace, with its first submission at the start. A scenario without a length lasts until the trace's
-// last job could have ended.
-func (s *Scenario) Replay(t *Trace) {
-	tasks := slices.Clone(t.tasks)
-	classes := s.newClasses()
-	for _, ad := range t.history {
-		j := pool.NewJob(forgotten.Over(ad), s.Start)
-		class := classes.of(j)
-		// Generated nodes have none of the attributes that a site's jobs ask for.
-		class.Plain = true
-		tasks = append(tasks, Task{
-			Class:   class,
-			Ad:      j.Ad,
-			Cluster: j.Cluster,
-			Submit:  j.Submitted(s.Start).Sub(s.Start),
-			Runtime: pool.Seconds(classad.Context{My: ad}.Eval(runtimeOf)),
-		})
+// Replay adds a trace, with its first submission at the start. Any seed but 1 shakes it. A scenario without a length
+// lasts until the trace's last job could have ended. declared gives the run time of a job from condor_history.
+func (s *Scenario) Replay(t *Trace, declared *classad.Expr, seed uint64) {
+	tasks := append(s.tasksOfLog(t.logged), s.tasksOfHistory(t.history, declared)...)
+	bySubmission := func(a, b Task) int { return cmp.Compare(a.Submit, b.Submit) }
+	first := slices.MinFunc(tasks, bySubmission).Submit
+	if seed != 1 {
+		shake(tasks, slices.MaxFunc(tasks, bySubmission).Submit-first, seed)
 	}
-	first := slices.MinFunc(tasks, func(a, b Task) int { return cmp.Compare(a.Submit, b.Submit) }).Submit
 	end := time.Duration(0)
 	offset := 0
 	for _, task := range s.Tasks {
@@ -167,4 +143,81 @@ func (s *Scenario) Replay(t *Trace) {
 	}
 	s.Length = cmp.Or(s.Length, end+time.Hour)
 	s.sortTasks()
+}
+
+// A shake delays each owner by up to 12 hours, and by no more than a twentieth of the trace.
+const (
+	longestShake = 12 * time.Hour
+	shakesInSpan = 20
+)
+
+// shake moves all of an owner's submissions alike. One replay is much a matter of who happened to come first.
+func shake(tasks []Task, span time.Duration, seed uint64) {
+	random := Random(seed)
+	most := min(longestShake, span/shakesInSpan)
+	delays := map[string]time.Duration{}
+	for i := range tasks {
+		owner := tasks[i].Class.Owner
+		if _, known := delays[owner]; !known {
+			delays[owner] = time.Duration(random.Float64() * float64(most)).Round(time.Second)
+		}
+		tasks[i].Submit += delays[owner]
+	}
+}
+
+func (s *Scenario) tasksOfHistory(history []*classad.Ad, declared *classad.Expr) (tasks []Task) {
+	classes := s.newClasses(declared)
+	for _, ad := range history {
+		j := pool.NewJob(forgotten.Over(ad), s.Start)
+		class := classes.of(j)
+		// Generated nodes have none of the attributes that a site's jobs ask for.
+		class.Plain = true
+		task := Task{
+			Class:   class,
+			Ad:      j.Ad,
+			Cluster: j.Cluster,
+			Submit:  j.Submitted(s.Start).Sub(s.Start),
+			Runtime: pool.Seconds(classad.Context{My: ad}.Eval(runtimeOf)),
+		}
+		tasks = s.appendParts(tasks, task, j.Hosts(s.Start))
+	}
+	return tasks
+}
+
+// tasksOfLog cuts a job that is wider than any node into as few equal parts as fit, unless the log has done so.
+func (s *Scenario) tasksOfLog(logged []loggedJob) (tasks []Task) {
+	widest := s.Largest().Cpus
+	classes := map[shape]*Class{}
+	for _, j := range logged {
+		parts := cmp.Or(j.nodes, int(math.Ceil(float64(j.request.Cpus/widest))))
+		j.request.Cpus = pool.Cores(math.Ceil(float64(j.request.Cpus) / float64(parts)))
+		j.request.Memory = max(pool.MiB(math.Ceil(float64(j.request.Memory)/float64(parts))), 1)
+		if classes[j.shape] == nil {
+			classes[j.shape] = NewClass(j.owner, j.request, Declaring(j.declared)...)
+		}
+		tasks = s.appendParts(tasks, Task{
+			Class:   classes[j.shape],
+			Cluster: j.line,
+			Submit:  j.submit,
+			Runtime: j.runtime,
+		}, parts)
+	}
+	return tasks
+}
+
+// appendParts lets the parts of a job on several nodes start one by one. More parts than cores could never run.
+func (s *Scenario) appendParts(tasks []Task, task Task, parts int) []Task {
+	if parts == 1 {
+		return append(tasks, task)
+	}
+	s.Split++
+	return append(tasks, slices.Repeat([]Task{task}, min(parts, max(int(s.Total().Cpus), 1)))...)
+}
+
+// lineError names the place of an error that a reader met.
+func lineError(path string, line int, err error) error {
+	if err == nil || err == io.EOF { //nolint:errorlint // a reader returns it bare
+		return nil
+	}
+	return fmt.Errorf("%s:%d: %w", path, line, err)
 }

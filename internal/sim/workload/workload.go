@@ -17,6 +17,8 @@ type Scenario struct {
 	Length time.Duration
 	Nodes  []Node
 	Tasks  []Task // in the order of submission
+	// Split counts the jobs on several nodes, each of which became several tasks.
+	Split int
 }
 
 // Node is a partitionable or static slot.
@@ -24,6 +26,8 @@ type Node struct {
 	Ad     *classad.Ad
 	Size   pool.Resources
 	Static bool
+	// Fails is true for a black hole.
+	Fails bool
 	// Plain is true if it takes any job that fits.
 	Plain bool
 }
@@ -57,10 +61,7 @@ var always = classad.Attribute{Name: "Requirements", Expr: classad.All()}
 func NewNode(name, rack string, size pool.Resources, more ...classad.Attribute) Node {
 	size.Disk = cmp.Or(size.Disk, 1<<30)
 	return Node{Size: size, Plain: true, Ad: classad.NewAd(append([]classad.Attribute{
-		pool.SetText(
-			"MyType",
-			"Machine",
-		),
+		pool.SetText("MyType", "Machine"),
 		pool.SetText("Name", "slot1@"+name),
 		pool.SetText("Machine", name),
 		pool.SetText("Rack", rack),
@@ -69,10 +70,7 @@ func NewNode(name, rack string, size pool.Resources, more ...classad.Attribute) 
 		pool.Set("PartitionableSlot", classad.BoolValue(true)),
 		always,
 		pool.SetInt("MachineMaxVacateTime", 10.0),
-		pool.SetInt(
-			"TotalSlotCpus",
-			size.Cpus,
-		),
+		pool.SetInt("TotalSlotCpus", size.Cpus),
 		pool.SetInt("TotalSlotMemory", size.Memory),
 		pool.SetInt("TotalSlotDisk", size.Disk),
 		pool.SetInt("TotalSlotGPUs", size.GPUs),
@@ -83,21 +81,27 @@ func NewNode(name, rack string, size pool.Resources, more ...classad.Attribute) 
 // OptIn is the attribute with which an owner allows moves.
 var OptIn = pool.Set("AllowPreemption", classad.BoolValue(true))
 
+// Declaring returns the attributes of a job that declares a run time. There are none for a time of 0.
+func Declaring(runtime time.Duration) []classad.Attribute {
+	if runtime == 0 {
+		return nil
+	}
+	return []classad.Attribute{pool.SetInt("MaxRuntime", runtime.Seconds())}
+}
+
 // NewClass returns a class of vanilla jobs.
 func NewClass(owner string, request pool.Resources, more ...classad.Attribute) *Class {
-	return &Class{Owner: owner, Request: request, Plain: true, Ad: classad.NewAd(append([]classad.Attribute{
+	ad := classad.NewAd(append([]classad.Attribute{
 		pool.SetText("Owner", owner),
 		pool.SetText("User", owner+"@sim"),
-		pool.SetInt("JobUniverse", 5.0),
+		pool.SetInt("JobUniverse", 5),
 		always,
-		pool.SetInt(
-			"RequestCpus",
-			request.Cpus,
-		),
+		pool.SetInt("RequestCpus", request.Cpus),
 		pool.SetInt("RequestMemory", request.Memory),
 		pool.SetInt("RequestDisk", request.Disk),
 		pool.SetInt("RequestGPUs", request.GPUs),
-	}, more...)...)}
+	}, more...)...)
+	return &Class{Owner: owner, Request: request, Plain: true, Ad: ad}
 }
 
 // Checkpointing returns the class with jobs that save their work at an interval, and say so as HTCondor's own do.
@@ -141,4 +145,60 @@ func (s *Scenario) Total() (total pool.Resources) {
 		total = total.Plus(n.Size)
 	}
 	return total
+}
+
+// Largest returns the most of each resource that any node has, and at least one core.
+func (s *Scenario) Largest() pool.Resources {
+	largest := pool.Resources{Cpus: 1}
+	for _, n := range s.Nodes {
+		largest = largest.Max(n.Size)
+	}
+	return largest
+}
+
+// Hosts counts the machines, each of which may have several of Nodes.
+func (s *Scenario) Hosts() int {
+	machines := map[string]bool{}
+	for _, n := range s.Nodes {
+		machines[classad.Fold(pool.NewSlot(n.Ad, s.Start).Machine)] = true
+	}
+	return len(machines)
+}
+
+// OnOneNode returns the scenario with all its nodes made one. It leaves out the jobs that fit none of them.
+func (s *Scenario) OnOneNode() *Scenario {
+	one := &Scenario{Start: s.Start, Length: s.Length, Nodes: []Node{NewNode("all", "", s.Total())}}
+	for _, task := range s.Tasks {
+		if task.Node != nil {
+			task.Node = &one.Nodes[0]
+		}
+		if slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Size.Covers(task.Class.Request) }) {
+			one.Tasks = append(one.Tasks, task)
+		}
+	}
+	return one
+}
+
+// Runs returns the tasks as if each had started when it was submitted. declared gives a job's run time.
+func (s *Scenario) Runs(declared *classad.Expr) []pool.FinishedRun {
+	runs := make([]pool.FinishedRun, len(s.Tasks))
+	for i, task := range s.Tasks {
+		j := pool.Job{Run: pool.Run{Cluster: task.Cluster}, Ad: cmp.Or(task.Ad, task.Class.Ad), Owner: task.Class.Owner}
+		ended := s.Start.Add(task.Submit + task.Runtime)
+		runs[i] = pool.FinishedRun{
+			JobKind: j.Kind(declared, s.Start),
+			Seconds: int64(task.Runtime / time.Second),
+			Ended:   ended.Unix(),
+		}
+	}
+	return runs
+}
+
+// Requests returns what each task asks for.
+func (s *Scenario) Requests() []pool.Resources {
+	requests := make([]pool.Resources, len(s.Tasks))
+	for i := range s.Tasks {
+		requests[i] = s.Tasks[i].Class.Request
+	}
+	return requests
 }

@@ -2,9 +2,7 @@
 package metrics
 
 import (
-	"cmp"
 	"slices"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -19,7 +17,8 @@ import (
 type Reading struct {
 	Status   *status.Status
 	Gate     *gate.Gate
-	Started  time.Time
+	Totals   action.Totals
+	Failures status.Failures
 	ConfigOK bool
 }
 
@@ -75,33 +74,21 @@ func (read Collector) Collect(out chan<- prometheus.Metric) {
 		}
 		e.gauge("alarm", "1 from an alarm until an administrator resumes.", stands, "kind", string(kind))
 	}
-	e.moves(g, m.Started)
+	e.counter("failed_guards_total", "Guards that a startd did not take.", float64(m.Failures.Guards))
+	e.counter("failed_edits_total", "Edits of a job, or of a batch of jobs, that failed.", float64(m.Failures.Edits))
+	e.moves(g, m.Totals)
 	if seen.Plan != nil {
 		e.plan(seen, g.Policy)
 	}
 }
 
-func (e emitter) moves(g *gate.Gate, since time.Time) {
-	outcomes := map[action.Outcome]int{}
-	lost := 0.0
-	for i := range g.History.Records {
-		r := &g.History.Records[i]
-		if !r.Ended.Before(since) {
-			outcomes[cmp.Or(r.Earlier, r.Outcome)]++
-		}
-		// A counter must not fall, so a move that lands and later raises an alarm counts under both.
-		if r.Earlier != "" && !r.Alarmed.Before(since) {
-			outcomes[r.Outcome]++
-		}
-		if !r.Vacated.Before(since) {
-			lost += r.LostCoreSeconds
-		}
-	}
+func (e emitter) moves(g *gate.Gate, totals action.Totals) {
 	for _, outcome := range action.Outcomes {
-		e.counter("moves_total", "Moves that have ended, by outcome.", float64(outcomes[outcome]), "outcome", string(outcome))
+		count := float64(totals.Outcomes[outcome])
+		e.counter("moves_total", "Moves that have ended, by outcome.", count, "outcome", string(outcome))
 	}
 	spent := g.Spending()
-	e.counter("lost_core_seconds_total", "Work thrown away by moves.", lost)
+	e.counter("lost_core_seconds_total", "Work thrown away by moves.", totals.LostCoreSeconds)
 	e.gauge("moves_in_flight", "Moves begun and not yet ended.", float64(spent.InFlight))
 	e.gauge("fences", "Groups that are being kept out of an item.", float64(len(g.Controls.Fences)))
 	const help = "The share of a budget that is spent."
@@ -136,6 +123,10 @@ func (e emitter) plan(seen *status.Status, p *policy.Policy) {
 	}
 	for _, u := range seen.Plan.Unfixed {
 		unfixed[u.Rule]++
+	}
+	for _, u := range seen.Plan.Unlisted {
+		violations[u.Rule] += u.Violations
+		unfixed[u.Rule] += u.Unfixed
 	}
 	for _, rule := range p.Rules {
 		e.gauge("violations", "Pairs that break a rule.", float64(violations[rule.Name]), "rule", rule.Name)

@@ -21,14 +21,16 @@ import (
 
 func TestAnAlarmShowsAndLowersNoCounter(t *testing.T) {
 	t.Parallel()
-	move := plantest.Past(1, "a", "b", action.Held, 0)
-	move.Earlier = action.Landed
-	move.Alarmed = pooltest.Now
+	landed, move := plantest.Past(1, "a", "b", action.Landed, 0), plantest.Past(1, "a", "b", action.Held, 0)
+	var totals action.Totals
+	totals.Note(&action.Record{}, &landed)
+	totals.Note(&landed, &move)
+	totals.Note(&move, &move)
 	g := &gate.Gate{Policy: policy.Default(), History: action.NewHistory([]action.Record{move}), Now: pooltest.Now}
 	g.Controls.Alarms = []reason.Reason{reason.Of(reason.MovedJobHeld)}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(metrics.Collector(func() metrics.Reading {
-		return metrics.Reading{Status: &status.Status{}, Gate: g, Started: pooltest.Now}
+		return metrics.Reading{Status: &status.Status{}, Gate: g, Totals: totals, Failures: status.Failures{Edits: 2}}
 	}))
 	scrape := httptest.NewRecorder()
 	request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", http.NoBody)
@@ -37,6 +39,8 @@ func TestAnAlarmShowsAndLowersNoCounter(t *testing.T) {
 		`alarm{kind="moved-job-held"} 1`,
 		`alarm{kind="negotiator-restarts"} 0`,
 		`breaker_open 1`,
+		`failed_edits_total 2`,
+		`failed_guards_total 0`,
 		`moves_total{outcome="held"} 1`,
 		`moves_total{outcome="landed"} 1`,
 	} {

@@ -1,9 +1,8 @@
 package page
 
 import (
-	"fmt"
 	"math"
-	"strings"
+	"time"
 
 	"condor-balancer/internal/view/status"
 )
@@ -14,54 +13,54 @@ type measure struct {
 }
 
 var measures = []measure{
-	{"Cores in use, %", func(p status.Point) float64 { return 100 * p.Use }},
+	{"Cores in use, %", func(p status.Point) float64 { return math.Round(1000*p.Use) / 10 }},
 	{"Violations", func(p status.Point) float64 { return float64(p.Violations) }},
-	{"Idle wide jobs", func(p status.Point) float64 { return float64(p.WideIdle) }},
+	{"Idle jobs of 4 cores or more", func(p status.Point) float64 { return float64(p.WideIdle) }},
 	{"Empty nodes", func(p status.Point) float64 { return float64(p.EmptyNodes) }},
 }
 
-type line struct {
-	Name, Points string
-	hours, y     []float64
-}
-
-func (m measure) line(name string, points []status.Point) line {
-	l := line{Name: name}
-	for _, p := range points {
-		l.hours = append(l.hours, p.Hours-points[0].Hours)
-		l.y = append(l.y, m.value(p))
-	}
-	return l
-}
-
-// chart is drawn on a grid of 100 by 100, which the page stretches.
 type chart struct {
-	Title, Span string
-	Top         float64
-	Lines       []line
+	Title string `json:"title"`
+	// Times are Unix times for a pool, and hours since the start for a simulation.
+	Times []float64 `json:"times"`
+	Lines []line    `json:"lines"`
 }
 
-func newChart(title string, lines []line) chart {
-	c := chart{Title: title, Top: 1, Lines: lines}
-	hours := 1e-9
-	for _, l := range lines {
-		for i := range l.y {
-			c.Top = max(c.Top, l.y[i])
-			hours = max(hours, l.hours[i])
+type line struct {
+	Name   string    `json:"name"`
+	Values []float64 `json:"values"`
+}
+
+func each(points []status.Point, value func(status.Point) float64) []float64 {
+	values := make([]float64, len(points))
+	for i, p := range points {
+		values[i] = value(p)
+	}
+	return values
+}
+
+func poolCharts(points []status.Point) []chart {
+	charts := []chart{}
+	if len(points) < 2 {
+		return charts
+	}
+	times := each(points, func(p status.Point) float64 { return math.Round(p.Hours * time.Hour.Seconds()) })
+	for _, m := range measures {
+		charts = append(charts, chart{m.title, times, []line{{m.title, each(points, m.value)}}})
+	}
+	return charts
+}
+
+// comparisonCharts shows the first seed.
+func comparisonCharts(policies []status.Result) (charts []chart) {
+	first := policies[0].Outcomes[0].Timeline
+	times := each(first, func(p status.Point) float64 { return p.Hours - first[0].Hours })
+	for _, m := range measures {
+		c := chart{Title: m.title, Times: times}
+		for _, p := range policies {
+			c.Lines = append(c.Lines, line{p.Name, each(p.Outcomes[0].Timeline, m.value)})
 		}
+		charts = append(charts, c)
 	}
-	step := math.Pow(10, math.Floor(math.Log10(c.Top)))
-	c.Top = math.Ceil(c.Top/step) * step
-	c.Span = fmt.Sprintf("%.0f h", hours)
-	if hours < 3 {
-		c.Span = fmt.Sprintf("%.0f min", 60*hours)
-	}
-	for i, l := range lines {
-		var points strings.Builder
-		for k := range l.y {
-			fmt.Fprintf(&points, "%.1f,%.1f ", 100*l.hours[k]/hours, 99-98*l.y[k]/c.Top)
-		}
-		lines[i].Points = points.String()
-	}
-	return c
+	return charts
 }

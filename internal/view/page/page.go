@@ -1,32 +1,48 @@
-// Package page renders a pool, or a simulation, as one HTML file that needs nothing else.
+// Package page renders a pool, a simulation or a report as one HTML file that needs nothing else. A pool's page is
+// drawn by its script, from the typed data of this package.
 package page
 
 import (
 	"crypto/sha256"
-	_ "embed" // the page's own files
+	"embed"
 	"encoding/base64"
 	"html/template"
 	"io"
+	"strings"
 
 	"condor-balancer/internal/view/report"
-	"condor-balancer/internal/view/words"
 )
 
+//go:embed assets/*.* assets/libraries/*.js assets/libraries/*.css
+var assets embed.FS
+
 var (
-	//go:embed page.html
-	markup string
-	//go:embed page.css
-	style string
-	//go:embed page.js
-	script string
+	style  = joined("libraries/uPlot.min.css", "page.css")
+	script = joined(
+		"libraries/uPlot.iife.min.js", "libraries/preact.umd.js", "libraries/hooks.umd.js", "libraries/htm.umd.js",
+		"words.js", "data.js", "parts.js", "tables.js", "charts.js", "map.js", "search.js",
+		"overview.js", "next.js", "advice.js", "subjects.js", "demo.js", "app.js",
+	)
 
 	templates = template.Must(template.New("page").Funcs(template.FuncMap{
-		"number": words.Number[float64], "work": words.Work, "moment": words.Moment,
 		"style":  func() template.CSS { return template.CSS(style) }, //nolint:gosec // embedded
 		"script": func() template.JS { return template.JS(script) },  //nolint:gosec // embedded
 		"policy": securityPolicy,
-	}).Parse(markup))
+	}).ParseFS(assets, "assets/page.html"))
 )
+
+func joined(files ...string) string {
+	var text strings.Builder
+	for _, file := range files {
+		content, err := assets.ReadFile("assets/" + file)
+		if err != nil {
+			panic(err)
+		}
+		text.Write(content)
+		text.WriteByte('\n')
+	}
+	return text.String()
+}
 
 // securityPolicy lets only our own script run, and lets it reach only its own server.
 func securityPolicy() string {
@@ -36,18 +52,34 @@ func securityPolicy() string {
 		"script-src 'sha256-" + hash + "'"
 }
 
+// document is the data in a page. A live page asks its daemon for the rest.
+type document struct {
+	Pulse *Pulse `json:"pulse,omitempty"`
+	Pool  *Pool  `json:"pool,omitempty"`
+	Saved *saved `json:"saved,omitempty"`
+	// Comparison is all that a simulation's page has.
+	Comparison []chart `json:"comparison,omitempty"`
+}
+
+// Live writes the page that a daemon serves.
+func Live(w io.Writer, pulse *Pulse, s Source) error {
+	return templates.ExecuteTemplate(w, "pool", document{Pulse: pulse, Pool: NewPool(s)})
+}
+
+// Saved writes the page of a plan, with all that its views need.
+func Saved(w io.Writer, s Source) error {
+	return templates.ExecuteTemplate(w, "pool", document{
+		Pulse: NewPulse(s.Status, s.Gate), Pool: NewPool(s), Saved: newSaved(s),
+	})
+}
+
 // Simulation writes the page of a comparison.
 func Simulation(w io.Writer, r *report.Simulation) error {
-	view := struct {
+	return templates.ExecuteTemplate(w, "simulation", struct {
 		*report.Simulation
-		Charts []chart
-	}{Simulation: r}
-	for _, measure := range measures {
-		var lines []line
-		for _, p := range r.Policies {
-			lines = append(lines, measure.line(p.Name, p.Outcomes[0].Timeline))
-		}
-		view.Charts = append(view.Charts, newChart(measure.title, lines))
-	}
-	return templates.ExecuteTemplate(w, "simulation", view)
+		Data document
+	}{r, document{Comparison: comparisonCharts(r.Policies)}})
 }
+
+// Gains writes the page of a report.
+func Gains(w io.Writer, r *report.Gains) error { return templates.ExecuteTemplate(w, "gains", r) }

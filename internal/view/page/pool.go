@@ -2,14 +2,14 @@ package page
 
 import (
 	"cmp"
-	"fmt"
-	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
@@ -18,180 +18,223 @@ import (
 	"condor-balancer/internal/view/words"
 )
 
-// shownRows bounds each table. The map and the search still cover everything.
-const shownRows = 200
+// Source is a plan, with the index of its input and the journal as it is now.
+type Source struct {
+	*status.Status
+	Index *index.Index
+	Gate  *gate.Gate
+}
 
-type poolView struct {
-	*report.Plan
-	Usage   pool.Usage
-	Live    bool
-	Stopped string
-	Counts  struct{ Violations, Moves, Unfixed int }
-	Racks   []rack
-	Owners  []string // those with a colour, the largest first
-	Queue   []queueRow
-	Recent  []report.Entry
-	Budgets []budget
-	Charts  []chart
+// Pool is the data of the overview and of the search.
+type Pool struct {
+	Usage      pool.Usage  `json:"usage"`
+	Racks      []rack      `json:"racks"`
+	Owners     []owner     `json:"owners"` // the largest first
+	Violations []violation `json:"violations"`
+	// Warnings are the parts of the pool that are unknown, and what is wrong with its config.
+	Warnings        []string `json:"warnings"`
+	PlannedMoves    int      `json:"plannedMoves"`
+	LostCoreSeconds float64  `json:"lostCoreSeconds"`
+	JobsAtRisk      int      `json:"jobsAtRisk"`
+	Charts          []chart  `json:"charts"`
 }
 
 type rack struct {
-	Name  string
-	Cells []cell
+	Name  string `json:"name"` // empty for the hosts in none
+	Hosts []host `json:"hosts"`
 }
 
-type cell struct {
-	Class, Summary string
-	Jobs           string // for the search
+type host struct {
+	Name  string     `json:"name"`
+	Cores pool.Cores `json:"cores"`
+	Used  pool.Cores `json:"used"`
+	Jobs  int        `json:"jobs"`
+	// Owner has the most cores there.
+	Owner string `json:"owner,omitempty"`
+	// Closed says why it takes no new jobs.
+	Closed      string   `json:"closed,omitempty"`
+	BrokenRules []string `json:"brokenRules,omitempty"`
+	ReservedFor []string `json:"reservedFor,omitempty"`
 }
 
-type queueRow struct {
-	Owner, State, Jobs string
-	Count              int
+type owner struct {
+	Name  string     `json:"name"`
+	Cores pool.Cores `json:"cores"`
+	Jobs  int        `json:"jobs"`
 }
 
-type budget struct {
-	Name         string
-	Spent, Limit float64
+type violation struct {
+	report.Violation
+	Wanted string `json:"wanted"`
+	// Unfixed says why the plan does not end it.
+	Unfixed string `json:"unfixed"`
 }
 
-// Pool writes the page of a pool. A live one refreshes itself.
-func Pool(w io.Writer, seen *status.Status, g *gate.Gate, live bool) error {
-	v := &poolView{Plan: report.NewPlan(seen.Plan, g.Policy, seen.Decision.Refused), Usage: seen.State.Usage(), Live: live}
-	v.Stopped = words.Reason(cmp.Or(seen.Standby, g.Stopped()))
-	if seen.Err != nil {
-		v.Stopped = "the last cycle failed: " + seen.Err.Error()
+// NewPool describes every host and every owner.
+func NewPool(s Source) *Pool {
+	r := report.NewPlan(s.Plan, s.Index.Policy, s.Decision.Refused)
+	p := &Pool{
+		Usage: s.State.Usage(), Racks: s.racks(), Owners: s.owners(), Violations: violations(r),
+		Warnings:     append([]string{}, slices.Concat(r.Unknown, r.Prerequisites, r.Warnings)...),
+		PlannedMoves: len(r.Moves), LostCoreSeconds: r.LostCoreSeconds, Charts: poolCharts(s.Timeline),
 	}
-	v.Counts.Violations = len(v.Violations)
-	v.Counts.Moves = len(v.Moves)
-	v.Counts.Unfixed = len(v.Unfixed)
-	v.Violations = head(v.Violations)
-	v.Moves = head(v.Moves)
-	v.Unfixed = head(v.Unfixed)
-	recent := g.History.Records[max(len(g.History.Records)-shownRows/4, 0):]
-	v.Recent = report.NewHistory(recent, nil, g.Controls, reason.None).Moves
-	slices.Reverse(v.Recent)
-	spent := g.Spending()
-	b := &g.Policy.Budget
-	v.Budgets = []budget{
-		{"Moves this hour", float64(spent.Hour), float64(b.PerHour)},
-		{"Moves in flight", float64(spent.InFlight), float64(b.InFlight)},
-		{"Core-hours lost in 24 hours", float64(int(10*spent.LostCoreHours)) / 10, b.LostCoreHours},
+	for _, u := range r.Unlisted {
+		p.Warnings = append(p.Warnings, words.Unlisted(u))
 	}
-	v.drawMap(seen, g.Policy)
-	v.listQueue(seen.State)
-	for i := 0; len(seen.Timeline) > 1 && i < len(measures); i++ {
-		v.Charts = append(v.Charts, newChart(measures[i].title, []line{measures[i].line("", seen.Timeline)}))
+	for i := range s.Plan.Drains {
+		p.JobsAtRisk += len(s.Plan.Drains[i].AtRisk)
 	}
-	return templates.ExecuteTemplate(w, "pool", v)
+	return p
 }
 
-func head[T any](rows []T) []T { return rows[:min(len(rows), shownRows)] }
-
-// colours is how many owners the map tells apart.
-const colours = 7
-
-func largestFirst(cores map[string]pool.Cores) []string {
-	return slices.SortedFunc(
-		maps.Keys(cores),
-		func(a, b string) int { return cmp.Or(cmp.Compare(cores[b], cores[a]), strings.Compare(a, b)) },
-	)
+func violations(r *report.Plan) []violation {
+	unfixed := map[action.Pair]string{}
+	for i := range r.Unfixed {
+		unfixed[r.Unfixed[i].Pair] = r.Unfixed[i].Reason
+	}
+	all := make([]violation, len(r.Violations))
+	for i, v := range r.Violations {
+		all[i] = violation{v, v.Wanted, unfixed[v.Pair]}
+	}
+	return all
 }
 
-func (v *poolView) drawMap(seen *status.Status, p *policy.Policy) {
-	state := seen.State
-	scope := classad.MustParse("Rack")
-	if i := slices.IndexFunc(p.Rules, func(r policy.Rule) bool { return !r.PerHost() }); i >= 0 {
-		scope = p.Rules[i].Scope
+// owners has those too whose jobs were moved, and have left the queue since.
+func (s Source) owners() []owner {
+	byName := map[string]owner{}
+	for i := range s.Gate.History.Records {
+		name := s.Gate.History.Records[i].Owner
+		byName[name] = owner{Name: name}
 	}
-	jobs := map[string][]*pool.Job{}
-	cores := map[string]pool.Cores{}
-	for _, j := range state.Jobs {
+	for _, j := range s.State.Jobs {
+		o := byName[j.Owner]
+		o.Name = j.Owner
+		o.Jobs++
 		if j.Root != nil {
-			jobs[j.Root.Machine] = append(jobs[j.Root.Machine], j)
-			cores[j.Owner] += j.Size(state.Now).Cpus
+			o.Cores += j.Size(s.State.Now).Cpus
 		}
+		byName[j.Owner] = o
 	}
-	v.Owners = largestFirst(cores)[:min(len(cores), colours)]
-	broken := map[string]string{}
-	for _, violation := range seen.Plan.Violations {
-		for _, host := range violation.Hosts {
-			broken[host] = violation.Rule
-		}
-	}
-	reserved := map[string]string{}
-	racks := map[string][]cell{}
-	for _, r := range v.Reservations {
-		reserved[r.Machine] = r.For
-	}
-	for _, node := range state.Nodes {
-		c := v.cell(node, jobs[node.Name], state)
-		if rule := broken[node.Name]; rule != "" {
-			c.Class += " bad"
-			c.Summary = c.Summary + ". Breaks rule " + rule
-		}
-		if whom := reserved[node.Name]; whom != "" {
-			c.Class += " kept"
-			c.Summary = c.Summary + ". Reserved for " + whom
-		}
-		name, _ := pool.Label(classad.Context{My: node.Slots[0].Ad, Now: state.Now}.Eval(scope))
-		racks[name] = append(racks[name], c)
-	}
-	for _, name := range slices.SortedFunc(maps.Keys(racks), classad.CompareVersions) {
-		v.Racks = append(v.Racks, rack{cmp.Or(name, "No rack"), racks[name]})
-	}
+	all := slices.AppendSeq([]owner{}, maps.Values(byName))
+	slices.SortFunc(all, largestFirst)
+	return all
 }
 
-func (v *poolView) cell(node *pool.Node, jobs []*pool.Job, state *pool.State) cell {
-	var total, free pool.Cores
-	for _, slot := range node.Slots {
-		if !slot.Backfill && slot.IsRoot() {
-			total += slot.Total().Cpus
-			free += slot.Free().Cpus
+func largestFirst(a, b owner) int {
+	return cmp.Or(cmp.Compare(b.Cores, a.Cores), cmp.Compare(a.Name, b.Name))
+}
+
+var rackAttribute = classad.MustParse("Rack")
+
+// rackOf goes by the scope of the first rule that is not about hosts, if there is one.
+func (s Source) rackOf(node *pool.Node) string {
+	scope := rackAttribute
+	rules := s.Index.Policy.Rules
+	if i := slices.IndexFunc(rules, func(r policy.Rule) bool { return !r.PerHost() }); i >= 0 {
+		scope = rules[i].Scope
+	}
+	name, _ := pool.Label(classad.Context{My: node.Slots[0].Ad, Now: s.State.Now}.Eval(scope))
+	return name
+}
+
+func (s Source) racks() []rack {
+	hosts := make(map[string]*host, len(s.State.Nodes))
+	for _, node := range s.State.Nodes {
+		hosts[node.Name] = s.host(node)
+	}
+	s.markBrokenRules(hosts)
+	for i := range s.Plan.Reserved.Reservations {
+		r := &s.Plan.Reserved.Reservations[i]
+		if h := hosts[r.Slot.Machine]; h != nil {
+			h.ReservedFor = withName(h.ReservedFor, r.For)
 		}
 	}
-	var numbers strings.Builder
+	for _, c := range s.Gate.Controls.Closures {
+		if h := hosts[c.Machine]; h != nil {
+			h.Closed = cmp.Or(h.Closed, words.Closure(c))
+		}
+	}
+	byRack := map[string][]host{}
+	for _, node := range s.State.Nodes {
+		name := s.rackOf(node)
+		byRack[name] = append(byRack[name], *hosts[node.Name])
+	}
+	racks := []rack{}
+	for _, name := range slices.SortedFunc(maps.Keys(byRack), classad.CompareVersions) {
+		racks = append(racks, rack{name, byRack[name]})
+	}
+	return racks
+}
+
+// host counts only jobs' cores as used on a closed slot, which has none free either.
+func (s Source) host(node *pool.Node) *host {
+	h := &host{Name: node.Name}
+	var closed reason.Reason
+	var largest owner
 	cores := map[string]pool.Cores{}
-	for _, j := range jobs {
-		cores[j.Owner] += j.Size(state.Now).Cpus
-		numbers.WriteString(j.Number() + " ")
-	}
-	// 0 is empty and 4 full, with thirds between.
-	fill := 1 + int(3*(total-free)/max(total, 1))
-	if free == total {
-		fill = 0
-	}
-	c := cell{
-		Class:   fmt.Sprint("f", fill),
-		Summary: fmt.Sprintf("%s: %g of %g cores free", node.Name, free, total),
-		Jobs:    numbers.String(),
-	}
-	for i, owner := range largestFirst(cores) {
-		c.Summary += fmt.Sprintf("; %s %g", owner, cores[owner])
-		if i == 0 {
-			c.Class += fmt.Sprint(" g", slices.Index(v.Owners, owner)+1)
+	isOpen := false
+	for _, slot := range node.Slots {
+		if slot.Backfill || !slot.IsRoot() {
+			continue
+		}
+		var ofJobs pool.Cores
+		for _, object := range s.Index.Residents[slot.Index] {
+			j := s.Index.Jobs[object]
+			size := j.Size(s.State.Now).Cpus
+			h.Jobs++
+			ofJobs += size
+			cores[j.Owner] += size
+			if o := (owner{Name: j.Owner, Cores: cores[j.Owner]}); largestFirst(o, largest) < 0 {
+				largest = o
+			}
+		}
+		h.Cores += slot.Total().Cpus
+		if why := slot.Closed(); why.Applies() && why.Code != reason.DynamicSlot {
+			closed = why
+			h.Used += ofJobs
+		} else {
+			isOpen = true
+			h.Used += slot.Total().Cpus - slot.Free().Cpus
 		}
 	}
-	return c
+	h.Owner = largest.Name
+	if !isOpen && closed.Applies() {
+		h.Closed = "it is " + words.State(closed)
+	}
+	return h
 }
 
-func (v *poolView) listQueue(state *pool.State) {
-	reasons := map[string]string{}
-	for _, w := range v.Waiting {
-		reasons[w.Job] = "waiting: " + w.Reason
+// markBrokenRules marks the hosts with the jobs that are too many.
+// Jobs that are missing are so on all hosts of a place.
+func (s Source) markBrokenRules(hosts map[string]*host) {
+	ix := s.Index
+	mark := func(root *pool.Slot, rule int) {
+		h := hosts[root.Machine]
+		h.BrokenRules = withName(h.BrokenRules, ix.Rules[rule].Name)
 	}
-	type key struct{ owner, state string }
-	numbers := map[key][]string{}
-	for _, j := range state.Jobs {
-		if j.Root == nil {
-			k := key{j.Owner, cmp.Or(reasons[j.ID], j.Status.String())}
-			numbers[k] = append(numbers[k], j.Number())
+	type place struct{ rule, item int }
+	wholly := map[place]bool{}
+	for _, b := range ix.Breaches {
+		if ix.Rules[b.Rule].Bound != groupcount.Max {
+			wholly[place{b.Rule, b.Item}] = true
+			continue
+		}
+		for _, object := range ix.Violators(b) {
+			mark(ix.Roots[ix.Home(object)], b.Rule)
 		}
 	}
-	for k, jobs := range numbers {
-		v.Queue = append(v.Queue, queueRow{k.owner, k.state, strings.Join(jobs, " "), len(jobs)})
+	for number, rule := range ix.Rules {
+		for _, root := range ix.Roots {
+			if wholly[place{number, rule.Solver.Items[root.Index]}] {
+				mark(root, number)
+			}
+		}
 	}
-	slices.SortFunc(v.Queue, func(a, b queueRow) int {
-		return cmp.Or(b.Count-a.Count, strings.Compare(a.Owner+a.State, b.Owner+b.State))
-	})
+}
+
+func withName(names []string, name string) []string {
+	if slices.Contains(names, name) {
+		return names
+	}
+	return append(names, name)
 }

@@ -2,13 +2,16 @@ package report
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
+	"time"
 
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/admit"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/view/words"
 )
 
@@ -19,6 +22,7 @@ type Capacity struct {
 	Backlog      *Backlog      `json:"backlog,omitempty"`
 	Quotas       []Quota       `json:"quotas"`
 	Reservations []Reservation `json:"reservations"`
+	ClosedNodes  []ClosedNode  `json:"closedNodes"`
 	Notes        []string      `json:"notes"`
 	NoteCodes    []reason.Code `json:"noteCodes"`
 }
@@ -69,6 +73,32 @@ type Reservation struct {
 	Idle    pool.Resources `json:"idle"`
 	Reason  string         `json:"reason"`
 	Code    reason.Code    `json:"code"`
+	// FreeAt is when the room should be free, if jobs must end first, and Backfill who may use it until then.
+	FreeAt   time.Time      `json:"freeAt,omitzero"`
+	Backfill []steer.Filler `json:"backfill"`
+}
+
+// ClosedNode takes no new jobs, or only those that should end before a drain's deadline.
+type ClosedNode struct {
+	Machine string         `json:"machine"`
+	Purpose action.Purpose `json:"purpose"`
+	Until   time.Time      `json:"until"`
+	Reason  string         `json:"reason"`
+}
+
+func closedNodes(closures []action.Closure) []ClosedNode {
+	all := make([]ClosedNode, len(closures))
+	for i, c := range closures {
+		all[i] = ClosedNode{c.Machine, c.Purpose, c.Until.UTC(), words.Closure(c)}
+	}
+	return all
+}
+
+func (p *page) closedNodes(closed []ClosedNode, all bool) {
+	if len(closed) > 0 {
+		p.heading("Closed to new jobs (", strconv.Itoa(len(closed)), ")")
+	}
+	rows(p, all, closed, func(_ int, c ClosedNode) { p.row(c.Machine, c.Reason) })
 }
 
 func reservations(standing []action.Reservation) []Reservation {
@@ -79,6 +109,7 @@ func reservations(standing []action.Reservation) []Reservation {
 			Machine: r.Slot.Machine, Purpose: r.Purpose, For: r.For, Job: r.Job, Profile: r.Profile,
 			Size: r.Size, Unused: r.Unused, Idle: r.Idle,
 			Reason: words.Motive(r.Why()), Code: r.Why().Code,
+			FreeAt: r.FreeAt.UTC(), Backfill: list(r.Backfill),
 		}
 	}
 	return all
@@ -90,6 +121,7 @@ func newCapacity(made *plan.Plan) Capacity {
 		Waiting:      []Waiting{},
 		Quotas:       []Quota{},
 		Reservations: reservations(made.Reserved.Reservations),
+		ClosedNodes:  closedNodes(made.Reserved.Closures),
 		Notes:        words.Reasons(made.Notes),
 		NoteCodes:    codes(made.Notes),
 	}
@@ -182,6 +214,7 @@ func (c *Capacity) sections(p *page, all bool) {
 		)
 	}
 	p.reservations(c.Reservations, all)
+	p.closedNodes(c.ClosedNodes, all)
 	p.list("Notes", c.Notes)
 }
 
@@ -193,4 +226,11 @@ func (p *page) reservations(held []Reservation, all bool) {
 	rows(p, all, held, func(_ int, r Reservation) {
 		p.row(r.Machine, r.For, cmp.Or(r.Profile, r.Size.String()), words.Number(r.Unused.Cpus-r.Idle.Cpus), r.Reason)
 	})
+	rows(p, all, slices.DeleteFunc(slices.Clone(held), func(r Reservation) bool { return r.FreeAt.IsZero() }),
+		func(_ int, r Reservation) {
+			p.line("  ", r.Machine, " should have the room at ", words.Moment(r.FreeAt), ".")
+			for _, f := range r.Backfill {
+				p.line("    Until ", words.Moment(f.StartBy), " it may start ", words.Filler(f), ".")
+			}
+		})
 }

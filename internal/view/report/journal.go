@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"time"
@@ -50,7 +49,7 @@ func (p *page) entries(all []Entry) {
 	p.row("#", "BEGAN", "JOB", "FROM", "TO", "RULE", "LOST", "OUTCOME")
 	for i := range all {
 		e := &all[i]
-		outcome := cmp.Or(string(e.Outcome), string(e.Stage))
+		outcome := words.Outcome(e.Outcome)
 		if e.Detail != "" {
 			outcome += ": " + e.Detail
 		}
@@ -72,6 +71,7 @@ type History struct {
 	Moves        []Entry        `json:"moves"`
 	Events       []action.Event `json:"events"`
 	Reservations []Reservation  `json:"reservations"`
+	ClosedNodes  []ClosedNode   `json:"closedNodes"`
 	Fences       []Fence        `json:"fences"`
 	Paused       bool           `json:"paused"`
 	// Stopped is why no move would be made now.
@@ -96,6 +96,7 @@ func NewHistory(
 		Moves:        entries(records),
 		Events:       list(events),
 		Reservations: reservations(controls.Reservations),
+		ClosedNodes:  closedNodes(controls.Closures),
 		Fences:       []Fence{},
 		Paused:       controls.Paused,
 		Stopped:      words.Reason(stopped),
@@ -116,9 +117,10 @@ func (r *History) text(p *page) {
 		p.heading(words.Count(len(r.Events), "other action"))
 	}
 	for _, e := range r.Events {
-		p.row(words.Moment(e.Time), e.Kind, e.Subject, e.Detail)
+		p.row(words.Moment(e.Time), words.EventKind(e.Kind), e.Subject, e.Detail)
 	}
 	p.reservations(r.Reservations, true)
+	p.closedNodes(r.ClosedNodes, true)
 	var fences []string
 	for _, f := range r.Fences {
 		fences = append(
@@ -149,29 +151,6 @@ func (r *Run) text(p *page) {
 	}
 	p.heading("What happened")
 	p.entries(r.Actions)
-}
-
-// Undo is the output of undo.
-type Undo struct {
-	Moves    int      `json:"moves"`
-	Jobs     int      `json:"jobs"`
-	Nodes    int      `json:"nodes"`
-	Failures []string `json:"failures"`
-}
-
-func (r *Undo) text(p *page) {
-	p.line(
-		"Withdrew ",
-		words.Count(r.Moves, "move"),
-		", freed ",
-		words.Count(r.Jobs, "job"),
-		" and cleared ",
-		words.Count(r.Nodes, "node"),
-		".",
-	)
-	p.line("The balancer is paused; `condor-balancer resume` starts it again.")
-	p.line("HTCondor config that you installed by hand stays until you remove it.")
-	p.list("Could not be reached; what is on these expires by itself", r.Failures)
 }
 
 // Switched is the output of pause and resume.

@@ -8,6 +8,7 @@ import (
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/repair"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/view/words"
@@ -15,19 +16,20 @@ import (
 
 // Plan is the output of plan. A list of codes goes with the list of sentences before it.
 type Plan struct {
-	Time              time.Time     `json:"time"`
-	Mode              policy.Mode   `json:"mode"`
-	Violations        []Violation   `json:"violations"`
-	Moves             []Move        `json:"moves"`
-	Unfixed           []Unfixed     `json:"unfixed"`
-	LostCoreSeconds   float64       `json:"lostCoreSeconds"`
-	Prerequisites     []string      `json:"prerequisites"`
-	PrerequisiteCodes []reason.Code `json:"prerequisiteCodes"`
-	Unknown           []string      `json:"unknown"`
-	UnknownCodes      []reason.Code `json:"unknownCodes"`
-	Assumed           []string      `json:"assumed"`
-	Warnings          []string      `json:"warnings"`
-	WarningCodes      []reason.Code `json:"warningCodes"`
+	Time              time.Time         `json:"time"`
+	Mode              policy.Mode       `json:"mode"`
+	Violations        []Violation       `json:"violations"`
+	Moves             []Move            `json:"moves"`
+	Unfixed           []Unfixed         `json:"unfixed"`
+	Unlisted          []repair.Unlisted `json:"unlisted,omitempty"`
+	LostCoreSeconds   float64           `json:"lostCoreSeconds"`
+	Prerequisites     []string          `json:"prerequisites"`
+	PrerequisiteCodes []reason.Code     `json:"prerequisiteCodes"`
+	Unknown           []string          `json:"unknown"`
+	UnknownCodes      []reason.Code     `json:"unknownCodes"`
+	Assumed           []string          `json:"assumed"`
+	Warnings          []string          `json:"warnings"`
+	WarningCodes      []reason.Code     `json:"warningCodes"`
 
 	Capacity
 
@@ -91,6 +93,7 @@ func NewPlan(made *plan.Plan, p *policy.Policy, refused []gate.Refusal) *Plan {
 		Violations:        []Violation{},
 		Moves:             []Move{},
 		Unfixed:           []Unfixed{},
+		Unlisted:          made.Unlisted,
 		Prerequisites:     words.Reasons(made.Prerequisites),
 		PrerequisiteCodes: codes(made.Prerequisites),
 		Unknown:           words.Reasons(made.Gaps),
@@ -167,7 +170,7 @@ func (r *Plan) text(p *page) {
 	p.list("Unknown", r.Unknown)
 	switch {
 	case r.rules == 0:
-		p.heading("No rules are set (BALANCER_RULES), so there is nothing to repair.")
+		p.heading("No rules are set (BALANCER_RULES), so there is nothing to repair. `condor-balancer advise` suggests some.")
 	case len(r.Violations) > 0:
 		r.violations(p)
 	case len(r.Unknown) > 0:
@@ -196,6 +199,9 @@ func (r *Plan) violations(p *page) {
 	rows(p, r.All, r.Violations, func(_ int, v Violation) {
 		p.row(v.Rule, v.Item, v.Group, words.Number(v.Count), v.Wanted)
 	})
+	for _, u := range r.Unlisted {
+		p.line("  ", words.Unlisted(u))
+	}
 }
 
 func (r *Plan) moves(p *page) {

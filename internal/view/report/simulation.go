@@ -2,8 +2,10 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"condor-balancer/internal/forecast"
 	"condor-balancer/internal/view/status"
 	"condor-balancer/internal/view/words"
 )
@@ -20,6 +22,8 @@ type Simulation struct {
 	Figures  []Figure        `json:"figures"`
 	Policies []status.Result `json:"policies"`
 	Notes    []string        `json:"notes"`
+	// Forecasts is how well the run times of a trace could be told in advance.
+	Forecasts *forecast.Accuracy `json:"forecasts,omitempty"`
 }
 
 // Figure is one measure of every policy.
@@ -65,10 +69,21 @@ func (r *Simulation) Summarize() {
 	add("Evictions", 0, func(o *status.Outcome) float64 { return float64(o.Evictions) })
 	add("Core-hours lost", 0, func(o *status.Outcome) float64 { return o.LostCoreHours })
 	add("Core-hours idle to make room", 0, func(o *status.Outcome) float64 { return o.IdleCoreHours })
+	add("Total cost: core-hours lost or idle", 0, func(o *status.Outcome) float64 {
+		return o.LostCoreHours + o.IdleCoreHours
+	})
+	if slices.ContainsFunc(r.Policies, func(p status.Result) bool { return p.Outcomes[0].Failed > 0 }) {
+		add("Jobs failed on a black hole", 0, func(o *status.Outcome) float64 { return float64(o.Failed) })
+	}
 	for _, policy := range r.Policies {
 		if policy.Detail != "" {
 			r.Notes = append(r.Notes, policy.Name+": "+policy.Detail)
 		}
+	}
+	if f := r.Forecasts; f != nil {
+		r.Notes = append(r.Notes, fmt.Sprintf(
+			"at its start, the median job's forecast was off by a factor of %.1f; %.0f%% of the jobs ended between its 10th "+
+				"and 90th percentiles, and %.0f%% later", f.Factor, 100*f.InRange, 100*f.Late))
 	}
 	if unrunnable := r.Policies[0].Outcomes[0].Unrunnable; unrunnable > 0 {
 		r.Notes = append(r.Notes, words.Count(unrunnable, "job")+" could run on no node, and are in no wait")

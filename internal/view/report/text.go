@@ -79,6 +79,20 @@ func Plain(s string) string {
 	return plain.String()
 }
 
+// Abridged cuts the middle out of each line of a message that is too long to read, as when it quotes a huge value.
+// The start says where the fault is, and the end what to do.
+func Abridged(message string) string {
+	const longest, kept = 1000, 250
+	lines := strings.Split(message, "\n")
+	for i, line := range lines {
+		if len(line) > longest {
+			cut := fmt.Sprintf("%s[%d bytes left out]%s", line[:kept], len(line)-2*kept, line[len(line)-kept:])
+			lines[i] = strings.ToValidUTF8(cut, "")
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 // PlainWriter passes each line that is written to it through Plain.
 type PlainWriter struct{ io.Writer }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"time"
 
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/plan/explain"
@@ -18,11 +19,30 @@ type Why struct {
 	Reasons []string      `json:"reasons"`
 	Codes   []reason.Code `json:"codes"` // one for each of Reasons
 	Moves   []Entry       `json:"moves"`
+
+	Blockers []Blocker `json:"blockers"`
+	// ExpectedStart is null for a job that does not wait, or whose start cannot be told.
+	ExpectedStart *time.Time  `json:"expectedStart"`
+	StartRange    *StartRange `json:"expectedStartRange"`
+}
+
+// Blocker is something that keeps a job from starting.
+type Blocker struct {
+	Code explain.BlockerCode `json:"code"`
+	Text string              `json:"text"`
+	// Remedy is the change that would start the job sooner.
+	Remedy string `json:"remedy"`
+}
+
+// StartRange holds about four starts in five.
+type StartRange struct {
+	Earliest time.Time `json:"earliest"`
+	Latest   time.Time `json:"latest"`
 }
 
 // NewWhy reports an explanation, with what the gate said of the job's move.
 func NewWhy(e explain.Explanation, refused []gate.Refusal) *Why {
-	r := &Why{Job: e.Job, Owner: e.Owner, Moves: entries(e.History)}
+	r := &Why{Job: e.Job, Owner: e.Owner, Moves: entries(e.History), Blockers: []Blocker{}}
 	switch {
 	case e.Running != nil:
 		r.addRunning(e.Running)
@@ -66,12 +86,21 @@ func (r *Why) addRunning(job *explain.Running) {
 
 func (r *Why) addQueued(job *explain.Queued) {
 	r.add(reason.NotOnSlot, "It is "+job.Status.String()+", on no slot of this pool.")
+	for i := range job.Blockers {
+		text, remedy := words.Blocker(&job.Blockers[i])
+		r.Blockers = append(r.Blockers, Blocker{job.Blockers[i].Code, text, remedy})
+	}
+	if start := job.Start; start != nil {
+		r.ExpectedStart = new(start.Expected.UTC())
+		r.StartRange = &StartRange{start.Earliest.UTC(), start.Latest.UTC()}
+	}
 	if job.SetAside {
 		r.add(reason.SetAside, "It is "+words.State(reason.Of(reason.SetAside))+".")
 	}
 	for _, k := range job.KeptOut {
 		r.add(reason.KeptOutByRule, fmt.Sprintf(
-			"Rule %s keeps it out of %d of %d items, where %s is at its limit.", k.Rule, k.Full, k.Items, k.Group))
+			"Rule %s keeps it out of %d of the %d places that the rule counts in, where %s is at its limit.",
+			k.Rule, k.Full, k.Items, k.Group))
 	}
 	if job.Waits.Applies() {
 		r.add(job.Waits.Code, "It waits for admission: "+words.Reason(job.Waits)+".")
@@ -85,11 +114,25 @@ func (r *Why) addQueued(job *explain.Queued) {
 	}
 }
 
+func (r *Why) waiting(p *page) {
+	for _, b := range r.Blockers {
+		p.line("  - ", string(b.Code), ": ", b.Text)
+		if b.Remedy != "" {
+			p.line("    ", b.Remedy)
+		}
+	}
+	if r.ExpectedStart != nil {
+		p.line("  It should start around ", words.Moment(*r.ExpectedStart), ", and most likely between ",
+			words.Moment(r.StartRange.Earliest), " and ", words.Moment(r.StartRange.Latest), ".")
+	}
+}
+
 func (r *Why) text(p *page) {
 	p.line("Job ", r.Job, " of ", r.Owner)
 	for _, sentence := range r.Reasons {
 		p.line("  ", sentence)
 	}
+	r.waiting(p)
 	if len(r.Moves) == 0 {
 		return
 	}

@@ -1,9 +1,24 @@
 package status
 
-import "math"
+import (
+	"math"
+
+	"condor-balancer/internal/pool"
+)
 
 // Widths names the classes of jobs whose waits a simulation reports. Every class but the first counts as wide.
 var Widths = [...]string{"1-3 cores", "4-15 cores", "16+ cores"}
+
+// WidthOf returns a job's place in Widths.
+func WidthOf(cores pool.Cores) int {
+	switch {
+	case cores >= 16:
+		return 2
+	case cores >= wideCores:
+		return 1
+	}
+	return 0
+}
 
 // Wait is how long jobs waited for their first start, in seconds.
 type Wait struct {
@@ -16,6 +31,8 @@ type Wait struct {
 type Outcome struct {
 	Seed     uint64 `json:"seed"`
 	Finished int    `json:"finished"`
+	// Failed jobs met a black hole, and are not among the finished.
+	Failed int `json:"failed"`
 	// Unrunnable jobs fit no node, and are in no wait.
 	Unrunnable int `json:"unrunnable"`
 	// Use is the share of core time that went into work which was kept.

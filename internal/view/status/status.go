@@ -2,7 +2,6 @@
 package status
 
 import (
-	"slices"
 	"time"
 
 	"condor-balancer/internal/act/gate"
@@ -26,6 +25,9 @@ type Status struct {
 	Timeline []Point
 }
 
+// Failures counts the calls to startds and schedds that have failed.
+type Failures struct{ Guards, Edits int64 }
+
 // Point is the pool at one moment.
 type Point struct {
 	Hours      float64 `json:"hours"`
@@ -42,16 +44,17 @@ const timelinePoints = 1440
 // wideCores is from how many cores on a chart calls a job wide.
 const wideCores = 4
 
-// Saw notes a cycle's pool and plan. It leaves the old timeline as it is, since that may be being read.
+// Saw notes a cycle's pool and plan. It only writes past the end of the old timeline, which may be being read.
 func (s *Status) Saw(state *pool.State, made *plan.Plan) {
 	s.State = state
 	s.Plan = made
-	kept := s.Timeline[max(len(s.Timeline)+1-timelinePoints, 0):]
-	s.Timeline = append(slices.Clip(kept), pointOf(state, made))
+	s.Timeline = s.Timeline[max(len(s.Timeline)+1-timelinePoints, 0):]
+	s.Timeline = append(s.Timeline, pointOf(state, made))
 }
 
 func pointOf(state *pool.State, made *plan.Plan) Point {
-	point := Point{Hours: float64(state.Now.Unix()) / time.Hour.Seconds(), Violations: len(made.Violations)}
+	point := Point{Hours: float64(state.Now.Unix()) / time.Hour.Seconds()}
+	point.Violations, _ = made.Counts()
 	var cores, free pool.Cores
 	for _, root := range state.Roots {
 		total := root.Total().Cpus

@@ -45,3 +45,28 @@ func Work(coreSeconds float64) string {
 
 // Moment words a time.
 func Moment(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
+
+// Span words a length of time, roughly.
+func Span(d time.Duration) string {
+	switch {
+	case d < 2*time.Minute:
+		return Count(int(d.Seconds()), "second")
+	case d < 2*time.Hour:
+		return Count(int(math.Round(d.Minutes())), "minute")
+	case d < 48*time.Hour:
+		return Number(math.Round(10*d.Hours())/10) + " hours"
+	}
+	return Number(math.Round(10*d.Hours()/24)/10) + " days"
+}
+
+// Some lists the first few names, and counts the rest.
+func Some(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// Zoned words a time in its own zone, which it names.
+func Zoned(t time.Time) string { return t.Format("Mon 2006-01-02 15:04:05 MST (-07:00)") }

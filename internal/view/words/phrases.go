@@ -36,15 +36,18 @@ var jobStates = map[reason.Code]string{
 	reason.InRetirement:       "inside the retirement time that the slot promised (see BALANCER_WAIVE_RETIREMENT)",
 	reason.NotSteerable: "not steerable, without the Requirements clause that `config condor --role schedd` " +
 		"adds at submission",
-	reason.ContestedLimit:  "under a concurrency limit that an idle job could take over",
-	reason.SourceStale:     "on a node that is silent for too long (BALANCER_STALE_AFTER)",
-	reason.SourceDraining:  "on a node that is draining",
-	reason.SourceInMove:    "on a node that is at one end of a move in flight",
-	reason.SourceUnguarded: "on a node that is without the START clause of `config condor --role execute`",
-	reason.CountUnknown:    "in a count of rule {name} that is unknown, since some of its ads are stale or missing",
-	reason.GroupUnwritable: "in a group of rule {name} whose name cannot be written into a START expression",
-	reason.MovedAlready:    "moved by this plan already",
-	reason.InNoViolation:   "in no violation",
+	reason.ContestedLimit:       "under a concurrency limit that an idle job could take over",
+	reason.JobOutsideRollout:    "not one of BALANCER_ACT_ON_JOBS",
+	reason.SourceOutsideRollout: "on a node that is not one of BALANCER_ACT_ON_NODES",
+	reason.NowhereToGo:          "allowed to move, but no other node has room for it",
+	reason.SourceStale:          "on a node that is silent for too long (BALANCER_STALE_AFTER)",
+	reason.SourceDraining:       "on a node that is draining",
+	reason.SourceInMove:         "on a node that is at one end of a move in flight",
+	reason.SourceUnguarded:      "on a node that is without the START clause of `config condor --role execute`",
+	reason.CountUnknown:         "in a count of rule {name} that is unknown, since some of its ads are stale or missing",
+	reason.GroupUnwritable:      "in a group of rule {name} whose name cannot be written into a START expression",
+	reason.MovedAlready:         "moved by this plan already",
+	reason.InNoViolation:        "in no violation",
 }
 
 // slotStates each end the sentence "the slot is".
@@ -56,6 +59,8 @@ var slotStates = map[reason.Code]string{
 	reason.DynamicSlot:      "dynamic",
 	reason.InTrouble:        "in trouble ({detail})",
 	reason.Reserved:         "reserved",
+	reason.InMaintenance:    "being emptied for maintenance",
+	reason.OutsideRollout:   "not one of BALANCER_ACT_ON_NODES",
 	reason.Distrusted:       "avoided after a failed move (BALANCER_COOL_DOWN)",
 	reason.NotOffered:       "hidden from the negotiator by NEGOTIATOR_SLOT_CONSTRAINT",
 	reason.FailsJobs:        "on a node whose last jobs all failed",
@@ -78,7 +83,7 @@ var slotStates = map[reason.Code]string{
 var clauses = map[reason.Code]string{
 	reason.CountsWhileMoving: "a job that leaves still counts under DURING, so only the end of a job can lower that count",
 	reason.NothingToBringIn:  "the group has no job elsewhere to bring in",
-	reason.WaitingForEnds:    "the rest may stay once those have ended",
+	reason.WaitingForEnds:    "the rest may stay once those jobs have finished",
 	reason.NoValidMove:       "no valid move was found for the others",
 	reason.NotWorthItsPrice:  "no further move gains enough for the work that it loses (BALANCER_GOAL_PRICE)",
 	reason.NoHelpfulMove:     "a job could move, but no move or set of moves was found that lessens the violation",
@@ -153,7 +158,10 @@ var clauses = map[reason.Code]string{
 	reason.WideBudgetSpent: "no node is cleared for the wide jobs of {name}: it would exceed " +
 		"BALANCER_WIDE_CORE_HOURS_PER_DAY",
 	reason.WideJobBlocked: "no node is cleared for some wide jobs of {name}: {detail} would keep them from starting",
-	reason.MinimumScaled:  "the pool has too few {name} for all minimums, so this one is scaled to {count}%",
+	reason.WideJobTooCostly: "no node is cleared yet for some wide jobs of {name}: " +
+		"it would leave more cores idle than their wait so far is worth",
+	reason.TooManyBlackHoles: "jobs fail fast on {name} too, but fencing it would exceed BALANCER_MAX_BLACK_HOLES",
+	reason.MinimumScaled:     "the pool has too few {name} for all minimums, so this one is scaled to {count}%",
 	reason.NoNodeToReserve: "no node that could run its jobs can be reserved: each is taken, " +
 		"too small or runs a coordinator",
 }

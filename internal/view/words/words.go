@@ -13,6 +13,7 @@ import (
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/repair"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/pool/steer"
 )
 
 // Reason words a reason as a clause that stands by itself. It is "" for reason.None.
@@ -93,6 +94,9 @@ func Use(v action.Violation) string {
 	} else if v.Count == 1 {
 		amount = "1 job"
 	}
+	if v.Everyone {
+		return v.Item + " runs " + amount + " in all"
+	}
 	return v.Group + " runs " + amount + " on " + v.Item
 }
 
@@ -106,14 +110,67 @@ func Motive(m action.Motive) string {
 	switch {
 	case m.Sentence != "":
 		return m.Sentence
+	case m.Code == reason.GroupMinimum && m.NoneIdle:
+		return fmt.Sprintf("group %s has no idle jobs now, and uses %g cores of its minimum of %s", m.For, m.Cores, m.Minimum)
 	case m.Code == reason.GroupMinimum:
 		return fmt.Sprintf("group %s has idle jobs, and uses %g cores of its minimum of %s", m.For, m.Cores, m.Minimum)
 	case m.Code == reason.WideJob && !m.Minimum.IsZero():
 		return fmt.Sprintf("job %s of %s needs %s on one node, and none has room", m.Job, m.For, m.Minimum)
 	case m.Code == reason.WideJob:
 		return fmt.Sprintf("job %s of %s needs %g cores on one node, and none has room", m.Job, m.For, m.Cores)
+	case m.Code == reason.Maintenance:
+		return "its node must be empty by " + Moment(m.By) + ", and it should not end before then"
 	case m.Code == reason.MakesWay:
 		return "clears the way for another move: " + Violation(m.Violation)
 	}
 	return Violation(m.Violation)
+}
+
+// Filler words a kind of job that may backfill.
+func Filler(f steer.Filler) string {
+	declared := "no run time"
+	if f.DeclaredSeconds > 0 {
+		declared = Span(time.Duration(f.DeclaredSeconds) * time.Second)
+	}
+	return fmt.Sprintf("%s-core jobs of %s that declare %s", Number(f.Cores), f.Owner, declared)
+}
+
+// Closure says why a node is closed to new jobs, and for how long.
+func Closure(c action.Closure) string {
+	if c.Purpose == action.ForBlackHole {
+		return "jobs fail fast there that succeed elsewhere; it is tried again at " + Moment(c.Until)
+	}
+	return "it must be empty from " + Moment(c.By) + " until " + Moment(c.Until)
+}
+
+// outcomes has those whose name does not say what happened.
+var outcomes = map[action.Outcome]string{
+	action.Landed:    "restarted on the new node",
+	action.Evicted:   "sent back to the queue",
+	action.Ended:     "the job left the queue meanwhile",
+	action.Withdrawn: "called off, with no work lost",
+	action.Aborted:   "called off after an error, with no work lost",
+	action.Stayed:    "the job did not stop",
+	action.Returned:  "restarted on its old node",
+	action.Elsewhere: "restarted on some other node",
+	action.Stuck:     "had not restarted in time",
+	action.Unknown:   "unknown, since its schedd did not answer",
+	action.Removed:   "the job was removed afterwards",
+	action.Held:      "the job was held afterwards",
+	action.JobFailed: "the job failed afterwards",
+	"":               "under way",
+}
+
+// Outcome says how a move ended.
+func Outcome(o action.Outcome) string { return cmp.Or(outcomes[o], string(o)) }
+
+// EventKind says what kind of action an event was.
+func EventKind(kind string) string {
+	return cmp.Or(map[string]string{"released": "no longer reserved", "resized": "reservation resized"}[kind], kind)
+}
+
+// Unlisted sums up the violations that are too many to list.
+func Unlisted(u repair.Unlisted) string {
+	return fmt.Sprintf("Rule %s is broken almost everywhere: in %d more places a group has no job at all, "+
+		"and %d of them stay so. They are not listed.", u.Rule, u.Violations, u.Unfixed)
 }

@@ -1,0 +1,120 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/klauspost/compress/gzhttp"
+
+	"condor-balancer/internal/plan/index"
+	"condor-balancer/internal/view/page"
+	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/status"
+)
+
+// pageRoutes name users and their jobs, so on loopback they refuse a site that has pointed its own name there.
+func (s Source) pageRoutes(private bool) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", s.page)
+	mux.HandleFunc("GET /data/pulse", func(w http.ResponseWriter, _ *http.Request) { send(w, s.pulse()) })
+	mux.Handle("GET /data/pool", data(s, page.NewPool))
+	mux.Handle("GET /data/next", data(s, page.NewNext))
+	mux.Handle("GET /data/advice", data(s, func(p page.Source) *report.Advice { return report.NewAdvice(p.Index) }))
+	mux.Handle("GET /data/worth", answer(s, s.worth))
+	mux.Handle("GET /data/rows", answer(s, func(p page.Source, query url.Values) (*page.Rows, error) {
+		return page.NewRows(p, page.Kind(query.Get("kind")), query.Get("name")), nil
+	}))
+	mux.Handle("GET /data/why", answer(s, func(p page.Source, query url.Values) (*report.Answer, error) {
+		return page.Why(p, page.Kind(query.Get("kind")), query.Get("name"))
+	}))
+	return gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		host := (&url.URL{Host: r.Host}).Hostname()
+		switch {
+		case private && host != "localhost" && net.ParseIP(host) == nil:
+			http.Error(w, "ask for this page by localhost or an IP address", http.StatusForbidden)
+		case s.Daemon().Status().Plan == nil:
+			w.Header().Set("Refresh", "5")
+			http.Error(w, "the pool has not been read yet; see the log", http.StatusServiceUnavailable)
+		default:
+			w.Header().Set("Cache-Control", "no-store")
+			mux.ServeHTTP(w, r)
+		}
+	}))
+}
+
+func (s Source) pulse() *page.Pulse {
+	d := s.Daemon()
+	pulse := page.NewPulse(d.Status(), d.Gate())
+	if !s.Alive() {
+		pulse.Stale = "The balancer's loop is stuck"
+	}
+	if !s.ConfigOK() {
+		pulse.Alarms = append(pulse.Alarms, "its config has an error, so the earlier one is still in force; see the log")
+	}
+	if s.Demo != nil {
+		pulse.Story = s.Demo.Story()
+	}
+	return pulse
+}
+
+func (s Source) consult(read func(page.Source)) {
+	d := s.Daemon()
+	d.Consult(func(seen *status.Status, ix *index.Index) { read(page.Source{Status: seen, Index: ix, Gate: d.Gate()}) })
+}
+
+func (s Source) page(w http.ResponseWriter, _ *http.Request) {
+	var text bytes.Buffer
+	var err error
+	pulse := s.pulse()
+	s.consult(func(p page.Source) { err = page.Live(&text, pulse, p) })
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_, _ = text.WriteTo(w) // a visitor who has gone needs no page
+}
+
+// longestReport is more days than are ever kept.
+const longestReport = 1000
+
+func (s Source) worth(p page.Source, query url.Values) (*page.Worth, error) {
+	days, err := strconv.Atoi(query.Get("days"))
+	if err != nil || days < 1 || days > longestReport {
+		return nil, errors.New("there is no report for that number of days")
+	}
+	return page.NewWorth(p, s.Daemon().Usage(), days), nil
+}
+
+func data[T any](s Source, read func(page.Source) T) http.HandlerFunc {
+	return answer(s, func(p page.Source, _ url.Values) (T, error) { return read(p), nil })
+}
+
+// answer says that there is no such thing if read fails.
+func answer[T any](s Source, read func(page.Source, url.Values) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var result T
+		var err error
+		s.consult(func(p page.Source) { result, err = read(p, r.URL.Query()) })
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusNotFound)
+			return
+		}
+		send(w, result)
+	}
+}
+
+func send[T any](w http.ResponseWriter, value T) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(text)
+}

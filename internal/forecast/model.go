@@ -1,0 +1,185 @@
+// Package forecast says when jobs will end. It goes by what a job declares, by what its owner's similar jobs took, and
+// by how long it has run. docs/forecasts.md has the method and its measured error.
+package forecast
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+)
+
+// The bounds on what is remembered.
+const (
+	runsPerOwner = 64
+	maxOwners    = 5000
+)
+
+// Model is the latest runs of each owner. It may be used from several goroutines.
+type Model struct {
+	mutex    sync.Mutex
+	owners   map[string]*owner
+	readUpTo map[string]pool.HistoryMark
+}
+
+type owner struct {
+	runs    []pool.FinishedRun // the oldest first
+	batches map[pool.Batch]int // how many of runs each has
+	curves  map[pool.JobKind]curve
+}
+
+// NewModel starts from stored run times, which may be nil.
+func NewModel(stored *pool.RunTimes) *Model {
+	m := &Model{owners: map[string]*owner{}, readUpTo: map[string]pool.HistoryMark{}}
+	if stored == nil {
+		return m
+	}
+	maps.Copy(m.readUpTo, stored.ReadUpTo)
+	for _, run := range stored.Runs {
+		m.add(run)
+	}
+	return m
+}
+
+// Of returns the model of a pool that no daemon is watching: what its ads carry, and its history.
+func Of(state *pool.State, declared *classad.Expr) *Model {
+	m := NewModel(state.Ads.RunTimes)
+	m.Learn(state, declared)
+	return m
+}
+
+// Stored returns all that the model knows.
+func (m *Model) Stored() *pool.RunTimes {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	stored := &pool.RunTimes{Version: pool.RunTimesVersion, Runs: []pool.FinishedRun{}, ReadUpTo: maps.Clone(m.readUpTo)}
+	for _, name := range slices.Sorted(maps.Keys(m.owners)) {
+		stored.Runs = append(stored.Runs, m.owners[name].runs...)
+	}
+	return stored
+}
+
+// maxSkew is how far ahead a schedd's clock may be. A job that claims to end later would hide all until then.
+const maxSkew = 2 * time.Minute
+
+// Learn adds the jobs of a pool's history that it has not seen, and returns how many those were.
+func (m *Model) Learn(state *pool.State, declared *classad.Expr) (learned int) {
+	type finished struct {
+		pool.FinishedRun
+		id string
+	}
+	var all []finished
+	for _, j := range state.Finished() {
+		if run, tells := j.FinishedRun(declared, state.Now); tells && run.Ended <= state.Now.Add(maxSkew).Unix() {
+			all = append(all, finished{run, j.ID})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b finished) int { return cmp.Compare(a.Ended, b.Ended) })
+
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	for _, f := range all {
+		mark := m.readUpTo[f.Batch.Schedd]
+		if f.Ended < mark.Ended || f.Ended == mark.Ended && slices.Contains(mark.Jobs, f.id) {
+			continue
+		}
+		if f.Ended > mark.Ended {
+			mark = pool.HistoryMark{Ended: f.Ended}
+		}
+		mark.Jobs = append(slices.Clip(mark.Jobs), f.id)
+		m.readUpTo[f.Batch.Schedd] = mark
+		m.add(f.FinishedRun)
+		learned++
+	}
+	return learned
+}
+
+func (m *Model) add(run pool.FinishedRun) {
+	if run.Seconds <= 0 {
+		return
+	}
+	o := m.owners[run.Owner]
+	if o == nil {
+		if len(m.owners) == maxOwners {
+			m.forgetAnOwner()
+		}
+		o = &owner{batches: map[pool.Batch]int{}, curves: map[pool.JobKind]curve{}}
+		m.owners[run.Owner] = o
+	}
+	if len(o.runs) == runsPerOwner {
+		oldest := o.runs[0].Batch
+		o.batches[oldest]--
+		if o.batches[oldest] == 0 {
+			delete(o.batches, oldest)
+		}
+		o.runs = slices.Delete(o.runs, 0, 1)
+	}
+	o.runs = append(o.runs, run)
+	o.batches[run.Batch]++
+	clear(o.curves)
+}
+
+// forgetAnOwner drops the one whose last job ended longest ago.
+func (m *Model) forgetAnOwner() {
+	lastEnd := func(name string) int64 {
+		runs := m.owners[name].runs
+		return runs[len(runs)-1].Ended
+	}
+	delete(m.owners, slices.MinFunc(slices.Collect(maps.Keys(m.owners)), func(a, b string) int {
+		return cmp.Or(cmp.Compare(lastEnd(a), lastEnd(b)), cmp.Compare(a, b))
+	}))
+}
+
+// maxCurves bounds the cache of an owner whose jobs all differ.
+const maxCurves = 1000
+
+func (m *Model) curveOf(kind pool.JobKind) curve {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	o := m.owners[kind.Owner]
+	if o == nil {
+		return newCurve(samplesFor(kind, nil))
+	}
+	if o.batches[kind.Batch] == 0 {
+		kind.Batch = pool.Batch{} // batches that have yet to finish a job share a curve
+	}
+	c, known := o.curves[kind]
+	if !known {
+		if len(o.curves) == maxCurves {
+			clear(o.curves)
+		}
+		c = newCurve(samplesFor(kind, o.runs))
+		o.curves[kind] = c
+	}
+	return c
+}
+
+// Remaining returns the forecast for a job of some kind that has run for a while.
+func (m *Model) Remaining(kind pool.JobKind, age time.Duration) Remaining {
+	return m.curveOf(kind).after(max(age, 0))
+}
+
+// fewestInBatch is how many finished jobs make a run time typical of their batch.
+const fewestInBatch = 3
+
+// typical returns the median run time of a kind's batch, or 0.
+func (m *Model) typical(kind pool.JobKind) time.Duration {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	o := m.owners[kind.Owner]
+	if o == nil || o.batches[kind.Batch] < fewestInBatch {
+		return 0
+	}
+	var times []int64
+	for i := range o.runs {
+		if o.runs[i].Batch == kind.Batch {
+			times = append(times, o.runs[i].Seconds)
+		}
+	}
+	slices.Sort(times)
+	return time.Duration(times[len(times)/2]) * time.Second
+}

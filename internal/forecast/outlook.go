@@ -1,0 +1,142 @@
+package forecast
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+)
+
+// Declarations say where a job's declared run time is.
+type Declarations struct {
+	// Current is what the job declares now, and Submitted what it declared at first. Only the first can be edited.
+	Current, Submitted *classad.Expr
+}
+
+// Outlook is the forecasts for the jobs of a pool at one moment. It may be used from several goroutines.
+type Outlook struct {
+	state    *pool.State
+	declared Declarations
+	model    func() *Model
+	running  func() map[string]func() []unfinished // by the owner of an idle job
+}
+
+// NewOutlook uses a daemon's model, or with nil what the pool's ads tell.
+func NewOutlook(m *Model, state *pool.State, declared Declarations) *Outlook {
+	o := &Outlook{state: state, declared: declared, model: func() *Model { return m }}
+	if m == nil {
+		o.model = sync.OnceValue(func() *Model { return Of(state, declared.Submitted) })
+	}
+	o.running = sync.OnceValue(o.sampleRunning)
+	return o
+}
+
+// Kind returns what a job's forecast goes by.
+func (o *Outlook) Kind(j *pool.Job) pool.JobKind { return j.Kind(o.declared.Submitted, o.state.Now) }
+
+func (o *Outlook) age(j *pool.Job) time.Duration {
+	return max(o.state.Now.Sub(cmp.Or(j.Started, o.state.Now)), 0)
+}
+
+// Remaining returns the forecast for a running job.
+func (o *Outlook) Remaining(j *pool.Job) Remaining { return o.model().Remaining(o.Kind(j), o.age(j)) }
+
+// runningPerOwner bounds the work for a job that has yet to start.
+const runningPerOwner = 16
+
+// unfinished is a running job, and how long it should take in all.
+type unfinished struct {
+	kind    pool.JobKind
+	seconds float64
+}
+
+func (o *Outlook) sampleRunning() map[string]func() []unfinished {
+	jobs := map[string][]*pool.Job{}
+	for _, j := range o.state.Jobs {
+		if j.Status == pool.Idle {
+			jobs[j.Owner] = nil
+		}
+	}
+	for _, j := range o.state.Jobs {
+		if some, waits := jobs[j.Owner]; waits && j.Root != nil && !j.StandIn && len(some) < runningPerOwner {
+			jobs[j.Owner] = append(some, j)
+		}
+	}
+	running := make(map[string]func() []unfinished, len(jobs))
+	for owner, some := range jobs {
+		running[owner] = sync.OnceValue(func() []unfinished { return o.forecastAll(some) })
+	}
+	return running
+}
+
+func (o *Outlook) forecastAll(jobs []*pool.Job) []unfinished {
+	all := make([]unfinished, len(jobs))
+	for i, j := range jobs {
+		kind := o.Kind(j)
+		all[i] = unfinished{kind, (o.age(j) + o.model().Remaining(kind, o.age(j)).Median()).Seconds()}
+	}
+	return all
+}
+
+// Whole returns the forecast for a job that has yet to start. Short jobs finish first, so history alone would make a
+// new batch seem short: the owner's running jobs count too, each with its own forecast.
+func (o *Outlook) Whole(kind pool.JobKind) Remaining {
+	c := o.model().curveOf(kind)
+	running := o.running()[kind.Owner]
+	if len(c) == 0 || running == nil {
+		return c.after(0)
+	}
+	var samples []sample
+	for _, other := range running() {
+		samples = append(samples, sampleOf(&kind, &other.kind, other.seconds))
+	}
+	return c.with(samples).after(0)
+}
+
+// Longest returns the time within which a share of the jobs of each of some kinds end. It is 0 if any is unknown.
+func (o *Outlook) Longest(kinds []pool.JobKind, share float64) (longest time.Duration) {
+	for _, kind := range kinds {
+		whole := o.Whole(kind)
+		if whole.Blind() {
+			return 0
+		}
+		longest = max(longest, whole.Quantile(share))
+	}
+	return longest
+}
+
+// DeclaredEnd returns when the run time that a running job declares now is over. It is zero if it declares none.
+func (o *Outlook) DeclaredEnd(j *pool.Job) time.Time {
+	if declared := pool.Seconds(j.Eval(o.declared.Current, o.state.Now)); declared > 0 && !j.Started.IsZero() {
+		return j.Started.Add(declared)
+	}
+	return time.Time{}
+}
+
+// ExpectedEnd returns when a running job's declared run time, or else the typical one of its batch, is over.
+// It is zero if there is neither. Unlike Remaining, it is never a guess.
+func (o *Outlook) ExpectedEnd(j *pool.Job) time.Time {
+	if j.StandIn || j.Started.IsZero() {
+		return time.Time{}
+	}
+	kind := j.Kind(o.declared.Current, o.state.Now)
+	expected := time.Duration(kind.DeclaredSeconds) * time.Second
+	if expected == 0 {
+		expected = o.model().typical(kind)
+	}
+	if expected == 0 {
+		return time.Time{}
+	}
+	return j.Started.Add(expected)
+}
+
+// EndsWithin reports whether a job's ExpectedEnd is within horizon. One that it has outlived by more is wrong.
+func (o *Outlook) EndsWithin(j *pool.Job, horizon time.Duration) bool {
+	if horizon == 0 {
+		return false
+	}
+	end := o.ExpectedEnd(j)
+	return !end.IsZero() && end.Sub(o.state.Now).Abs() <= horizon
+}

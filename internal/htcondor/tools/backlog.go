@@ -1,0 +1,178 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
+)
+
+// backlog is the jobs that wait for admission in one schedd. They cannot start, and nothing is evicted for them, so
+// their ads need not be read in each cycle. One is read again when its status or its deadline changes, and so at
+// least once in BALANCER_ADMISSION_TIMEOUT.
+type backlog struct {
+	attributes []string // that were asked for
+	jobs       []waitingJob
+	asOf       time.Time
+}
+
+type waitingJob struct {
+	jobNumber
+	ad              *classad.Ad
+	since, deadline int64
+}
+
+type jobNumber struct{ cluster, proc int64 }
+
+// smallBacklog is as many jobs as are simply read again.
+const smallBacklog = 2000
+
+var (
+	clusterAttr, procAttr = classad.NameOf("ClusterId"), classad.NameOf("ProcId")
+	statusAttr, sinceAttr = classad.NameOf("JobStatus"), classad.NameOf("EnteredCurrentStatus")
+	deadlineAttr          = classad.NameOf(steer.WaitAttr)
+)
+
+// integerIn is 0 for anything but a literal, so that no owner's expression is evaluated here.
+func integerIn(ad *classad.Ad, name classad.Name) (n int64) {
+	if e := ad.Lookup(name); e != nil {
+		value, _ := e.Constant()
+		n, _ = value.Int()
+	}
+	return n
+}
+
+func numberOf(ad *classad.Ad) jobNumber {
+	return jobNumber{integerIn(ad, clusterAttr), integerIn(ad, procAttr)}
+}
+
+func newBacklog(ads []*classad.Ad, attributes []string, asOf time.Time) backlog {
+	b := backlog{attributes: attributes, asOf: asOf}
+	for _, ad := range ads {
+		since, deadline := integerIn(ad, sinceAttr), integerIn(ad, deadlineAttr)
+		if pool.Status(integerIn(ad, statusAttr)) == pool.Idle && since > 0 && deadline > asOf.Unix() {
+			b.jobs = append(b.jobs, waitingJob{numberOf(ad), ad, since, deadline})
+		}
+	}
+	return b
+}
+
+// maxUnread is how many new attributes a constraint tests for, before it is cheaper to read all jobs again.
+const maxUnread = 64
+
+// unread returns those of some attributes that were not asked for.
+func (b *backlog) unread(attributes []string) []string {
+	return slices.DeleteFunc(slices.Clone(attributes), func(name string) bool {
+		_, found := slices.BinarySearch(b.attributes, name)
+		return found
+	})
+}
+
+// serves reports whether the remembered jobs are worth keeping for a reading of some attributes, or with nil of all.
+func (b *backlog) serves(attributes []string) bool {
+	return len(b.jobs) > smallBacklog && attributes != nil && len(b.unread(attributes)) <= maxUnread
+}
+
+// unchanged returns the jobs that probably are as they were, and a constraint that is true of those that really are.
+// An admission or a new deadline takes a job out of the constraint's range, and so does having an unread attribute.
+func (b *backlog) unchanged(now time.Time, attributes []string) (jobs []waitingJob, constraint string) {
+	since := b.asOf.Add(-2 * time.Second).Unix()
+	soonest := now.Add(5 * time.Second).Unix()
+	var latest int64
+	for _, j := range b.jobs {
+		latest = max(latest, j.deadline)
+		if j.since < since && j.deadline > soonest {
+			jobs = append(jobs, j)
+		}
+	}
+	inRange := fmt.Sprintf("%[1]s > %[2]d && %[1]s <= %[3]d && JobStatus == 1 && EnteredCurrentStatus < %[4]d",
+		steer.WaitAttr, soonest, latest, since)
+	terms := []string{inRange}
+	for _, name := range b.unread(attributes) {
+		terms = append(terms, fmt.Sprintf(`size(unparse(%s) ?: "") == 0`, name))
+	}
+	return jobs, strings.Join(terms, " && ")
+}
+
+var errUnknownJobs = errors.New("the schedd has waiting jobs that were never read")
+
+// readJobs returns a schedd's queue, and whether a part of that is from the backlog, which it brings up to date.
+func (c *Client) readJobs(
+	ctx context.Context,
+	schedd string,
+	b *backlog,
+	attributes []string,
+) (jobs answer, remembered bool, err error) {
+	began := time.Now()
+	remembered = b.serves(attributes)
+	if remembered {
+		jobs, err = c.readChanges(ctx, schedd, b, attributes)
+		remembered = !errors.Is(err, errUnknownJobs)
+	}
+	if !remembered {
+		jobs, err = c.queue(ctx, schedd, attributes)
+	}
+	if err == nil {
+		*b = newBacklog(jobs.ads, attributes, began)
+	}
+	return jobs, remembered, err
+}
+
+func (c *Client) readChanges(ctx context.Context, schedd string, b *backlog, attributes []string) (answer, error) {
+	kept, unchanged := b.unchanged(time.Now(), attributes)
+	jobs, err := c.queue(ctx, schedd, attributes, "-constraint", "("+unchanged+") =!= true")
+	if err != nil {
+		return answer{}, err
+	}
+	changed := numbersOf(jobs.ads)
+	kept = slices.DeleteFunc(kept, func(j waitingJob) bool { return changed[j.jobNumber] })
+	kept, err = c.stillQueued(ctx, schedd, kept, unchanged)
+	for _, j := range kept {
+		jobs.ads = append(jobs.ads, j.ad)
+	}
+	return jobs, err
+}
+
+func numbersOf(ads []*classad.Ad) map[jobNumber]bool {
+	numbers := make(map[jobNumber]bool, len(ads))
+	for _, ad := range ads {
+		numbers[numberOf(ad)] = true
+	}
+	return numbers
+}
+
+var queryTotal = regexp.MustCompile(`Total for query: (\d+) jobs`)
+
+// stillQueued drops the jobs that were removed. A count tells whether any were, for much less than a list.
+func (c *Client) stillQueued(
+	ctx context.Context,
+	schedd string,
+	jobs []waitingJob,
+	constraint string,
+) ([]waitingJob, error) {
+	totals, err := c.text(ctx, "condor_q", "-name", schedd, "-allusers", "-totals", "-constraint", constraint)
+	if err != nil {
+		return nil, err
+	}
+	if total := queryTotal.FindStringSubmatch(totals); total != nil && total[1] == strconv.Itoa(len(jobs)) {
+		return jobs, nil
+	}
+	listed, err := c.queue(ctx, schedd, []string{"ClusterId", "ProcId"}, "-constraint", constraint)
+	if err != nil {
+		return nil, err
+	}
+	queued := numbersOf(listed.ads)
+	jobs = slices.DeleteFunc(jobs, func(j waitingJob) bool { return !queued[j.jobNumber] })
+	if len(jobs) < len(queued) {
+		return nil, errUnknownJobs
+	}
+	return jobs, nil
+}

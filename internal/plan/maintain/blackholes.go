@@ -1,0 +1,46 @@
+package maintain
+
+import (
+	"slices"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/pool/steer"
+)
+
+// fenceBlackHoles keeps the fences that stand, since the failures behind them soon leave the schedds' histories.
+// However many the policy allows, half of the nodes stay open: if more fail, the cause is not in the nodes.
+func (s *stage) fenceBlackHoles() {
+	policy := &s.ix.Policy.BlackHoles
+	if !policy.Fence {
+		return
+	}
+	most := min(policy.Most.Of(len(s.roots)), len(s.roots)/2)
+	var fenced []string
+	fence := func(host string, closure steer.Closure) {
+		if !closure.Until.After(s.ix.Now) || slices.Contains(fenced, host) || len(s.roots[host]) == 0 {
+			return
+		}
+		if len(fenced) >= most {
+			s.Notes = append(s.Notes, reason.Named(reason.TooManyBlackHoles, s.roots[host][0].Machine))
+			return
+		}
+		before := len(s.Closures)
+		s.close(action.ForBlackHole, s.roots[host], closure)
+		if len(s.Closures) > before {
+			fenced = append(fenced, host)
+		}
+	}
+	for _, c := range s.ix.Controls.Closures {
+		if c.Purpose == action.ForBlackHole {
+			fence(classad.Fold(c.Machine), c.Closure)
+		}
+	}
+	for _, hole := range s.ix.State.BlackHoles() {
+		// A job's owner can write the time of its failure.
+		last := slices.MinFunc([]time.Time{hole.Last, s.ix.Now}, time.Time.Compare)
+		fence(hole.Host, steer.Closure{Until: last.Add(policy.Time)})
+	}
+}

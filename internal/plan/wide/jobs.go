@@ -1,0 +1,116 @@
+package wide
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/plan/clearing"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/match"
+	"condor-balancer/internal/pool/reason"
+)
+
+// job is an idle job that may have a node cleared for it.
+type job struct {
+	*pool.Job
+	class *match.Class
+	since time.Time
+}
+
+// waitingJobs returns the wide jobs that have waited long enough, the longest first.
+func (s *stage) waitingJobs() (jobs []job) {
+	now := s.ix.Now
+	startable := map[*match.Class]float64{}
+	for i, j := range s.nodes.Queue.Jobs {
+		class := s.nodes.Queue.Classes[i]
+		if !class.Runnable || !s.isWide(j, class) || !s.draft.Competes(j) || j.Parallel(now) ||
+			!s.ix.Policy.Rollout.HasJob(j.Ad, now) {
+			continue
+		}
+		if since := j.IdleSince(now); now.Sub(since) >= s.ix.Policy.Wide.After && s.wouldBeMatched(j, class, startable) {
+			jobs = append(jobs, job{j, class, since})
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b job) int { return a.since.Compare(b.since) })
+	return jobs
+}
+
+func (s *stage) isWide(j *pool.Job, class *match.Class) bool {
+	wide := &s.ix.Policy.Wide
+	return j.Eval(wide.Jobs, s.ix.Now).IsTrue() || wide.BySize && !s.largeIn(class.Request).IsZero()
+}
+
+// largeIn returns a request's memory and disk, where that is half of the largest node's and its cores are less.
+func (s *stage) largeIn(request pool.Resources) (large pool.Resources) {
+	largest := s.nodes.Queue.Largest
+	isLarge := func(share float64) bool { return share >= 0.5 && share > float64(request.Cpus/largest.Cpus) }
+	if isLarge(float64(request.Memory / largest.Memory)) {
+		large.Memory = request.Memory
+	}
+	if isLarge(float64(request.Disk / largest.Disk)) {
+		large.Disk = request.Disk
+	}
+	return large
+}
+
+// wouldBeMatched counts a job against what the site's limits and quotas leave for its class.
+func (s *stage) wouldBeMatched(j *pool.Job, class *match.Class, startable map[*match.Class]float64) bool {
+	if _, known := startable[class]; !known {
+		copies, why := s.ix.StartableCopies(j)
+		startable[class] = copies
+		if copies == 0 {
+			s.note(reason.Reason{Code: reason.WideJobBlocked, Name: j.Owner, Detail: why.Name})
+		}
+	}
+	startable[class]--
+	return startable[class] >= 0
+}
+
+// widthOf returns what makes a request wide. A job is as wide if it asks for as much of that.
+func (s *stage) widthOf(request pool.Resources) pool.Resources {
+	width := s.largeIn(request)
+	width.Cpus = request.Cpus
+	width.GPUs = request.GPUs
+	return width
+}
+
+func (s *stage) asWide(request, reserved pool.Resources) bool {
+	return request.Covers(s.widthOf(reserved))
+}
+
+var ownedBy = classad.MustParse(`TARGET.Owner =?= Who`)
+
+// member admits the jobs that are as wide. Naming the job itself would give every job its own autocluster.
+func (s *stage) member(w job, onlyTheOwners bool) string {
+	var terms []string
+	if onlyTheOwners {
+		// If the name cannot be written, the room is for any job as wide, as it is without moves.
+		if owner, writable := ownedBy.Fill(pool.SetText("Who", w.Owner)).OldSyntax(); writable {
+			terms = append(terms, owner)
+		}
+	}
+	for i, amount := range s.widthOf(w.class.Request).List() {
+		if amount > 0 {
+			terms = append(terms, fmt.Sprintf("TARGET.%s >= %d", pool.RequestNames[i], int64(amount)))
+		}
+	}
+	return strings.Join(terms, " && ")
+}
+
+// wideLeeway lets a job that is wide, but less so, use the room a little longer. It too would need a node cleared.
+const wideLeeway = time.Hour
+
+func (s *stage) leewayOn(reserved pool.Resources) clearing.Leeway {
+	return func(j *pool.Job, class *match.Class) (time.Duration, bool) {
+		if s.asWide(class.Request, reserved) {
+			return 0, true
+		}
+		if s.isWide(j, class) {
+			return wideLeeway, false
+		}
+		return 0, false
+	}
+}

@@ -1,0 +1,88 @@
+package match
+
+import (
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+)
+
+// triedDirectly is how many slots a class is tried on before the index is asked. Most jobs suit one of the first.
+const triedDirectly = 8
+
+// firstSuited returns the first of Roots that would take a class's job if it were empty, or nil.
+func (q *Queue) firstSuited(c *Class, j *pool.Job) *pool.Slot {
+	direct := q.Roots[:min(triedDirectly, len(q.Roots))]
+	for _, root := range direct {
+		if c.fits(root) && c.matches(root) {
+			return root
+		}
+	}
+	if len(direct) == len(q.Roots) {
+		return nil
+	}
+	c.sieve = q.screen.For(c.Ad)
+	suits := func(root *pool.Slot) bool {
+		return q.isCapacity[root.Index] && c.fits(root) && !c.sieve.Stops(root.Index) && c.matches(root)
+	}
+	if c.sieve.Pinned != nil {
+		for _, i := range c.sieve.Pinned {
+			if suits(q.state.Roots[i]) {
+				return q.state.Roots[i]
+			}
+		}
+		return nil
+	}
+	for i := c.sieve.First(); i < len(q.state.Roots); i++ {
+		if i = q.nextWilling(c, j, i); i < len(q.state.Roots) && suits(q.state.Roots[i]) {
+			return q.state.Roots[i]
+		}
+	}
+	return nil
+}
+
+// welcome is which slots' START refuses the jobs that START cannot tell apart, as when they differ only in a request.
+type welcome struct {
+	verdicts verdicts // by the index of a root slot
+	refusing int      // this many at the start are known to refuse
+}
+
+var (
+	startAttr      = classad.NameOf("Start")
+	startReference = classad.MustParse("START")
+)
+
+// nextWilling returns the first root slot from an index on whose START may accept a job, or the number of them.
+func (q *Queue) nextWilling(c *Class, j *pool.Job, from int) int {
+	if c.welcome == nil {
+		number := q.startClasses().ClassOf(j)
+		if number == len(q.welcomes) {
+			q.welcomes = append(q.welcomes, &welcome{})
+		}
+		c.welcome = q.welcomes[number]
+	}
+	w := c.welcome
+	i := max(from, w.refusing)
+	for ; i < len(q.state.Roots) && !w.verdicts.get(i, func() bool { return q.mayStart(c, q.state.Roots[i]) }); i++ {
+		if i == w.refusing {
+			w.refusing++
+		}
+	}
+	return i
+}
+
+func (q *Queue) mayStart(c *Class, root *pool.Slot) bool {
+	if !q.isCapacity[root.Index] {
+		return false
+	}
+	if e := root.Ad.Lookup(requirements); e == nil || !e.Requires(startReference) {
+		return true
+	}
+	return classad.Context{My: q.emptiedAt(root).Ad(), Target: c.Ad, Now: q.state.Now}.Attr(startAttr).IsTrue()
+}
+
+// Pinned lists the only root slots that could suit the class, by their index. It is nil unless the jobs name a few.
+func (c *Class) Pinned() []int {
+	if c.sieve == nil {
+		return nil
+	}
+	return c.sieve.Pinned
+}

@@ -1,0 +1,63 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"condor-balancer/internal/classad"
+)
+
+// longestRest is how long reservations stand without a cycle, while nothing happens to their nodes or to the jobs that
+// wait. Forecasts drift meanwhile, and jobs end on other nodes.
+const longestRest = 10 * time.Minute
+
+// needsCycle is true for any policy that does more than clear nodes for wide jobs. For one that does not, most cycles
+// repeat the last one, and they are nearly all of a simulation's work.
+func (d *Driver) needsCycle() bool {
+	p := d.Daemon.Settings().Policy
+	if len(p.Rules) > 0 || p.Admission.On || len(p.Quotas.Groups) > 0 || p.BlackHoles.Fence ||
+		len(d.Journal.Unfinished()) > 0 {
+		return true
+	}
+	reserved := len(d.meter.held) > 0
+	if !p.Wide.On || !reserved && len(d.hungry) == 0 {
+		return false
+	}
+	rest := min(longestRest, p.Quotas.ReservationTime*2/3-p.Service.Interval)
+	if d.stirred || d.now-d.lastCycle >= seconds(rest) {
+		return true
+	}
+	return slices.ContainsFunc(d.hungry, func(s *submitter) bool {
+		return slices.ContainsFunc(s.queues, d.hasNews)
+	})
+}
+
+// hasNews reports whether a queue has begun since the last cycle, and could backfill, or has become due for a node.
+func (d *Driver) hasNews(q *queue) bool {
+	entered := q.jobs[0].entered
+	due := entered + seconds(d.Daemon.Settings().Policy.Wide.After)
+	if due > d.lastCycle && due <= d.now && d.mayGetANode(q) {
+		return true
+	}
+	return entered > d.lastCycle && slices.ContainsFunc(d.nodes, func(n *node) bool {
+		return n.guard != nil && n.free.Covers(q.class.Request)
+	})
+}
+
+// mayGetANode is false behind a job that is no wider, and for which the last cycle cleared none.
+func (d *Driver) mayGetANode(q *queue) bool {
+	wide := &d.Daemon.Settings().Policy.Wide
+	isWide := func(q *queue) bool { return classad.Context{My: q.ad, Now: d.Now()}.Eval(wide.Jobs).IsTrue() }
+	passedOver := func(other *queue) bool {
+		j := other.jobs[0]
+		return j.entered+seconds(wide.After) <= d.lastCycle && !d.meter.heldFor[j.id] &&
+			q.class.Request.Covers(other.class.Request) && isWide(other)
+	}
+	return !slices.ContainsFunc(d.hungry, func(s *submitter) bool { return slices.ContainsFunc(s.queues, passedOver) })
+}
+
+// noteStart stirs if a reservation's job has started, or any has taken its room.
+func (p *Pool) noteStart(j *job, n *node) {
+	held, reserved := p.meter.held[n.slot.Name]
+	p.stirred = p.stirred || p.meter.heldFor[j.id] || reserved && j.Class.Request.Cpus >= held
+}

@@ -1,0 +1,97 @@
+package page
+
+import (
+	"slices"
+	"time"
+
+	"condor-balancer/internal/advise/usage"
+	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/view/report"
+)
+
+func (s Source) asker() *explain.Asker { return explain.NewAsker(s.Index, s.Plan, s.Gate.History) }
+
+func question(kind Kind, name string) report.Question {
+	switch kind {
+	case Host:
+		return report.Question{Node: name}
+	case Owner:
+		return report.Question{Owner: name}
+	case Job, Rack, History:
+	}
+	return report.Question{Job: name}
+}
+
+// Why gives the answer of the command why.
+func Why(s Source, kind Kind, name string) (*report.Answer, error) {
+	return report.Ask(s.asker(), question(kind, name), s.Decision.Refused)
+}
+
+// Worth is the data of the view of what was gained.
+type Worth struct {
+	Title   string       `json:"title"`
+	Rows    []report.Row `json:"rows"`
+	Guesses []string     `json:"guesses"`
+	Notes   []string     `json:"notes"`
+}
+
+// NewWorth gives the answer of the command report, for some days up to now.
+func NewWorth(s Source, record *usage.Record, days int) *Worth {
+	now := s.Gate.Now
+	r := report.NewGains(record, s.Gate.History.Records, now.Add(-24*time.Hour*time.Duration(days)), now)
+	return &Worth{r.Title(), r.Rows(), r.Guesses(), r.Notes}
+}
+
+// saved is what a page in a file cannot ask a daemon for.
+type saved struct {
+	Next    *Next          `json:"next"`
+	Advice  *report.Advice `json:"advice"`
+	Rows    *Rows          `json:"rows"`
+	Answers []savedAnswer  `json:"answers"`
+}
+
+type savedAnswer struct {
+	Kind   Kind           `json:"kind"`
+	Name   string         `json:"name"`
+	Answer *report.Answer `json:"answer"`
+}
+
+// answerWork bounds the answers of each kind, times the jobs and nodes that each has to look at.
+const answerWork = 500_000
+
+func newSaved(s Source) *saved {
+	all := &saved{
+		Next: NewNext(s), Advice: report.NewAdvice(s.Index), Rows: s.rows(s.filter(History, "")), Answers: []savedAnswer{},
+	}
+	var hosts, owners, jobs []string
+	for i := range s.Plan.Moves {
+		jobs = append(jobs, s.Plan.Moves[i].Job.ID)
+	}
+	for _, status := range []pool.Status{pool.Idle, pool.Held, pool.Running} {
+		for _, j := range s.State.Jobs {
+			if j.Status == status {
+				jobs = append(jobs, j.ID)
+			}
+		}
+	}
+	for _, node := range s.State.Nodes {
+		hosts = append(hosts, node.Name)
+	}
+	for _, o := range s.owners() {
+		owners = append(owners, o.Name)
+	}
+	asker := s.asker()
+	most := answerWork / (len(s.State.Jobs) + len(s.State.Nodes) + 1)
+	save := func(kind Kind, names []string) {
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(names[:min(len(names), most)]))) {
+			if answer, err := report.Ask(asker, question(kind, name), s.Decision.Refused); err == nil {
+				all.Answers = append(all.Answers, savedAnswer{kind, name, answer})
+			}
+		}
+	}
+	save(Host, hosts)
+	save(Owner, owners)
+	save(Job, jobs)
+	return all
+}

@@ -1,0 +1,80 @@
+// The frame around the views, and the start.
+const tabs = [
+  ["overview", "Overview"],
+  ["next", "Next"],
+  ["history", "History"],
+  ["advice", "Advice"],
+  ...(isLive ? [["worth", "Report"]] : []),
+];
+const views = new Map(
+  Object.entries({
+    overview: Overview,
+    next: Next,
+    history: History,
+    advice: Advice,
+    worth: Worth,
+    host: Host,
+    rack: Rack,
+    owner: Owner,
+    job: Job,
+  }),
+);
+
+function whyNotLive() {
+  const failure = connection.lost || failedLoad();
+  if (failure) return `The balancer does not answer: ${failure}`;
+  return connection.frozen ? "Refreshing is off" : connection.pulse.stale;
+}
+
+function RefreshSwitch() {
+  const toggle = (event) => {
+    connection.frozen = !event.target.checked;
+    connection.redraw();
+  };
+  return html`<label><input type="checkbox" id="refresh" checked=${!connection.frozen} onChange=${toggle} /> refresh</label>`;
+}
+
+function App() {
+  const [, setDrawings] = useState(0);
+  const [place, setPlace] = useState(placeOf(location.hash));
+  const pool = useData("pool").data;
+  const { pulse } = connection;
+  const notLive = whyNotLive();
+  const View = views.get(place.kind) ?? Overview;
+  const hasMoved = useRef(false);
+  connection.redraw = () => setDrawings((drawings) => drawings + 1);
+  useLayoutEffect(() => addEventListener("hashchange", () => setPlace(placeOf(location.hash))), []);
+  useLayoutEffect(() => {
+    const heading = document.querySelector("main h2");
+    document.title = `${heading.textContent} - condor-balancer`;
+    if (hasMoved.current) {
+      scrollTo(0, 0);
+      heading.focus();
+    }
+    hasMoved.current = true;
+  }, [place]);
+  return html`
+    <div id="notice" role="alert">${notLive && `Not live. ${sentence(notLive)} This is the pool at ${moment(pulse.time)}.`}</div>
+    <header>
+      <h1>condor-balancer</h1>
+      <nav>${tabs.map(([kind, name]) => html`<a href=${addressOf(kind, "")} aria-current=${kind === place.kind}>${name}</a>`)}</nav>
+      <${Search} pool=${pool} />
+    </header>
+    ${pulse.story && html`<${Story} story=${pulse.story} />`}
+    <p id="state">
+      <span>${isLive ? "The pool at" : "A plan saved for"} ${moment(pulse.time)}, in ${pulse.mode} mode.</span>
+      ${pulse.stopped && html` <strong>No job is moved now: ${pulse.stopped}.</strong>`}
+      ${" "}${isLive && html`<${RefreshSwitch} />`}
+    </p>
+    <main class=${notLive && !connection.frozen ? "old" : ""}>
+      <${View} key=${addressOf(place.kind, place.name)} name=${place.name} pulse=${pulse} pool=${pool} />
+    </main>`;
+}
+
+const root = document.getElementById("app");
+if (embedded.comparison) {
+  preact.render(html`<${Comparison} charts=${embedded.comparison} />`, root);
+} else {
+  preact.render(html`<${App} />`, root);
+  if (isLive) keepFresh();
+}

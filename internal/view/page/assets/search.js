@@ -1,0 +1,70 @@
+// The search for a host, a rack, an owner or a job.
+const looksLikeAJob = /^\d+(\.\d+)?$|#\d+\.\d+(#\d+)?$/;
+
+function namesIn(pool) {
+  const named = (kind, name, about) => ({ kind, name, about, folded: name.toLowerCase() });
+  return [
+    ...pool.owners.map((owner) => named("owner", owner.name, count(owner.jobs, "job"))),
+    ...pool.racks.map((rack) => named("rack", rack.name, count(rack.hosts.length, "host"))),
+    ...pool.racks.flatMap((rack) => rack.hosts.map((host) => named("host", host.name, count(host.jobs, "job")))),
+  ];
+}
+
+// A whole name comes first, and then a host's name without its domain.
+function matching(names, text) {
+  const folded = text.toLowerCase();
+  const closeness = (found) => (found.folded === folded ? 2 : Number(found.folded.startsWith(`${folded}.`)));
+  return names.filter((found) => found.folded.includes(folded)).sort((a, b) => closeness(b) - closeness(a));
+}
+
+// A job that has left the queue is still known by its moves.
+function jobsIn({ jobs, moves }) {
+  const states = new Map([
+    ...moves.map((move) => [move.job, `${move.owner}, no longer in the queue`]),
+    ...jobs.map((job) => [job.job, `${job.owner}, ${job.state}`]),
+  ]);
+  return [...states].map(([name, about]) => ({ kind: "job", name, about }));
+}
+
+function Found({ found, pending }) {
+  const [shown, offer] = useFirst(found, 10);
+  const verdict =
+    found.length > 0
+      ? `${number(found.length)} found. Enter opens the first.`
+      : "No host, rack, owner or job has that name.";
+  return html`<div id="found">
+    <p role="status">${pending ? "Looking…" : verdict}</p>
+    <ul>${shown.map(({ kind, name, about }) => html`<li key=${kind + name}>${kind} ${link(kind, name)} <small>${about}</small></li>`)}</ul>
+    ${offer}
+  </div>`;
+}
+
+function FoundWithJobs({ text, others }) {
+  const rows = useData("rows", { kind: "job", name: text });
+  return html`<${Found} found=${[...(rows.data ? jobsIn(rows.data) : []), ...others]} pending=${!rows.data} />`;
+}
+
+function Search({ pool }) {
+  const [typed, setTyped] = useState("");
+  const field = useRef();
+  const text = typed.trim();
+  const names = useMemo(() => (text ? namesIn(pool) : []), [pool, text === ""]);
+  const found = useMemo(() => matching(names, text), [names, text]);
+  useLayoutEffect(() => {
+    addEventListener("hashchange", () => setTyped(""));
+    addEventListener("keydown", (event) => {
+      if (event.key === "/" && event.target !== field.current) {
+        event.preventDefault();
+        field.current.focus();
+      }
+    });
+  }, []);
+  const onKeyDown = ({ key }) => {
+    if (key === "Enter") document.querySelector("#found a")?.click();
+    if (key === "Escape") setTyped("");
+  };
+  return html`
+    <input id="search" type="search" ref=${field} value=${typed} aria-label="Search" placeholder="Host, rack, owner or job (/)"
+      autocomplete="off" onInput=${(event) => setTyped(event.target.value)} onKeyDown=${onKeyDown} />
+    ${text && (looksLikeAJob.test(text) ? html`<${FoundWithJobs} text=${text} others=${found} />` : html`<${Found} found=${found} />`)}`;
+}

@@ -1,0 +1,132 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"condor-balancer/internal/advise"
+	"condor-balancer/internal/plan/index"
+	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/status"
+	"condor-balancer/internal/view/words"
+)
+
+// Advice is the output of advise.
+type Advice struct {
+	Time     time.Time        `json:"time"`
+	Findings []advise.Finding `json:"findings"`
+	// Unknown are the parts of the pool that could not be looked at.
+	Unknown    []string `json:"unknown"`
+	Simulation *Trial   `json:"simulation,omitempty"`
+
+	All bool `json:"-"`
+}
+
+// NewAdvice examines a pool.
+func NewAdvice(ix *index.Index) *Advice {
+	r := &Advice{Time: ix.Now.UTC(), Findings: advise.Examine(ix), Unknown: []string{}}
+	for _, gap := range ix.Gaps() {
+		if gap.Code == reason.NoJobAds {
+			r.Unknown = append(r.Unknown, "the queues, since there are no job ads")
+		} else {
+			r.Unknown = append(r.Unknown, words.Reason(gap))
+		}
+	}
+	if len(ix.State.Ads.History) == 0 {
+		r.Unknown = append(r.Unknown, "finished jobs, since there is no history; black holes show only there")
+	}
+	return r
+}
+
+// Trial is a replay of the pool's history, with what follows from it.
+type Trial struct {
+	*status.Trial
+	Verdict string `json:"verdict"`
+}
+
+func span(seconds float64) string { return words.Span(time.Duration(seconds) * time.Second) }
+
+// NewTrial words the gain and the price of the setting that a trial recommends.
+func NewTrial(t *status.Trial) *Trial {
+	at := slices.IndexFunc(t.Settings, func(s status.Setting) bool { return s.Name == t.Recommended })
+	switch {
+	case t.Jobs == 0:
+		return &Trial{t, "There is no history to replay; give one with --workload."}
+	case at < 0:
+		return &Trial{
+			t,
+			"Nothing is worth turning on: no setting cuts wide jobs' wait by a fifth at a fair price to narrow ones.",
+		}
+	}
+	today, best := &t.Settings[0], &t.Settings[at]
+	return &Trial{
+		t,
+		fmt.Sprintf(
+			"We recommend %s. Wide jobs would wait %s, not %s. The price: narrow jobs wait %s, not %s, "+
+				"and %.0f core-hours stand idle or are lost.",
+			best.Name,
+			span(best.WideWait),
+			span(today.WideWait),
+			span(best.NarrowWait),
+			span(today.NarrowWait),
+			best.WasteCoreHours,
+		),
+	}
+}
+
+const shownEvidence = 5
+
+func (r *Advice) text(p *page) {
+	p.line("Advice for ", words.Moment(r.Time), ": ", words.Count(len(r.Findings), "finding"))
+	for i := range r.Findings {
+		r.finding(p, i+1, &r.Findings[i])
+	}
+	if len(r.Findings) == 0 {
+		p.heading("Nothing that we look for is wrong.")
+	}
+	p.list("Not looked at", r.Unknown)
+	if r.Simulation != nil {
+		p.trial(r.Simulation)
+	}
+}
+
+func (r *Advice) finding(p *page, number int, f *advise.Finding) {
+	p.heading(strconv.Itoa(number), ". ", f.Summary, " (", string(f.Code), ")")
+	p.line(fmt.Sprintf("   Cost: %.0f core-hours a day %s", f.CoreHours, f.Cost))
+	for i, evidence := range f.Evidence {
+		if i == shownEvidence && !r.All {
+			p.line("   ... and ", strconv.Itoa(len(f.Evidence)-i), " more; --all lists them")
+			break
+		}
+		p.line("   - ", evidence)
+	}
+	if f.Remedy != "" {
+		p.line("   ", f.Remedy)
+	}
+	p.config(f.Config)
+}
+
+func (p *page) config(text string) {
+	if text != "" {
+		p.line("   Set in balancer.conf:")
+	}
+	for line := range strings.Lines(text) {
+		p.line("     ", strings.TrimSuffix(line, "\n"))
+	}
+}
+
+func (p *page) trial(t *Trial) {
+	p.heading("Replaying ", words.Count(t.Jobs, "finished job"), " under a few settings")
+	if len(t.Settings) > 0 {
+		p.row("SETTING", "95% OF WIDE JOBS WAIT", "OF NARROW ONES", "CORE-HOURS IDLE OR LOST")
+	}
+
+	for _, s := range t.Settings {
+		p.row(s.Name, span(s.WideWait), span(s.NarrowWait), fmt.Sprintf("%.0f", s.WasteCoreHours))
+	}
+	p.heading(t.Verdict)
+	p.config(t.Config)
+}

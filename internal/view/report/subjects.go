@@ -1,0 +1,195 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"condor-balancer/internal/act/gate"
+	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/words"
+)
+
+// Question is what why is asked about. Exactly one is set. A Name may be a node's or an owner's.
+type Question struct{ Job, Owner, Node, Name string }
+
+// Answer has one of the three reports.
+type Answer struct {
+	Job   *Why      `json:"job,omitempty"`
+	Owner *WhyOwner `json:"owner,omitempty"`
+	Node  *WhyNode  `json:"node,omitempty"`
+}
+
+// Report returns the one that it has.
+func (a *Answer) Report() Report {
+	switch {
+	case a.Job != nil:
+		return a.Job
+	case a.Owner != nil:
+		return a.Owner
+	}
+	return a.Node
+}
+
+// IsOf reports whether the answer is about a user's own jobs.
+func (a *Answer) IsOf(user string) bool {
+	return a.Job != nil && a.Job.Owner == user || a.Owner != nil && a.Owner.Owner == user
+}
+
+// Ask answers a question. refused are the plan's moves that must wait.
+func Ask(a *explain.Asker, q Question, refused []gate.Refusal) (*Answer, error) {
+	if q.Job != "" {
+		e, err := a.Job(q.Job)
+		return &Answer{Job: NewWhy(e, refused)}, err
+	}
+	if q.Owner == "" {
+		n, err := a.Node(q.Node + q.Name)
+		if err == nil || q.Node != "" {
+			return &Answer{Node: newWhyNode(&n)}, err
+		}
+	}
+	o, err := a.Owner(q.Owner + q.Name)
+	if err != nil && q.Name != "" {
+		err = fmt.Errorf("%w, and no such job or node", err)
+	}
+	return &Answer{Owner: newWhyOwner(&o)}, err
+}
+
+// WhyOwner is the output of why for a user.
+type WhyOwner struct {
+	Owner   string     `json:"owner"`
+	Running int        `json:"running"`
+	Idle    int        `json:"idle"`
+	Held    int        `json:"held"`
+	Cores   pool.Cores `json:"cores"`
+	// Waiting explains the first of each kind of job. OtherJobs are of kinds that it leaves out.
+	Waiting   []WaitingKind `json:"waiting"`
+	OtherJobs int           `json:"otherJobs"`
+	Planned   []Move        `json:"planned"`
+	Moves     []Entry       `json:"moves"`
+}
+
+// WaitingKind is some jobs that wait alike.
+type WaitingKind struct {
+	Count int `json:"count"`
+	*Why
+}
+
+func planned(moves []action.Move) []Move {
+	all := make([]Move, len(moves))
+	for i := range moves {
+		all[i] = newMove(&moves[i], reason.None)
+	}
+	return all
+}
+
+func newWhyOwner(o *explain.Owner) *WhyOwner {
+	r := &WhyOwner{
+		Owner: o.Name, Running: o.Running, Idle: o.Idle, Held: o.Held, Cores: o.Cores,
+		Waiting: []WaitingKind{}, OtherJobs: o.Others, Planned: planned(o.Planned), Moves: entries(o.History),
+	}
+	for _, kind := range o.Kinds {
+		r.Waiting = append(r.Waiting, WaitingKind{kind.Count, NewWhy(kind.First, nil)})
+	}
+	return r
+}
+
+func (r *WhyOwner) text(p *page) {
+	p.line(fmt.Sprintf("%s has %s running on %s cores, %d idle and %d held",
+		r.Owner, words.Count(r.Running, "job"), words.Number(r.Cores), r.Idle, r.Held))
+	for _, kind := range r.Waiting {
+		p.heading(words.Count(kind.Count, "job"), " like ", kind.Job)
+		kind.waiting(p)
+	}
+	if r.OtherJobs > 0 {
+		p.heading(words.Count(r.OtherJobs, "job"), " of other kinds: ask about one by its id.")
+	}
+	p.plannedMoves(r.Planned)
+	if len(r.Moves) > 0 {
+		p.heading("Moves so far")
+		p.entries(r.Moves)
+	}
+}
+
+func (p *page) plannedMoves(moves []Move) {
+	if len(moves) > 0 {
+		p.heading("Planned moves")
+	}
+	for _, m := range moves {
+		p.row(m.Job, m.From+" to "+cmp.Or(m.To, "the queue"), m.Reason)
+	}
+}
+
+// WhyNode is the output of why for a host.
+type WhyNode struct {
+	Node    string         `json:"node"`
+	Total   pool.Resources `json:"total"`
+	Free    pool.Resources `json:"free"`
+	Reasons []string       `json:"reasons"`
+	Codes   []reason.Code  `json:"codes"` // one for each of Reasons
+	Jobs    []Resident     `json:"jobs"`
+	EmptyAt time.Time      `json:"emptyAt,omitzero"`
+	// Startable counts the idle jobs that could start there now, and Refusals the others.
+	Startable int     `json:"startable"`
+	Refusals  []Tally `json:"refusals"`
+	Planned   []Move  `json:"planned"`
+}
+
+// Resident is a job on a node.
+type Resident struct {
+	Job         string     `json:"job"`
+	Owner       string     `json:"owner"`
+	Cores       pool.Cores `json:"cores"`
+	ExpectedEnd time.Time  `json:"expectedEnd"`
+}
+
+func newWhyNode(n *explain.Node) *WhyNode {
+	r := &WhyNode{
+		Node: n.Name, Total: n.Total, Free: n.Free, Reasons: []string{}, Codes: []reason.Code{}, Jobs: []Resident{},
+		EmptyAt: n.EmptyAt.UTC(), Startable: n.Startable, Refusals: newTallies(n.Refusals), Planned: planned(n.Planned),
+	}
+	add := func(code reason.Code, sentence string) {
+		r.Codes = append(r.Codes, code)
+		r.Reasons = append(r.Reasons, sentence)
+	}
+	for _, why := range n.Closed {
+		add(why.Code, "It is "+words.State(why)+".")
+	}
+	for _, v := range n.Violations {
+		add(reason.InViolation, words.Violation(v)+".")
+	}
+	for i := range n.Reservations {
+		why := n.Reservations[i].Why()
+		add(why.Code, "The plan reserves it: "+words.Motive(why)+".")
+	}
+	for _, c := range n.Closures {
+		add(reason.Code(c.Purpose), "The plan closes it to new jobs: "+words.Closure(c)+".")
+	}
+	for _, j := range n.Jobs {
+		r.Jobs = append(r.Jobs, Resident{j.ID, j.Owner, j.Cores, j.End.UTC()})
+	}
+	return r
+}
+
+func (r *WhyNode) text(p *page) {
+	p.line("Node ", r.Node, " runs ", words.Count(len(r.Jobs), "job"), ", and has ", r.Free.String(), " free")
+	for _, sentence := range r.Reasons {
+		p.line("  ", sentence)
+	}
+	if len(r.Jobs) > 0 {
+		p.heading("Its jobs, which should all have ended by ", words.Moment(r.EmptyAt))
+		p.row("JOB", "OWNER", "CORES", "LIKELY END")
+	}
+	for _, j := range r.Jobs {
+		p.row(j.Job, j.Owner, words.Number(j.Cores), words.Moment(j.ExpectedEnd))
+	}
+	p.heading("Idle jobs that could start there now: ", strconv.Itoa(r.Startable))
+	for _, t := range r.Refusals {
+		p.line("  - for ", words.Count(t.Count, "job"), " it is ", t.Reason)
+	}
+	p.plannedMoves(r.Planned)
+}

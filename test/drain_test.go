@@ -1,0 +1,91 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"condor-balancer/internal/view/report"
+)
+
+func owners(jobs []report.DrainedJob) (names string) {
+	for _, j := range jobs {
+		names += j.Owner + " "
+	}
+	return strings.TrimSpace(names)
+}
+
+const aDay = "+MaxRuntime = 86400"
+
+// Nodes 1 and 2 can be emptied. Node 3 has a long job that has not opted in, and node 4 is spare.
+func TestNodesAreEmptyByADeadline(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		p := startPool(t, poolSpec{
+			series: series,
+			layout: fourCoreNodes(4),
+			policy: "BALANCER_MODE = act\nBALANCER_LEASE_TIME = 6",
+		})
+		p.submit("alice", 2, optIn, aDay, startsOn(1))
+		p.submit("bob", 1, p.until("bob"), "+MaxRuntime = 80", onHost(2))
+		p.submit("dave", 1, aDay, onHost(3))
+		p.settle(4)
+		order := []string{"drain", "--constraint", `Machine != "node4.test"`, "--by", "+90s", "--until", "+100s"}
+		preview := ask[report.Drain](p, order...)
+		if got := []string{owners(preview.Moves), owners(preview.Finishing), owners(preview.AtRisk)}; !slices.Equal(
+			got, []string{"alice alice", "bob", "dave"}) || len(ask[report.Drains](p, "drain", "--list").Drains) > 0 {
+			t.Fatalf("the preview is %+v", preview)
+		}
+
+		first := p.daemon()
+		first.cycles(1)
+		drain := ask[report.Drain](p, append(order, "--apply")...)
+		eventually(t, "alice's jobs have moved", func() bool { return p.running("alice")["node4.test"] == 2 })
+		// A balancer with another journal takes over.
+		_ = first.end(os.Kill)
+		other := "_CONDOR_BALANCER_STATE_DIR=" + p.path("other")
+		p.daemon(other).await("closed: subject=node1.test")
+
+		const onEither = `requirements = Machine == "node1.test" || Machine == "node2.test"`
+		p.submit("carol", 400, "arguments = 4", "+MaxRuntime = 25", onEither)
+		p.submit("erin", 1, aDay, onEither)
+		p.touch("bob")
+		eventually(t, "short jobs fill both nodes", func() bool { return total(p.running("carol")) == 8 })
+		time.Sleep(time.Until(drain.By))
+		if running := p.running(""); running["node1.test"]+running["node2.test"] > 0 {
+			t.Errorf("at the deadline these run: %v", running)
+		}
+		p.admin("condor_rm", "carol")
+		eventually(t, "the drain has ended by itself", func() bool { return total(p.running("erin")) == 1 })
+		for _, j := range p.jobs() {
+			if j.Owner != "alice" && j.Starts > 1 || j.Owner == "dave" && j.Status != 2 {
+				t.Errorf("a job that had not opted in was evicted: %+v", j)
+			}
+		}
+		if started := p.admin(
+			"condor_q",
+			"erin",
+			"-af",
+			fmt.Sprint("JobCurrentStartDate >= ", drain.Until.Unix()),
+		); started != "true\n" {
+			t.Error("erin's long job started during the drain")
+		}
+	})
+}
+
+func TestADrainIsCancelled(t *testing.T) {
+	t.Parallel()
+	p := startPool(t, poolSpec{series: "23", layout: fourCoreNodes(1), policy: "BALANCER_MODE = act"})
+	drain := ask[report.Drain](p, "drain", "--nodes", "node1", "--by", "+1h", "--apply")
+	p.succeed(p.balancer("run", "--once"))
+	p.submit("alice", 1, aDay)
+	p.cycles(3)
+	if listed := ask[report.Drains](p, "drain", "--list").Drains; len(listed) != 1 || total(p.running("")) > 0 {
+		t.Fatalf("the drains are %+v, and %v run", listed, p.running(""))
+	}
+	p.succeed(p.balancer("drain", "--cancel", drain.ID))
+	p.succeed(p.balancer("run", "--once"))
+	p.settle(1)
+}

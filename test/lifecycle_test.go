@@ -1,0 +1,150 @@
+package test
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func (s installedSite) property(unit, name string) string {
+	return strings.TrimSpace(s.run("systemctl show --value -p " + name + " " + unit))
+}
+
+func liveWithTheServices(t *testing.T) {
+	s := installSite(t, "25", nil)
+	s.install()
+	s.trySetup()
+	s.setUpAndAct()
+	s.pileUp()
+	s.awaitRepair(1)
+	s.emptyQueue()
+	t.Log(s.run("systemd-analyze security --threshold=20 condor-balancer | tail -1"))
+	s.holdTheHog(0)
+	s.reloadAndHang()
+	s.keepTheNegotiatorsConfig()
+
+	s.run("echo 'CGROUP_ALL_DAEMONS = true' >/etc/condor/config.d/60-cgroups.conf")
+	s.reboot()
+	s.awaitPool()
+	s.awaitLog("condor-balancer", "cycle:")
+	s.expect("condor-balancer history --json", "landed")
+	const startersMiB = 35 // they now share the jobs' cgroup
+	s.holdTheHog(startersMiB)
+	s.awaitLog("condor-balancer-node", "STARTD_for")
+	s.blindTheAgent()
+
+	// On the first node the package goes first, as it does for someone who has not read the manual.
+	s.run(onNode2 + "condor-balancer setup --remove --apply")
+	s.expect("dpkg -r condor-balancer", "HTCondor still has config")
+	s.run("systemctl restart condor")
+	s.awaitPool()
+	s.expectAWorkingPool()
+}
+
+func (s installedSite) reloadAndHang() {
+	before := s.property("condor-balancer", "MainPID")
+	s.run(`journalctl -n 0 --show-cursor | sed -n 's/.*cursor: //p' >cursor; systemctl reload condor-balancer`)
+	s.await(`journalctl --after-cursor "$(cat cursor)" -u condor-balancer --grep 'config reloaded'`)
+	now, restarts := s.property("condor-balancer", "MainPID"), s.property("condor-balancer", "NRestarts")
+	if now != before || restarts != "0" {
+		s.fail("the daemon was process %s, and is %s", before, now)
+	}
+	s.run("systemctl kill --kill-whom=main --signal=STOP condor-balancer")
+	s.awaitLog("condor-balancer", "Watchdog timeout")
+	s.await(`[ "$(systemctl show --value -p NRestarts condor-balancer)" = 1 ] && systemctl is-active condor-balancer`)
+}
+
+func (s installedSite) keepTheNegotiatorsConfig() {
+	const knob = "BALANCER_NEGOTIATOR_CONFIG"
+	if a := s.try("_CONDOR_" + knob + "=/var/lib/condor-balancer/n.conf condor-balancer setup"); a.Status != 1 {
+		s.fail("the daemon may write config that root runs: %+v", a)
+	}
+	s.run("echo '" + knob + " = /etc/condor/config.d/99-balancer-kept.conf' >>/etc/condor/balancer.conf\n" +
+		"condor-balancer setup --apply; echo 'BALANCER_RANK = atlas' >>/etc/condor/balancer.conf")
+	s.await("condor_config_val -negotiator NEGOTIATOR_PRE_JOB_RANK | grep 1.0e10")
+	s.expect("stat -c %U /etc/condor/config.d/99-balancer-kept.conf", "root")
+	s.run("! journalctl -u condor-balancer --grep " + knob)
+}
+
+// blindTheAgent gives it the private /tmp in which FS authentication fails, where nothing else is offered.
+func (s installedSite) blindTheAgent() {
+	s.run(`mkdir /run/systemd/system/condor-balancer-node.service.d; cd $_
+		printf '%s\n' '[Service]' ReadWritePaths= PrivateTmp=true >blind.conf
+		printf 'Environment=_CONDOR_SEC_CLIENT_%s\n' AUTHENTICATION=REQUIRED AUTHENTICATION_METHODS=FS >>blind.conf
+		systemctl daemon-reload; systemctl restart condor-balancer-node`)
+	s.awaitLog("condor-balancer-node", "lending no memory")
+	s.await("{ condor-balancer doctor --node || true; } | grep 'lends no memory'")
+	s.submit(1, `requirements = Machine == "pool.test"`, "request_memory = 128")
+	const limit = (128 + 8) << 20
+	s.await("find /sys/fs/cgroup/system.slice/condor.service -name memory.max | xargs grep -x " + strconv.Itoa(limit))
+	s.emptyQueue()
+}
+
+// firstRelease is the commit of the oldest release that a site may upgrade from.
+const firstRelease = "47b0bb1"
+
+// asTheFirstManualSaid sets up the first release by hand.
+const asTheFirstManualSaid = `cat >>/etc/condor/balancer.conf <<END
+` + repairOnly + `BALANCER_INTERVAL = 15
+END
+install -d -m 700 -o condor-balancer /etc/condor/balancer-tokens.d
+condor_token_create -identity balancer@pool.test |
+  install -m 600 -o condor-balancer /dev/stdin /etc/condor/balancer-tokens.d/token
+cp /etc/condor/passwords.d/POOL /etc/node2/passwords.d
+tee /etc/{condor,node2}/config.d/60-rights.conf <<'END'
+COLLECTOR.ALLOW_DAEMON = $(ALLOW_DAEMON) balancer@pool.test
+STARTD.ALLOW_ADMINISTRATOR = $(ALLOW_ADMINISTRATOR) balancer@pool.test
+QUEUE_SUPER_USERS = $(QUEUE_SUPER_USERS) balancer@pool.test
+END
+for role in manager schedd execute; do
+  condor-balancer config condor --role $role >/etc/condor/config.d/99-balancer-$role.conf
+done
+cp /etc/condor/config.d/99-balancer-execute.conf /etc/node2/config.d
+condor_qusers -add balancer@pool.test
+systemctl reload condor node2
+systemctl enable --now condor-balancer
+`
+
+// expectUpgraded looks for the new program in the running service, and for the old one's move in its journal.
+func (s installedSite) expectUpgraded() {
+	s.expect("/proc/"+s.property("condor-balancer", "MainPID")+"/exe --version", "0.1.0")
+	s.expect("condor-balancer history --json", "landed")
+}
+
+func upgradeFromTheFirstRelease(t *testing.T) {
+	s := installSite(t, "25", func(root string) {
+		source := t.TempDir()
+		runIn(t, "..", "git", "archive", "-o", source+"/all.tar", firstRelease)
+		runIn(t, source, "tar", "-xf", "all.tar")
+		runIn(t, source, "packaging/build", root+"/old", "0.0.1")
+	})
+	s.run("dpkg -i old/*.deb\n" + asTheFirstManualSaid)
+	s.awaitLog("condor-balancer", "cycle:")
+	s.pileUp()
+	s.awaitRepair(1)
+	s.emptyQueue()
+
+	// Under the older release's generated config, the newer daemon goes on.
+	s.run(
+		"cp /etc/condor/balancer.conf before.conf; dpkg -i condor-balancer_*.deb; cmp before.conf /etc/condor/balancer.conf",
+	)
+	s.expectUpgraded()
+	// The older daemon's fence still keeps alice off the second node.
+	s.run("condor-balancer pause")
+	s.await(`[ "$(condor_status -direct node2.test -af:r BalancerGuard)" = true ]`)
+	s.run("condor-balancer resume")
+	s.pileUp()
+	s.awaitRepair(2)
+	s.run("condor-balancer setup --apply\n" + onNode2 + "condor-balancer setup --apply")
+	s.await("condor-balancer doctor")
+	s.removeByTheManual()
+
+	// Debian's rpm knows of no installed package, so it cannot check what ours needs.
+	s.run("dpkg --purge condor-balancer; rpm -i --nodeps old/*.rpm; cp before.conf /etc/condor/balancer.conf")
+	s.run("systemctl enable --now condor-balancer")
+	s.run("rpm -U --nodeps condor-balancer-*.rpm; cmp before.conf /etc/condor/balancer.conf")
+	s.expectUpgraded()
+	s.expect("rpm -q --requires condor-balancer", "glibc >= 2.")
+	s.run("rpm -e condor-balancer; test ! -e /usr/bin/condor-balancer; test -e /var/lib/condor-balancer/journal.db")
+	s.expectAWorkingPool()
+}
