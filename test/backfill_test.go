@@ -39,7 +39,11 @@ func TestShortJobsBackfillAReservedNode(t *testing.T) {
 
 		// The site's priorities decide which wide job gets the room.
 		p.admin("condor_userprio", "-setfactor", "bob@test", "1000000")
-		p.submit("erin", 1, p.until("erin"), "request_cpus = 4", "+MaxRuntime = 600")
+		rival := p.submit("erin", 1, p.until("erin"), "request_cpus = 4", "+MaxRuntime = 600")
+		// The negotiator hears of a new owner some seconds late, and until then bob has no rival.
+		eventually(t, "the negotiator has tried erin's job", func() bool {
+			return p.admin("condor_q", rival, "-af", "LastRejMatchTime > 0") == "true\n"
+		})
 		p.touch("alice")
 		p.touch("carol")
 		eventually(t, "erin's wide job has the room", func() bool { return runs("erin") })
