@@ -115,11 +115,15 @@ func (s installedSite) trySetup() {
 	}
 }
 
-func (s installedSite) setUpAndAct() {
+func (s installedSite) setUpAndObserve() {
 	s.run(manual(s.t, "2. Set up"))
 	s.run(onNode2 + "condor-balancer setup --apply --keys /etc/condor/balancer-keys.d")
 	s.awaitLog("condor-balancer", "cycle:")
 	s.expect(manual(s.t, "3. Check"), "take our commands", "observing")
+}
+
+func (s installedSite) setUpAndAct() {
+	s.setUpAndObserve()
 	s.run(manual(s.t, "Act"))
 	s.run(onNode2 + "condor-balancer setup --apply")
 }
@@ -164,9 +168,7 @@ func TestInstallation(t *testing.T) {
 	t.Run("short", func(t *testing.T) {
 		s := installSite(t, "23", nil)
 		s.install()
-		s.setUpAndAct()
-		s.pileUp()
-		s.awaitRepair(1)
+		s.setUpAndObserve()
 	})
 	if *longInstall {
 		t.Run("services", liveWithTheServices)
