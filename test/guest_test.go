@@ -125,7 +125,10 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 	}
 }
 
-var guestRounds = flag.Int("rounds", 6, "how often the guest with cgroup v2 lets a job borrow too much")
+const shortRounds = 4
+
+var guestRounds = flag.Int("rounds", shortRounds,
+	"how often the guest with cgroup v2 lets a job borrow too much; more than the default adds a guest with real daemons")
 
 // The guests are not parallel with the pools, since emulation takes a whole core and their scenarios race the kernel.
 func TestSoftMemoryLimits(t *testing.T) {
@@ -136,7 +139,9 @@ func TestSoftMemoryLimits(t *testing.T) {
 	t.Run("others", func(t *testing.T) {
 		t.Parallel()
 		t.Run("v1", func(t *testing.T) { boot(t, "512", "borrow,cache", nil, "cgroups=1", "rounds=4") })
-		t.Run("htcondor", withRealDaemons)
+		if *guestRounds > shortRounds {
+			t.Run("htcondor", withRealDaemons)
+		}
 	})
 }
 

@@ -219,6 +219,17 @@ func (p *livePool) submit(owner string, count int, lines ...string) string {
 	return cluster
 }
 
+// sleeper returns a submit file.
+func sleeper(seconds, count int, lines ...string) string {
+	return fmt.Sprintf(
+		"executable = /bin/sleep\narguments = %d\ntransfer_executable = false\nshould_transfer_files = NO\n"+
+			"request_memory = 128\nrequest_disk = 1024\n%s\nqueue %d\n",
+		seconds,
+		strings.Join(lines, "\n"),
+		count,
+	)
+}
+
 func onHost(node int) string { return fmt.Sprintf(`requirements = Machine == "node%d.test"`, node) }
 
 type liveJob struct {

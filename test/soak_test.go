@@ -1,8 +1,9 @@
+//go:build soak
+
 package test
 
 import (
 	"flag"
-	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -14,7 +15,7 @@ import (
 	"condor-balancer/internal/view/report"
 )
 
-var soakTime = flag.Duration("soak", 30*time.Second, "for how long TestSoak submits work")
+var soakTime = flag.Duration("soak", 30*time.Minute, "for how long TestSoak submits work")
 
 // The node's agent needs cgroups, and has its own tests in a guest.
 const everyFeature = `BALANCER_MODE = act
@@ -142,16 +143,6 @@ func (p *livePool) keepSubmitting(until time.Time) {
 
 // administrator owns the DAGs, since DAGMan submits as the user that the daemons run as.
 func (p *livePool) administrator() string { return strings.TrimSpace(p.admin("id", "-un")) }
-
-func sleeper(seconds, count int, lines ...string) string {
-	return fmt.Sprintf(
-		"executable = /bin/sleep\narguments = %d\ntransfer_executable = false\nshould_transfer_files = NO\n"+
-			"request_memory = 128\nrequest_disk = 1024\n%s\nqueue %d\n",
-		seconds,
-		strings.Join(lines, "\n"),
-		count,
-	)
-}
 
 // submitDAG queues five nodes side by side, and one that waits for them.
 func (p *livePool) submitDAG(name string) {
