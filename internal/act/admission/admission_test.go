@@ -33,6 +33,7 @@ func TestOnlyWhatChangedOrRunsOutIsEdited(t *testing.T) {
 		"a new reason":             {one(9, Gated), on + "20m", "wait 20m0s"},
 		"the same reason":          {one(9, Gated, told), on + "20m", ""},
 		"half of its time has run": {one(9, Gated, told), on + "21m", "wait 21m0s"},
+		"the timeout was lowered":  {one(9, Gated, told), on + "9m", "wait 9m0s"},
 		"a held job waits again":   {one(1, Admitted, "JobStatus = 5"), on + "20m", "wait 20m0s"},
 		"admission is turned off":  {one(9, Gated).Wait(1, "bob", 1, Gated).Wait(1, "bob", 1, Admitted), "", "admit 2"},
 	} {
@@ -45,6 +46,32 @@ func TestOnlyWhatChangedOrRunsOutIsEdited(t *testing.T) {
 			}
 			return fmt.Sprint("wait ", e.Verdict.Until.Sub(Now).Round(time.Second))
 		}), c.want)
+	}
+}
+
+func TestADeadlineOutlastsCyclesThatAreLate(t *testing.T) {
+	t.Parallel()
+	for _, config := range []string{
+		"BALANCER_ADMISSION_TIMEOUT = 30m",
+		"BALANCER_ADMISSION_TIMEOUT = 6m",
+		"BALANCER_ADMISSION_TIMEOUT = 30m\nBALANCER_INTERVAL = 5m",
+		"BALANCER_ADMISSION_TIMEOUT = 30\nBALANCER_INTERVAL = 2",
+	} {
+		s := Scenario{Pool: new(Pool).Node("a", 4).Wait(1, "alice", 9, Gated), Config: "BALANCER_ADMISSION = true\n" + config}
+		in := s.Input(t)
+		result := s.Plan(t).Admission
+		job := in.State.Jobs[0]
+		inHand := 4 * max(in.Policy.Service.Interval, 5*time.Second)
+		for cycle := range 60 {
+			for _, edit := range admission.Edits(in.State, result, in.Policy) {
+				job.Ad = job.Ad.With(edit.Attributes()...)
+			}
+			if left := steer.WaitsUntil(job.Ad).Sub(in.State.Now); left < inHand {
+				t.Errorf("with %q, %v is left after cycle %d", config, left, cycle)
+				break
+			}
+			in.State.Now = in.State.Now.Add(in.Policy.Service.Interval)
+		}
 	}
 }
 

@@ -60,7 +60,8 @@ func (r *renewals) addTo(b *batches) {
 		due := r.due(waiters)
 		edited := 0
 		for i, w := range waiters {
-			worthwhile := !w.sameReason || w.left < r.timeout/2
+			// More than the timeout is left once that has been lowered.
+			worthwhile := !w.sameReason || w.left < r.timeout/2 || w.left > r.timeout
 			if i >= due && (!worthwhile || edited >= sparePerCycle) {
 				continue
 			}
@@ -77,7 +78,7 @@ func (r *renewals) due(waiters []waiter) (count int) {
 	period := max(r.interval+r.interval/10, 5*time.Second)
 	for i, w := range waiters {
 		cycles := max(int(w.left/period)-cyclesInHand, 1)
-		if cycles == 1 && w.left < r.timeout/2 || i >= sparePerCycle {
+		if cycles == 1 || i >= sparePerCycle {
 			count = max(count, (i+cycles)/cycles)
 		}
 	}
