@@ -36,10 +36,9 @@ func (p *livePool) inMatchmaking() int {
 
 func TestAdmission(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		p := startPool(
-			t,
-			poolSpec{series: series, policy: "BALANCER_MODE = act\nBALANCER_ADMISSION = true\nBALANCER_ADMISSION_TIMEOUT = 30"},
-		)
+		const withTimeout = "BALANCER_MODE = act\nBALANCER_ADMISSION = true\nBALANCER_ADMISSION_TIMEOUT = "
+		// While the backlog is counted, no deadline may pass, however slow the daemon's cycles are.
+		p := startPool(t, poolSpec{series: series, policy: withTimeout + "30m"})
 		d := p.daemon()
 		forged := "+BalancerWaitUntil = 0\n+BalancerAdmittedAt = 1"
 		p.submit("alice", 20, p.until("first"), forged)
@@ -72,6 +71,14 @@ func TestAdmission(t *testing.T) {
 		p.touch("first")
 		eventually(t, "others have followed", func() bool { return full() && len(p.jobs()) == 81 })
 
+		anyDeadline := func(comparison string) bool {
+			constraint := "BalancerWaitUntil > 0 && BalancerWaitUntil - time() " + comparison
+			return p.admin("condor_q", "-allusers", "-constraint", constraint, "-af", "ProcId") != ""
+		}
+		p.configure(withTimeout + "3h")
+		eventually(t, "the deadlines have been moved on", func() bool { return full() && !anyDeadline("< 7200") })
+		p.configure(withTimeout + "20")
+		eventually(t, "the deadlines are near", func() bool { return !anyDeadline("> 20") })
 		_ = d.end(os.Kill)
 		p.touch("rest")
 		eventually(t, "all have finished", func() bool { return len(p.jobs()) == 1 })

@@ -125,10 +125,10 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 	}
 }
 
-const shortRounds = 4
-
-var guestRounds = flag.Int("rounds", shortRounds,
-	"how often the guest with cgroup v2 lets a job borrow too much; more than the default adds a guest with real daemons")
+var (
+	guestRounds  = flag.Int("rounds", 4, "how often the guest with cgroup v2 lets a job borrow too much")
+	guestDaemons = flag.Bool("daemons", false, "also test the memory limits in a guest with HTCondor's real daemons")
+)
 
 // The guests are not parallel with the pools, since emulation takes a whole core and their scenarios race the kernel.
 func TestSoftMemoryLimits(t *testing.T) {
@@ -139,7 +139,7 @@ func TestSoftMemoryLimits(t *testing.T) {
 	t.Run("others", func(t *testing.T) {
 		t.Parallel()
 		t.Run("v1", func(t *testing.T) { boot(t, "512", "borrow,cache", nil, "cgroups=1", "rounds=4") })
-		if *guestRounds > shortRounds {
+		if *guestDaemons {
 			t.Run("htcondor", withRealDaemons)
 		}
 	})

@@ -211,10 +211,7 @@ const optIn = "+AllowPreemption = true"
 func (p *livePool) submit(owner string, count int, lines ...string) string {
 	p.t.Helper()
 	command := p.command(owner, "condor_submit", "-terse", "-")
-	command.Stdin = strings.NewReader(
-		"executable = /bin/sleep\narguments = 3000\ntransfer_executable = false\nshould_transfer_files = NO\n" +
-			"request_memory = 128\nrequest_disk = 1024\n" + strings.Join(lines, "\n") + "\nqueue " + strconv.Itoa(count) + "\n",
-	)
+	command.Stdin = strings.NewReader(sleeper(3000, count, lines...))
 	cluster, _, _ := strings.Cut(p.succeed(command), ".")
 	return cluster
 }
