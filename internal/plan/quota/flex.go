@@ -44,13 +44,32 @@ func (s *stage) owedTo(g *group) pool.Resources {
 	if g.Used.ShareOf(g.Effective) >= 1 {
 		return pool.Resources{}
 	}
-	owed := g.Effective.Min(g.Used.Plus(g.Demand)).Minus(g.Used)
+	return g.Effective.Min(g.Used.Plus(g.Demand)).Minus(g.Used).Minus(s.awaiting(g))
+}
+
+// awaiting returns the room that is reserved for a group and its nested groups, and that they do not use yet.
+func (s *stage) awaiting(g *group) (room pool.Resources) {
 	for _, r := range s.Reservations {
 		if s.within(s.quotas.Group(r.For), g) {
-			owed = owed.Minus(r.Unused)
+			room = room.Plus(r.Unused)
 		}
 	}
-	return owed
+	return room
+}
+
+// owedAfter returns what a group is still owed once a reservation is in the plan.
+// One resource of its minimum is enough, but of its demand it needs every resource that its reservations can have.
+func (s *stage) owedAfter(g *group, r *action.Reservation, owed pool.Resources) pool.Resources {
+	left := owed.Minus(r.Unused)
+	if r.Unused.ShareOf(owed) < 1 {
+		return left
+	}
+	hasMinimum := g.Used.Plus(s.awaiting(g)).ShareOf(g.Effective) >= 1
+	anotherWouldHelp := r.Size.ShareOf(left) > 0
+	if hasMinimum || !anotherWouldHelp {
+		return pool.Resources{}
+	}
+	return left
 }
 
 // standing returns a group's reservations from the last cycle, those that are of most use to it first.
@@ -212,10 +231,7 @@ func (s *stage) keep(g *group, r reservation, owed pool.Resources) pool.Resource
 	}
 	g.Reserved = g.Reserved.Plus(r.Size)
 	g.Nodes++
-	if option.Unused.ShareOf(owed) >= 1 {
-		return pool.Resources{}
-	}
-	return owed.Minus(option.Unused)
+	return s.owedAfter(g, &kept, owed)
 }
 
 // leaversFor lets jobs leave only for room that the group's idle jobs will fill, which may be less than its profile.

@@ -129,6 +129,34 @@ func TestWhatIsReservedForAGroup(t *testing.T) {
 	}
 }
 
+func TestRoomForOneResourceOfADemandIsNotEnough(t *testing.T) {
+	t.Parallel()
+	asks := func(count, cores int, memory string) *Pool {
+		return fullPool().Wait(count, "bob", cores, inLab, "RequestMemory = "+memory)
+	}
+	twoNodes := profiles + "BALANCER_PROFILE_large_MEMORY = 4096\n" + minimum("lab", "MIN_NODES = 2 large")
+	amounts := func(cores string) string {
+		return minimum("lab", "MIN_CPUS = "+cores) + "BALANCER_QUOTA_lab_MIN_MEMORY = 8192\n"
+	}
+	for name, c := range map[string]struct {
+		pool             *Pool
+		config, reserved string
+	}{
+		"one node has the memory, but not the cores": {asks(3, 4, "128"), twoNodes, "b:4 a:4"},
+		"one node has the cores, but not the memory": {asks(2, 1, "4096"), twoNodes, "b:4 a:4"},
+		"one node has both":                          {asks(2, 1, "128"), twoNodes, "b:4"},
+		"without profiles":                           {asks(3, 4, "128"), amounts("8"), "b:4 a:4"},
+		"one resource of the minimum is enough":      {asks(9, 1, "2048"), amounts("4") + profiles, "b:4"},
+		"no profile has memory":                      {asks(2, 1, "128"), amounts("8") + profiles, "b:2"},
+	} {
+		made := Of(t, c.pool, c.config)
+		Expect(t, name, Reserved(made), c.reserved)
+		if note := made.Quotas[0].Note; note.Applies() {
+			t.Errorf("%s: the group's note is %s", name, Code(note))
+		}
+	}
+}
+
 func TestMinimumsAreScaledToThePool(t *testing.T) {
 	t.Parallel()
 	for config, want := range map[string]string{
