@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -124,16 +125,19 @@ func TestAGroupGetsItsMinimum(t *testing.T) {
 			p := startPool(t, poolSpec{series: series, policy: policy, layout: fourCoreNodes(4)})
 			const bulk = "accounting_group = bulk\n" + optIn
 			// The later a node is filled, the less it has to lose. The last has the coordinator.
+			// Waiting also costs the gaps between a node's starts, which vary, so there each node has one job.
+			perNode := map[string]int{"waiting": 1, "eviction": 4}[way]
 			for node := 1; node <= 4; node++ {
 				p.submit(
 					"alice",
-					4,
+					perNode,
 					bulk,
+					"request_cpus = "+strconv.Itoa(4/perNode),
 					onHost(node)+" || NumShadowStarts > 0",
 					p.until("end"),
 					"+IsCoordinator = "+map[bool]string{true: "true", false: "false"}[node == 4],
 				)
-				p.settle(4 * node)
+				p.settle(perNode * node)
 				time.Sleep(time.Second)
 			}
 			p.submit("alice", 30, bulk)
@@ -143,6 +147,11 @@ func TestAGroupGetsItsMinimum(t *testing.T) {
 			eventually(t, "two nodes are reserved", func() bool { return len(p.reservations()) == 2 })
 			if got := p.reservations(); !maps.Equal(got, map[string]string{"node2.test": "large", "node3.test": "large"}) {
 				t.Fatalf("the reservations are %v", got)
+			}
+			for _, r := range ask[report.History](p, "history").Reservations {
+				if r.For != "lab.wide" {
+					t.Errorf("%s is reserved for %s", r.Machine, r.For)
+				}
 			}
 			if way == "waiting" {
 				d.cycles(1)

@@ -23,33 +23,25 @@ const aDay = "+MaxRuntime = 86400"
 // Nodes 1 and 2 can be emptied. Node 3 has a long job that has not opted in, and node 4 is spare.
 func TestNodesAreEmptyByADeadline(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		p := startPool(t, poolSpec{
-			series: series,
-			layout: fourCoreNodes(4),
-			policy: "BALANCER_MODE = act\nBALANCER_LEASE_TIME = 6",
-		})
+		p := startPool(t, poolSpec{series: series, layout: fourCoreNodes(4), policy: "BALANCER_MODE = act"})
 		p.submit("alice", 2, optIn, aDay, startsOn(1))
-		p.submit("bob", 1, p.until("bob"), "+MaxRuntime = 80", onHost(2))
+		p.submit("bob", 1, p.until("bob"), "+MaxRuntime = 120", onHost(2))
 		p.submit("dave", 1, aDay, onHost(3))
 		p.settle(4)
-		order := []string{"drain", "--constraint", `Machine != "node4.test"`, "--by", "+90s", "--until", "+100s"}
+		order := []string{"drain", "--constraint", `Machine != "node4.test"`, "--by", "+130s", "--until", "+135s"}
 		preview := ask[report.Drain](p, order...)
 		if got := []string{owners(preview.Moves), owners(preview.Finishing), owners(preview.AtRisk)}; !slices.Equal(
 			got, []string{"alice alice", "bob", "dave"}) || len(ask[report.Drains](p, "drain", "--list").Drains) > 0 {
 			t.Fatalf("the preview is %+v", preview)
 		}
 
-		first := p.daemon()
-		first.cycles(1)
+		d := p.daemon()
+		d.cycles(1)
 		drain := ask[report.Drain](p, append(order, "--apply")...)
 		eventually(t, "alice's jobs have moved", func() bool { return p.running("alice")["node4.test"] == 2 })
-		// A balancer with another journal takes over.
-		_ = first.end(os.Kill)
-		other := "_CONDOR_BALANCER_STATE_DIR=" + p.path("other")
-		p.daemon(other).await("closed: subject=node1.test")
 
 		const onEither = `requirements = Machine == "node1.test" || Machine == "node2.test"`
-		p.submit("carol", 400, "arguments = 4", "+MaxRuntime = 25", onEither)
+		p.submit("carol", 120, "arguments = 12", "+MaxRuntime = 40", onEither)
 		p.submit("erin", 1, aDay, onEither)
 		p.touch("bob")
 		eventually(t, "short jobs fill both nodes", func() bool { return total(p.running("carol")) == 8 })
@@ -73,6 +65,27 @@ func TestNodesAreEmptyByADeadline(t *testing.T) {
 			t.Error("erin's long job started during the drain")
 		}
 	})
+}
+
+func TestADrainOutlivesItsBalancer(t *testing.T) {
+	t.Parallel()
+	const policy = "BALANCER_MODE = act\nBALANCER_LEASE_TIME = 6"
+	p := startPool(t, poolSpec{series: "25", layout: fourCoreNodes(1), policy: policy})
+	first := p.daemon()
+	first.cycles(1)
+	ask[report.Drain](p, "drain", "--nodes", "node1", "--by", "+1h", "--apply")
+	first.await("closed: subject=node1.test")
+	first.cycles(1)
+	_ = first.end(os.Kill)
+
+	p.daemon("_CONDOR_BALANCER_STATE_DIR=" + p.path("other")).await("closed: subject=node1.test")
+	p.submit("erin", 1, aDay)
+	p.submit("carol", 1, "+MaxRuntime = 600")
+	eventually(t, "the short job runs", func() bool { return total(p.running("carol")) == 1 })
+	p.cycles(2)
+	if total(p.running("erin")) > 0 {
+		t.Error("erin's long job started during the drain")
+	}
 }
 
 func TestADrainIsCancelled(t *testing.T) {

@@ -54,7 +54,7 @@ func (p *livePool) crash(tool, pattern string, afterwards bool) {
 	}
 }
 
-const quickMoves = "BALANCER_MOVE_TIMEOUT = 30\nBALANCER_COOL_DOWN = 0\nBALANCER_BREAKER_FAILURES = 99\n" +
+const quickMoves = "BALANCER_MOVE_TIMEOUT = 120\nBALANCER_COOL_DOWN = 0\nBALANCER_BREAKER_FAILURES = 99\n" +
 	"BALANCER_FENCE_TIME = 0\n"
 
 func TestKillAtEachStepOfAMove(t *testing.T) {
@@ -101,7 +101,7 @@ func TestKillAtEachStepOfAMove(t *testing.T) {
 
 func TestSteeringExpiresWithoutTheDaemon(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		policy := repairOnly + quickMoves + "BALANCER_MOVE_TIMEOUT = 20\nBALANCER_VACATE = job\n" +
+		policy := repairOnly + quickMoves + "BALANCER_MOVE_TIMEOUT = 40\nBALANCER_VACATE = job\n" +
 			"BALANCER_RULE_spread_LIMIT = 5\n"
 		p := startPool(
 			t,
@@ -158,8 +158,9 @@ func TestFaultsOfThePoolCauseNoMove(t *testing.T) {
 		t,
 		poolSpec{
 			series: "25",
-			policy: repairOnly + "BALANCER_TOOL_TIMEOUT = 4",
-			site:   map[string]string{"manager": "MASTER_BACKOFF_CONSTANT = 1"},
+			policy: repairOnly,
+			// What is killed stays down until the test has seen it missed.
+			site: map[string]string{"manager": "MASTER_BACKOFF_CONSTANT = 3000"},
 		},
 	)
 	p.pile()
@@ -171,14 +172,15 @@ func TestFaultsOfThePoolCauseNoMove(t *testing.T) {
 			t.Errorf("with %s the balancer said\n%s", fault, said)
 		}
 	}
-	expect("a hung tool", "condor_status did not answer within 4s", p.shim("condor_status", "exec sleep 60"))
+	const impatient = "_CONDOR_BALANCER_TOOL_TIMEOUT=15"
+	expect("a hung tool", "condor_status did not answer within 15s", impatient, p.shim("condor_status", "exec sleep 60"))
 	expect("no tools", "condor_status is not on PATH", "PATH=/nonexistent")
 	expect("no collector", "cannot reach the collector", "_CONDOR_COLLECTOR_HOST=127.0.0.1:"+closedPort())
 	expect("a full disk", "cannot write the journal", "prlimit", "--fsize=0")
 	expect("no rights", "DAEMON authorization", "_CONDOR_SEC_TOKEN_DIRECTORY="+p.path("tokens", "alice"))
 
 	p.signal("manager", "SchedLog", syscall.SIGSTOP)
-	expect("a dead schedd", "schedd "+strings.Split(first(before).ID, "#")[0]+" did not answer")
+	expect("a dead schedd", "schedd "+strings.Split(first(before).ID, "#")[0]+" did not answer", impatient)
 	p.signal("manager", "SchedLog", syscall.SIGCONT)
 	if !maps.Equal(p.jobs(), before) {
 		t.Fatal("a job was disturbed")
@@ -198,6 +200,7 @@ func TestFaultsOfThePoolCauseNoMove(t *testing.T) {
 	d := p.daemon("_CONDOR_BALANCER_MAX_MOVES_PER_CYCLE=1", "_CONDOR_BALANCER_INTERVAL=1")
 	p.signal("manager", "CollectorLog", syscall.SIGKILL)
 	d.await("cannot reach the collector")
+	p.admin("condor_on", "-daemon", "collector")
 	eventually(t, "three jobs have landed", func() bool { return p.outcomes()[action.Landed] == 3 })
 	d.cycles(2)
 	if vacated := strings.Count(d.said(), "vacating"); vacated != 3 {

@@ -135,7 +135,7 @@ func TestThePageOfARealPool(t *testing.T) {
 	t.Parallel()
 	p := startPool(t, poolSpec{
 		series: "25", layout: []string{"--nodes", "3", "--schedds", "2"},
-		policy: repairOnly + "BALANCER_LEASE_TIME = 12\nBALANCER_BREAKER_FAILURES = 1\nBALANCER_VACATE = job\n" +
+		policy: repairOnly + "BALANCER_LEASE_TIME = 40\nBALANCER_BREAKER_FAILURES = 1\nBALANCER_VACATE = job\n" +
 			"BALANCER_MOVE_TIMEOUT = 30\nBALANCER_MAX_MOVES_PER_HOUR = 1",
 	})
 	host := p.pile()

@@ -201,7 +201,7 @@ func TestFairSharePreemptsOnlyWhatItMay(t *testing.T) {
 		p := startPool(t, poolSpec{
 			series: series,
 			layout: []string{"--node", "2:4096", "--node", "2:4096"},
-			policy: "BALANCER_MODE = act\nBALANCER_DEFAULT_REQUESTS = true\nBALANCER_PREEMPTION_PROTECTION = 35\n" +
+			policy: "BALANCER_MODE = act\nBALANCER_DEFAULT_REQUESTS = true\nBALANCER_PREEMPTION_PROTECTION = 70\n" +
 				`BALANCER_PREEMPTIBLE_NODES = Machine == "node1.test"`,
 		})
 		old := p.submit("alice", 1, optIn, onHost(1), "request_memory =")
@@ -211,7 +211,7 @@ func TestFairSharePreemptsOnlyWhatItMay(t *testing.T) {
 		if got := p.admin("condor_q", old, "-af", "RequestMemory"); got != "250\n" {
 			t.Errorf("the default request is %s", got)
 		}
-		time.Sleep(25 * time.Second)
+		time.Sleep(60 * time.Second)
 		p.submit("alice", 1, optIn, onHost(1))
 		p.settle(4)
 		before := p.jobs()

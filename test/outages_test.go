@@ -109,7 +109,7 @@ func TestADaemonThatHangsHoldsUpNothingElse(t *testing.T) {
 	p := startPool(t, poolSpec{
 		series: "25",
 		layout: []string{"--nodes", "2", "--schedds", "2"},
-		policy: repairOnly + quickMoves + "BALANCER_RULE_spread_LIMIT = 5\nBALANCER_MOVE_TIMEOUT = 120",
+		policy: repairOnly + quickMoves + "BALANCER_RULE_spread_LIMIT = 5",
 	})
 	destination := map[string]string{"node1.test": "node2", "node2.test": "node1"}[p.pile()]
 	p.succeed(p.balancer("pause"))

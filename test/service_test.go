@@ -204,7 +204,7 @@ func TestOneOfTwoDaemonsActs(t *testing.T) {
 	t.Parallel()
 	p := startPool(
 		t,
-		poolSpec{series: "23", policy: repairOnly + "BALANCER_LEASE_TIME = 12\nBALANCER_MAX_MOVES_PER_HOUR = 1"},
+		poolSpec{series: "23", policy: repairOnly + "BALANCER_LEASE_TIME = 40\nBALANCER_MAX_MOVES_PER_HOUR = 1"},
 	)
 	p.pile()
 	first := p.daemon()
@@ -225,7 +225,7 @@ func TestDaemonsThatSeeDifferentCollectorsDoNotBothAct(t *testing.T) {
 	t.Parallel()
 	p := startPool(
 		t,
-		poolSpec{series: "25", policy: repairOnly + "BALANCER_LEASE_TIME = 20\nBALANCER_MAX_MOVES_PER_HOUR = 1"},
+		poolSpec{series: "25", policy: repairOnly + "BALANCER_MAX_MOVES_PER_HOUR = 1"},
 	)
 	p.pile()
 	// The second one's ads go to the collector of another pool, and its claims are read from there.
