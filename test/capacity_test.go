@@ -123,16 +123,15 @@ func TestAGroupGetsItsMinimum(t *testing.T) {
 				policy += "BALANCER_QUOTA_EVICTION = true\n"
 			}
 			p := startPool(t, poolSpec{series: series, policy: policy, layout: fourCoreNodes(4)})
-			const bulk = "accounting_group = bulk\n" + optIn
-			// The later a node is filled, the less it has to lose. The last has the coordinator.
-			// Waiting also costs the gaps between a node's starts, which vary, so there each node has one job.
+			// The cost of waiting counts the gaps between a node's starts, which vary. One job on each has none.
 			perNode := map[string]int{"waiting": 1, "eviction": 4}[way]
+			bulk := optIn + "\naccounting_group = bulk\nrequest_cpus = " + strconv.Itoa(4/perNode)
+			// The later a node is filled, the less it has to lose. The last has the coordinator.
 			for node := 1; node <= 4; node++ {
 				p.submit(
 					"alice",
 					perNode,
 					bulk,
-					"request_cpus = "+strconv.Itoa(4/perNode),
 					onHost(node)+" || NumShadowStarts > 0",
 					p.until("end"),
 					"+IsCoordinator = "+map[bool]string{true: "true", false: "false"}[node == 4],
@@ -175,7 +174,7 @@ func TestAGroupGetsItsMinimum(t *testing.T) {
 			eventually(
 				t,
 				"the nodes have gone back",
-				func() bool { return len(p.reservations()) == 0 && total(p.running("alice")) == 16 },
+				func() bool { return len(p.reservations()) == 0 && total(p.running("alice")) == 4*perNode },
 			)
 		})
 	}

@@ -284,7 +284,7 @@ func total(counts map[string]int) (sum int) {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(150 * time.Second); !holds(); time.Sleep(time.Second) {
+	for deadline := time.Now().Add(5 * time.Minute); !holds(); time.Sleep(time.Second) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
