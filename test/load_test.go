@@ -153,11 +153,8 @@ func BenchmarkLiveCycle(b *testing.B) {
 
 func TestABacklogIsReadOnlyWhereItHasChanged(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		p := startPool(t, poolSpec{
-			series: series,
-			layout: []string{"--node", "1:1024"},
-			policy: "BALANCER_MODE = act\nBALANCER_ADMISSION = true\nBALANCER_SCHEDD_LOAD = 1",
-		})
+		const policy = "BALANCER_MODE = act\nBALANCER_ADMISSION = true\nBALANCER_SCHEDD_LOAD = 1\n"
+		p := startPool(t, poolSpec{series: series, layout: []string{"--node", "1:1024"}, policy: policy})
 		const tooLarge = "request_cpus = 2"
 		p.submit("alice", 2100, tooLarge)
 		few := p.submit("bob", 20, tooLarge, `+Colour = "red"`)
@@ -200,6 +197,12 @@ func TestABacklogIsReadOnlyWhereItHasChanged(t *testing.T) {
 		waiting(2119)
 		p.submit("dave", 1)
 		eventually(t, "a job that fits runs", func() bool { return total(p.running("dave")) == 1 })
+
+		// These deadlines are earlier than the remembered ones, and too many for one cycle.
+		p.configure(policy + "BALANCER_ADMISSION_TIMEOUT = 12m")
+		eventually(t, "every deadline has been brought forward", func() bool {
+			return p.admin("condor_q", "-allusers", "-constraint", "BalancerWaitUntil > time() + 720", "-af", "ProcId") == ""
+		})
 
 		if strings.Contains(noted("edits"), "-constraint") || d.metric("failed_edits_total") > 0 {
 			t.Error("an edit failed, or went by a constraint")

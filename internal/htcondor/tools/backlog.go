@@ -22,6 +22,9 @@ type backlog struct {
 	attributes []string // that were asked for
 	jobs       []waitingJob
 	asOf       time.Time
+	// renewedTo is the deadline that we have given jobs since then, or 0. It may be among the others, as when the
+	// timeout has been lowered.
+	renewedTo int64
 }
 
 type waitingJob struct {
@@ -82,20 +85,20 @@ func (b *backlog) serves(attributes []string) bool {
 }
 
 // unchanged returns the jobs that probably are as they were, and a constraint that is true of those that really are.
-// An admission or a new deadline takes a job out of the constraint's range, and so does having an unread attribute.
+// An admission or a new deadline takes a job out of the constraint, and so does having an unread attribute.
 func (b *backlog) unchanged(now time.Time, attributes []string) (jobs []waitingJob, constraint string) {
 	since := b.asOf.Add(-2 * time.Second).Unix()
 	soonest := now.Add(5 * time.Second).Unix()
 	var latest int64
 	for _, j := range b.jobs {
 		latest = max(latest, j.deadline)
-		if j.since < since && j.deadline > soonest {
+		if j.since < since && j.deadline > soonest && j.deadline != b.renewedTo {
 			jobs = append(jobs, j)
 		}
 	}
 	inRange := fmt.Sprintf("%[1]s > %[2]d && %[1]s <= %[3]d && JobStatus == 1 && EnteredCurrentStatus < %[4]d",
 		steer.WaitAttr, soonest, latest, since)
-	terms := []string{inRange}
+	terms := []string{inRange, fmt.Sprintf("%s != %d", steer.WaitAttr, b.renewedTo)}
 	for _, name := range b.unread(attributes) {
 		terms = append(terms, fmt.Sprintf(`size(unparse(%s) ?: "") == 0`, name))
 	}

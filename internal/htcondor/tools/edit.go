@@ -31,6 +31,9 @@ func (c *Client) Edit(ctx context.Context, edit action.Edit) error {
 	if edit.CanWait && !s.budget.hasTimeToSpare() {
 		return nil
 	}
+	if until := edit.Verdict.Until; !until.IsZero() {
+		s.noteRenewal(until)
+	}
 	defer s.budget.spend()()
 	var failure error
 	for batch := range slices.Chunk(edit.Jobs, jobsPerEdit) {

@@ -27,6 +27,13 @@ type schedd struct {
 	finished finished
 }
 
+// noteRenewal has the jobs with a new deadline read again. A cycle gives them all the same, after its reading.
+func (s *schedd) noteRenewal(deadline time.Time) {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	s.backlog.renewedTo = deadline.Unix()
+}
+
 // SpareSchedds is for a daemon. It keeps the calls to each schedd within a share of the time, reads only what has
 // changed, and leaves behind a schedd that is much slower than it was.
 func (c *Client) SpareSchedds(share float64) {

@@ -224,7 +224,6 @@ func (s *stage) reservationOn(root *pool.Slot, w job) action.Reservation {
 	r.Until = old.Until
 	r.Backfill = old.Backfill
 	if old.Job == w.ID && old.Size == request && !s.wasTaken(old, root) {
-
 		r.Since = old.Since
 		r.Ready = old.Ready
 	}
