@@ -105,10 +105,11 @@ BALANCER_FLEX_DELAY = 4
 
 func fourCoreNodes(count int) []string { return slices.Repeat([]string{"--node", "4:4096"}, count) }
 
+// reservations returns the group and the profile of each reserved node.
 func (p *livePool) reservations() map[string]string {
 	profiles := map[string]string{}
 	for _, r := range ask[report.History](p, "history").Reservations {
-		profiles[r.Machine] = r.Profile
+		profiles[r.Machine] = r.For + " " + r.Profile
 	}
 	return profiles
 }
@@ -144,13 +145,9 @@ func TestAGroupGetsItsMinimum(t *testing.T) {
 			before := p.jobs()
 			wide := p.submit("bob", 3, "accounting_group = lab.wide", "request_cpus = 4")
 			eventually(t, "two nodes are reserved", func() bool { return len(p.reservations()) == 2 })
-			if got := p.reservations(); !maps.Equal(got, map[string]string{"node2.test": "large", "node3.test": "large"}) {
+			wanted := map[string]string{"node2.test": "lab.wide large", "node3.test": "lab.wide large"}
+			if got := p.reservations(); !maps.Equal(got, wanted) {
 				t.Fatalf("the reservations are %v", got)
-			}
-			for _, r := range ask[report.History](p, "history").Reservations {
-				if r.For != "lab.wide" {
-					t.Errorf("%s is reserved for %s", r.Machine, r.For)
-				}
 			}
 			if way == "waiting" {
 				d.cycles(1)
@@ -191,7 +188,9 @@ func TestAGroupFlexesVertically(t *testing.T) {
 		eventually(
 			t,
 			"the group holds one "+profile+" node",
-			func() bool { return slices.Equal(slices.Collect(maps.Values(p.reservations())), []string{profile}) },
+			func() bool {
+				return slices.Equal(slices.Collect(maps.Values(p.reservations())), []string{"lab.wide " + profile})
+			},
 		)
 	}
 	p.submit("alice", 8, "accounting_group = bulk", p.until("end"))

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,8 @@ import (
 
 // usualMaintenance is how long nodes stay closed after the deadline, unless --until says otherwise.
 const usualMaintenance = 24 * time.Hour
+
+var countsFromNow = regexp.MustCompile(`(?i)^\s*(\+|today|tomorrow)`)
 
 type draining struct {
 	*app
@@ -96,9 +99,9 @@ func (d *draining) times(now time.Time) (by, until time.Time, err error) {
 	if d.until == "" {
 		return by, by.Add(usualMaintenance), nil
 	}
-	// "saturday" means the one after the deadline, but "+8h" counts from now.
+	// "saturday" means the one after the deadline.
 	from := by
-	if strings.HasPrefix(strings.TrimSpace(d.until), "+") || strings.Contains(strings.ToLower(d.until), "to") {
+	if countsFromNow.MatchString(d.until) {
 		from = now
 	}
 	until, err = words.ParseTime(d.until, from.Local())
