@@ -69,7 +69,7 @@ func TestNodesAreEmptyByADeadline(t *testing.T) {
 
 func TestADrainOutlivesItsBalancer(t *testing.T) {
 	t.Parallel()
-	const policy = "BALANCER_MODE = act\nBALANCER_LEASE_TIME = 6"
+	const policy = "BALANCER_MODE = act\nBALANCER_LEASE_TIME = 12"
 	p := startPool(t, poolSpec{series: "25", layout: fourCoreNodes(1), policy: policy})
 	first := p.daemon()
 	first.cycles(1)

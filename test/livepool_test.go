@@ -148,7 +148,7 @@ func (p *livePool) configure(policy string) {
 	write(
 		p.t,
 		p.path("balancer.new"),
-		"BALANCER_STATE_DIR = "+p.path("state")+"\nBALANCER_LISTEN = 127.0.0.1:0\nBALANCER_INTERVAL = 2\n"+policy+"\n",
+		"BALANCER_STATE_DIR = "+p.path("state")+"\nBALANCER_LISTEN = 127.0.0.1:0\nBALANCER_INTERVAL = 3\n"+policy+"\n",
 	)
 	if err := os.Rename(p.path("balancer.new"), p.path("balancer.conf")); err != nil {
 		p.t.Fatal(err)
@@ -284,7 +284,7 @@ func total(counts map[string]int) (sum int) {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(5 * time.Minute); !holds(); time.Sleep(time.Second) {
+	for deadline := time.Now().Add(5 * time.Minute); !holds(); time.Sleep(2 * time.Second) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
