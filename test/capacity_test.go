@@ -57,16 +57,8 @@ func TestAdmission(t *testing.T) {
 			return count == 38 && total(p.running("")) == 32
 		}
 		eventually(t, "32 jobs run and 6 are admitted", full)
-		if why := p.admin(
-			"condor_q",
-			rest+".79",
-			"-af",
-			"JobStatus",
-			"BalancerWaitReason",
-		); !strings.Contains(
-			why,
-			"1 the backlog has no room for more cores",
-		) {
+		why := p.admin("condor_q", rest+".79", "-af", "JobStatus", "BalancerWaitReason")
+		if !strings.Contains(why, "1 the backlog has no room for more cores") {
 			t.Errorf("a waiting job says %q", why)
 		}
 		p.touch("first")

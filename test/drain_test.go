@@ -30,8 +30,9 @@ func TestNodesAreEmptyByADeadline(t *testing.T) {
 		p.settle(4)
 		order := []string{"drain", "--constraint", `Machine != "node4.test"`, "--by", "+130s", "--until", "+135s"}
 		preview := ask[report.Drain](p, order...)
-		if got := []string{owners(preview.Moves), owners(preview.Finishing), owners(preview.AtRisk)}; !slices.Equal(
-			got, []string{"alice alice", "bob", "dave"}) || len(ask[report.Drains](p, "drain", "--list").Drains) > 0 {
+		got := []string{owners(preview.Moves), owners(preview.Finishing), owners(preview.AtRisk)}
+		want := []string{"alice alice", "bob", "dave"}
+		if !slices.Equal(got, want) || len(ask[report.Drains](p, "drain", "--list").Drains) > 0 {
 			t.Fatalf("the preview is %+v", preview)
 		}
 
@@ -56,12 +57,8 @@ func TestNodesAreEmptyByADeadline(t *testing.T) {
 				t.Errorf("a job that had not opted in was evicted: %+v", j)
 			}
 		}
-		if started := p.admin(
-			"condor_q",
-			"erin",
-			"-af",
-			fmt.Sprint("JobCurrentStartDate >= ", drain.Until.Unix()),
-		); started != "true\n" {
+		started := p.admin("condor_q", "erin", "-af", fmt.Sprint("JobCurrentStartDate >= ", drain.Until.Unix()))
+		if started != "true\n" {
 			t.Error("erin's long job started during the drain")
 		}
 	})

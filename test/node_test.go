@@ -19,14 +19,9 @@ func nvidiaLibrary(t *testing.T) string {
 	t.Helper()
 	folder := must(os.MkdirTemp(strings.TrimSuffix(program, "condor-balancer"), "nvml-"))
 	_ = os.Chmod(folder, 0o755)
-	if output, err := exec.Command(
-		"cc",
-		"-shared",
-		"-fPIC",
-		"-o",
-		folder+"/libnvidia-ml.so.1",
-		"testdata/nvml.c",
-	).CombinedOutput(); err != nil {
+	compiler := exec.Command("cc", "-shared", "-fPIC", "-o", folder+"/libnvidia-ml.so.1", "testdata/nvml.c")
+	output, err := compiler.CombinedOutput()
+	if err != nil {
 		unavailable(t, "the test library needs a C compiler: "+string(output))
 	}
 	return "LD_LIBRARY_PATH=" + folder
@@ -41,35 +36,21 @@ func TestAStartdAdvertisesOurGPUs(t *testing.T) {
 				program,
 			layout: []string{"--nodes", "1"},
 		})
-		if got := p.admin(
-			"condor_status",
-			"-af",
-			"TotalGPUs",
-			"CUDACapability",
-			"GPUs_DriverVersion",
-		); got != "2 7.0 12.2\n" {
+		got := p.admin("condor_status", "-af", "TotalGPUs", "CUDACapability", "GPUs_DriverVersion")
+		if got != "2 7.0 12.2\n" {
 			t.Fatalf("the ad says %s", got)
 		}
 		// The device that was lost hides neither of the others.
-		if inventory := ask[gpu.Inventory](
-			p.with(library),
-			"gpus",
-		); inventory.State != gpu.Failed ||
-			len(inventory.Offered()) != 2 {
+		inventory := ask[gpu.Inventory](p.with(library), "gpus")
+		if inventory.State != gpu.Failed || len(inventory.Offered()) != 2 {
 			t.Errorf("%+v", inventory)
 		}
 		p.submit("bob", 1, "request_gpus = 1", "require_gpus = Capability >= 9")
 		for _, form := range []string{"", "require_gpus = Capability >= 8", "requirements = CUDACapability >= 1.2"} {
 			cluster := p.submit("alice", 1, "request_gpus = 1", form)
 			p.settle(1)
-			if got := p.admin(
-				"condor_status",
-				"-constraint",
-				"DynamicSlot",
-				"-af",
-				"AssignedGPUs",
-			); strings.HasPrefix(form, "require_") &&
-				got != "GPU-00010002\n" {
+			got := p.admin("condor_status", "-constraint", "DynamicSlot", "-af", "AssignedGPUs")
+			if strings.HasPrefix(form, "require_") && got != "GPU-00010002\n" {
 				t.Errorf("the job got %s", got)
 			}
 			p.admin("condor_rm", cluster)

@@ -53,18 +53,8 @@ func TestPackages(t *testing.T) {
 	runIn(t, out+"/clone", "GOBIN="+out+"/bin", "go", "install", "./cmd/condor-balancer")
 	const examples = "rpm/usr/share/condor-balancer/examples/"
 	for _, binary := range []string{"deb/usr/bin", "rpm/usr/bin", "bin"} {
-		if plan := runIn(
-			t,
-			out,
-			binary+"/condor-balancer",
-			"plan",
-			"--config",
-			examples+"balancer.conf",
-			examples+"pool",
-		); !strings.Contains(
-			plan,
-			"Moves (3)",
-		) {
+		plan := runIn(t, out, binary+"/condor-balancer", "plan", "--config", examples+"balancer.conf", examples+"pool")
+		if !strings.Contains(plan, "Moves (3)") {
 			t.Errorf("%s: %s", binary, plan)
 		}
 	}
@@ -83,12 +73,8 @@ func TestPackages(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if kept := string(
-		must(os.ReadFile(out + "/deb/DEBIAN/conffiles")),
-	); !strings.Contains(
-		kept,
-		"/etc/condor/balancer.conf",
-	) {
+	kept := string(must(os.ReadFile(out + "/deb/DEBIAN/conffiles")))
+	if !strings.Contains(kept, "/etc/condor/balancer.conf") {
 		t.Errorf("an upgrade keeps only %q", kept)
 	}
 
@@ -109,13 +95,8 @@ func TestPackages(t *testing.T) {
 		)
 	}
 	runIn(t, out, "systemd-analyze", "security", "--offline=true", "--threshold=20", units+"/condor-balancer.service")
-	if said := runIn(
-		t,
-		out,
-		append([]string{"systemd-analyze", "verify", "--man=no"}, files...)...); strings.Contains(
-		said,
-		"condor",
-	) {
+	said := runIn(t, out, append([]string{"systemd-analyze", "verify", "--man=no"}, files...)...)
+	if strings.Contains(said, "condor") {
 		t.Error(said)
 	}
 }

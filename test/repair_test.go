@@ -65,13 +65,9 @@ func TestRepair(t *testing.T) {
 		before := p.jobs()
 
 		p.configure(repairOnly + "BALANCER_MODE = observe")
-		if run := ask[report.Run](
-			p,
-			"run",
-			"--once",
-		); len(run.Moves) != 3 || len(run.Actions) != 0 ||
-			!maps.Equal(p.jobs(), before) {
-			t.Fatalf("observing gave %+v", run)
+		observed := ask[report.Run](p, "run", "--once")
+		if len(observed.Moves) != 3 || len(observed.Actions) != 0 || !maps.Equal(p.jobs(), before) {
+			t.Fatalf("observing gave %+v", observed)
 		}
 		p.configure(repairOnly)
 		if doctor := ask[report.Doctor](p, "doctor"); !doctor.Healthy {
@@ -87,12 +83,8 @@ func TestRepair(t *testing.T) {
 		}
 		before = p.jobs()
 		p.checkMoves(ask[report.Run](p, "run", "--once"), before, 0)
-		if why := ask[report.Why](
-			p,
-			"why",
-			run.Actions[0].Job,
-		); len(why.Moves) != 1 ||
-			!strings.Contains(strings.Join(why.Reasons, " "), "cool-down") {
+		why := ask[report.Why](p, "why", run.Actions[0].Job)
+		if len(why.Moves) != 1 || !strings.Contains(strings.Join(why.Reasons, " "), "cool-down") {
 			t.Errorf("%+v", why)
 		}
 	})
@@ -115,11 +107,8 @@ func TestHostileAdsDoNotStopARepair(t *testing.T) {
 	before := p.jobs()
 	run := ask[report.Run](p, "run", "--once")
 	p.checkMoves(run, before, 3)
-	if said := strings.Join(
-		run.Unknown,
-		"\n",
-	); !strings.Contains(said, "chains more than") ||
-		!strings.Contains(said, `"trudy" are set aside`) {
+	said := strings.Join(run.Unknown, "\n")
+	if !strings.Contains(said, "chains more than") || !strings.Contains(said, `"trudy" are set aside`) {
 		t.Errorf("the plan says %q", said)
 	}
 }

@@ -121,7 +121,6 @@ func readPool(
 	v.live = len(arguments) == 0
 	var ads *pool.Ads
 	if v.live {
-
 		needs := plan.Needs(v.Policy, v.Ranks, further...)
 		ads, err = readLive(ctx, settings, needs, plan.HistoryNeeds(v.Policy))
 	} else {

@@ -97,11 +97,8 @@ func TestDiscovery(t *testing.T) {
 
 func TestAHiddenDeviceHasNotFailed(t *testing.T) {
 	t.Parallel()
-	if inventory := discover(
-		driver(nvml.SUCCESS, nil, a100("GPU-11111111-0")),
-		t.TempDir(),
-	); inventory.State != Ready ||
-		len(inventory.Offered()) != 1 {
+	inventory := discover(driver(nvml.SUCCESS, nil, a100("GPU-11111111-0")), t.TempDir())
+	if inventory.State != Ready || len(inventory.Offered()) != 1 {
 		t.Errorf("%+v", inventory)
 	}
 }

@@ -52,10 +52,8 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 
 		"BALANCER_RULE_spread_BOUND = MIN\nBALANCER_RULE_spread_PREVENT = limits": "only a MAX",
 	} {
-		if _, err := read(
-			rule + line,
-		); err == nil || !strings.Contains(err.Error(), "pool.conf:") ||
-			!strings.Contains(err.Error(), want) {
+		_, err := read(rule + line)
+		if err == nil || !strings.Contains(err.Error(), "pool.conf:") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", line, err)
 		}
 	}

@@ -85,10 +85,8 @@ func siteDefrag(manager, startd *site.Knobs) *Defrag {
 		Rank:         expression(manager, "DEFRAG_RANK"),
 		Retirement:   expression(startd, "MAXJOBRETIREMENTTIME"),
 	}
-	if schedule := manager.Get(
-		"DEFRAG_DRAINING_SCHEDULE",
-	).Value; schedule != "" &&
-		!strings.EqualFold(schedule, "graceful") {
+	schedule := manager.Get("DEFRAG_DRAINING_SCHEDULE").Value
+	if schedule != "" && !strings.EqualFold(schedule, "graceful") {
 		d.Retirement = integer(0)
 	}
 	if d.PerHour <= 0 || d.Interval <= 0 || concurrent == 0 || whole == 0 {

@@ -49,14 +49,9 @@ func scaleTable(ctx context.Context, s settings) error {
 
 func build(ctx context.Context, s settings) (string, error) {
 	program := filepath.Join(s.folder, "condor-balancer")
-	if output, err := exec.CommandContext(
-		ctx,
-		"go",
-		"build",
-		"-o",
-		program,
-		"condor-balancer/cmd/condor-balancer",
-	).CombinedOutput(); err != nil {
+	compiler := exec.CommandContext(ctx, "go", "build", "-o", program, "condor-balancer/cmd/condor-balancer")
+	output, err := compiler.CombinedOutput()
+	if err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
 	}
 	return program, nil

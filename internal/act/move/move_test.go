@@ -124,10 +124,8 @@ func TestAJobThatDoesNotLandIsFreedAndLeftAlone(t *testing.T) {
 		Check(t, r.Daemon.Once(t.Context()))
 		r.Advance(10 * time.Minute)
 	}
-	if outcome := action.Outcome(
-		r.Outcomes(),
-	); !outcome.Failed() || r.Evictions() != 1 ||
-		r.Queue()[0].Status != pool.Running {
+	outcome := action.Outcome(r.Outcomes())
+	if !outcome.Failed() || r.Evictions() != 1 || r.Queue()[0].Status != pool.Running {
 		t.Errorf("%s: %+v\n%s", outcome, r.Queue(), &r.Log)
 	}
 }

@@ -52,10 +52,8 @@ func (e *examination) generatedConfig(ctx context.Context) {
 			)
 		}
 	}
-	if e.current(
-		generate.Execute,
-		e.hostsActedOn(func(root *pool.Slot) bool { return steer.Text(root.Ad, steer.ConfigAttr) != execute }),
-	) {
+	outdated := e.hostsActedOn(func(root *pool.Slot) bool { return steer.Text(root.Ad, steer.ConfigAttr) != execute })
+	if e.current(generate.Execute, outdated) {
 		e.overridden("START", e.hostsActedOn(func(root *pool.Slot) bool {
 			return !root.Draining && !steer.Guardable(root.Ad)
 		}))

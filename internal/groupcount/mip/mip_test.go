@@ -35,12 +35,8 @@ func TestAnInstalledSolverFinishesTheSearch(t *testing.T) {
 				if err != nil {
 					t.Fatalf("seed %d: %v", seed, err)
 				}
-				if score, valid := oracle.NewJudge(
-					p,
-				).Score(
-					result.Assignment,
-				); !valid || !result.Optimal ||
-					oracle.Compare(score, best.Score) != 0 {
+				score, valid := oracle.NewJudge(p).Score(result.Assignment)
+				if !valid || !result.Optimal || oracle.Compare(score, best.Score) != 0 {
 					t.Errorf("seed %d: %+v, and the best is %+v", seed, result, best.Score)
 				}
 			}

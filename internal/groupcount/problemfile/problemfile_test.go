@@ -40,14 +40,8 @@ func TestRecordedProblemsAreSolvedToTheirOptimum(t *testing.T) {
 			}
 			got, err := groupcount.Solve(t.Context(), named.Problem, groupcount.Options{})
 			want := recorded.Expect
-			if off := math.Abs(
-				got.Violation-want.Violation,
-			) + math.Abs(
-				got.Goal-want.Goal,
-			) + math.Abs(
-				got.Cost-want.Cost,
-			); off > 1e-6 ||
-				!got.Optimal {
+			off := math.Abs(got.Violation-want.Violation) + math.Abs(got.Goal-want.Goal) + math.Abs(got.Cost-want.Cost)
+			if off > 1e-6 || !got.Optimal {
 				t.Errorf("got %+v, optimal %t, %v; want %+v", got.Score, got.Optimal, err, want)
 			}
 		})

@@ -59,12 +59,8 @@ func (h *Host) startServices(ctx context.Context) error {
 		}
 	}
 	// The agent reads its config only when it starts.
-	if wasRunning := h.switchUnit(
-		ctx,
-		agentUnit,
-		p.Node.Agent,
-	); wasRunning && p.Node.Agent &&
-		h.changed[generate.Execute] {
+	wasRunning := h.switchUnit(ctx, agentUnit, p.Node.Agent)
+	if wasRunning && p.Node.Agent && h.changed[generate.Execute] {
 		h.systemctl("restart", agentUnit)
 	}
 	if h.changed[generate.Execute] && h.knobs.running && (p.EnforcesMemory() || p.Node.GPUs) {

@@ -49,9 +49,8 @@ func TestEveryFormHoldsThePoolAndNoSecret(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if text := dump(
-			back,
-		); strings.Contains(text, "hunter2") || !strings.Contains(text, "Capability") ||
+		text := dump(back)
+		if strings.Contains(text, "hunter2") || !strings.Contains(text, "Capability") ||
 			!reflect.DeepEqual(pool.NewState(back).Usage(), pool.NewState(ads).Usage()) {
 			t.Errorf("%s holds\n%s", name, text)
 		}
@@ -118,10 +117,8 @@ func TestCountingSlotsAgreesWithReadingThem(t *testing.T) {
 	}
 	want := pool.NewState(ads)
 	for _, name := range []string{path, filepath.Dir(path)} {
-		if usage, now, err := snapshot.Count(
-			name,
-		); err != nil || !reflect.DeepEqual(usage, want.Usage()) || !now.Equal(want.Now) ||
-			usage.FreeCpus != 7 {
+		usage, now, err := snapshot.Count(name)
+		if err != nil || !reflect.DeepEqual(usage, want.Usage()) || !now.Equal(want.Now) || usage.FreeCpus != 7 {
 			t.Errorf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, want.Usage(), want.Now)
 		}
 	}
@@ -180,17 +177,12 @@ func FuzzSnapshot(f *testing.F) {
 			return
 		}
 		state := pool.NewState(ads)
-		if _, err := plan.Make(
-			t.Context(),
-			plan.Input{Policy: settings.Policy, Ranks: settings.Ranks, State: state},
-		); err != nil ||
-			state.Usage().FreeCpus > state.Usage().TotalCpus {
+		_, err = plan.Make(t.Context(), plan.Input{Policy: settings.Policy, Ranks: settings.Ranks, State: state})
+		if err != nil || state.Usage().FreeCpus > state.Usage().TotalCpus {
 			t.Fatal(err, state.Usage())
 		}
-		if usage, now, err := snapshot.Count(
-			path,
-		); !errors.Is(err, snapshot.ErrNeedsRead) &&
-			(usage.SlotAds != len(ads.Slots) || !now.Equal(state.Now)) {
+		usage, now, err := snapshot.Count(path)
+		if !errors.Is(err, snapshot.ErrNeedsRead) && (usage.SlotAds != len(ads.Slots) || !now.Equal(state.Now)) {
 			t.Fatalf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, state.Usage(), state.Now)
 		}
 	})
