@@ -132,7 +132,8 @@ func (e *examination) rules() {
 			e.Warn(
 				check,
 				"its scope is undefined, so it does not apply, on "+words.Some(unscoped),
-				"Define "+rule.Scope.String()+" there, and list it in STARTD_ATTRS.",
+				"Define "+rule.Scope.String()+" there and list it in STARTD_ATTRS, "+
+					"or change BALANCER_RULE_"+rule.Name+"_SCOPE.",
 			)
 		}
 		if way, _ := rule.Prevention(); way == policy.PreventByStart {

@@ -236,12 +236,14 @@ func (e *examination) rollout() {
 	}
 }
 
-// once drops what has been said already.
+// once drops a problem that has been said already, with the same fix.
 func once(findings Findings) Findings {
-	said := map[string]bool{}
+	type problem struct{ message, fix string }
+	said := map[problem]bool{}
 	return slices.DeleteFunc(findings, func(f Finding) bool {
-		again := said[f.Message] && f.Level != OK
-		said[f.Message] = true
+		this := problem{f.Message, f.Fix}
+		again := said[this] && f.Level != OK
+		said[this] = true
 		return again
 	})
 }
