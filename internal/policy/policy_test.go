@@ -51,6 +51,11 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 		"BALANCER_PROFILES = big":                    "needs BALANCER_PROFILE_big_CPUS",
 
 		"BALANCER_RULE_spread_BOUND = MIN\nBALANCER_RULE_spread_PREVENT = limits": "only a MAX",
+
+		"BALANCER_QUOTA_a.b_MIN_CPUS = 8":  ":5: BALANCER_QUOTA_a.b_MIN_CPUS is for a.b, which BALANCER_QUOTAS does not list",
+		"BALANCER_PROFILE_big_MEMORY = 64": "is for big, which BALANCER_PROFILES does not list",
+
+		"BALANCER_QUOTAS = physics\nBALANCER_QUOTA_physcs_USERS = a": "did you mean BALANCER_QUOTA_physics_USERS?",
 	} {
 		_, err := read(rule + line)
 		if err == nil || !strings.Contains(err.Error(), "pool.conf:") || !strings.Contains(err.Error(), want) {

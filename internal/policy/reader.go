@@ -69,13 +69,13 @@ func (r *reader) checkNames(rules []Rule) (warnings []*config.Problem) {
 			continue
 		}
 		nearest := slices.MinFunc(known, func(a, b string) int { return distance(a, upper) - distance(b, upper) })
-		rule, ok := ruleOf(macro.Name)
+		rule, ok := memberOf(macro.Name, rulePrefix, new(Rule).knobs())
 		// One letter off a rule in force is a slip, and dropping that knob could widen the rule.
-		slip := slices.ContainsFunc(rules, func(r Rule) bool { return len(rule) > 3 && distance(r.Name, rule) <= 2 })
+		slip := slices.ContainsFunc(rules, func(r Rule) bool { return len(rule) > 3 && distance(r.Name, rule) <= typo })
 		whole := r.defined(rulePrefix+rule+"_SCOPE") && r.defined(rulePrefix+rule+"_PARTITION")
 		switch {
 		case !ok || slip && !whole:
-			r.fail(macro.Name, fmt.Sprintf("%s is not a knob; did you mean %s?", macro.Name, nearest))
+			r.fail(macro.Name, whyUnknown(macro.Name, nearest))
 		case !warned[strings.ToUpper(rule)]:
 			warned[strings.ToUpper(rule)] = true
 			cause := fmt.Sprintf("rule %s is not in force, since %s does not list it", rule, rulesKnob)
@@ -85,17 +85,33 @@ func (r *reader) checkNames(rules []Rule) (warnings []*config.Problem) {
 	return warnings
 }
 
+// typo is the greatest distance between two names that we put down to typing.
+const typo = 2
+
+func whyUnknown(name, nearest string) string {
+	const unlisted = "%s is for %s, which %s does not list"
+	if distance(name, nearest) > typo {
+		if group, ok := memberOf(name, quotaPrefix, new(Quota).knobs(nil)); ok {
+			return fmt.Sprintf(unlisted, name, group, prefix+"QUOTAS")
+		}
+		if profile, ok := memberOf(name, profilePrefix, new(Profile).knobs()); ok {
+			return fmt.Sprintf(unlisted, name, profile, prefix+"PROFILES")
+		}
+	}
+	return fmt.Sprintf("%s is not a knob; did you mean %s?", name, nearest)
+}
+
 func distance(a, b string) int {
 	return levenshtein.ComputeDistance(strings.ToUpper(a), strings.ToUpper(b))
 }
 
-// ruleOf returns the rule that a well-formed rule knob belongs to.
-func ruleOf(name string) (string, bool) {
+// memberOf returns the rule, group or profile whose name stands between a prefix and one of its knobs.
+func memberOf(name, kindPrefix string, knobs []Knob) (string, bool) {
 	upper := strings.ToUpper(name)
-	for _, k := range new(Rule).knobs() {
+	for _, k := range knobs {
 		end := len(name) - len(k.Name) - 1
-		if strings.HasPrefix(upper, rulePrefix) && strings.HasSuffix(upper, "_"+k.Name) && end > len(rulePrefix) {
-			return name[len(rulePrefix):end], true
+		if strings.HasPrefix(upper, kindPrefix) && strings.HasSuffix(upper, "_"+k.Name) && end > len(kindPrefix) {
+			return name[len(kindPrefix):end], true
 		}
 	}
 	return "", false
