@@ -11,18 +11,24 @@ import (
 // In that config, node1 prefers the physics group, node2 has a resource of its own, and node5 has static slots.
 func startSite(t *testing.T, spec poolSpec) *livePool {
 	t.Helper()
+	p := startUnder(t, "testdata/site", spec)
+	p.install()
+	return p
+}
+
+// startUnder starts a pool under the config in a folder, and without ours.
+func startUnder(t *testing.T, folder string, spec poolSpec) *livePool {
+	t.Helper()
 	files := map[string]string{}
-	for _, file := range must(os.ReadDir("testdata/site")) {
-		files[strings.TrimSuffix(file.Name(), ".conf")] = string(must(os.ReadFile("testdata/site/" + file.Name())))
+	for _, file := range must(os.ReadDir(folder)) {
+		files[strings.TrimSuffix(file.Name(), ".conf")] = string(must(os.ReadFile(filepath.Join(folder, file.Name()))))
 	}
 	for file, text := range spec.site {
 		files[file] += text
 	}
 	spec.site = files
 	spec.unaided = true
-	p := startPool(t, spec)
-	p.install()
-	return p
+	return startPool(t, spec)
 }
 
 // startsOn keeps a job to one node until it is moved.

@@ -12,7 +12,9 @@ import (
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
 	"condor-balancer/internal/htcondor/tools"
+	"condor-balancer/internal/plan"
 	"condor-balancer/internal/policy/load"
+	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/view/report"
 	"condor-balancer/internal/view/words"
@@ -123,6 +125,14 @@ func (a *app) loadAtSite(ctx context.Context) (*load.Settings, error) {
 	settings, err = settings.At(&recording)
 	if err != nil {
 		return nil, err
+	}
+	// The negotiator was asked only if the pool answers.
+	if answers := recording.Negotiator != nil || len(recording.Unread) > 0; answers && settings.Policy.DependsOnNodes() {
+		roots, err := connect(settings).Roots(ctx, plan.Needs(settings.Policy, settings.Ranks))
+		if err != nil {
+			return nil, fmt.Errorf("how a rule is prevented depends on the pool's nodes: %w", err)
+		}
+		settings = settings.ForNodes(pool.NewState(roots))
 	}
 	if settings.NeedsJobs() {
 		if v, err := readPool(ctx, settings, nil); err == nil {

@@ -1,6 +1,12 @@
 package policy
 
-import "condor-balancer/internal/groupcount"
+import (
+	"slices"
+
+	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/site"
+)
 
 // Prevention is a way to keep a rule at match time. docs/prevention.md weighs them.
 type Prevention string
@@ -23,10 +29,47 @@ func (r *Rule) Prevention() (way Prevention, why string) {
 		return PreventNone, "its PREVENT knob is none"
 	case r.Mode == Observe:
 		return PreventNone, "it is only observed"
-	case r.Prevent != PreventByLimits && r.cannotPrevent(PreventByStart) == "":
+	case r.Prevent == PreventByStart, r.startIsEnough():
 		return PreventByStart, ""
 	}
 	return PreventByLimits, ""
+}
+
+func (r *Rule) startIsEnough() bool {
+	return r.Prevent == PreventAuto && r.cannotPrevent(PreventByStart) == "" && r.EscapesStart == ""
+}
+
+// DependsOnNodes reports whether the way in which some rule is kept depends on the pool's nodes.
+func (p *Policy) DependsOnNodes() bool {
+	return slices.ContainsFunc(p.Rules, func(r Rule) bool { return r.startIsEnough() })
+}
+
+// For returns the policy with each rule kept in a way that holds on a pool's nodes. START counts only within one
+// partitionable slot, and never sees a job that preempts.
+func (p *Policy) For(state *pool.State, negotiator *site.Negotiator) *Policy {
+	if !p.DependsOnNodes() {
+		return p
+	}
+	var escapes []string
+	for i, root := range state.Roots {
+		sharesHost := i > 0 && state.Roots[i-1].Machine == root.Machine && !root.Backfill
+		preempts := negotiator.PreemptsByPriority || negotiator.Preempts && root.Preference() != nil
+		if (sharesHost || preempts) && !root.Offline && p.Rollout.HasNode(root.Ad, state.Now) {
+			escapes = append(escapes, root.Machine)
+		}
+	}
+	if len(escapes) == 0 {
+		return p
+	}
+	fitted := *p
+	fitted.Rules = slices.Clone(p.Rules)
+	for i := range fitted.Rules {
+		rule := &fitted.Rules[i]
+		if at := slices.IndexFunc(escapes, rule.Scores); at >= 0 && rule.startIsEnough() {
+			rule.EscapesStart = escapes[at]
+		}
+	}
+	return &fitted
 }
 
 // Prevented reports whether the generated config keeps the rule at match time.
@@ -64,6 +107,9 @@ func (r *Rule) Enforcement() string {
 	if way != PreventNone {
 		text = "prevented by " + map[Prevention]string{PreventByStart: "START", PreventByLimits: "concurrency limits"}[way] +
 			", and repaired"
+	}
+	if way == PreventByLimits && r.EscapesStart != "" {
+		text += "; START cannot keep it on " + r.EscapesStart
 	}
 	if r.Mode == Observe {
 		return "observed; in act mode it would be " + text

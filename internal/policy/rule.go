@@ -40,6 +40,8 @@ type Rule struct {
 
 	Mode    Mode
 	Prevent Prevention // as configured; see Prevention
+	// EscapesStart names a host of the pool on which START cannot keep the rule. Policy.For sets it.
+	EscapesStart string
 }
 
 func (r *Rule) knobs() []Knob {

@@ -25,8 +25,8 @@ type Keeper struct {
 	*act.Balancer
 	pool    Startds
 	startds map[string]*tracked
-	members map[string]*classad.Expr  // by their text
-	closed  map[pool.Startd]time.Time // to all new jobs, until then
+	members map[string]*classad.Expr // by their text
+	closed  map[pool.Startd]steer.Vacating
 }
 
 type tracked struct {
@@ -57,7 +57,7 @@ func NewKeeper(b *act.Balancer, startds Startds) *Keeper {
 		pool:     startds,
 		startds:  map[string]*tracked{},
 		members:  map[string]*classad.Expr{},
-		closed:   map[pool.Startd]time.Time{},
+		closed:   map[pool.Startd]steer.Vacating{},
 	}
 	for _, r := range b.Journal.Unfinished() {
 		k.track(r.From.Startd)
@@ -163,11 +163,13 @@ func (k *Keeper) Verify(slot *pool.Slot, startd pool.Startd) bool {
 	return false
 }
 
-// Close has the next Reconcile keep all new jobs off a startd.
-func (k *Keeper) Close(startd pool.Startd, until time.Time) { k.closed[startd] = until }
+// Close has the next Reconcile keep all new jobs off one slot of a startd, in place of any that was closed before.
+func (k *Keeper) Close(startd pool.Startd, slot steer.Vacating) { k.closed[startd] = slot }
 
-// ClosedFor returns how much longer a startd is closed.
-func (k *Keeper) ClosedFor(startd pool.Startd) time.Duration { return k.closed[startd].Sub(k.Now()) }
+// ClosedFor returns how much longer that slot is closed.
+func (k *Keeper) ClosedFor(startd pool.Startd) time.Duration {
+	return k.closed[startd].Until.Sub(k.Now())
+}
 
 // Reopen takes back every Close.
 func (k *Keeper) Reopen() { clear(k.closed) }

@@ -36,8 +36,8 @@ func (k *Keeper) wanted() map[string]*steer.Guard {
 			guard.Closures = append(guard.Closures, closure.Closure)
 		}
 	}
-	for startd, until := range k.closed {
-		g.on(startd).ClosedUntil = until
+	for startd, slot := range k.closed {
+		g.on(startd).Vacating = slot
 	}
 	return g.byStartd
 }

@@ -27,14 +27,14 @@ func (m *Mover) confirm(ctx context.Context, r *action.Record, tool string) (*po
 	if standby := m.lease.WhyNotEvict(); standby.Applies() {
 		return nil, objection(words.Reason(standby))
 	}
-	if tool == slotTool {
-		m.closeSource(r)
-	}
-	m.guards.Reconcile(ctx)
 	job, err := m.checkRun(ctx, r)
 	if err != nil {
 		return nil, err
 	}
+	if tool == slotTool {
+		m.closeSource(r, job)
+	}
+	m.guards.Reconcile(ctx)
 	if steer.Token(job.Ad) != r.Token || !steer.Steerable(job.Ad) {
 		return nil, objection("the job has lost its steering")
 	}

@@ -147,11 +147,9 @@ func (m *Mover) toolFor(r *action.Record) (string, error) {
 	return jobTool, nil
 }
 
-// closeSource keeps new jobs off a move's source for as long as the last check and the vacate can take.
-func (m *Mover) closeSource(r *action.Record) {
-	const slack = 30 * time.Second // lets the next moves off that host share the guard
-	needed := 2 * m.Policy().Service.ToolTimeout
-	if m.guards.ClosedFor(r.From.Startd) < needed {
-		m.guards.Close(r.From.Startd, m.Now().Add(needed+slack))
-	}
+// closeSource keeps new jobs off a job's slot for as long as the last checks and the vacate can take.
+func (m *Mover) closeSource(r *action.Record, job *pool.Job) {
+	const slack = 30 * time.Second
+	until := m.Now().Add(2*m.Policy().Service.ToolTimeout + slack)
+	m.guards.Close(r.From.Startd, steer.Vacating{Slot: job.RemoteHost, Until: until})
 }

@@ -47,6 +47,7 @@ func builtIns(root string, options Options) map[string]string {
 		"NEGOTIATOR_POST_JOB_RANK": StockPostJobRank,
 		"NEGOTIATOR_CYCLE_DELAY":   "20",
 		"PREEMPTION_REQUIREMENTS":  "False",
+		"CLAIM_WORKLIFE":           "1200",
 		"SLOT_WEIGHT":              "Cpus",
 
 		"REQUIRE_LOCAL_CONFIG_FILE":       "true",

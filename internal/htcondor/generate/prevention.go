@@ -19,6 +19,18 @@ func preventedBy(p *policy.Policy, way policy.Prevention) (rules []*policy.Rule)
 	return rules
 }
 
+// countedByStart includes the rules that the pool's other nodes have sent to concurrency limits. So a node keeps them
+// even while the schedds' config is behind.
+func countedByStart(p *policy.Policy) (rules []*policy.Rule) {
+	for _, rule := range p.Rules {
+		rule.EscapesStart = ""
+		if way, _ := rule.Prevention(); way == policy.PreventByStart {
+			rules = append(rules, &rule)
+		}
+	}
+	return rules
+}
+
 func bind(name string, e *classad.Expr) classad.Attribute {
 	return classad.Attribute{Name: name, Expr: e}
 }
@@ -70,6 +82,19 @@ func byLimit(rule *policy.Rule, item, group *classad.Expr, value func(policy.Lim
 // jobOwnerAttr is RemoteOwner, but for data slots.
 const jobOwnerAttr = "BalancerJobOwner"
 
+var (
+	childOwners = classad.MustParse(`MY.Child` + jobOwnerAttr + ` ?: MY.ChildRemoteOwner`)
+	// Under a consumption policy, which NumClaims shows, the negotiator makes several matches from one ad. Only the
+	// startd can count those, and its own list has no owner yet for the latest claim. That may be anyone's.
+	unnamedClaims = fill(
+		`ifThenElse(MY.NumClaims =!= undefined && regexp("[{, ]undefined[, }]", unparse(Owners)) =?= true, 1, 0)`,
+		bind("Owners", childOwners),
+	)
+	// Owners who share an accounting user share claims, and a claim counts for the owner that it was made for.
+	keepsItsOwner = classad.MustParse(`MY.Activity =!= "Idle" || (MY.RemoteOwner ?: TARGET.User) =?= TARGET.User || ` +
+		steer.OnDataSlot)
+)
+
 // startLimits counts an owner among a slot's children. ClassAds cannot count the equal members of a list, so it
 // measures how much shorter their names get without that owner's. RemoteOwner is the one attribute that a child has
 // from the moment of its claim, and that a user cannot choose.
@@ -82,20 +107,21 @@ func startLimits(rules []*policy.Rule, rollout policy.Rollout) *classad.Expr {
 		if rule.ByOwner() {
 			key = `strcat("<", TARGET.Owner, "@")`
 		}
-		owners := classad.MustParse(`strcat("<", join("><", MY.Child` + jobOwnerAttr + ` ?: MY.ChildRemoteOwner) ?: "", ">")`)
 		count := fill(
-			`(size(Owners) - size(replaceAll(strcat("\Q", Key), Owners, ""))) / size(Key)`,
-			bind("Owners", owners),
+			`(size(Owners) - size(replaceAll(strcat("\Q", Key), Owners, ""))) / size(Key) + Unnamed`,
+			bind("Owners", fill(`strcat("<", join("><", Children) ?: "", ">")`, bind("Children", childOwners))),
 			bind("Key", classad.MustParse(key)),
+			bind("Unnamed", unnamedClaims),
 		)
 		limit := byLimit(rule, item, group, func(l policy.Limit) classad.Value { return classad.IntValue(int64(l.Number)) })
-		below := fill(`Count < Limit`, bind("Count", count), bind("Limit", limit))
+		below := fill(`MY.DynamicSlot =?= true ? SameOwner : Count < Limit`,
+			bind("SameOwner", keepsItsOwner), bind("Count", count), bind("Limit", limit))
 		if rule.Only != nil || rule.Except != nil {
 			below = classad.Any(fill(`!Scored`, bind("Scored", scored(rule, item))), below)
 		}
 		terms = append(terms, below)
 	}
-	exempt := []*classad.Expr{classad.MustParse(`MY.PartitionableSlot =!= true`)}
+	exempt := []*classad.Expr{classad.MustParse(steer.HasStarted)}
 	if rollout.Nodes != nil {
 		// From the other side and back, every name says MY, so that no job can answer for the node.
 		exempt = append(exempt, isNot(rollout.Nodes.FromOtherSide().FromOtherSide()))

@@ -12,7 +12,7 @@ import (
 )
 
 // Before this version a schedd fills leftovers and reuses claims without regard to limits that depend on the slot.
-const ifOldSchedd = "if version < 24.7.3"
+const oldSchedd = "version < 24.7.3"
 
 func (w *writer) manager(in Input) {
 	w.ranks(in.Ranks)
@@ -71,9 +71,7 @@ func (w *writer) concurrencyLimits(limited []*policy.Rule) {
 	w.change(
 		"Replaces USE_RESOURCE_REQUEST_COUNTS before 24.7.3, where a schedd takes only the first match for such a request.",
 	)
-	w.line(ifOldSchedd)
-	w.set("  USE_RESOURCE_REQUEST_COUNTS", "false")
-	w.line("endif")
+	w.when(oldSchedd, func() { w.set("USE_RESOURCE_REQUEST_COUNTS", "false") })
 	for _, rule := range limited {
 		w.section("Rule " + rule.Name + ": one concurrency limit for each item and group.")
 		for i, limit := range limitsOf(rule) {
@@ -121,9 +119,7 @@ func (w *writer) schedd(p *policy.Policy) {
 	w.extend("PROTECTED_JOB_ATTRS", protected...)
 	if len(limited) > 0 {
 		w.change("Replaces CLAIM_PARTITIONABLE_LEFTOVERS before 24.7.3, where leftovers escape the limits.")
-		w.line(ifOldSchedd)
-		w.set("  CLAIM_PARTITIONABLE_LEFTOVERS", "false")
-		w.line("endif")
+		w.when(oldSchedd, func() { w.set("CLAIM_PARTITIONABLE_LEFTOVERS", "false") })
 	}
 }
 
@@ -135,38 +131,4 @@ func (w *writer) onlyIf(macro, condition string, steps ...string) {
 		w.line("    " + step)
 	}
 	w.line("  endif")
-}
-
-func (w *writer) execute(p *policy.Policy) {
-	w.change("Adds to the site's START: the balancer can hold a slot for a job, or keep a group out, until a deadline.")
-	w.set("START", "($(START)) && ("+steer.StartClause+")")
-	if admits(p) {
-		w.change("Adds to START: a job that waits for admission does not start, whatever its own Requirements say.")
-		w.set("START", "($(START)) && ("+steer.WaitStartClause+")")
-	}
-	w.preemptibleNodes(p)
-	w.nodeAgent(p)
-	w.expectedEnds(p)
-	w.section("The time of a job's last checkpoint reaches only the startd.")
-	w.extend("STARTD_JOB_ATTRS", "JobLastCheckpointTime")
-	if counted := preventedBy(p, policy.PreventByStart); len(counted) > 0 {
-		w.section("A partitionable slot refuses a job whose owner is at the limit there.")
-		w.set(steer.LimitsAttr, text(startLimits(counted, p.Rollout)))
-		w.extend("STARTD_ATTRS", steer.LimitsAttr)
-		w.section(
-			"A data slot runs no job. But until its files have arrived, it stands for the one that will claim through it.",
-		)
-		w.when("version >= 25.11", func() {
-			const isReady = `MY.catalogs =!= undefined && time() - MY.EnteredCurrentState > 15`
-			w.set(jobOwnerAttr, `ifThenElse((`+steer.OnDataSlot+` && `+isReady+`) =?= true, "", MY.RemoteOwner ?: "")`)
-			w.extend("STARTD_ATTRS", jobOwnerAttr)
-			w.extend("STARTD_PARTITIONABLE_SLOT_ATTRS", jobOwnerAttr)
-		})
-	}
-	if len(preventedBy(p, policy.PreventByLimits)) > 0 {
-		w.change("Replaces CLAIM_WORKLIFE before 24.7.3, where a job that takes over a claim escapes the limits.")
-		w.line(ifOldSchedd)
-		w.set("  CLAIM_WORKLIFE", "0")
-		w.line("endif")
-	}
 }

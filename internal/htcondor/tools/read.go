@@ -88,6 +88,14 @@ func (c *Client) read(ctx context.Context, attributes, history []string) (*pool.
 	return ads, ctx.Err()
 }
 
+// Roots returns the partitionable and static slots, with some attributes, and nothing else of the pool.
+func (c *Client) Roots(ctx context.Context, needs *pool.Needs) (*pool.Ads, error) {
+	slots, err := c.query(ctx, "condor_status", needs.Spellings(), "-constraint", "DynamicSlot =!= true")
+	ads := &pool.Ads{Time: time.Now()}
+	add(ads, slots)
+	return ads, err
+}
+
 // priorities may be missing, and `why` then goes by the cores that each submitter uses.
 func (c *Client) priorities(ctx context.Context) []*classad.Ad {
 	a, _ := c.query(ctx, "condor_status", pool.AccountingAttributes, "-any", "-constraint", `MyType == "Accounting"`)

@@ -206,7 +206,18 @@ func (s *Settings) In(state *pool.State) (*Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	return at.ForJobs(state.Requests), nil
+	return at.ForJobs(state.Requests).ForNodes(state), nil
+}
+
+// ForNodes returns the settings with each rule kept in a way that holds on a pool's nodes.
+func (s *Settings) ForNodes(state *pool.State) *Settings {
+	fitted := s.Policy.For(state, s.Site.Negotiator)
+	if fitted == s.Policy {
+		return s
+	}
+	suited := *s
+	suited.Policy = fitted
+	return &suited
 }
 
 // WithOnly returns the settings of another config, for a simulation of the same site with the same declared run times.

@@ -16,8 +16,14 @@ type Guard struct {
 	Closures     []Closure
 	// Declared is a job's declared run time, as a slot would write it. Only backfill needs it.
 	Declared *classad.Expr
-	// ClosedUntil keeps every new job out, so that no slot name is reused between a check and condor_vacate.
-	ClosedUntil time.Time
+	Vacating Vacating
+}
+
+// Vacating keeps every new job off the slot of one name, so that condor_vacate cannot hit the successor of the job that
+// was checked. The zero Vacating names no slot.
+type Vacating struct {
+	Slot  string
+	Until time.Time
 }
 
 // Arrival keeps a partitionable or static slot for the jobs that are being moved to its startd.
@@ -37,16 +43,16 @@ var (
 	memberTemplate = classad.MustParse(`Partition =?= Group`)
 	busy           = classad.MustParse(`MY.State =?= "Claimed" && MY.Activity =!= "Idle"`)
 	// A startd asks START of a job that wants to preempt before it evicts for it, and again afterwards. A guard must
-	// refuse at the first time or not at all. An idle job has status 1, and the one that runs on the slot has not.
-	// A schedd claims room through a data slot, and a startd of 25.14 crashes if START refuses that.
-	exempt = classad.Any(
-		classad.All(busy, classad.MustParse(`(TARGET.JobStatus ?: 1) =!= 1`)),
-		classad.MustParse(`MY.State =?= "Preempting" || `+OnDataSlot),
-	)
+	// refuse at the first time or not at all. A schedd claims room through a data slot, and a startd of 25.14 crashes if
+	// START refuses that.
+	tooLateToRefuse  = classad.MustParse(`MY.State =?= "Preempting" || ` + OnDataSlot)
+	hasStarted       = classad.MustParse(HasStarted)
+	exempt           = classad.Any(hasStarted, tooLateToRefuse)
 	notBusy          = classad.MustParse(`!Busy`).Fill(classad.Attribute{Name: "Busy", Expr: busy})
 	tokenTemplate    = classad.MustParse(`TARGET.BalancerMove =?= Token && MY.SlotID =?= Slot`)
 	arrivingTemplate = classad.MustParse(`Expected ? Free : Others`)
 	closedTemplate   = classad.MustParse(`time() >= Until`)
+	vacatingTemplate = classad.MustParse(`time() >= Until || MY.Name =!= Slot`)
 	arrivalTemplate  = classad.MustParse(`time() >= Until || MY.SlotID =!= Slot || MY.DynamicSlot =?= true`)
 	fenceTemplate    = classad.MustParse(`time() >= Until || !Member`)
 )
@@ -67,7 +73,7 @@ func (g *Guard) Equal(other *Guard) bool {
 	return slices.Equal(g.Arrivals, other.Arrivals) && slices.Equal(g.Fences, other.Fences) &&
 		slices.EqualFunc(g.Reservations, other.Reservations, Reservation.equal) &&
 		slices.EqualFunc(g.Closures, other.Closures, Closure.equal) &&
-		g.Declared == other.Declared && g.ClosedUntil.Equal(other.ClosedUntil)
+		g.Declared == other.Declared && g.Vacating == other.Vacating
 }
 
 // AddFence adds a fence, or makes the same one last longer.
@@ -80,8 +86,8 @@ func (g *Guard) AddFence(f Fence) {
 	}
 }
 
-// Expr returns the value of GuardAttr. A nil Guard lets everyone in. Any guard is true for the job that a slot runs,
-// so that a site's policy never evicts because of it.
+// Expr returns the value of GuardAttr. A nil Guard lets everyone in. A guard is true for a job that has started, so
+// that it causes no false start, and a site's policy never evicts because of it.
 func (g *Guard) Expr() *classad.Expr {
 	if g == nil {
 		return classad.All()
@@ -111,27 +117,64 @@ func (g *Guard) Expr() *classad.Expr {
 	} else if len(others) > 0 {
 		terms = append(terms, classad.All(others...))
 	}
-	if !g.ClosedUntil.IsZero() {
-		terms = append(terms, closedTemplate.Fill(until(g.ClosedUntil)))
+	if len(terms) > 0 {
+		terms = []*classad.Expr{classad.Any(exempt, classad.All(terms...))}
 	}
-	if len(terms) == 0 {
-		return classad.All()
+	if v := g.Vacating; v.Slot != "" {
+		// This term alone may refuse a start that has been counted, since that job would otherwise be evicted.
+		otherSlot := vacatingTemplate.Fill(until(v.Until), pool.SetText("Slot", v.Slot))
+		terms = append(terms, classad.Any(otherSlot, classad.All(busy, hasStarted), tooLateToRefuse))
 	}
-	return classad.Any(exempt, classad.All(terms...))
+	return classad.All(terms...)
 }
+
+var notYetTemplate = classad.MustParse(`time() < Until`)
+
+// stopsReuse returns the value of StopsReuseAttr. A schedd gives a claim its next job by the slot's ad as it was when
+// the claim was made, so the only way to keep that job out is to end the claim with the job before it.
+func (g *Guard) stopsReuse() *classad.Expr {
+	if g == nil {
+		return classad.Any()
+	}
+	var last time.Time
+	lastsUntil := func(t time.Time) {
+		if t.After(last) {
+			last = t
+		}
+	}
+	for _, f := range g.Fences {
+		lastsUntil(f.Until)
+	}
+	for _, c := range g.Closures {
+		lastsUntil(c.Until)
+	}
+	var terms []*classad.Expr
+	if !last.IsZero() {
+		terms = append(terms, notYetTemplate.Fill(until(last)))
+	}
+	for _, k := range g.Reservations {
+		terms = append(terms, k.stopsReuse())
+	}
+	if v := g.Vacating; v.Slot != "" {
+		terms = append(terms, onSlotTemplate.Fill(until(v.Until), pool.SetText("Slot", v.Slot)))
+	}
+	return classad.Any(terms...)
+}
+
+var onSlotTemplate = classad.MustParse(`time() < Until && MY.Name =?= Slot`)
 
 func until(t time.Time) classad.Attribute { return pool.SetInt("Until", t.Unix()) }
 
 // Orders is all that a balancer sets on a startd.
 type Orders struct {
-	To              pool.Startd
-	Guard, Clearing *classad.Expr
-	By              string
+	To                          pool.Startd
+	Guard, StopsReuse, Clearing *classad.Expr
+	By                          string
 }
 
 // Orders returns what puts the guard on a startd. by names the balancer.
 func (g *Guard) Orders(to pool.Startd, by string) Orders {
-	orders := Orders{To: to, Guard: g.Expr(), Clearing: notClearing, By: by}
+	orders := Orders{To: to, Guard: g.Expr(), StopsReuse: g.stopsReuse(), Clearing: notClearing, By: by}
 	for i := 0; g != nil && i < len(g.Reservations); i++ {
 		orders.Clearing = g.Reservations[i].clearing(orders.Clearing)
 	}
@@ -139,13 +182,19 @@ func (g *Guard) Orders(to pool.Startd, by string) Orders {
 }
 
 // Removal returns the orders that leave nothing on a startd. It keeps the names of the attributes until it restarts.
-func Removal(to pool.Startd) Orders { return Orders{To: to, Guard: nothing, Clearing: nothing} }
+func Removal(to pool.Startd) Orders {
+	return Orders{To: to, Guard: nothing, StopsReuse: nothing, Clearing: nothing}
+}
 
 var nothing = classad.Literal(classad.Value{})
 
 // Attributes returns the orders as a slot's ad has them.
 func (o Orders) Attributes() []classad.Attribute {
-	attributes := []classad.Attribute{{Name: GuardAttr, Expr: o.Guard}, {Name: ClearingAttr, Expr: o.Clearing}}
+	attributes := []classad.Attribute{
+		{Name: GuardAttr, Expr: o.Guard},
+		{Name: StopsReuseAttr, Expr: o.StopsReuse},
+		{Name: ClearingAttr, Expr: o.Clearing},
+	}
 	if o.By != "" {
 		return append(attributes, pool.SetText(GuardByAttr, o.By))
 	}

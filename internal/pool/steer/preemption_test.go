@@ -26,7 +26,7 @@ func TestAMovedJobLeavesTheSlotThatIsKeptForAnother(t *testing.T) {
 
 func TestNoGuardRefusesAClaimThroughADataSlot(t *testing.T) {
 	t.Parallel()
-	closed := (&steer.Guard{ClosedUntil: time.Unix(2000, 0)}).Expr()
+	closed := (&steer.Guard{Closures: []steer.Closure{{Until: time.Unix(2000, 0)}}}).Expr()
 	for name, passes := range map[string]bool{"data1_2@a": true, "slot1_2@a": false} {
 		slot := classad.NewAd(pool.SetText("Name", name), pool.Set("DynamicSlot", classad.BoolValue(true)))
 		if got := (classad.Context{My: slot, Now: time.Unix(1000, 0)}).Eval(closed).IsTrue(); got != passes {
@@ -53,7 +53,8 @@ func TestAGuardRefusesAPreemptionBeforeTheEvictionOrNotAtAll(t *testing.T) {
 		{"Preempting", "Vacating", "alice", "", pool.Idle, true},
 		{"Claimed", "Busy", "alice", "t", pool.Idle, false},
 		{"Claimed", "Idle", "alice", "t", pool.Idle, true},
-		{"Claimed", "Idle", "alice", "", pool.Running, false},
+		{"Claimed", "Idle", "alice", "", pool.Running, true}, // its start has been counted
+		{"Claimed", "Idle", "alice", "", pool.Idle, false},
 	} {
 		slot := classad.NewAd(
 			pool.SetInt("SlotID", 1),

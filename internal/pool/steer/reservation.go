@@ -49,6 +49,7 @@ var (
 	fillerTemplate = classad.MustParse(`time() < Until && Free && identicalMember(` +
 		`strcat(TARGET.Owner, " ", int(TARGET.RequestCpus), " ", int(Declared ?: 0)), Kinds) =?= true`)
 	clearingTemplate = classad.MustParse(`time() < Until && MY.SlotID =?= Slot ? Cores : Otherwise`)
+	reuseTemplate    = classad.MustParse(`time() < Until && MY.SlotID =?= Slot && (Short || MY.DynamicSlot =!= true)`)
 	notClearing      = classad.Literal(classad.IntValue(0))
 )
 
@@ -67,6 +68,10 @@ func (k Reservation) expr(declared *classad.Expr) *classad.Expr {
 		classad.Attribute{Name: "Spare", Expr: classad.All(spare...)},
 	)}
 	return classad.Any(append(admits, backfillTerms(k.Backfill, declared)...)...)
+}
+
+func (k Reservation) stopsReuse() *classad.Expr {
+	return reuseTemplate.Fill(until(k.Until), pool.SetInt("Slot", k.SlotID), pool.Set("Short", classad.BoolValue(k.Short)))
 }
 
 func backfillTerms(fillers []Filler, declared *classad.Expr) (admits []*classad.Expr) {

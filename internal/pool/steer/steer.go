@@ -41,13 +41,15 @@ const (
 // An owner can edit the first out of a job, but not the second out of a slot.
 const (
 	WaitJobClause   = `time() >= MY.BalancerWaitUntil`
-	WaitStartClause = `time() >= (TARGET.BalancerWaitUntil ?: 0)`
+	WaitStartClause = `time() >= (TARGET.BalancerWaitUntil ?: 0) || ` + HasStarted
 )
 
 // The attributes of a slot.
 const (
 	GuardAttr   = "BalancerGuard"
 	GuardByAttr = "BalancerGuardBy" // the balancer that set the guard
+	// StopsReuseAttr is true on a slot whose claim must end with its job.
+	StopsReuseAttr = "BalancerStopsReuse"
 	// ClearingAttr is how many cores the slot is being cleared for, or 0. The rank sends smaller jobs elsewhere.
 	ClearingAttr = "BalancerClearing"
 	LimitsAttr   = "BalancerLimits" // false for a job that would break a rule
@@ -74,6 +76,10 @@ const JobClause = `time() >= MY.BalancerUntil || MY.BalancerMove == "" || TARGET
 
 // StartClause is what a startd adds to START. It is true with no job in sight, or the slot would go to the Owner state.
 const StartClause = `TARGET.Owner =?= undefined || MY.BalancerGuard =!= false && MY.BalancerLimits =!= false`
+
+// HasStarted is true of a job whose start its schedd has counted, on the slot that is claimed for it. If START refused it
+// then, the job would be idle again with a start on its record, which a site's rules may remove it for.
+const HasStarted = `MY.State =?= "Claimed" && (TARGET.JobStatus ?: 1) =!= 1`
 
 // OnDataSlot is true in the ad of a data slot. IsDataSlot itself is only in the ads that a startd sends out.
 const OnDataSlot = `MY.DynamicSlot =?= true && substr(MY.Name, 0, 4) =?= "data"`

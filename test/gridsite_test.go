@@ -1,0 +1,164 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"condor-balancer/internal/view/report"
+)
+
+// gridSite is run by a tree of group quotas, reuses claims, and removes a job after its third start.
+// Its second node has a consumption policy, and its third static slots.
+const gridSite = "testdata/grid-site"
+
+func startGridSite(t *testing.T, spec poolSpec) *livePool {
+	t.Helper()
+	p := startUnder(t, gridSite, spec)
+	p.install()
+	return p
+}
+
+// count returns how many jobs, in the queue or the history, meet a constraint.
+func (p *livePool) count(constraint string) int {
+	p.t.Helper()
+	queued := p.admin("condor_q", "-allusers", "-constraint", constraint, "-af", "GlobalJobId")
+	ids := map[string]bool{}
+	for id := range strings.FieldsSeq(queued + p.admin("condor_history", "-constraint", constraint, "-af", "GlobalJobId")) {
+		ids[id] = true
+	}
+	return len(ids)
+}
+
+// checkNoFalseStart goes by the schedd's counts, and by the log in which a shadow tells of a refusal.
+func (p *livePool) checkNoFalseStart() {
+	p.t.Helper()
+	if restarted := p.count("NumShadowStarts > 1 || JobStatus == 1 && NumShadowStarts > 0"); restarted > 0 {
+		p.t.Errorf("%d jobs have a start that did not run to its end", restarted)
+	}
+	if refusals := strings.Count(p.log("manager", "ShadowLog"), "was REFUSED"); refusals > 0 {
+		p.t.Errorf("a startd refused %d jobs that had been started", refusals)
+	}
+}
+
+// checkpointer returns the lines of a job that exits with 85 every two seconds, until a file exists.
+func (p *livePool) checkpointer(endsWith string) string {
+	p.t.Helper()
+	script := p.path("work", "checkpointer")
+	write(p.t, script, "#!/bin/sh\nsleep 2\necho . >>saved\n[ -e \"$1\" ] || exit 85\n")
+	if err := os.Chmod(script, 0o755); err != nil {
+		p.t.Fatal(err)
+	}
+	return fmt.Sprintf("executable = %s\narguments = %s\ncheckpoint_exit_code = 85\n"+
+		"should_transfer_files = YES\ntransfer_checkpoint_files = saved", script, p.path("work", endsWith))
+}
+
+// checkpoints returns how many the starters of a node have taken.
+func (p *livePool) checkpoints(node string) (count int) {
+	for _, file := range must(os.ReadDir(p.path(node, "log"))) {
+		if strings.HasPrefix(file.Name(), "StarterLog.slot") {
+			count += strings.Count(p.log(node, file.Name()), "status=85")
+		}
+	}
+	return count
+}
+
+func TestADrainOfReusedClaimsStartsNoJobFalsely(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		p := startGridSite(t, poolSpec{series: series, policy: "BALANCER_MODE = act", layout: fourCoreNodes(3)})
+		const optOut = "+AllowPreemption = false"
+		p.submit("cy", 2, optOut, p.checkpointer("go"), onHost(1))
+		p.submit("cy", 10, p.until("go"))
+		eventually(t, "every slot runs a job", func() bool { return total(p.running("")) == 12 })
+		p.submit("cy", 12)
+		ask[report.Drain](p, "drain", "--constraint", "true", "--by", "+1h", "--apply")
+		p.succeed(p.balancer("run", "--once"))
+
+		before := p.checkpoints("node1")
+		eventually(t, "checkpoints have passed under the drain", func() bool {
+			return p.checkpoints("node1") >= before+4 || total(p.running("")) < 12
+		})
+		if running := total(p.running("")); running != 12 {
+			t.Fatalf("%d jobs still run: one that has opted out was evicted at its checkpoint", running)
+		}
+		p.touch("go")
+		eventually(t, "the first jobs have ended", func() bool { return p.count("JobStatus == 4") == 12 })
+		p.cycles(3)
+		p.checkNoFalseStart()
+		if idle := p.count("JobStatus == 1"); idle != 12 {
+			t.Errorf("%d of the 12 long jobs wait, and %v run on drained nodes", idle, p.running(""))
+		}
+	})
+}
+
+func (p *livePool) staysWithin(owner string, node, limit int) {
+	p.t.Helper()
+	host := "node" + strconv.Itoa(node) + ".test"
+	p.watch(owner, limit, func(hosts map[string]int) bool { return hosts[host] <= limit })
+}
+
+func TestAHostLimitHoldsUnderAConsumptionPolicyAndClaimReuse(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		// All users of this group share their claims.
+		const shared = `JOB_TRANSFORM_NAMES = $(JOB_TRANSFORM_NAMES) Shared
+JOB_TRANSFORM_Shared @=end
+  REQUIREMENTS member(Owner, {"cy", "di"})
+  SET AccountingGroup "local.shared"
+@end
+`
+		spec := poolSpec{series: series, policy: spread, layout: twoNodes, site: map[string]string{"schedd": shared}}
+		p := startUnder(t, gridSite, spec)
+		p.submit("ada", 5, p.until("ada"), onHost(1))
+		p.submit("di", 3, p.until("di"), onHost(1))
+		p.settle(8)
+		p.install()
+		if rule := p.finding("rule spread"); !strings.Contains(rule, "prevented by START") {
+			t.Fatal(rule)
+		}
+
+		p.submit("bo", 8, onHost(2))
+		p.staysWithin("bo", 2, 3)
+
+		// These claims are older than the limit.
+		p.submit("ada", 8, onHost(1))
+		p.touch("ada")
+		eventually(t, "ada's first jobs have ended", func() bool { return p.count(`JobStatus == 4`) == 5 })
+		p.staysWithin("ada", 1, 3)
+
+		p.admin("condor_rm", "ada", "di")
+		p.submit("di", 3, p.until("di2"), onHost(1))
+		p.submit("cy", 8, onHost(1))
+		eventually(t, "each has three", func() bool { return total(p.running("di"))+total(p.running("cy")) == 6 })
+		p.touch("di2")
+		eventually(t, "di's jobs have ended", func() bool { return total(p.running("di")) == 0 })
+		p.staysWithin("cy", 1, 3)
+		p.checkNoFalseStart()
+	})
+}
+
+func TestAHostLimitHoldsOnStaticSlots(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		p := startGridSite(t, poolSpec{series: series, policy: spread, layout: []string{"--nodes", "3"}})
+		p.submit("bo", 8, onHost(3))
+		p.submit("ada", 8, onHost(2))
+		p.staysWithin("bo", 3, 3)
+		p.staysWithin("ada", 2, 3)
+		if rule := p.finding("rule spread"); !strings.Contains(rule, "START cannot keep it on node3.test") {
+			t.Error(rule)
+		}
+	})
+}
+
+// finding returns all that doctor says in one of its checks.
+func (p *livePool) finding(check string) (said string) {
+	p.t.Helper()
+	output, _ := p.balancer("doctor").Output() // other checks may fail
+	for line := range strings.Lines(string(output)) {
+		if strings.Contains(line, " "+check+" ") {
+			said += line
+		}
+	}
+	return said
+}
