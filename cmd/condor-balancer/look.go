@@ -11,6 +11,7 @@ import (
 	"condor-balancer/internal/advise/doctor"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/daemon"
+	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/node"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy/load"
@@ -143,21 +144,21 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 func examine(ctx context.Context, settings *load.Settings, onNode bool) doctor.Findings {
+	client := connect(settings)
+	var findings doctor.Findings
 	if onNode {
-		return doctor.Node(
-			ctx,
-			doctor.Host{
-				Root:   "/",
-				Policy: settings.Policy,
-				Startd: connect(settings),
-				GPUs:   node.Inventory(&settings.Policy.Node),
-			},
-		)
+		host := doctor.Host{Root: "/", Policy: settings.Policy, Startd: client, GPUs: node.Inventory(&settings.Policy.Node)}
+		findings = doctor.Node(ctx, host)
+	} else {
+		g, err := readGate(ctx, settings.Policy)
+		findings = doctor.Pool(ctx, connectAsService(settings), settings, g)
+		if err != nil {
+			findings.Fail("journal", err.Error(), "Run doctor as root or as the daemon's user.")
+		}
 	}
-	g, err := readGate(ctx, settings.Policy)
-	findings := doctor.Pool(ctx, connectAsService(settings), settings, g)
-	if err != nil {
-		findings.Fail("journal", err.Error(), "Run doctor as root or as the daemon's user.")
+	// This needs no pool, and may be why there is none.
+	if _, err := tools.Find("condor_config_val"); err == nil {
+		findings = append(findings, doctor.SideEffects(ctx, client, settings)...)
 	}
 	return findings
 }

@@ -80,6 +80,11 @@ func (p *Policy) policyKnobs() []Knob {
 		{"RULES", "", "The names of the rules in force.", ruleNames(&p.Rules)},
 		{"SCHEDDS", "", "The schedds whose jobs may be moved and admitted. By default, all.", names(&p.Schedds)},
 		{
+			"ACCEPTED_CHANGES", "",
+			"Knobs of yours that may change because they build on one that we set. Any other such change stops `setup`.",
+			names(&p.AcceptedChanges),
+		},
+		{
 			"WATCH_TIME", "24h",
 			"For how long after its move a job that is removed, held or fails raises an alarm.", duration(&p.WatchTime, 0),
 		},

@@ -43,6 +43,8 @@ type Policy struct {
 	Rules []Rule
 	// Schedds are those whose jobs are governed. It is nil for all.
 	Schedds []string
+	// AcceptedChanges are the site's knobs that may change along with those that we set.
+	AcceptedChanges []string
 	// StandIn is the site's policy as the config has it, for daemons that were not asked.
 	StandIn site.StandIn
 

@@ -9,8 +9,10 @@ import (
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
 	"condor-balancer/internal/htcondor/setup"
+	"condor-balancer/internal/htcondor/sideeffect"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/rank"
@@ -57,8 +59,29 @@ func (e *examination) generatedConfig(ctx context.Context) {
 		e.overridden("START", e.hostsActedOn(func(root *pool.Slot) bool {
 			return !root.Draining && !steer.Guardable(root.Ad)
 		}))
+		e.inForce(ctx, e.sampledStartds(), "CLAIM_WORKLIFE", func(value string) bool {
+			return value == "0" || strings.Contains(value, steer.StopsReuseAttr)
+		})
 		e.holdsInForce(ctx)
 	}
+}
+
+// SideEffects compares this host's config with and without our files.
+func SideEffects(ctx context.Context, client *tools.Client, settings *load.Settings) (f Findings) {
+	const check = "site config"
+	effects, err := sideeffect.Of(ctx, client, settings, nil)
+	if err != nil {
+		f.Warn(check, "it cannot be compared with and without our files: "+err.Error(), "")
+		return f
+	}
+	for _, change := range effects.Unannounced {
+		f.Fail(check, "with our files, "+change, "Run `condor-balancer setup --apply` on this host.")
+	}
+	if len(f) == 0 {
+		changes := append([]string{"on this host, our files change nothing unannounced"}, effects.Quotas...)
+		f.Pass(check, strings.Join(changes, "; "))
+	}
+	return f
 }
 
 func (e *examination) negotiatorFile() {
@@ -153,6 +176,6 @@ func (e *examination) checkOneRoot(check string, rule *policy.Rule) {
 	})
 	if len(split) > 0 {
 		e.Warn(check, "START counts within one partitionable slot, so the rule is only repaired on "+words.Some(split),
-			"Set BALANCER_RULE_"+rule.Name+"_PREVENT = limits.")
+			"Set BALANCER_RULE_"+rule.Name+"_PREVENT = auto.")
 	}
 }

@@ -59,7 +59,7 @@ func (e *examination) needRight(
 	if len(refusing) > 0 {
 		e.refused(kind+" "+words.Some(refusing)+" does not grant "+level+", which is needed "+purpose,
 			"Run `condor-balancer setup --apply` there. It needs the key that signed our token, and our identity in "+
-				strings.ToUpper(kind)+".ALLOW_"+level+".")
+				"ALLOW_"+level+"_"+strings.ToUpper(kind)+".")
 	}
 	return identities
 }
@@ -105,7 +105,10 @@ func (e *examination) guardsAreOurs(ctx context.Context) {
 	isAnyone := func(entry string) bool { return entry == "*" || entry == "*/*" || strings.HasPrefix(entry, "*@") }
 	var open []string
 	for _, startd := range e.sampledStartds() {
-		allowed, _ := e.client.Setting(ctx, startd.Address, "ALLOW_WRITE") // a startd that is down is reported above
+		allowed, _ := e.client.Setting(ctx, startd.Address, "ALLOW_WRITE_STARTD") // one that is down is reported above
+		if allowed == "" {
+			allowed, _ = e.client.Setting(ctx, startd.Address, "ALLOW_WRITE")
+		}
 		if slices.ContainsFunc(config.List(allowed), isAnyone) {
 			open = append(open, startd.Name)
 		}

@@ -82,15 +82,22 @@ func (c *Config) lookup(name string) Macro {
 	return Macro{Name: name, Raw: c.builtIn[key], Position: Position{File: "built-in default"}}
 }
 
-// define replaces a macro's mentions of itself at once, which is how a file adds to an earlier value.
+// define replaces a macro's mentions of itself at once, which is how a file adds to an earlier value. As in HTCondor,
+// the plain name counts as such a mention in a definition for this subsystem.
 func (c *Config) define(name, raw string, at Position) error {
-	previous := c.builtIn[strings.ToUpper(name)]
-	if m, ok := c.Definition(name); ok {
-		previous = m.Raw
+	plain := name
+	if subsystem, rest, _ := strings.Cut(name, "."); strings.EqualFold(subsystem, c.options.Subsystem) {
+		plain = rest
+	}
+	previous := c.builtIn[strings.ToUpper(plain)]
+	for _, earlier := range []string{plain, name} {
+		if m, ok := c.Definition(earlier); ok {
+			previous = m.Raw
+		}
 	}
 	var value strings.Builder
 	for i := 0; i < len(raw); {
-		if use, ok := macroUseAt(raw, i); ok && strings.EqualFold(use.name, name) {
+		if use, ok := macroUseAt(raw, i); ok && (strings.EqualFold(use.name, name) || strings.EqualFold(use.name, plain)) {
 			value.WriteString(cmp.Or(previous, use.fallback))
 			c.copied += len(previous)
 			i = use.end

@@ -46,8 +46,11 @@ func (w *writer) countOwners(counted []*policy.Rule, rollout policy.Rollout) {
 func (w *writer) claimReuse(hasLimits bool) {
 	stops := "MY." + steer.StopsReuseAttr + " =?= true"
 	if hasLimits {
-		// Such a claim may be older than the limit.
-		stops = "(" + stops + " || MY.EnteredCurrentState < MY.DaemonLastReconfigTime)"
+		w.section("A claim from before the last reconfig may be older than a limit, so it is not reused either.")
+		w.set("BalancerClock", "time()")
+		w.set("BalancerLoadedAt", "$INT(BalancerClock)")
+		w.extend("STARTD_ATTRS", "BalancerLoadedAt")
+		stops = "(" + stops + " || MY.EnteredCurrentState < MY.BalancerLoadedAt)"
 	}
 	expiresIf := func(mayEnd string) {
 		w.set("CLAIM_WORKLIFE", "ifThenElse(("+stops+" && "+mayEnd+") =?= true, 0, $(CLAIM_WORKLIFE:undefined))")

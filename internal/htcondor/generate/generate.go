@@ -4,6 +4,7 @@ package generate
 import (
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"condor-balancer/internal/classad"
@@ -131,4 +132,17 @@ func text(e *classad.Expr) string {
 // IsOurs reports whether a file's text has nothing of the site's in it, and so may be replaced.
 func IsOurs(text string) bool {
 	return text == "" || strings.HasPrefix(text, Begin) && strings.HasSuffix(text, End+"\n")
+}
+
+var definition = regexp.MustCompile(`(?m)^ *([\w.]+) @?=`)
+
+// Announced lists, in upper case, the knobs that generated text sets.
+func Announced(text string) (knobs []string) {
+	for _, match := range definition.FindAllStringSubmatch(text, -1) {
+		knobs = append(knobs, strings.ToUpper(match[1]))
+	}
+	if strings.Contains(text, useGPUs) {
+		knobs = append(knobs, gpuTemplate...)
+	}
+	return knobs
 }

@@ -12,12 +12,21 @@ import (
 // HoldKnobs must all keep our term, or the job that the agent names is not held at once.
 var HoldKnobs = []string{"PREEMPT", "WANT_HOLD", "WANT_SUSPEND", "WANT_VACATE", "MAXJOBRETIREMENTTIME"}
 
+const useGPUs = "use FEATURE : GPUs"
+
+// gpuTemplate is what that sets.
+var gpuTemplate = []string{
+	"ENVIRONMENT_FOR_ASSIGNEDGPUS", "ENVIRONMENT_VALUE_FOR_UNASSIGNEDGPUS", "STARTD_CRON_JOBLIST", "STARTD_JOB_ATTRS",
+	"STARTD_CRON_GPUS_MONITOR_CONDITION", "STARTD_CRON_GPUS_MONITOR_EXECUTABLE", "STARTD_CRON_GPUS_MONITOR_METRICS",
+	"STARTD_CRON_GPUS_MONITOR_MODE", "STARTD_CRON_GPUS_MONITOR_PERIOD",
+}
+
 func (w *writer) nodeAgent(p *policy.Policy) {
 	n := &p.Node
 	if n.GPUs {
 		w.change("Replaces MACHINE_RESOURCE_INVENTORY_GPUs, which a startd runs only when it starts. " +
 			"GPU_DISCOVERY_EXTRA still applies.")
-		w.line("use FEATURE : GPUs")
+		w.line(useGPUs)
 		w.set("MACHINE_RESOURCE_INVENTORY_GPUs", Escape(n.Program)+" gpus --classad")
 	}
 	if !n.Agent {

@@ -1,10 +1,6 @@
 package generate
 
-import (
-	"fmt"
-
-	"condor-balancer/internal/policy"
-)
+import "condor-balancer/internal/policy"
 
 // Rights writes the config that lets an identity do on a role's daemons what the policy needs, and no more.
 func Rights(role Role, p *policy.Policy, identity string) string {
@@ -25,18 +21,13 @@ func Rights(role Role, p *policy.Policy, identity string) string {
 	return Begin + "\n# Written by `condor-balancer setup`.\n" + w.text.String() + End + "\n"
 }
 
-// grant adds to the list that the daemon goes by, whichever of its three names the site has used.
+// grant adds to the list that the daemon goes by. HTCondor expands a knob's mention of itself, with or without a
+// daemon's name before it, as it reads the line. Only the name with the daemon after it can follow the site's later files.
 func (w *writer) grant(daemon, level, identity, purpose string) {
-	general := "ALLOW_" + level
-	suffixed := general + "_" + daemon
-	prefixed := daemon + "." + general
-	extended := func(knob string) string { return fmt.Sprintf("$(%s) %s", knob, identity) }
+	list := "ALLOW_" + level + "_" + daemon
+	defaults := "BalancerDefaultList_" + daemon
 	w.section(purpose)
-	w.line("if defined " + suffixed)
-	w.set("  "+suffixed, extended(suffixed))
-	w.line("elif defined " + prefixed)
-	w.set("  "+prefixed, extended(prefixed))
-	w.line("else")
-	w.set("  "+prefixed, extended(general))
-	w.line("endif")
+	w.set(defaults, "$(ALLOW_DEFAULT_"+daemon+":$(ALLOW_DEFAULT))")
+	w.when("! defined "+list, func() { w.set(list, "$(ALLOW_"+level+":$("+defaults+"))") })
+	w.extend(list, identity)
 }

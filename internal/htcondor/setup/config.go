@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
+	"condor-balancer/internal/htcondor/sideeffect"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/steer"
 )
@@ -26,9 +26,6 @@ func (h *Host) configFile(role generate.Role, suffix string) string {
 const rightsSuffix = "-rights"
 
 func (h *Host) writeConfig(ctx context.Context) error {
-	if err := h.checkRights(ctx); err != nil {
-		return err
-	}
 	var loaded []generate.File
 	for _, role := range h.Roles {
 		rights := generate.Rights(role, h.Settings.Policy, identityIn("$(TRUST_DOMAIN)"))
@@ -53,7 +50,7 @@ func (h *Host) writeConfig(ctx context.Context) error {
 		h.plan.note("The balancer only observes. Once BALANCER_MODE is act, run setup again on each host.")
 	}
 	h.load(loaded)
-	return nil
+	return h.checkSideEffects(ctx)
 }
 
 // needsConfig keeps a pool that is only observed as it is.
@@ -92,20 +89,29 @@ func OnlyRootWrites(path string) error {
 	return nil
 }
 
-// checkRights refuses where a list of our own would take a right from the site's daemons.
-func (h *Host) checkRights(ctx context.Context) error {
-	if !h.is(generate.Manager) {
-		return nil
+// checkSideEffects refuses files that would change more of the site's config than they say, before any is written.
+func (h *Host) checkSideEffects(ctx context.Context) error {
+	changes := map[string]string{}
+	for _, step := range h.plan.Steps {
+		if step.revert != nil {
+			changes[filepath.Clean(step.Path)] = step.Text
+		}
 	}
-	legacy, legacyErr := h.Tools.FileSetting(ctx, "COLLECTOR", "LEGACY_ALLOW_SEMANTICS")
-	daemons, daemonsErr := h.Tools.FileSetting(ctx, "COLLECTOR", "ALLOW_DAEMON")
-	if on, _ := config.Bool(legacy); on && daemons == "" {
-		return errors.New(
-			"with LEGACY_ALLOW_SEMANTICS, ALLOW_WRITE stands in for ALLOW_DAEMON, and adding us would end that; " +
-				"set ALLOW_DAEMON first",
-		)
+	effects, err := sideeffect.Of(ctx, h.Tools, h.Settings, changes)
+	if err != nil {
+		return err
 	}
-	return errors.Join(legacyErr, daemonsErr)
+	if len(effects.Unannounced) > 0 {
+		message := "nothing was changed, since with our files " + strings.Join(effects.Unannounced, "\n  and ")
+		if len(effects.LaterFiles) > 0 {
+			message += "\nHTCondor reads these after ours: " + strings.Join(effects.LaterFiles, ", ")
+		}
+		return errors.New(message)
+	}
+	for _, change := range effects.Quotas {
+		h.plan.note("For the minimums, " + change + ".")
+	}
+	return nil
 }
 
 // readOurs returns a file that is missing, empty or generated, and refuses any other.
@@ -204,5 +210,8 @@ func (h *Host) Refresh(ctx context.Context, empty bool) (*Plan, error) {
 	file := h.Settings.Generated(generate.Manager)
 	_, err = h.replace(path, file.Text)
 	h.load([]generate.File{file})
-	return plan, err
+	if err != nil || len(plan.Steps) == 0 {
+		return plan, err
+	}
+	return plan, h.checkSideEffects(ctx)
 }

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -18,8 +20,8 @@ import (
 
 // KeyFolder is where a central manager keeps the signing keys for the other kinds of host.
 //
-// A daemon can check a token only with the key that signed it. The pool's own key would let whoever has root on one
-// node pass for anyone anywhere, so each kind of host gets a key that the others do not take.
+// A daemon can check a token only with the key that signed it, and whoever has a key can sign any identity. So each
+// kind of host gets a key that the other kinds do not take. Root on one node can still pass for anyone on other nodes.
 const KeyFolder = "/etc/condor/balancer-keys.d"
 
 var keyedRoles = []generate.Role{generate.Schedd, generate.Execute}
@@ -88,23 +90,34 @@ func (h *Host) issueTokens(context.Context) error {
 		return err
 	}
 	identity := identityIn(h.knobs.trustDomain)
-	issue := func(order tools.TokenOrder, newKey bool) {
-		if path := tokenFile(order.Key); newKey || !exists(path) {
-			h.addSecret("Sign a token for "+identity+" into "+path, path, service, func(ctx context.Context) ([]byte, error) {
-				token, err := h.Tools.CreateToken(ctx, order)
-				return []byte(token + "\n"), err
-			})
-		}
-	}
-	issue(tools.TokenOrder{Identity: identity}, false)
+	h.issue(tools.TokenOrder{Identity: identity}, h.knobs.poolKey, false, service)
 	for _, role := range keyedRoles {
 		newKey, err := h.provideKey(role)
 		if err != nil {
 			return err
 		}
-		issue(tools.TokenOrder{Identity: identity, KeyFolder: KeyFolder, Key: keyName(role)}, newKey)
+		order := tools.TokenOrder{Identity: identity, KeyFolder: KeyFolder, Key: keyName(role)}
+		h.issue(order, filepath.Join(KeyFolder, keyName(role)), newKey, service)
 	}
 	return nil
+}
+
+// issue signs a token unless there is one for the same identity and key. No daemon takes one whose key was replaced.
+func (h *Host) issue(order tools.TokenOrder, keyFile string, newKey bool, owner tools.Account) {
+	path := tokenFile(order.Key)
+	if old, _ := os.ReadFile(path); !newKey && strings.HasPrefix(string(old), signedBy(order.Identity, keyFile)) {
+		return
+	}
+	h.addSecret("Sign a token for "+order.Identity+" into "+path, path, owner, func(ctx context.Context) ([]byte, error) {
+		token, err := h.Tools.CreateToken(ctx, order)
+		return []byte(signedBy(order.Identity, keyFile) + token + "\n"), err
+	})
+}
+
+// signedBy returns the comment that starts a token's file.
+func signedBy(identity, keyFile string) string {
+	key, _ := os.ReadFile(keyFile) // without one, the signing fails and says so
+	return fmt.Sprintf("# Signed for an identity and a key with the digest %x\n", sha256.Sum256(append(key, identity...)))
 }
 
 // provideKey makes a role's key on the first central manager. A standby is given the same ones.

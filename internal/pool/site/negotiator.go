@@ -78,6 +78,15 @@ func (n *Negotiator) Ceilings(poolWeight float64) map[string]float64 {
 	return ceilings
 }
 
+// Quotas returns each accounting group's quota, by its name in lower case, in a pool of some weight.
+func (n *Negotiator) Quotas(poolWeight float64) map[string]float64 {
+	quotas := map[string]float64{}
+	for group := range n.groups {
+		quotas[group] = n.quota(group, poolWeight)
+	}
+	return quotas
+}
+
 func (n *Negotiator) groupSays(knob, group string) bool {
 	return n.knobs.Bool(knob+"_"+group, n.knobs.Bool(knob, false))
 }
