@@ -1,12 +1,15 @@
 package test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	"condor-balancer/internal/forecast"
 	"condor-balancer/internal/view/report"
 )
 
@@ -90,6 +93,13 @@ func TestADrainOfReusedClaimsStartsNoJobFalsely(t *testing.T) {
 		if idle := p.count("JobStatus == 1"); idle != 12 {
 			t.Errorf("%d of the 12 long jobs wait, and %v run on drained nodes", idle, p.running(""))
 		}
+		ended := time.Now()
+		eventually(t, "no claim is left", func() bool {
+			return !strings.Contains(p.admin("condor_status", "-af", "State"), "Claimed")
+		})
+		if time.Since(ended) > 2*time.Minute {
+			t.Error("the claims were left to their leases")
+		}
 	})
 }
 
@@ -161,4 +171,47 @@ func (p *livePool) finding(check string) (said string) {
 		}
 	}
 	return said
+}
+
+func TestAJobThatCheckpointsIsNoFailure(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		const policy = "BALANCER_MODE = act\nBALANCER_FENCE_BLACK_HOLES = true\n"
+		// Otherwise the site would remove the jobs at their third start.
+		site := map[string]string{"schedd": "RestartedTooOften = false\n"}
+		p := startGridSite(t, poolSpec{series: series, policy: policy, layout: twoNodes, site: site})
+		p.submit("cy", 3, "arguments = 1", onHost(2))
+		saving := p.submit("cy", 6, p.checkpointer("go"), onHost(1), "allowed_execute_duration = 60", "+MaxRuntime = undefined",
+			`requirements = Machine == "node1.test" && (NumShadowStarts =!= 1 || MayGoOn =?= true)`)
+		eventually(t, "each has checkpoints", func() bool { return p.checkpoints("node1") >= 30 })
+		p.admin("condor_vacate_job", saving)
+		eventually(t, "they are idle", func() bool { return p.count("JobStatus == 1") == 6 && p.count("JobStatus == 4") == 3 })
+		t.Logf("%d have the exit code of a checkpoint", p.count("ExitCode == 85"))
+		for _, finding := range ask[report.Advice](p, "advise").Findings {
+			if finding.Code == "black-hole" {
+				t.Errorf("%+v", finding)
+			}
+		}
+		if said := must(p.balancer("run", "--once").CombinedOutput()); bytes.Contains(said, []byte("closed: ")) {
+			t.Errorf("a healthy node is fenced:\n%s", said)
+		}
+
+		p.touch("go")
+		p.admin("condor_qedit", saving, "MayGoOn=true")
+		eventually(t, "they have finished", func() bool { return len(p.jobs()) == 0 && p.count("JobStatus == 4") == 9 })
+		p.succeed(p.balancer("run", "--once"))
+		learned := 0
+		for _, run := range must(forecast.Load(p.path("state"))).Runs {
+			if strconv.Itoa(run.Batch.Cluster) != saving {
+				continue
+			}
+			learned++
+			// Each did at least three parts of two seconds before its eviction, and one after.
+			if run.Seconds < 7 || run.DeclaredSeconds != 0 {
+				t.Errorf("this is not the whole job: %+v", run)
+			}
+		}
+		if learned != 6 {
+			t.Errorf("%d of the 6 jobs were learned", learned)
+		}
+	})
 }

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -16,6 +18,7 @@ import (
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/daemon/control"
 	"condor-balancer/internal/forecast"
+	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
@@ -33,6 +36,18 @@ type app struct {
 }
 
 func (a *app) print(r report.Report) error { return report.Write(os.Stdout, r, a.json) }
+
+// listFlag adds the names of each use of a flag to a list. They may come from a file, as in --nodes "$(cat nodes.txt)".
+func listFlag(list *[]string) func(string) error {
+	return func(text string) error {
+		names := config.List(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), `"`, ""))
+		if len(names) == 0 {
+			return errors.New("it names nothing")
+		}
+		*list = append(*list, names...)
+		return nil
+	}
+}
 
 func warn(message string) {
 	fmt.Fprintln(stderr, "condor-balancer: warning:", report.Abridged(report.Plain(message)))
@@ -150,15 +165,17 @@ func readLive(ctx context.Context, settings *load.Settings, needs *pool.Needs, h
 	return ads, nil
 }
 
-// gate returns the gate as the daemon has it. Only the live pool has a journal.
-func (v view) gate(ctx context.Context) *gate.Gate {
+// gate returns the gate as the daemon has it. Only the live pool has a journal. It warns of what it could not read, and
+// returns that too, beside a gate without it.
+func (v view) gate(ctx context.Context) (g *gate.Gate, unread error) {
 	// The time zone of whoever reads a snapshot must not change its plan.
-	g := &gate.Gate{Policy: v.Policy, History: action.NewHistory(nil), Now: v.state.Now.UTC()}
+	g = &gate.Gate{Policy: v.Policy, History: action.NewHistory(nil), Now: v.state.Now.UTC()}
 	if !v.live {
-		return g
+		return g, nil
 	}
-	if known, err := readGate(ctx, v.Policy); err != nil {
-		warn("earlier moves and their cool-downs are left out: " + err.Error())
+	known, journalErr := readGate(ctx, v.Policy)
+	if journalErr != nil {
+		warn("earlier moves, their cool-downs and any pause are left out: " + journalErr.Error())
 	} else {
 		g = known
 	}
@@ -167,12 +184,12 @@ func (v view) gate(ctx context.Context) *gate.Gate {
 		warn("the drains of other balancers are left out: " + err.Error())
 	}
 	g.Controls.Drains = action.MergeDrains(g.Controls.Drains, posted, v.state.Now)
-	return g
+	return g, cmp.Or(journalErr, err)
 }
 
 // plan plans as the daemon would.
 func (v view) plan(ctx context.Context) (*plan.Plan, *gate.Gate, error) {
-	g := v.gate(ctx)
+	g, _ := v.gate(ctx) // it has warned
 	made, err := plan.Make(ctx, daemon.PlanInput(v.Settings, v.state, g))
 	return made, g, err
 }

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -54,7 +52,7 @@ func (a *app) drainCommand() *cobra.Command {
 		RunE:    does(d.run),
 	}
 	flags := command.Flags()
-	flags.StringSliceVar(&d.nodes, "nodes", nil, "the nodes, by their `NAMES`")
+	flags.Func("nodes", "the nodes, by their `NAMES`, between commas, spaces or lines", listFlag(&d.nodes))
 	flags.StringVar(&d.constraint, "constraint", "", "the nodes with a slot for which `EXPR` is true")
 	flags.StringVar(&d.by, "by", "", "the deadline, a `TIME` such as +6h, friday 17:00 or 2027-01-08 09:00")
 	flags.StringVar(&d.until, "until", "", "the `TIME` at which the nodes open again (default a day after the deadline)")
@@ -121,11 +119,17 @@ func (d *draining) run(ctx context.Context, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	g := v.gate(ctx)
+	g, unread := v.gate(ctx)
+	inForce := slices.ContainsFunc(g.Controls.Drains, func(drain action.Drain) bool { return drain.InForce(v.state.Now) })
 	switch {
+	case (d.list || d.cancel) && unread != nil && !inForce:
+		return fmt.Errorf("whether a drain is in force is unknown: %w", unread)
 	case d.list:
 		all, err := d.progress(ctx, v, g)
-		return cmp.Or(err, d.print(&report.Drains{Drains: all}))
+		if err != nil {
+			return err
+		}
+		return d.print(&report.Drains{Drains: all})
 	case d.cancel:
 		return d.cancelDrains(ctx, v, g, id)
 	}
@@ -172,9 +176,6 @@ func (d *draining) newDrain(state *pool.State) (drain action.Drain, err error) {
 
 func (d *draining) selected(state *pool.State) (names []string, err error) {
 	for _, typed := range d.nodes {
-		if typed = strings.TrimSpace(typed); typed == "" {
-			continue
-		}
 		node, err := state.FindNode(typed)
 		if err != nil {
 			return nil, err

@@ -22,6 +22,8 @@ func TestScripts(t *testing.T) {
 			// Only our own program is on PATH, so no script can reach a real pool.
 			env.Setenv("PATH", filepath.SplitList(env.Getenv("PATH"))[0])
 			env.Setenv("EXAMPLES", filepath.Join(here, "../../examples"))
+			env.Setenv("NEWLINE", "\n")
+			env.Setenv("RETURN", "\r")
 			env.Setenv("SITES", filepath.Join(here, "testdata/sites"))
 			env.Setenv("CONDOR_BALANCER_CONFIG", os.DevNull)
 			env.Setenv("_CONDOR_BALANCER_STATE_DIR", filepath.Join(env.WorkDir, "state"))

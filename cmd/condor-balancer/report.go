@@ -13,6 +13,7 @@ import (
 	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/daemon/control"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/policy"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/view/page"
 	"condor-balancer/internal/view/report"
@@ -43,7 +44,7 @@ func (a *app) reportCommand() *cobra.Command {
 }
 
 func parseSince(text string, now time.Time) (time.Time, error) {
-	if span, ok := words.ParseSpan(strings.TrimPrefix(text, "-")); ok {
+	if span, ok := policy.ParseSpan(strings.TrimPrefix(text, "-")); ok && span > 0 {
 		return now.Add(-span), nil
 	}
 	since, err := words.ParseTime(text, now.Local())

@@ -61,7 +61,7 @@ func (a *app) setupCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&apply, "apply", false, "make the changes")
 	flags.BoolVar(&remove, "remove", false, "take off this host what setup put there")
-	flags.StringSliceVar(&roles, "role", nil, "manager, schedd or execute (default: by HTCondor's DAEMON_LIST)")
+	flags.Func("role", "the `ROLES`: manager, schedd or execute (default: by HTCondor's DAEMON_LIST)", listFlag(&roles))
 	flags.StringVar(&host.Keys, "keys", "", "a `FOLDER` with this host's key from the central manager's "+setup.KeyFolder)
 	command.AddCommand(&cobra.Command{
 		Use: "refresh", Short: "Bring BALANCER_NEGOTIATOR_CONFIG up to date; a timer runs this", Args: cobra.NoArgs,

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"condor-balancer/internal/classad"
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/daemon/control"
 	"condor-balancer/internal/plan/explain"
@@ -52,8 +51,6 @@ func (a *app) whyCommand() *cobra.Command {
 	return command
 }
 
-var holdReason = classad.MustParse("HoldReason")
-
 // answer asks the daemon. It reads the pool itself if there is none, or if the job is newer than its last cycle.
 func (a *app) answer(ctx context.Context, q report.Question, snapshot []string) (*report.Answer, error) {
 	if len(snapshot) == 0 {
@@ -66,7 +63,7 @@ func (a *app) answer(ctx context.Context, q report.Question, snapshot []string) 
 			return answer, err
 		}
 	}
-	v, err := a.look(ctx, snapshot, holdReason)
+	v, err := a.look(ctx, snapshot, explain.Attributes)
 	if err != nil {
 		return nil, err
 	}

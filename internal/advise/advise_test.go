@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/advise"
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/index"
 	. "condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
@@ -31,6 +32,15 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 	t.Parallel()
 	const minute = time.Minute
 	big := func(j *Job) { j.Cores = 4; j.Lines = []string{"MemoryUsage = 100", "CpusUsage = 0.9"} }
+	endedBig := []classad.Attribute{
+		pool.SetInt("RequestCpus", 4), pool.SetInt("RequestMemory", 4096),
+		pool.SetInt("MemoryUsage", 100), pool.Set("CpusUsage", classad.RealValue(0.9)),
+	}
+	const saves = "NumShadowStarts = 1\nLastRemoteHost = \"slot1_1@a\"\nSuccessCheckpointExitCode = 85\n"
+	exited := func(code string) *Pool {
+		return healthy().Ended(1, "alice", "b", 0, time.Hour).
+			Wait(5, "alice", 1, saves+"ExitCode = "+code, Ago("EnteredCurrentStatus", minute))
+	}
 	hog := func() *Pool { return healthy().Node("c", 8, "Memory = 0").Run(1, "carol", "c") }
 	gpus := func() *Pool { return healthy().Node("c", 2, "GPUs = 2", "TotalSlotGPUs = 2").Run(2, "carol", "c") }
 	racked := func(onSecond int) *Pool {
@@ -83,7 +93,9 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 			"black-hole",
 			"a: 5 jobs",
 		},
-		"with no success elsewhere": {pool: healthy().Ended(9, "alice", "a", 1, minute)},
+		"of jobs that are retried":      {exited("1"), "black-hole", "a: 5 jobs"},
+		"unless they only checkpointed": {pool: exited("85")},
+		"with no success elsewhere":     {pool: healthy().Ended(9, "alice", "a", 1, minute)},
 		"a user who always fails": {
 			pool: healthy().Ended(9, "alice", "a", 1, minute).Ended(2, "alice", "b", 1, minute).
 				Ended(1, "alice", "b", 0, time.Hour),
@@ -96,11 +108,15 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 				Ended(1, "bob", "a", 0, minute),
 		},
 		"large requests": {
-			healthy().Node("c", 16).Run(3, "carol", "c").Last(3, big),
+			healthy().Ended(3, "carol", "a", 0, minute, endedBig...),
 			"oversized-requests",
-			"request_cpus = 1 and request_memory = 128",
+			"request_memory = 128 would fit; and none of 3 finished jobs averaged more than 0.9 cores",
 		},
-		"of young jobs":          {pool: healthy().Node("c", 16).Run(3, "carol", "c").Last(3, big).Last(1, Fresh)},
+		"of jobs that still run": {pool: healthy().Node("c", 16).Run(3, "carol", "c").Last(3, big)},
+		"beside one that was held for using more": {
+			pool: healthy().Ended(3, "carol", "a", 0, minute, endedBig...).
+				Wait(1, "carol", 4, "JobStatus = 5", "NumShadowStarts = 1", "MemoryUsage = 4096", "CpusUsage = 3.0"),
+		},
 		"requests that are used": {pool: healthy("MemoryUsage = 900", "CpusUsage = 1.0")},
 		"cores without memory":   {hog().Wait(1, "dave", 1), "stranded", "c has 7 cores free, but is short of memory"},
 		"that nobody waits for":  {pool: hog()},

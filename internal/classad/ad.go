@@ -1,6 +1,9 @@
 package classad
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // Attribute is a name, as its author spelled it, with its expression.
 type Attribute struct {
@@ -55,6 +58,15 @@ func (a *Ad) Over(base *Ad) *Ad {
 		return base
 	}
 	return &Ad{layout: a.layout, exprs: a.exprs, base: a.base.Over(base), meter: base.Meter(), line: base.Line()}
+}
+
+// Repeats reports whether the ad's text gave an attribute more than once.
+func (a *Ad) Repeats(name Name) bool {
+	if a == nil || !a.layout.repeats {
+		return false
+	}
+	isIt := func(f field) bool { return f.name.folded == name.folded }
+	return slices.IndexFunc(a.layout.fields, isIt) != a.layout.position(name)
 }
 
 // Line returns the line of its file on which the ad starts, or 0.

@@ -15,6 +15,7 @@ type field struct {
 type layout struct {
 	fields  []field
 	table   []uint32 // open addressing
+	repeats bool     // two fields have one name
 	shadows bool     // a field has a name such as TARGET
 
 	first   []*Expr // by position, of the first ad
@@ -34,7 +35,9 @@ func newLayout(fields []field) *layout {
 	l := &layout{fields: fields, table: make([]uint32, 4<<bits.Len(uint(len(fields))))}
 	for position, f := range fields {
 		// The later of two equal names wins.
-		l.table[l.cell(f.name)] = tagOf(f.name) | uint32(position+1)
+		cell := l.cell(f.name)
+		l.repeats = l.repeats || l.table[cell] != 0
+		l.table[cell] = tagOf(f.name) | uint32(position+1)
 		l.shadows = l.shadows || specialOf(f.name) != ordinaryName
 	}
 	return l

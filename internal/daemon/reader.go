@@ -5,6 +5,7 @@ import (
 
 	"condor-balancer/internal/advise"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
 )
@@ -23,7 +24,7 @@ type reader struct {
 }
 
 func (r *reader) leastNeeds() *pool.Needs {
-	return plan.Needs(r.settings.Policy, r.settings.Ranks, advise.Attributes)
+	return plan.Needs(r.settings.Policy, r.settings.Ranks, advise.Attributes, explain.Attributes)
 }
 
 // read returns the pool, and the settings under its policy.

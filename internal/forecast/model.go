@@ -63,41 +63,6 @@ func (m *Model) Stored() *pool.RunTimes {
 	return stored
 }
 
-// maxSkew is how far ahead a schedd's clock may be. A job that claims to end later would hide all until then.
-const maxSkew = 2 * time.Minute
-
-// Learn adds the jobs of a pool's history that it has not seen, and returns how many those were.
-func (m *Model) Learn(state *pool.State, declared *classad.Expr) (learned int) {
-	type finished struct {
-		pool.FinishedRun
-		id string
-	}
-	var all []finished
-	for _, j := range state.Finished() {
-		if run, tells := j.FinishedRun(declared, state.Now); tells && run.Ended <= state.Now.Add(maxSkew).Unix() {
-			all = append(all, finished{run, j.ID})
-		}
-	}
-	slices.SortStableFunc(all, func(a, b finished) int { return cmp.Compare(a.Ended, b.Ended) })
-
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	for _, f := range all {
-		mark := m.readUpTo[f.Batch.Schedd]
-		if f.Ended < mark.Ended || f.Ended == mark.Ended && slices.Contains(mark.Jobs, f.id) {
-			continue
-		}
-		if f.Ended > mark.Ended {
-			mark = pool.HistoryMark{Ended: f.Ended}
-		}
-		mark.Jobs = append(slices.Clip(mark.Jobs), f.id)
-		m.readUpTo[f.Batch.Schedd] = mark
-		m.add(f.FinishedRun)
-		learned++
-	}
-	return learned
-}
-
 func (m *Model) add(run pool.FinishedRun) {
 	if run.Seconds <= 0 {
 		return

@@ -36,8 +36,9 @@ func NewOutlook(m *Model, state *pool.State, declared Declarations) *Outlook {
 // Kind returns what a job's forecast goes by.
 func (o *Outlook) Kind(j *pool.Job) pool.JobKind { return j.Kind(o.declared.Submitted, o.state.Now) }
 
+// age is how much of its work a job has done.
 func (o *Outlook) age(j *pool.Job) time.Duration {
-	return max(o.state.Now.Sub(cmp.Or(j.Started, o.state.Now)), 0)
+	return max(o.state.Now.Sub(cmp.Or(j.Started, o.state.Now)), 0) + j.SavedBefore(o.state.Now)
 }
 
 // Remaining returns the forecast for a running job.
@@ -122,14 +123,13 @@ func (o *Outlook) ExpectedEnd(j *pool.Job) time.Time {
 		return time.Time{}
 	}
 	kind := j.Kind(o.declared.Current, o.state.Now)
-	expected := time.Duration(kind.DeclaredSeconds) * time.Second
-	if expected == 0 {
-		expected = o.model().typical(kind)
+	if kind.DeclaredSeconds > 0 {
+		return j.Started.Add(time.Duration(kind.DeclaredSeconds) * time.Second)
 	}
-	if expected == 0 {
-		return time.Time{}
+	if typical := o.model().typical(kind); typical > 0 {
+		return j.Started.Add(typical - j.SavedBefore(o.state.Now))
 	}
-	return j.Started.Add(expected)
+	return time.Time{}
 }
 
 // EndsWithin reports whether a job's ExpectedEnd is within horizon. One that it has outlived by more is wrong.

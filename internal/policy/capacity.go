@@ -137,7 +137,7 @@ func (w *Wide) knobs() []Knob {
 			"RequestCpus >= 4 || RequestGPUs > 0",
 			"True for a job that counts as wide. " +
 				"Unless this is set, so is one that needs half of the largest node's memory or disk.",
-			expression(&w.Jobs),
+			condition(&w.Jobs),
 		},
 		{"WIDE_WAIT", "2m", "How long a wide job waits before a node is cleared for it.", duration(&w.After, 0)},
 		{
@@ -178,9 +178,9 @@ func (q *Quotas) knobs() []Knob {
 		{"FLEX_DELAY", "10m", "How long a group keeps what it no longer needs.", duration(&q.FlexDelay, 0)},
 		{
 			"COORDINATOR", "JobUniverse == 11 || WantParallelScheduling =?= true || (IsCoordinator =?= true && MayMark)",
-			"True for a job whose node is never cleared. `MayMark` is true for the users below.", expression(&q.Coordinator),
+			"True for a job whose node is never cleared. `MayMark` is true for the users below.", condition(&q.Coordinator),
 		},
-		{"COORDINATOR_USERS", "", "The owners whose `+IsCoordinator = true` is believed.", names(&q.CoordinatorUsers)},
+		{"COORDINATOR_USERS", "", "The owners whose `+IsCoordinator = true` is believed.", owners(&q.CoordinatorUsers)},
 		{
 			"RESERVATION_TIME",
 			"15m",

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"slices"
-	"strings"
 
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/site"
@@ -10,9 +9,7 @@ import (
 
 // Governs reports whether the jobs of a schedd are ours to move and to admit.
 func (p *Policy) Governs(schedd string) bool {
-	return p.Schedds == nil || slices.ContainsFunc(p.Schedds, func(name string) bool {
-		return strings.EqualFold(name, schedd)
-	})
+	return p.Schedds == nil || ByHost.AnyMeans(p.Schedds, schedd)
 }
 
 // Clears reports whether nodes may be cleared.

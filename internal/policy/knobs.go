@@ -70,7 +70,7 @@ func (p *Policy) policyKnobs() []Knob {
 			"The cores that `gpu` keeps beside each free GPU. By default, what the pool's GPU jobs ask for.",
 			number((*float64)(&p.Rank.PerGPU.Cpus), 0),
 		},
-		{"RANK_MEMORY_PER_GPU", "", "The same for memory, in MiB.", number((*float64)(&p.Rank.PerGPU.Memory), 0)},
+		{"RANK_MEMORY_PER_GPU", "", "The same for memory, in MiB.", memory(&p.Rank.PerGPU.Memory)},
 		{
 			"RANK_REPLACES_SITE",
 			"false",
@@ -90,7 +90,7 @@ func (p *Policy) policyKnobs() []Knob {
 		},
 		{
 			"MOVABLE", "AllowPreemption ?: (JobUniverse == 1 || SuccessCheckpointExitCode =!= undefined)",
-			"True for a job whose owner has opted in to moves.", expression(&p.Movable),
+			"True for a job whose owner has opted in to moves.", condition(&p.Movable),
 		},
 		{
 			"WAIVE_RETIREMENT",
@@ -100,7 +100,9 @@ func (p *Policy) policyKnobs() []Knob {
 		},
 		{
 			"RUN_TIME",
-			"MaxRuntime ?: AllowedExecuteDuration ?: AllowedJobDuration",
+			// AllowedExecuteDuration starts again at each checkpoint.
+			"MaxRuntime ?: ifThenElse(SuccessCheckpointExitCode =?= undefined, AllowedExecuteDuration, undefined) ?: " +
+				"AllowedJobDuration",
 			"A job's declared run time in seconds. [Forecasts](forecasts.md) weigh it against what the owner's jobs took.",
 			expression(&p.RunTime),
 		},
@@ -196,7 +198,7 @@ func (s *Service) knobs() []Knob {
 			"SCHEDD_LOAD",
 			"0.2",
 			"The share of the time that the daemon may spend reading and editing one schedd's queue. 1 sets no limit.",
-			number(&s.ScheddLoad, 0.001),
+			share(&s.ScheddLoad),
 		},
 		{
 			"LEASE_TIME",

@@ -31,6 +31,16 @@ func (l *Limit) parse(value string) error {
 	return nil
 }
 
+// parseCount parses a limit on whole things. A fraction was most likely meant as a share, and would allow none.
+func (l *Limit) parseCount(value string) error {
+	if err := l.parse(value); err != nil || !l.isFraction() {
+		return err
+	}
+	return errors.New("use a whole number, or a share with its sign, such as 70%")
+}
+
+func (l Limit) isFraction() bool { return !l.Relative && l.Number > 0 && l.Number < 1 }
+
 // Of returns how many of some things the limit allows. A share that is not 0 allows at least one.
 func (l Limit) Of(count int) int {
 	if l.Relative && l.Number > 0 {
@@ -46,7 +56,7 @@ func (l Limit) String() string {
 	return strconv.FormatFloat(l.Number, 'f', -1, 64)
 }
 
-// Override is the limit of one item, one group or one pair. An empty name stands for all. Names ignore case.
+// Override is the limit of one item, one group or one pair. An empty name stands for all.
 type Override struct {
 	Item, Group string
 	Limit
@@ -75,17 +85,6 @@ func entries(value string, entry *regexp.Regexp) (all [][]string, ok bool) {
 	return all, true
 }
 
-func names(field *[]string) func(string) error {
-	return func(value string) error {
-		all, ok := entries(value, nameEntry)
-		if !ok {
-			return errors.New(`list names, with quotes around one that has a space or any of , = /`)
-		}
-		*field = slices.Concat(all...)
-		return nil
-	}
-}
-
 func (r *Rule) overrides(byItem, byGroup bool) func(string) error {
 	return func(value string) error {
 		all, ok := entries(value, overrideEntry)
@@ -96,6 +95,9 @@ func (r *Rule) overrides(byItem, byGroup bool) func(string) error {
 			}
 			return errors.New("list entries of the form NAME=LIMIT")
 		}
+		// A name beats a pattern.
+		stars := func(entry []string) int { return min(strings.Count(entry[0]+entry[1], "*"), 2) }
+		slices.SortStableFunc(all, func(a, b []string) int { return stars(a) - stars(b) })
 		for _, entry := range all {
 			o := Override{Item: entry[0], Group: entry[1]}
 			if !byItem {
@@ -115,9 +117,8 @@ func (r *Rule) overrides(byItem, byGroup bool) func(string) error {
 
 // LimitOf returns the number of a pair's limit.
 func (r *Rule) LimitOf(item, group string) float64 {
-	fits := func(wanted, name string) bool { return wanted == "" || classad.Fold(wanted) == classad.Fold(name) }
 	for _, o := range r.Overrides {
-		if fits(o.Item, item) && fits(o.Group, group) {
+		if (o.Item == "" || r.ItemNaming().Means(o.Item, item)) && (o.Group == "" || r.GroupNaming().Means(o.Group, group)) {
 			return o.Number
 		}
 	}

@@ -39,12 +39,12 @@ func (n *Node) knobs() []Knob {
 			"In act mode, the agent replaces HTCondor's hard memory limits with soft ones.",
 			boolean(&n.SoftMemory),
 		},
-		{"MEMORY_OVERHEAD", "32", "The MiB that a job is guaranteed beyond its request.", number((*float64)(&n.Overhead), 0)},
+		{"MEMORY_OVERHEAD", "32", "The MiB that a job is guaranteed beyond its request.", memory(&n.Overhead)},
 		{
 			"MEMORY_RESERVE",
 			"2048",
 			"The MiB that all jobs together must leave to the system.",
-			number((*float64)(&n.Reserve), 0),
+			memory(&n.Reserve),
 		},
 		{
 			"MAX_MEMORY_PRESSURE",
@@ -92,7 +92,7 @@ var byNumber = classad.MustParse(
 func (n *Node) parsePreemptible(value string) error {
 	percent, isShare := strings.CutSuffix(value, "%")
 	if !isShare {
-		return expression(&n.Preemptible)(value)
+		return condition(&n.Preemptible)(value)
 	}
 	share, ok := arithmetic(percent)
 	if !ok || share < 0 || share > 100 {

@@ -27,7 +27,7 @@ type Profile struct {
 func resourceKnobs(name string, r *pool.Resources) []Knob {
 	return []Knob{
 		{name + "CPUS", "", "Cores.", number((*float64)(&r.Cpus), 0)},
-		{name + "MEMORY", "", "Memory in MiB.", number((*float64)(&r.Memory), 0)},
+		{name + "MEMORY", "", "Memory in MiB.", memory(&r.Memory)},
 		{name + "GPUS", "", "GPUs.", number((*float64)(&r.GPUs), 0)},
 	}
 }
@@ -52,9 +52,11 @@ const Anyone = "*"
 func (q *Quota) knobs(profiles []Profile) []Knob {
 	return append(
 		[]Knob{
-			{"MIN_CPUS", "", "Cores, or a share of the pool's, such as `25%`.", amountOrShare(&q.Minimum.Cpus, &q.Share.Cpus)},
-			{"MIN_MEMORY", "", "Memory in MiB, or a share.", amountOrShare(&q.Minimum.Memory, &q.Share.Memory)},
-			{"MIN_GPUS", "", "GPUs, or a share.", amountOrShare(&q.Minimum.GPUs, &q.Share.GPUs)},
+			{"MIN_CPUS", "", "Cores, or a share of the pool's, such as `25%`.",
+				amountOrShare(amount(&q.Minimum.Cpus), &q.Share.Cpus),
+			},
+			{"MIN_MEMORY", "", "Memory in MiB, or a share.", amountOrShare(memory(&q.Minimum.Memory), &q.Share.Memory)},
+			{"MIN_GPUS", "", "GPUs, or a share.", amountOrShare(amount(&q.Minimum.GPUs), &q.Share.GPUs)},
 		},
 		Knob{
 			"MIN_NODES",
@@ -73,24 +75,35 @@ func (q *Quota) knobs(profiles []Profile) []Knob {
 			"USERS",
 			"",
 			"Required. The owners who may submit to the group, or `*` if the site checks that itself.",
-			names(&q.Users),
+			owners(&q.Users),
 		},
 	)
 }
 
-func amountOrShare[T ~float64](amount, share *T) func(string) error {
+// amount parses a number of cores or GPUs. One below 1 was most likely meant as a share.
+func amount[T ~float64](field *T) func(string) error {
 	return func(value string) error {
-		var parsed float64
-		digits, isShare := strings.CutSuffix(value, "%")
-		err := number(&parsed, 0)(strings.TrimSpace(digits))
-		switch {
-		case !isShare:
-			*amount = T(parsed)
-		case parsed > 100:
-			return errors.New("a share is at most 100%")
-		default:
-			*share = T(parsed / 100)
+		parsed, ok := arithmetic(value)
+		if !ok || parsed != 0 && parsed < 1 {
+			return errors.New("use a number of at least 1, or a share with its sign, such as 25%")
 		}
+		*field = T(parsed)
+		return nil
+	}
+}
+
+func amountOrShare[T ~float64](parseAmount func(string) error, share *T) func(string) error {
+	return func(value string) error {
+		digits, isShare := strings.CutSuffix(value, "%")
+		if !isShare {
+			return parseAmount(value)
+		}
+		var percent float64
+		err := number(&percent, 0)(strings.TrimSpace(digits))
+		if percent > 100 {
+			return errors.New("a share is at most 100%")
+		}
+		*share = T(percent / 100)
 		return err
 	}
 }

@@ -14,12 +14,12 @@ func (r *Rollout) knobs() []Knob {
 		{
 			"ACT_ON_NODES", "",
 			"An expression over the slot. Other nodes get no guard and no limit, and no job is moved to or from them.",
-			expression(&r.Nodes),
+			condition(&r.Nodes),
 		},
 		{
 			"ACT_ON_JOBS", "",
 			"An expression over the job. Other jobs are never moved, limited or kept waiting, and get no node cleared.",
-			expression(&r.Jobs),
+			condition(&r.Jobs),
 		},
 	}
 }
@@ -53,7 +53,7 @@ func (b *BlackHoles) knobs() []Knob {
 		},
 		{
 			"MAX_BLACK_HOLES", "5%",
-			"How many are fenced at once, as a number or a share of the nodes. A share allows at least one.", b.Most.parse,
+			"How many are fenced at once, as a number or a share of the nodes. A share allows at least one.", b.Most.parseCount,
 		},
 	}
 }

@@ -50,13 +50,13 @@ func (r *Rule) knobs() []Knob {
 			"SCOPE",
 			"",
 			"Required. An expression over the slot that names the place in which jobs are counted, such as `Machine` or `Rack`.",
-			expression(&r.Scope),
+			label(&r.Scope),
 		},
 		{
 			"PARTITION",
 			"",
 			"Required. An expression over the job that names its group. Undefined means not governed.",
-			expression(&r.Partition),
+			label(&r.Partition),
 		},
 		{"LIMIT", "", "Required. A number, or a share such as `70%`.", r.Limit.parse},
 		{"PAIR_LIMITS", "", "Limits for one group in one place: `node1/alice=2, node2/bob=4`.", r.overrides(true, true)},
@@ -87,7 +87,7 @@ func (r *Rule) knobs() []Knob {
 			"Where a moving job counts: `AFTER`, `DURING`, `STAYED` or `DURING_AND_AFTER`.",
 			numbered(&r.Definition, 0, groupcount.DefinitionNames),
 		},
-		{"ONLY", "", "The only places that the rule looks at.", names(&r.Only)},
+		{"ONLY", "", "The only places that the rule looks at, by their [names](rules.md#names).", names(&r.Only)},
 		{"EXCEPT", "", "Places that the rule does not look at.", names(&r.Except)},
 		{
 			"KIND",
@@ -106,7 +106,7 @@ func (r *Rule) knobs() []Knob {
 		{
 			"PREVENT",
 			"auto",
-			"How the limit is kept at match time: `start`, `limits`, `none`, or `auto` for the fastest that can hold it.",
+			"How the limit is kept at match time: `start`, `limits`, `none`, or `auto` for the fastest that holds on your nodes.",
 			choice(&r.Prevent, PreventAuto, PreventByStart, PreventByLimits, PreventNone),
 		},
 	}
@@ -148,6 +148,10 @@ func (r *reader) readRule(rule *Rule, mode Mode) {
 			fmt.Sprintf("rule %s mixes numbers and shares; use one kind of limit, or two rules", rule.Name),
 		)
 	}
+	hasFraction := slices.ContainsFunc(rule.Overrides, func(o Override) bool { return o.isFraction() })
+	if rule.Dimension == nil && (hasFraction || rule.Limit.isFraction()) {
+		r.fail(prefix+"LIMIT", fmt.Sprintf("rule %s has a limit of less than one job; write a share as 70%%", rule.Name))
+	}
 	if !rule.Limit.Relative && r.defined(prefix+"RELATIVE_TO") {
 		r.fail(prefix+"RELATIVE_TO", fmt.Sprintf("%sRELATIVE_TO needs a limit that is a share, such as 70%%", prefix))
 	}
@@ -175,8 +179,11 @@ func (r *Rule) PerHost() bool { return isAttribute(r.Scope, "Machine") }
 
 // Scores reports whether the rule's filter lets an item through.
 func (r *Rule) Scores(item string) bool {
-	is := func(name string) bool { return classad.Fold(name) == classad.Fold(item) }
-	return (r.Only == nil || slices.ContainsFunc(r.Only, is)) && !slices.ContainsFunc(r.Except, is)
+	if r.Only == nil && r.Except == nil {
+		return true
+	}
+	naming := r.ItemNaming()
+	return (r.Only == nil || naming.AnyMeans(r.Only, item)) && !naming.AnyMeans(r.Except, item)
 }
 
 func isAttribute(e *classad.Expr, name string) bool {

@@ -1,10 +1,12 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +16,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/config"
+	"condor-balancer/internal/pool"
 )
 
 // Each function here returns the parser of one type of knob. Its error says what to write instead.
@@ -75,6 +78,33 @@ func expression(field **classad.Expr) func(string) error {
 	}
 }
 
+// condition parses an expression that picks some jobs or nodes. To HTCondor a number would be true of all.
+func condition(field **classad.Expr) func(string) error {
+	return func(value string) error {
+		if err := expression(field)(value); err != nil || len((*field).References()) > 0 {
+			return err
+		}
+		result := classad.Context{}.Eval(*field)
+		if f, isNumber := result.Float(); result.Kind() == classad.Boolean || isNumber && f == 0 {
+			return nil
+		}
+		return errors.New(`that is the same for every ad; use true, false or a test such as Rack == "r7", ` +
+			"or where the knob takes a share, one with its sign, such as 80%")
+	}
+}
+
+var quotedAttribute = regexp.MustCompile(`(?i)^"(Machine|Name|Rack|Owner|User|AccountingGroup|AcctGroup)"$`)
+
+// label parses an expression that names a place or a group.
+func label(field **classad.Expr) func(string) error {
+	return func(value string) error {
+		if quotedAttribute.MatchString(value) {
+			return errors.New("with quotes it is one name for all; leave them out")
+		}
+		return expression(field)(value)
+	}
+}
+
 // arithmetic reads a finite number. As in HTCondor, it may be written as a sum or a product.
 func arithmetic(value string) (float64, bool) {
 	e, err := classad.Parse(value, classad.OldSyntax)
@@ -108,19 +138,71 @@ func integer(field *int, least int) func(string) error {
 	}
 }
 
+func share(field *float64) func(string) error {
+	return func(value string) error {
+		digits, isPercent := strings.CutSuffix(value, "%")
+		parsed, ok := arithmetic(digits)
+		if isPercent {
+			parsed /= 100
+		}
+		if !ok || parsed < 0.001 || parsed > 1 {
+			return errors.New("use a share from 0.001 to 1, or one such as 20%")
+		}
+		*field = parsed
+		return nil
+	}
+}
+
+var withUnit = regexp.MustCompile(`(?i)^([\d.]+) ?([KMGT])(?:i?B)?$`)
+
+// memory parses MiB, or a size with a unit as condor_submit takes it.
+func memory(field *pool.MiB) func(string) error {
+	return func(value string) error {
+		unit := 1.0
+		if parts := withUnit.FindStringSubmatch(value); parts != nil {
+			value = parts[1]
+			unit = math.Pow(1024, float64(strings.Index("KMGT", strings.ToUpper(parts[2]))-1))
+		}
+		size, ok := arithmetic(value)
+		if size *= unit; !ok || size != 0 && size < 1 {
+			return errors.New("use MiB, or a size such as 512M or 2G")
+		}
+		*field = pool.MiB(size)
+		return nil
+	}
+}
+
+var (
+	span = regexp.MustCompile(`^(?:(\d{1,3})w)?(?:(\d{1,4}(?:\.\d+)?)d)?(.*)$`)
+	// This may be meant as months, and is not taken for minutes.
+	months = regexp.MustCompile(`^\d+M$`)
+)
+
+// ParseSpan reads a length of time such as 90m, 6h, 1d12h or 2w, for knobs and flags alike.
+func ParseSpan(text string) (d time.Duration, ok bool) {
+	text = strings.ReplaceAll(text, " ", "")
+	parts := span.FindStringSubmatch(strings.ToLower(text))
+	if parts == nil || text == "" || months.MatchString(text) {
+		return 0, false
+	}
+	weeks, _ := strconv.ParseFloat(parts[1], 64) // what is left out is 0
+	days, _ := strconv.ParseFloat(parts[2], 64)
+	rest, err := time.ParseDuration(cmp.Or(parts[3], "0"))
+	d = time.Duration((7*weeks+days)*24*float64(time.Hour)) + rest
+	return d, err == nil && rest >= 0 && d >= 0
+}
+
+// duration also takes seconds, as HTCondor's own knobs do.
 func duration(field *time.Duration, least time.Duration) func(string) error {
-	const day, most = 24 * 60 * 60, 10 * 365 * 24 * 60 * 60
+	const most = 10 * 365 * 24 * 60 * 60
 	return func(value string) error {
 		seconds, ok := arithmetic(value)
-		if d, err := time.ParseDuration(value); err == nil {
+		if d, isSpan := ParseSpan(value); isSpan {
 			seconds = d.Seconds()
 			ok = true
-		} else if days, found := strings.CutSuffix(value, "d"); found {
-			seconds, ok = arithmetic(days)
-			seconds *= day
 		}
 		if !ok || seconds < least.Seconds() || seconds > most {
-			return fmt.Errorf("use seconds, or a time such as 90s, 10m, 6h or 2d, from %v to ten years", least)
+			return fmt.Errorf("use seconds, or a time such as 90s, 10m, 6h or 1d12h, from %v to ten years", least)
 		}
 		*field = time.Duration(seconds * float64(time.Second))
 		return nil

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -30,36 +31,124 @@ func (ws Windows) Contains(t time.Time) bool {
 	})
 }
 
+var (
+	dayNames = []string{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"}
+	everyDay = [7]bool{true, true, true, true, true, true, true}
+)
+
+// String spells out each window's days and hours.
+func (ws Windows) String() string {
+	clock := func(d time.Duration) string { return fmt.Sprintf("%02d:%02d", int(d.Hours()), int(d.Minutes())%60) }
+	var all []string
+	for _, w := range ws {
+		var days []string
+		for i := range dayNames {
+			if day := (i + 1) % len(dayNames); w.days[day] {
+				days = append(days, dayNames[day])
+			}
+		}
+		text := strings.Join(days, " ") + " from " + clock(w.open) + " to " + clock(w.close)
+		if w.close < w.open {
+			text += " of the next day"
+		}
+		all = append(all, text)
+	}
+	return strings.Join(all, "; ")
+}
+
+// typedWindow is one entry between commas. Either part may be missing.
+type typedWindow struct {
+	window
+	text              string
+	hasDays, hasHours bool
+}
+
 var errWindow = errors.New("list days, hours or both, as in Mon-Fri 22:00-06:00, Sat-Sun")
 
+func parseWindow(entry string) (typedWindow, error) {
+	w := typedWindow{window: window{close: 24 * time.Hour}, text: entry}
+	fields := strings.Fields(entry)
+	w.hasDays = len(fields) > 0 && w.parseDays(fields[0])
+	if w.hasDays {
+		fields = fields[1:]
+	} else {
+		w.days = everyDay
+	}
+	w.hasHours = len(fields) == 1 && w.parseHours(fields[0])
+	if !w.hasHours && (len(fields) > 0 || !w.hasDays) {
+		return w, errWindow
+	}
+	return w, nil
+}
+
+// parse refuses what could mean less time than it would be read as, since a window permits evictions.
 func (ws *Windows) parse(value string) error {
+	var typed []typedWindow
 	for entry := range strings.SplitSeq(value, ",") {
-		w := window{close: 24 * time.Hour}
-		fields := strings.Fields(entry)
-		if len(fields) == 0 {
-			return errWindow
+		w, err := parseWindow(entry)
+		if err != nil {
+			return err
 		}
-		if w.parseDays(fields[0]) {
-			fields = fields[1:]
-		} else {
-			w.parseDays("sun-sat")
+		typed = append(typed, w)
+	}
+	anyHasDays := slices.ContainsFunc(typed, func(w typedWindow) bool { return w.hasDays })
+	for i := range typed {
+		if !typed[i].hasDays && anyHasDays {
+			return fmt.Errorf("it is not clear on which days %s holds; put them before it with no comma, as in Mon-Fri %[1]s",
+				strings.TrimSpace(typed[i].text))
 		}
-		if len(fields) > 1 || len(fields) == 1 && !w.parseHours(fields[0]) {
-			return errWindow
+	}
+	for len(typed) > 0 {
+		// The entries up to the next one with hours may be one list of days.
+		count := slices.IndexFunc(typed, func(w typedWindow) bool { return w.hasHours }) + 1
+		if err := shareHours(typed[:count]); err != nil {
+			return err
 		}
-		*ws = append(*ws, w)
+		count = max(count, 1)
+		for _, w := range typed[:count] {
+			*ws = append(*ws, w.window)
+		}
+		typed = typed[count:]
+	}
+	return nil
+}
+
+// shareHours gives the last entry's hours to all, in a list such as Fri,Sat 22:00-06:00.
+func shareHours(typed []typedWindow) error {
+	timed := len(typed) - 1
+	if timed <= 0 {
+		return nil
+	}
+	var days [7]bool
+	isOneWord := true
+	for i, w := range typed {
+		for day := range days {
+			days[day] = days[day] || w.days[day]
+		}
+		isOneWord = isOneWord && (i == 0 || w.text == strings.TrimLeft(w.text, " \t"))
+	}
+	switch {
+	case days == everyDay: // nobody lists the whole week to give it the same hours
+	case isOneWord:
+		for i := range typed {
+			typed[i].open, typed[i].close = typed[timed].open, typed[timed].close
+		}
+	default:
+		return fmt.Errorf("it is not clear whether %s is open all day; give it hours, such as 00:00-24:00",
+			strings.TrimSpace(typed[0].text))
 	}
 	return nil
 }
 
 func (w *window) parseDays(text string) bool {
-	days := []string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}
-	from, to, ranged := strings.Cut(strings.ToLower(text), "-")
+	from, to, ranged := strings.Cut(text, "-")
 	if !ranged {
 		to = from
 	}
-	first := slices.Index(days, from)
-	last := slices.Index(days, to)
+	dayOf := func(name string) int {
+		return slices.IndexFunc(dayNames, func(day string) bool { return strings.EqualFold(day, name) })
+	}
+	first, last := dayOf(from), dayOf(to)
 	if first < 0 || last < 0 {
 		return false
 	}

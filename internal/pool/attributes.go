@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"strings"
 	"time"
 
 	"condor-balancer/internal/classad"
@@ -111,6 +110,11 @@ var (
 	attrExitCode       = attribute("ExitCode")
 	attrExitBySignal   = attribute("ExitBySignal")
 	attrSuccessCode    = attribute("JobSuccessExitCode")
+	attrVacateCode     = attribute("VacateReasonCode")
+	attrWallClock      = attribute("RemoteWallClockTime")
+	attrSaveCode       = attribute("SuccessCheckpointExitCode")
+	attrSaveSignal     = attribute("SuccessCheckpointExitSignal")
+	attrExitSignal     = attribute("ExitSignal")
 	attrHoldCode       = attribute("HoldReasonCode")
 )
 
@@ -207,11 +211,4 @@ func Label(v classad.Value) (name string, ok bool) {
 		return text, isText
 	}
 	return v.String(), true
-}
-
-func beforeDomain(user string) string {
-	if at := strings.LastIndexByte(user, '@'); at >= 0 {
-		return user[:at]
-	}
-	return user
 }

@@ -8,7 +8,6 @@ import (
 
 // What a schedd adds to at an eviction or a start. A query asks for these only if an expression names them.
 var (
-	attrWallClock  = classad.NameOf("RemoteWallClockTime")
 	attrSlotSecs   = classad.NameOf("CumulativeSlotTime")
 	attrVacates    = classad.NameOf("NumVacates")
 	attrJobMatches = classad.NameOf("NumJobMatches")

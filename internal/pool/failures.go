@@ -14,7 +14,7 @@ func (j *Job) Failed(now time.Time) bool {
 	v := viewOf(j.Ad, now)
 	code, exited := v.Attr(attrExitCode).Int()
 	success, _ := v.Attr(attrSuccessCode).Int()
-	return v.is(attrExitBySignal) || exited && code != success
+	return (v.is(attrExitBySignal) || exited && code != success) && !j.exitedToCheckpoint(now)
 }
 
 // The holds that a node can cause: the job could not be executed, or its files could not be opened or transferred.

@@ -45,11 +45,6 @@ type Run struct {
 // Number returns the job's id within its schedd.
 func (r Run) Number() string { return fmt.Sprintf("%d.%d", r.Cluster, r.Proc) }
 
-// Named reports whether a person's id for a job, a GlobalJobId, SCHEDD#CLUSTER.PROC or CLUSTER.PROC, means this one.
-func (r Run) Named(id string) bool {
-	return id == r.ID || id == r.Number() || id == r.Schedd+"#"+r.Number()
-}
-
 // Job is a job ad, joined with the slot that runs it.
 type Job struct {
 	Run
@@ -162,26 +157,6 @@ func (j *Job) Request(now time.Time) Resources {
 
 // Clock returns the time at which the schedd sent the ad, by its own clock.
 func (j *Job) Clock() time.Time { return viewOf(j.Ad, j.Started).moment(attrServerTime) }
-
-// LostWork returns the core-seconds that an eviction would throw away: those since the start or the last checkpoint.
-func (j *Job) LostWork(now time.Time) float64 {
-	job := viewOf(j.Ad, now)
-	saved := j.Started
-	checkpoints := [4]time.Time{job.moment(attrCheckpoint), job.moment(attrOldCheckpoint)}
-	if j.Slot != nil {
-		checkpoints[2] = viewOf(j.Slot.Ad, now).moment(attrCheckpoint)
-	}
-	// CommittedTime adds up over runs, so it dates a checkpoint only in the first.
-	if j.Starts == 1 {
-		checkpoints[3] = j.Started.Add(Seconds(job.Attr(attrCommitted)))
-	}
-	for _, checkpoint := range checkpoints {
-		if checkpoint.After(saved) && !checkpoint.After(now) {
-			saved = checkpoint
-		}
-	}
-	return float64(j.Size(now).Cpus) * float64(max(now.Unix()-saved.Unix(), 0))
-}
 
 // RetirementLeft returns how much longer the job's slot has promised to let it run.
 func (j *Job) RetirementLeft(now time.Time) time.Duration {

@@ -89,7 +89,7 @@ func (s *standIns) add(slot *Slot) {
 		return
 	}
 	v := viewOf(slot.Ad, s.Now)
-	t := tenancy{cmp.Or(v.text(attrRemoteOwner), v.text(attrRemoteUser)), beforeDomain(v.text(attrAccounting)), slot.Size}
+	t := tenancy{cmp.Or(v.text(attrRemoteOwner), v.text(attrRemoteUser)), WithoutDomain(v.text(attrAccounting)), slot.Size}
 	if s.ads[t] == nil {
 		s.ads[t] = t.ad()
 	}
@@ -131,7 +131,7 @@ func (t tenancy) ad() *classad.Ad {
 	values := make([]*classad.Expr, 4)
 	for i, text := range []string{
 		t.user,
-		beforeDomain(t.user),
+		WithoutDomain(t.user),
 		t.group,
 		t.group[:max(strings.LastIndexByte(t.group, '.'), 0)],
 	} {

@@ -32,7 +32,7 @@ func (s *State) Priorities() Priorities {
 	p := Priorities{bySubmitter: map[string]float64{}, Estimated: len(s.Ads.Accounting) == 0}
 	for _, ad := range s.Ads.Accounting {
 		v := viewOf(ad, s.Now)
-		p.bySubmitter[classad.Fold(beforeDomain(v.text(attrName)))] = v.amount(attrUserPriority)
+		p.bySubmitter[classad.Fold(WithoutDomain(v.text(attrName)))] = v.amount(attrUserPriority)
 	}
 	for _, j := range s.Jobs {
 		if p.Estimated && j.Root != nil {

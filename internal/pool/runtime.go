@@ -68,6 +68,9 @@ type RunTimes struct {
 type HistoryMark struct {
 	Ended int64    `json:"ended"`
 	Jobs  []string `json:"jobs"`
+	// Seen has a checksum of the id of each job that was read lately, the last read last. A job that is not among them
+	// is new even if it ended earlier, as one does that waits in the queue until its output is fetched.
+	Seen []uint32 `json:"seen,omitempty"`
 }
 
 const maxRunTimesBytes = 128 << 20
@@ -98,6 +101,7 @@ var HistoryAttributes = []string{
 	"QDate", "NumShadowStarts", "JobUniverse", "AccountingGroup", "RequestMemory", "RequestGPUs",
 	"MemoryUsage", "ResidentSetSize", "CpusUsage",
 	"LastRemoteHost", "ExitCode", "ExitBySignal", "JobSuccessExitCode",
+	"CommittedTime", "SuccessCheckpointExitCode", "SuccessCheckpointExitSignal",
 }
 
 // stepsPerFinishedJob is far more than an honest ad needs, where these attributes are literals.
@@ -125,6 +129,7 @@ func (j *Job) FinishedRun(declared *classad.Expr, now time.Time) (run FinishedRu
 	took := ended.Sub(j.Started)
 	run = FinishedRun{JobKind: j.Kind(declared, now), Seconds: int64(took / time.Second), Ended: ended.Unix()}
 	if j.Status != Removed {
+		run.Seconds = int64(j.WholeRun(took, now) / time.Second)
 		return run, j.Status == Completed
 	}
 	// It may have been idle again for a while before it was removed.

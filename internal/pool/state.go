@@ -3,8 +3,6 @@ package pool
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"runtime"
 	"slices"
@@ -93,46 +91,6 @@ func (s *State) Slot(name string) *Slot { return s.slots[classad.Fold(name)] }
 
 // Job returns the job with that GlobalJobId, or nil. It may be a stand-in.
 func (s *State) Job(id string) *Job { return s.jobs[id] }
-
-// Find returns the one job that a person's id means.
-func (s *State) Find(id string) (*Job, error) {
-	var found []string
-	for _, j := range s.Jobs {
-		if !j.StandIn && j.Named(id) {
-			found = append(found, j.ID)
-		}
-	}
-	switch len(found) {
-	case 0:
-		return nil, fmt.Errorf("there is no job %q", id)
-	case 1:
-		return s.jobs[found[0]], nil
-	}
-	return nil, fmt.Errorf("%w %s; give one of %q", ErrAmbiguous, id, found)
-}
-
-// FindNode returns the one node that a person's name means. The domain may be left out.
-func (s *State) FindNode(name string) (*Node, error) {
-	var found []*Node
-	for _, node := range s.Nodes {
-		if strings.EqualFold(node.Name, name) {
-			return node, nil
-		}
-		if host, _, _ := strings.Cut(node.Name, "."); strings.EqualFold(host, name) {
-			found = append(found, node)
-		}
-	}
-	switch len(found) {
-	case 0:
-		return nil, fmt.Errorf("there is no node %.100q; `condor_status -af Machine` lists them", name)
-	case 1:
-		return found[0], nil
-	}
-	return nil, fmt.Errorf("%q could be %s or %s; give its whole name", name, found[0].Name, found[1].Name)
-}
-
-// ErrAmbiguous is in Find's error when an id needs its schedd.
-var ErrAmbiguous = errors.New("several schedds have a job")
 
 func (s *State) readSlots() {
 	slots := make([]Slot, len(s.Ads.Slots))

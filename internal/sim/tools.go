@@ -261,9 +261,19 @@ func (p *Pool) Mark(_ context.Context, startd pool.Startd) (steer.Mark, error) {
 }
 
 // SetMark stores a startd's mark of the lease.
-func (p *Pool) SetMark(_ context.Context, startd pool.Startd, mark steer.Mark) error {
+func (p *Pool) SetMark(ctx context.Context, startd pool.Startd, mark steer.Mark) error {
+	old, err := p.Mark(ctx, startd)
+	mark.Bidder = old.Bidder
 	p.marks.Store(startd, mark)
-	return nil
+	return err
+}
+
+// SetBidder stores which balancer is about to mark a startd.
+func (p *Pool) SetBidder(ctx context.Context, startd pool.Startd, name string) error {
+	mark, err := p.Mark(ctx, startd)
+	mark.Bidder = name
+	p.marks.Store(startd, mark)
+	return err
 }
 
 // Uptime is the simulated time since the start.

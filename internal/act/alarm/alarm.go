@@ -91,9 +91,9 @@ func (w *Watch) noteEvictions(state *pool.State, history *action.History) {
 		if j == nil || j.StandIn || j.Status != pool.Idle && j.Starts == t.Starts {
 			continue
 		}
-		// A job that is run again after it exited was not evicted.
+		// A job that is run again after it exited was not evicted, nor one that left with its work saved.
 		byUs := slices.ContainsFunc(history.All(), func(r action.Record) bool { return r.Job == t.Run && r.Charged() })
-		if !byUs && !j.Failed(state.Now) {
+		if !byUs && !j.Failed(state.Now) && !j.LeftAtCheckpoint(state.Now) {
 			w.evicted = append(w.evicted, eviction{t, w.lastSeen, state.Now})
 		}
 	}

@@ -39,9 +39,15 @@ func TestAnEvictionAtAGuardMustBeForSomething(t *testing.T) {
 	for name, c := range map[string]struct {
 		node           []string
 		replaced, ours bool
+		job            string
 		want           string
 	}{
-		"for nothing":        {node: []string{rank, fence}, want: "preempted-at-guard(schedd#1.0#1)"},
+		"for nothing":     {node: []string{rank, fence}, want: "preempted-at-guard(schedd#1.0#1)"},
+		"at a checkpoint": {node: []string{rank, fence}, job: "VacateReasonCode = 1025\n"},
+		"after a checkpoint": {
+			node: []string{rank, fence}, job: "ExitCode = 85\nSuccessCheckpointExitCode = 85\n",
+			want: "preempted-at-guard(schedd#1.0#1)",
+		},
 		"for another job":    {node: []string{rank, fence}, replaced: true},
 		"by our own move":    {node: []string{rank, fence}, ours: true},
 		"with no guard":      {node: []string{rank}},
@@ -49,7 +55,7 @@ func TestAnEvictionAtAGuardMustBeForSomething(t *testing.T) {
 	} {
 		var w alarm.Watch
 		before := new(Pool).Node("a", 8, c.node...).Run(1, "bob", "a").Ads(t)
-		after := new(Pool).Node("a", 8, c.node...).Wait(1, "bob", 1)
+		after := new(Pool).Node("a", 8, c.node...).Wait(1, "bob", 1, c.job+"A = 1")
 		if c.replaced {
 			after.Run(1, "carol", "a").Last(1, Age(-time.Second))
 		}

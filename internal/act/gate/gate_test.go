@@ -77,7 +77,7 @@ func TestWhatStopsAllMoves(t *testing.T) {
 		"observing":        {Scenario{Config: "BALANCER_MODE = observe"}, "0 observe-mode"},
 		"an observed rule": {Scenario{Config: Rule("MODE = observe")}, "0 rule-observed(spread)"},
 		"a pause":          {Scenario{Controls: action.Controls{Paused: true}}, "0 paused"},
-		"outside windows":  {Scenario{Config: "BALANCER_WINDOWS = Sat-Thu, 22:00-06:00"}, "0 outside-windows"},
+		"outside windows":  {Scenario{Config: "BALANCER_WINDOWS = Mon-Sun 22:00-06:00, Sat-Thu"}, "0 outside-windows"},
 		"a night's end":    {Scenario{Config: "BALANCER_WINDOWS = Thu 22:00-09:00"}, "3"},
 		"the breaker":      {Scenario{History: failed}, "0 breaker-open"},
 		"too few failures": {Scenario{History: failed, Config: "BALANCER_BREAKER_FAILURES = 4"}, "3"},

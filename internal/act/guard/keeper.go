@@ -128,7 +128,11 @@ func (k *Keeper) Reconcile(ctx context.Context) {
 		t := k.startds[name]
 		t.want(wanted[name], k.Name)
 		if t.text != t.has && t.text != t.failed {
-			changed = append(changed, t.orders)
+			orders := t.orders
+			if t.has != openText {
+				orders = orders.Replacing(now)
+			}
+			changed = append(changed, orders)
 		} else if t.text == openText && now.Sub(t.sent) > time.Minute {
 			// What we could not clear expires by itself. What we did clear needs watching only until the collector agrees.
 			delete(k.startds, name)

@@ -103,6 +103,9 @@ func open(path string, readOnly bool) (*Journal, error) {
 		if err != nil {
 			return err
 		}
+		if err := checkMetaPages(path, j.db.Info().PageSize); err != nil {
+			return err
+		}
 		if err := j.db.View(func(tx *bbolt.Tx) error { return j.load(tx, info.Size()) }); err != nil {
 			return err
 		}

@@ -149,6 +149,11 @@ func TestDamageIsRefusedAndLeftAsItIs(t *testing.T) {
 		bytes.Repeat([]byte("text\n"), 9000),
 		bytes.ReplaceAll(good, []byte("alice"), []byte("alicf")),
 	}
+	// In either meta page, the number of its commit.
+	for _, offset := range []int{64, 4096 + 64} {
+		damaged = append(damaged, bytes.Clone(good))
+		damaged[len(damaged)-1][offset] ^= 0xff
+	}
 	certain := len(damaged)
 	for offset := 2 * 4096; offset < len(good); offset += 4096 {
 		for _, junk := range []byte{0, 0xff} {

@@ -29,7 +29,7 @@ func NewHolder(b *act.Balancer, board Board, startds Startds) *Holder {
 		Balancer:  b,
 		board:     board,
 		lease:     New(board, b.Name, b.Sleep),
-		witnesses: witnesses{Balancer: b, pool: startds, marked: map[pool.Startd]bool{}, benched: map[string]time.Time{}},
+		witnesses: witnesses{Balancer: b, pool: startds, marked: map[pool.Startd]time.Time{}, benched: map[string]time.Time{}},
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 type Startds interface {
 	Mark(ctx context.Context, startd pool.Startd) (steer.Mark, error)
 	SetMark(ctx context.Context, startd pool.Startd, mark steer.Mark) error
+	SetBidder(ctx context.Context, startd pool.Startd, name string) error
 }
 
 const (
@@ -31,14 +32,15 @@ type witnesses struct {
 	*act.Balancer
 	pool    Startds
 	chosen  []pool.Startd
-	marked  map[pool.Startd]bool
-	benched map[string]time.Time // by name, until when
+	marked  map[pool.Startd]time.Time // with ours, until when
+	benched map[string]time.Time      // by name, until when
 }
 
 // choose takes the same nodes as any balancer that sees them, and also those that another one is seen to have taken.
 func (w *witnesses) choose(state *pool.State) {
 	now := w.Now()
 	maps.DeleteFunc(w.benched, func(_ string, until time.Time) bool { return now.After(until) })
+	maps.DeleteFunc(w.marked, func(_ pool.Startd, until time.Time) bool { return now.After(until) })
 	order := func(a, b pool.Startd) int {
 		lot := func(s pool.Startd) uint32 { return crc32.ChecksumIEEE([]byte(s.Name)) }
 		return cmp.Or(cmp.Compare(lot(a), lot(b)), cmp.Compare(a.Name, b.Name))
@@ -67,8 +69,19 @@ type testimony struct {
 	err    error
 }
 
-// ask reads the marks of some startds, side by side. It first writes one, unless that is nil.
-func (w *witnesses) ask(ctx context.Context, startds []pool.Startd, write *steer.Mark) []testimony {
+// writing is what is put on a witness before its mark is read.
+type writing func(ctx context.Context, startd pool.Startd) error
+
+func (w *witnesses) marking(mark steer.Mark) writing {
+	return func(ctx context.Context, startd pool.Startd) error { return w.pool.SetMark(ctx, startd, mark) }
+}
+
+func (w *witnesses) bidding(ctx context.Context, startd pool.Startd) error {
+	return w.pool.SetBidder(ctx, startd, w.Name)
+}
+
+// ask reads the marks of some startds, side by side. write may be nil.
+func (w *witnesses) ask(ctx context.Context, startds []pool.Startd, write writing) []testimony {
 	ctx, cancel := context.WithTimeout(ctx, witnessTime)
 	defer cancel()
 	all := make([]testimony, len(startds))
@@ -77,7 +90,7 @@ func (w *witnesses) ask(ctx context.Context, startds []pool.Startd, write *steer
 		group.Go(func() {
 			t := testimony{startd: startd}
 			if write != nil {
-				t.err = w.pool.SetMark(ctx, startd, *write)
+				t.err = write(ctx, startd)
 			}
 			if t.err == nil {
 				t.mark, t.err = w.pool.Mark(ctx, startd)
@@ -103,21 +116,37 @@ func (w *witnesses) bid(ctx context.Context, term time.Duration) (s Standing, co
 	}
 	now := w.Now()
 	heard := w.ask(ctx, w.chosen, nil)
-	var due []pool.Startd
+	var due, fresh []pool.Startd
 	for _, t := range heard {
+		if t.mark.By != w.Name || !t.mark.Until.After(now) {
+			fresh = append(fresh, t.startd)
+		}
 		// A mark must outlast the wait for the next cycle.
 		if t.mark.By != w.Name || t.mark.Until.Sub(now) < max(term/2, 2*w.Policy().Service.Interval) {
 			due = append(due, t.startd)
 		}
 	}
+	// A startd cannot test and set at once, so two balancers may both find it free. Each therefore bids, looks again,
+	// and then marks. Of those that still found it free, only the last to bid sees its own bid afterwards.
 	if w.judge(heard, now).Holder == "" {
-		heard = append(heard, w.ask(ctx, due, &steer.Mark{By: w.Name, At: now, Until: now.Add(term)})...)
+		heard = append(heard, w.ask(ctx, fresh, w.bidding)...)
 	}
+	if w.judge(heard, now).Holder == "" {
+		due = slices.DeleteFunc(due, func(startd pool.Startd) bool { return !slices.Contains(w.chosen, startd) })
+		heard = append(heard, w.ask(ctx, due, w.marking(steer.Mark{By: w.Name, At: now, Until: now.Add(term)}))...)
+	}
+	s = w.judge(heard, now)
 	for _, t := range heard {
-		w.marked[t.startd] = t.mark.By == w.Name
-		confirmed = confirmed || t.mark.By == w.Name && t.mark.Until.After(now)
+		if t.mark.By != w.Name || !t.mark.Until.After(now) {
+			continue
+		}
+		w.marked[t.startd] = t.mark.Until
+		confirmed = true
+		if slices.Contains(fresh, t.startd) && t.mark.Bidder != w.Name {
+			s.Holder = cmp.Or(s.Holder, t.mark.Bidder)
+		}
 	}
-	return w.judge(heard, now), confirmed
+	return s, confirmed
 }
 
 func (w *witnesses) judge(heard []testimony, now time.Time) (s Standing) {
@@ -138,7 +167,6 @@ func (w *witnesses) judge(heard []testimony, now time.Time) (s Standing) {
 
 // retract ends our marks. With spending they stay, expired, to tell the next holder that the budgets were drawn on.
 func (w *witnesses) retract(ctx context.Context, spending bool) {
-	maps.DeleteFunc(w.marked, func(_ pool.Startd, ours bool) bool { return !ours })
 	if len(w.marked) == 0 {
 		return
 	}
@@ -152,6 +180,6 @@ func (w *witnesses) retract(ctx context.Context, spending bool) {
 	if spending {
 		last = steer.Mark{By: w.Name, At: w.Now(), Until: w.Now()}
 	}
-	w.ask(ctx, stillOurs, &last)
+	w.ask(ctx, stillOurs, w.marking(last))
 	clear(w.marked)
 }

@@ -22,6 +22,9 @@ type startds struct {
 	mutex sync.Mutex
 	marks map[string]steer.Mark
 	down  map[string]bool
+	// meanwhile happens while the write of that number is on its way.
+	meanwhile       func()
+	writes, stallAt int
 }
 
 func (s *startds) Mark(_ context.Context, startd pool.Startd) (steer.Mark, error) {
@@ -34,10 +37,32 @@ func (s *startds) Mark(_ context.Context, startd pool.Startd) (steer.Mark, error
 }
 
 func (s *startds) SetMark(_ context.Context, startd pool.Startd, mark steer.Mark) error {
+	s.beforeWrite()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	mark.Bidder = s.marks[startd.Name].Bidder
 	s.marks[startd.Name] = mark
 	return nil
+}
+
+func (s *startds) SetBidder(_ context.Context, startd pool.Startd, name string) error {
+	s.beforeWrite()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	mark := s.marks[startd.Name]
+	mark.Bidder = name
+	s.marks[startd.Name] = mark
+	return nil
+}
+
+func (s *startds) beforeWrite() {
+	s.mutex.Lock()
+	s.writes++
+	isTime := s.writes == s.stallAt
+	s.mutex.Unlock()
+	if isTime {
+		s.meanwhile()
+	}
 }
 
 // splitPool is ten nodes, and two balancers that each have a collector of their own.
@@ -45,11 +70,12 @@ type splitPool struct {
 	startds
 	t             *testing.T
 	clock         Clock
+	nodes         int
 	first, second *lease.Holder
 }
 
 func newSplitPool(t *testing.T) *splitPool {
-	p := &splitPool{t: t, startds: startds{marks: map[string]steer.Mark{}, down: map[string]bool{}}}
+	p := &splitPool{t: t, nodes: 10, startds: startds{marks: map[string]steer.Mark{}, down: map[string]bool{}}}
 	holder := func(name string) *lease.Holder {
 		b := Balancer(t, name, &p.clock, "BALANCER_MODE = act\nBALANCER_LEASE_TIME = 5m")
 		return lease.NewHolder(b, &collector{&p.clock, 0, map[string]lease.Claim{}}, &p.startds)
@@ -62,7 +88,7 @@ func newSplitPool(t *testing.T) *splitPool {
 // cycle has a balancer renew its lease, and returns why it may not evict.
 func (p *splitPool) cycle(h *lease.Holder) string {
 	ads := &pool.Ads{Time: p.clock.Now()}
-	for i := range 10 {
+	for i := range p.nodes {
 		name := fmt.Sprint("node", i)
 		text := fmt.Sprintf("Name = \"slot1@%s\"\nRequirements = START\nStart = %s\n", name, steer.StartClause)
 		slots, err := classad.ReadAll(strings.NewReader(text), name)
@@ -112,4 +138,18 @@ func TestAnUnusedLeaseLeavesNoMark(t *testing.T) {
 	Must(t, p.first.GiveUp(t.Context()))
 	Expect(t, "the second", p.cycle(p.second), Code(reason.None))
 	Expect(t, "the gate", p.second.Gate().Stopped(), reason.None)
+}
+
+func TestTwoBalancersThatFindAWitnessFreeDoNotBothPass(t *testing.T) {
+	t.Parallel()
+	for write := 1; write <= 2; write++ {
+		p := newSplitPool(t)
+		p.nodes = 1
+		p.stallAt = write
+		second := "not asked"
+		p.meanwhile = func() { second = p.cycle(p.second) }
+		first := p.cycle(p.first)
+		Expect(t, fmt.Sprint("with write ", write, " delayed"), first+"|"+second, "lease-held(second)|")
+		Expect(t, "the second, next time", p.cycle(p.second), Code(reason.None))
+	}
 }

@@ -140,7 +140,7 @@ func (e *examination) read(ctx context.Context) bool {
 		return !e.settings.Policy.Governs(schedd.Name)
 	})
 	for _, name := range e.settings.Policy.Schedds {
-		if !slices.ContainsFunc(e.daemons["schedd"], func(d tools.Daemon) bool { return strings.EqualFold(d.Name, name) }) {
+		if !slices.ContainsFunc(e.daemons["schedd"], func(d tools.Daemon) bool { return policy.ByHost.Means(name, d.Name) }) {
 			e.Warn("pool", "the collector knows no schedd "+name, "Spell BALANCER_SCHEDDS as `condor_status -schedd` does.")
 		}
 	}
@@ -255,10 +255,14 @@ func (e *examination) jobs(g *gate.Gate) {
 		), nil
 	})
 	for _, gap := range ix.Gaps() {
-		if gap.Code == reason.ScheddSilent {
-			continue // said when the pool was read
+		switch {
+		case gap.Code == reason.ScheddSilent, gap.Code == reason.NameUnknown && gap.Name == "BALANCER_SCHEDDS":
+			// said when the pool was read
+		case gap.Code == reason.NameUnknown, gap.Code == reason.NameAmbiguous:
+			e.Warn("names", words.Reason(gap), "Correct the name, unless its node is down or its owner has no jobs.")
+		default:
+			e.Warn("pool", words.Reason(gap), "If this lasts, look at that daemon's log.")
 		}
-		e.Warn("pool", words.Reason(gap), "If this lasts, look at that daemon's log.")
 	}
 	for _, clash := range ix.Clashes() {
 		if clash.Code == reason.NegotiatorCanAbort {

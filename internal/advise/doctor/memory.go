@@ -59,8 +59,8 @@ func Memory(state *pool.State) (f Findings) {
 	)
 	report(
 		hoarders,
-		"jobs use less than a quarter of the memory that they ask for",
-		"Have their owners lower request_memory.",
+		"jobs have so far used less than a quarter of the memory that they ask for",
+		"They may yet grow. `condor-balancer advise` says what would fit, once some have finished.",
 	)
 	return f
 }

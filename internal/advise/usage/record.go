@@ -27,7 +27,7 @@ const FileName = "usage.json"
 // Version is the format that this release writes, and the newest that it reads.
 const Version = 1
 
-// Kept is for how long an hour stays in the record.
+// Kept is how much the record holds. Hours are counted for that, and not dated, so that no wrong clock can empty it.
 const Kept = 180 * 24 * time.Hour
 
 // Record is the hours so far, the oldest first.
@@ -38,7 +38,9 @@ type Record struct {
 	// Seen is the last look at the pool, and Counted has the starts shortly before it, by job, as Unix times.
 	Seen    time.Time        `json:"seen,omitzero"`
 	Counted map[string]int64 `json:"counted,omitempty"`
-	Hours   []Hour           `json:"hours"`
+	// Doubted is the time of a look that was left out, since the clock seemed wrong.
+	Doubted time.Time `json:"doubted,omitzero"`
+	Hours   []Hour    `json:"hours"`
 }
 
 // Hour is what was seen in one hour, or in the part of it before or after ActingSince. Its sums are over seconds.
@@ -75,6 +77,9 @@ const lateBy = 10 * time.Minute
 func (r *Record) Observe(look Look) {
 	now := look.State.Now
 	r.Version = Version
+	if !r.believes(now) {
+		return
+	}
 	if look.Acting && r.ActingSince.IsZero() {
 		r.ActingSince = now
 	}
@@ -83,7 +88,21 @@ func (r *Record) Observe(look Look) {
 	}
 	r.countStarts(look.State)
 	r.Seen = now
-	r.Hours = slices.DeleteFunc(r.Hours, func(h Hour) bool { return now.Sub(h.Start).Abs() > Kept })
+	r.Hours = r.Hours[max(len(r.Hours)-int(Kept/time.Hour)-1, 0):]
+}
+
+// longestAbsence is the longest time between two looks that is believed at once.
+const longestAbsence = 30 * 24 * time.Hour
+
+// believes a clock that has gone back, or far ahead, only if the next look agrees.
+func (r *Record) believes(now time.Time) bool {
+	follows := func(earlier time.Time) bool { return !now.Before(earlier) && now.Sub(earlier) < longestAbsence }
+	believed := r.Seen.IsZero() || follows(r.Seen) || follows(r.Doubted)
+	r.Doubted = time.Time{}
+	if !believed {
+		r.Doubted = now
+	}
+	return believed
 }
 
 func (h *Hour) addTime(look Look, seconds float64) {
@@ -168,6 +187,8 @@ func Load(folder string) (*Record, error) {
 			file.Name(), r.Version, Version)
 	case err != nil:
 		return nil, fmt.Errorf("%s:1: it is damaged or cut off: %w", file.Name(), err)
+	case r.Version < 1:
+		return nil, fmt.Errorf("%s:1: it has no version, so it is not a record of use", file.Name())
 	}
 	return r, nil
 }

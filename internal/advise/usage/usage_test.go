@@ -64,12 +64,32 @@ func TestTheRecordIsBounded(t *testing.T) {
 	t.Parallel()
 	var r usage.Record
 	p := new(Pool).Node("a", 8).Run(2, "alice", "a")
-	for day := range time.Duration(400) {
-		r.Observe(look(t, p, day*24*time.Hour, false))
-		r.Observe(look(t, p, day*24*time.Hour+time.Minute, false))
+	for hour := range time.Duration(4400) {
+		r.Observe(look(t, p, hour*time.Hour, false))
+		r.Observe(look(t, p, hour*time.Hour+time.Minute, false))
 	}
-	Expect(t, "hours", len(r.Hours), 180)
+	Expect(t, "hours", len(r.Hours), 180*24+1)
 	Expect(t, "jobs", len(r.Counted), 0)
+}
+
+func TestAWrongClockErasesNothing(t *testing.T) {
+	t.Parallel()
+	const year = 365 * 24 * time.Hour
+	p := new(Pool).Node("a", 8).Run(2, "alice", "a")
+	record := func(times ...time.Duration) *usage.Record {
+		var r usage.Record
+		for _, later := range times {
+			r.Observe(look(t, p, later, false))
+		}
+		return &r
+	}
+	want := fmt.Sprint(record(0, time.Minute, 2*time.Minute).Hours)
+	for _, off := range []time.Duration{year, -year} {
+		Expect(t, "after one look", fmt.Sprint(record(0, time.Minute, off, 2*time.Minute).Hours), want)
+		lasting := record(0, time.Minute, 2*time.Minute, off, off+time.Minute, off+2*time.Minute)
+		Expect(t, "after several", strings.Contains(fmt.Sprint(lasting.Hours), strings.Trim(want, "[]")), true)
+		Expect(t, "the clock that has lasted", lasting.Seen, Now.Add(off+2*time.Minute))
+	}
 }
 
 func TestFormat1OpensWhole(t *testing.T) {
@@ -85,5 +105,9 @@ func TestFormat1OpensWhole(t *testing.T) {
 	Expect(t, "writing", os.WriteFile(filepath.Join(folder, usage.FileName), []byte(`{"version": 2}`), 0o600), nil)
 	if _, err := usage.Load(folder); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a later format gives %v", err)
+	}
+	Expect(t, "writing", os.WriteFile(filepath.Join(folder, usage.FileName), []byte(`{}`), 0o600), nil)
+	if _, err := usage.Load(folder); err == nil || !strings.Contains(err.Error(), "no version") {
+		t.Errorf("another file gives %v", err)
 	}
 }

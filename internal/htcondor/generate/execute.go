@@ -42,7 +42,7 @@ func (w *writer) countOwners(counted []*policy.Rule, rollout policy.Rollout) {
 }
 
 // claimReuse ends a claim when its job does, while a guard asks for that. The startd tells the shadow so, and the schedd
-// then starts no other job there. An idle claim is left alone: the schedd may have counted its next start already.
+// then starts no other job there. A claim that has just gone idle is left alone: its next start may be counted already.
 func (w *writer) claimReuse(hasLimits bool) {
 	stops := "MY." + steer.StopsReuseAttr + " =?= true"
 	if hasLimits {
@@ -53,15 +53,19 @@ func (w *writer) claimReuse(hasLimits bool) {
 		stops = "(" + stops + " || MY.EnteredCurrentState < MY.BalancerLoadedAt)"
 	}
 	expiresIf := func(mayEnd string) {
-		w.set("CLAIM_WORKLIFE", "ifThenElse(("+stops+" && "+mayEnd+") =?= true, 0, $(CLAIM_WORKLIFE:undefined))")
+		w.set("CLAIM_WORKLIFE", "ifThenElse(("+stops+" && ("+mayEnd+")) =?= true, 0, $(CLAIM_WORKLIFE:undefined))")
 	}
-	const notIdle = `MY.Activity =!= "Idle"`
 	w.change("Adds to CLAIM_WORKLIFE: on a guarded node, a claim ends with its job.")
-	w.when("version < 25.10", func() { expiresIf(notIdle) })
-	w.section("From 25.10, a job that checkpoints is evicted if its claim has expired, so that must wait until it exits.")
+	w.when("version < 25.10", func() { expiresIf(`MY.Activity =!= "Idle"`) })
+	w.change("From 25.10, a job that checkpoints is evicted if its claim has expired. So that waits until the job exits, " +
+		"and START keeps a claim that was made for such a job from being reused.")
 	w.when("version >= 25.10", func() {
 		w.extend("STARTD_JOB_ATTRS", "WantFTOnCheckpoint", "WantCheckpointSignal")
 		const neverCheckpoints = `(MY.WantFTOnCheckpoint ?: MY.WantCheckpointSignal) =?= undefined`
-		expiresIf(notIdle + " && (" + neverCheckpoints + ` || MY.Activity =?= "Cleaning")`)
+		// These startds tell the shadow that a claim is over, but leave it to the idle slot to end it.
+		const isAbandoned = `time() - MY.EnteredCurrentActivity >= 10`
+		expiresIf(`MY.Activity =?= "Idle" ? ` + isAbandoned + ` : (` + neverCheckpoints + ` || MY.Activity =?= "Cleaning")`)
+		const isReused = `MY.State =?= "Claimed" && MY.Activity =?= "Idle" && TARGET.JobStatus =?= 1`
+		w.set("START", "($(START)) && ("+neverCheckpoints+" || !("+isReused+") || "+steer.OnDataSlot+")")
 	})
 }

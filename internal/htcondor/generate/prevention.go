@@ -39,21 +39,21 @@ func fill(template string, arguments ...classad.Attribute) *classad.Expr {
 	return classad.MustParse(template).Fill(arguments...)
 }
 
-func is(e *classad.Expr, name string) *classad.Expr {
-	return fill(`string(Value) == Name`, bind("Value", e), pool.SetText("Name", name))
+func is(e *classad.Expr, naming policy.Naming, name string) *classad.Expr {
+	return fill(`regexp(Pattern, strcat(Value, "/"), "i")`, bind("Value", e), pool.SetText("Pattern", naming.Pattern(name)))
 }
 
 // scored is true for the items that a rule's filter lets through.
 func scored(rule *policy.Rule, item *classad.Expr) *classad.Expr {
 	var only, terms []*classad.Expr
 	for _, name := range rule.Only {
-		only = append(only, is(item, name))
+		only = append(only, is(item, rule.ItemNaming(), name))
 	}
 	if only != nil {
 		terms = append(terms, classad.Any(only...))
 	}
 	for _, name := range rule.Except {
-		terms = append(terms, fill(`!Excepted`, bind("Excepted", is(item, name))))
+		terms = append(terms, fill(`!Excepted`, bind("Excepted", is(item, rule.ItemNaming(), name))))
 	}
 	return classad.All(terms...)
 }
@@ -64,10 +64,10 @@ func byLimit(rule *policy.Rule, item, group *classad.Expr, value func(policy.Lim
 	for _, o := range slices.Backward(rule.Overrides) {
 		var tests []*classad.Expr
 		if o.Item != "" {
-			tests = append(tests, is(item, o.Item))
+			tests = append(tests, is(item, rule.ItemNaming(), o.Item))
 		}
 		if o.Group != "" {
-			tests = append(tests, is(group, o.Group))
+			tests = append(tests, is(group, rule.GroupNaming(), o.Group))
 		}
 		choice = fill(
 			`ifThenElse(Test, Special, Other)`,

@@ -28,10 +28,12 @@ func inForce(t *testing.T, text string) *config.Config {
 func TestTheSitesSettingsAreOnlyAddedTo(t *testing.T) {
 	t.Parallel()
 	const (
-		lab   = "BALANCER_MODE = act\nBALANCER_QUOTAS = lab\nBALANCER_QUOTA_lab_USERS = *\n"
-		four  = lab + "BALANCER_QUOTA_lab_MIN_CPUS = 4\n"
-		share = lab + "BALANCER_QUOTA_lab_MIN_CPUS = 25%\n"
-		unset = "undefined"
+		lab      = "BALANCER_MODE = act\nBALANCER_QUOTAS = lab\nBALANCER_QUOTA_lab_USERS = *\n"
+		four     = lab + "BALANCER_QUOTA_lab_MIN_CPUS = 4\n"
+		share    = lab + "BALANCER_QUOTA_lab_MIN_CPUS = 25%\n"
+		unset    = "undefined"
+		subgroup = lab + "GROUP_QUOTA_DYNAMIC_lab = 0.4\nGROUP_QUOTA_DYNAMIC_lab.a = 0.15\n" +
+			"BALANCER_QUOTAS = lab lab.a\nBALANCER_QUOTA_lab.a_USERS = *\nBALANCER_QUOTA_lab.a_MIN_CPUS = "
 	)
 	for _, c := range []struct{ config, knob, want string }{
 		{four, "GROUP_QUOTA_lab", "4"},
@@ -45,6 +47,12 @@ func TestTheSitesSettingsAreOnlyAddedTo(t *testing.T) {
 		{share, "4 * $(GROUP_QUOTA_DYNAMIC_lab) == 1", "true"},
 		{share + "GROUP_QUOTA_DYNAMIC_lab = 0.5", "2 * $(GROUP_QUOTA_DYNAMIC_lab) == 1", "true"},
 		{share + "GROUP_QUOTA_lab = 9", "GROUP_QUOTA_DYNAMIC_lab", unset},
+		{subgroup + "5%", "$(GROUP_QUOTA_DYNAMIC_lab.a) == 0.15", "true"},
+		{subgroup + "10%", "$(GROUP_QUOTA_DYNAMIC_lab.a) == 0.25", "true"},
+		{subgroup + "10%", "$(GROUP_QUOTA_DYNAMIC_lab) == 0.4", "true"},
+		{subgroup + "80%", "$(GROUP_QUOTA_DYNAMIC_lab.a) == 1", "true"},
+		{subgroup + "10%\nGROUP_QUOTA_lab = 100", "$(GROUP_QUOTA_DYNAMIC_lab.a) == 0.15", "true"},
+		{lab + "BALANCER_QUOTA_lab_MIN_GPUS = 50%\nGROUP_QUOTA_DYNAMIC_lab = 0.1", "$(GROUP_QUOTA_DYNAMIC_lab) == 0.1", "true"},
 		{"BALANCER_MODE = act\nBALANCER_PREEMPTIBLE_NODES = true", "NEGOTIATOR_CONSIDER_PREEMPTION", unset},
 		{"BALANCER_RANK = none", "NEGOTIATOR_DEPTH_FIRST", unset},
 		{"BALANCER_RANK = none\nNEGOTIATOR_PRE_JOB_RANK = 7", rank.PreKnob, "7"},

@@ -125,7 +125,7 @@ func (c *comparison) refuse(change string) {
 	}
 }
 
-// compareKnobs goes by the definitions too, since a value such as a process id or a random number differs anyway.
+// compareKnobs goes by the definitions too, since a value with a random number in it differs anyway.
 func (c *comparison) compareKnobs(ctx context.Context, before, after daemonConfig) {
 	type suspect struct{ knob, definition string }
 	var suspects []suspect
@@ -133,7 +133,7 @@ func (c *comparison) compareKnobs(ctx context.Context, before, after daemonConfi
 	for _, macro := range slices.Concat(before.Macros(), after.Macros()) {
 		knob := strings.TrimPrefix(strings.ToUpper(macro.Name), after.subsystem+".")
 		isKnown := slices.Contains(changed, knob) || slices.ContainsFunc(suspects, func(s suspect) bool { return s.knob == knob })
-		if before.value(knob) == after.value(knob) || isKnown {
+		if before.value(knob) == after.value(knob) || isKnown || knob == "PID" || knob == "PPID" {
 			continue
 		}
 		definition := c.with.Raw(ctx, after.subsystem, knob)

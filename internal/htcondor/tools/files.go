@@ -41,7 +41,7 @@ func (f Files) Expanded(ctx context.Context, subsystem string) (*config.Config, 
 	if err != nil {
 		return nil, err
 	}
-	return config.ParseDump("HTCondor's config", text, subsystem)
+	return config.ParseExpanded(text, subsystem)
 }
 
 // Raw returns a knob's definition with its macros as they are written, or "".

@@ -161,6 +161,6 @@ func (c *Client) Config(ctx context.Context, kind site.Kind) (Daemon, *config.Co
 	if err != nil {
 		return Daemon{}, nil, err
 	}
-	running, err := config.ParseDump("its config", text, string(kind))
+	running, err := config.ParseExpanded(text, string(kind))
 	return daemons[0], running, err
 }

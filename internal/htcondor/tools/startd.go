@@ -106,3 +106,8 @@ func (c *Client) Mark(ctx context.Context, startd pool.Startd) (steer.Mark, erro
 func (c *Client) SetMark(ctx context.Context, startd pool.Startd, mark steer.Mark) error {
 	return c.updateSlots(ctx, startd, mark.Attributes())
 }
+
+// SetBidder notes on a startd which balancer is about to mark it.
+func (c *Client) SetBidder(ctx context.Context, startd pool.Startd, name string) error {
+	return c.updateSlots(ctx, startd, []classad.Attribute{pool.SetText(steer.LeaseBidAttr, name)})
+}

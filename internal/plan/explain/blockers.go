@@ -159,6 +159,9 @@ func withNode(all []Blocker, b Blocker, machine string) []Blocker {
 	return all
 }
 
+// Attributes names what is read of ads, besides what a plan reads.
+var Attributes = classad.MustParse("HoldReason")
+
 var limitsAttr = classad.NameOf(steer.LimitsAttr)
 
 // barOn says what of ours keeps a job off a root slot.

@@ -36,6 +36,9 @@ const maxKinds = 10
 
 // Owner explains a user's jobs.
 func (a *Asker) Owner(name string) (Owner, error) {
+	if !slices.ContainsFunc(a.ix.State.Jobs, func(j *pool.Job) bool { return j.Owner == name }) {
+		name = pool.WithoutDomain(name)
+	}
 	o := Owner{Name: name}
 	var kinds [][]*pool.Job
 	numbers := map[*match.Class]int{} // held jobs have no class

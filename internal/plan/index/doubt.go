@@ -72,8 +72,9 @@ func (d *doubt) barsEntering(pair groupcount.Pair) bool {
 
 // UnknownCount names a rule under which an object would join, in a container, a count that cannot be trusted.
 func (ix *Index) UnknownCount(object, container int) reason.Reason {
-	for _, rule := range ix.Rules {
-		if pair, _ := rule.PairAt(object, container); rule.doubt.barsEntering(pair) {
+	for number, rule := range ix.Rules {
+		pair, _ := rule.PairAt(object, container)
+		if rule.doubt.barsEntering(pair) || !rule.Capped() && ix.whyNameSpares(number, pair).Applies() {
 			return reason.Named(reason.SlotCountUnknown, rule.Name)
 		}
 	}
@@ -116,7 +117,7 @@ func (ix *Index) Gaps() (gaps []reason.Reason) {
 	if lost := len(ix.Residents[ix.Nowhere()]); lost > 0 {
 		gaps = append(gaps, reason.Counted(reason.JobsWithoutNode, lost))
 	}
-	return append(gaps, ix.rulesWithoutJobs()...)
+	return slices.Concat(gaps, ix.rulesWithoutJobs(), ix.nameGaps())
 }
 
 // jobFileIsEmpty is true of a dump with no job in it, although its slots are in use.

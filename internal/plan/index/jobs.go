@@ -19,6 +19,7 @@ func (ix *Index) surveyJobs() {
 	doubtful := ix.doubtfulObjects()
 	for _, rule := range ix.Rules {
 		rule.doubt = ix.doubtOf(rule, doubtful)
+		rule.unclear = ix.unclearNames(rule)
 	}
 	ix.NoSteering = !slices.ContainsFunc(ix.Jobs, func(j *pool.Job) bool { return steer.Steerable(j.Ad) })
 }
@@ -88,8 +89,11 @@ func (ix *Index) whyCannotLeave(object int) reason.Reason {
 	if code := ix.unusable[home]; code != "" {
 		return reason.Of(asSource[code])
 	}
-	for _, rule := range ix.Rules {
+	for number, rule := range ix.Rules {
 		pair, _ := rule.PairAt(object, home)
+		if why := ix.whyNameSpares(number, pair); why.Applies() {
+			return why
+		}
 		if rule.doubt.barsLeaving(pair) {
 			return reason.Named(reason.CountUnknown, rule.Name)
 		}

@@ -3,6 +3,7 @@ package index
 import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 )
 
@@ -46,10 +47,10 @@ func (l *Labels) add(v classad.Value) int {
 	return number
 }
 
-// like returns the numbers of the labels that differ from name only in case.
-func (l *Labels) like(name string) (numbers []int) {
-	for number, label := range l.Names {
-		if len(label) == len(name) && classad.Fold(label) == classad.Fold(name) {
+// meant returns the numbers of the labels that a name in a list means.
+func (l *Labels) meant(naming policy.Naming, name string) (numbers []int) {
+	for number := 0; name != "" && number < len(l.Names); number++ {
+		if naming.Means(name, l.Names[number]) {
 			numbers = append(numbers, number)
 		}
 	}

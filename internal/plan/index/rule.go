@@ -1,6 +1,7 @@
 package index
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,7 @@ type Rule struct {
 	startds [][]pool.Startd          // by item
 	members []atomic.Pointer[string] // by group, once asked for
 	doubt   doubt
+	unclear []unclearName
 }
 
 func (ix *Index) newRule(rule *policy.Rule) *Rule {
@@ -70,11 +72,15 @@ func (ix *Index) partition(e *classad.Expr) ([]int, *Labels) {
 	return groups, labels
 }
 
-func (r *Rule) addItem(root *pool.Slot) int {
-	scope := classad.StringValue(root.Machine)
-	if !r.PerHost() {
-		scope = classad.Context{My: root.Ad, Now: r.now}.Eval(r.Scope)
+func (r *Rule) scopeOf(root *pool.Slot) classad.Value {
+	if r.PerHost() {
+		return classad.StringValue(root.Machine)
 	}
+	return classad.Context{My: root.Ad, Now: r.now}.Eval(r.Scope)
+}
+
+func (r *Rule) addItem(root *pool.Slot) int {
+	scope := r.scopeOf(root)
 	if name, ok := pool.Label(scope); !ok || root.Offline || !r.Scores(name) {
 		return groupcount.None
 	}
@@ -97,9 +103,9 @@ func (r *Rule) limits() groupcount.Limit {
 		ByGroup: map[int]float64{},
 		ByPair:  map[groupcount.Pair]float64{},
 	}
-	for _, o := range r.Overrides {
-		items := r.Items.like(o.Item)
-		groups := r.Groups.like(o.Group)
+	for _, o := range slices.Backward(r.Overrides) {
+		items := r.Items.meant(r.ItemNaming(), o.Item)
+		groups := r.Groups.meant(r.GroupNaming(), o.Group)
 		switch {
 		case o.Group == "":
 			for _, item := range items {

@@ -95,3 +95,22 @@ func TestJobsThatDifferInANumberOrAHostShareTheirWork(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAFewHostsAreAPin(t *testing.T) {
+	t.Parallel()
+	for _, nodes := range []int{50, 200, 2000} {
+		p := new(Pool)
+		for i := range nodes {
+			p.Node(fmt.Sprint("n", i), 4, `Arch = "X86_64"`, InRack(fmt.Sprint("r", i/20)))
+		}
+		for test, pinned := range map[string]int{
+			`TARGET.Arch == "X86_64"`: 0, `TARGET.Rack == "r1"`: 0, `Machine == "n7" || Machine == "n8" || Machine == "n9"`: 3,
+		} {
+			p.Jobs = nil
+			state := p.Wait(1, "alice", 1, Requires(test)).State(t)
+			if got := match.NewScreen(state).For(state.Jobs[0].Ad).Pinned; len(got) != pinned {
+				t.Errorf("among %d nodes, %s pins a job to %d", nodes, test, len(got))
+			}
+		}
+	}
+}

@@ -138,8 +138,22 @@ func (s *Sieve) leavesToSlot(r classad.Reference) bool {
 	return slots && steer.Unguarded.Lookup(r.Name) == nil
 }
 
-// maxPinned is as many slots as are worth listing for each job.
-const maxPinned = 256
+// A pin is listed and ranked for each job, so it is worth that only if it names a few hosts. A value that many have, such
+// as an architecture, is left to the kinds of node.
+const (
+	maxPinned       = 256 // slots
+	maxHostsPerName = 2
+)
+
+func (s *Screen) areFewHosts(roots []int) bool {
+	hosts := 0
+	for i := 0; i < len(roots) && hosts <= maxHostsPerName; i++ {
+		if i == 0 || s.roots[roots[i]].Machine != s.roots[roots[i-1]].Machine {
+			hosts++
+		}
+	}
+	return hosts <= maxHostsPerName
+}
 
 // pins returns the slots at which a term such as Machine == "a" || Machine == "b" may be true, or nil.
 func (s *Sieve) pins(t *term) []int {
@@ -156,7 +170,8 @@ func (s *Sieve) pins(t *term) []int {
 			return nil
 		}
 		named := kinds.byText[classad.Fold(text)]
-		if len(pinned)+len(named)+len(kinds.computed) > maxPinned {
+		if len(pinned)+len(named)+len(kinds.computed) > maxPinned ||
+			!s.screen.areFewHosts(named) || !s.screen.areFewHosts(kinds.computed) {
 			return nil
 		}
 		pinned = append(append(pinned, named...), kinds.computed...)

@@ -40,6 +40,7 @@ const (
 	SourceInMove         Code = "source-in-move"
 	SourceUnguarded      Code = "source-unguarded"
 	CountUnknown         Code = "count-unknown"    // Name: the rule
+	MayBeNamed           Code = "may-be-named"     // Name: the knob; Detail: the name in it
 	GroupUnwritable      Code = "group-unwritable" // Name: the rule
 	MovedAlready         Code = "moved-already"
 	InNoViolation        Code = "in-no-violation"
@@ -129,6 +130,8 @@ const (
 	NoSlotAds       Code = "no-slot-ads"
 	PolicyUnread    Code = "policy-unread"     // Name: the daemon; Detail: the error
 	RuleGovernsNone Code = "rule-governs-none" // Name: the rule; Detail: its partition and scope
+	NameUnknown     Code = "name-unknown"      // Name: the knob; Detail: the name
+	NameAmbiguous   Code = "name-ambiguous"    // the same
 	PolicyAssumed   Code = "policy-assumed"    // Name: the daemons
 )
 

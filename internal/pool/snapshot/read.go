@@ -206,6 +206,7 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 	r.ads.HasJobs = r.ads.HasJobs || part == jobsFile
 	var marks resaved
 	var texts textJobs
+	var kind rightKind
 	ads := classad.NewReader(input, name)
 	if r.census != nil {
 		ads.Skim(pool.CensusSkimming())
@@ -214,7 +215,13 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 		ad, err := ads.Next()
 		if errors.Is(err, io.EOF) {
 			r.ads.Misread = append(r.ads.Misread, texts.doubts(name)...)
-			return cmp.Or(marks.check(name), texts.check(name))
+			return cmp.Or(marks.check(name), texts.check(name), kind.check(name, part))
+		}
+		if bad, _ := errors.AsType[*classad.ReadError](err); bad != nil {
+			ad = bad.Ad
+		}
+		if err := checkIsOneAd(ad, name); err != nil {
+			return err
 		}
 		if r.setsAside(err, part) {
 			continue
@@ -224,6 +231,7 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 		}
 		marks.look(ad)
 		texts.look(ad)
+		kind.look(ad, part)
 		if part == historyFile {
 			r.ads.History = append(r.ads.History, ad)
 		} else if part == prioritiesFile {

@@ -82,3 +82,47 @@ func (t *textJobs) doubts(file string) []string {
 	}
 	return []string{fmt.Sprintf("%s:%s; %d of %d jobs there are like it", file, t.first, t.withText, t.jobs)}
 }
+
+// identities are what every ad of a dump has one of, and no ad two.
+var identities = []classad.Name{
+	classad.NameOf("Name"), classad.NameOf("GlobalJobId"), classad.NameOf("ProcId"), classad.NameOf("MyType"),
+}
+
+// checkIsOneAd finds ads that have run together. Where one ends is unknown, since they differ in their attributes.
+func checkIsOneAd(ad *classad.Ad, file string) error {
+	for _, name := range identities {
+		if ad.Repeats(name) {
+			return fmt.Errorf("%s:%d: this ad has more than one %s; the blank lines between the ads are missing",
+				file, ad.Line(), name)
+		}
+	}
+	return nil
+}
+
+// rightKind finds a file that holds the output of another command than its name says.
+type rightKind struct {
+	first    *classad.Ad
+	anyRight bool
+}
+
+var wantedIn = map[string]struct{ attribute, command string }{
+	historyFile:    {"JobStatus", "condor_history -long"},
+	jobsFile:       {"JobStatus", "condor_q -allusers -long"},
+	prioritiesFile: {"Priority", "condor_userprio -modular -long"},
+}
+
+func (k *rightKind) look(ad *classad.Ad, part string) {
+	k.first = cmp.Or(k.first, ad)
+	if wanted, known := wantedIn[part]; known && !k.anyRight {
+		k.anyRight = ad.Lookup(classad.NameOf(wanted.attribute)) != nil
+	}
+}
+
+func (k *rightKind) check(file, part string) error {
+	wanted, known := wantedIn[part]
+	if !known || k.first == nil || k.anyRight {
+		return nil
+	}
+	return fmt.Errorf("%s:%d: no ad here has a %s, so this is not the output of `%s`",
+		file, k.first.Line(), wanted.attribute, wanted.command)
+}

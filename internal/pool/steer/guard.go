@@ -181,6 +181,16 @@ func (g *Guard) Orders(to pool.Startd, by string) Orders {
 	return orders
 }
 
+var wentIdleTemplate = classad.MustParse(`MY.Activity =?= "Idle" && MY.EnteredCurrentActivity < Until`)
+
+// Replacing returns the orders as they are sent in place of another guard. A claim that the other one has ended may
+// still have to go, and its schedd will not release it.
+func (o Orders) Replacing(now time.Time) Orders {
+	const onTheirWay = 30 * time.Second
+	o.StopsReuse = classad.Any(o.StopsReuse, wentIdleTemplate.Fill(until(now.Add(onTheirWay))))
+	return o
+}
+
 // Removal returns the orders that leave nothing on a startd. It keeps the names of the attributes until it restarts.
 func Removal(to pool.Startd) Orders {
 	return Orders{To: to, Guard: nothing, StopsReuse: nothing, Clearing: nothing}
@@ -233,5 +243,6 @@ func HasGuard(slot *classad.Ad) bool {
 
 // HasOrders reports whether a balancer has set anything on a slot, even a guard that lets everyone in.
 func HasOrders(slot *classad.Ad) bool {
-	return IsSet(slot.Lookup(guardAttr)) || IsSet(slot.Lookup(leaseByAttr))
+	return IsSet(slot.Lookup(guardAttr)) || IsSet(slot.Lookup(leaseByAttr)) ||
+		IsSet(slot.Lookup(classad.NameOf(LeaseBidAttr)))
 }

@@ -12,15 +12,19 @@ const (
 	LeaseByAttr    = "BalancerLeaseBy"
 	LeaseAtAttr    = "BalancerLeaseAt"
 	LeaseUntilAttr = "BalancerLeaseUntil"
+	// LeaseBidAttr is the balancer that last set out to take the lease there.
+	LeaseBidAttr = "BalancerLeaseBid"
 )
 
 // MarkAttributes lists them.
-var MarkAttributes = []string{LeaseByAttr, LeaseAtAttr, LeaseUntilAttr}
+var MarkAttributes = []string{LeaseByAttr, LeaseAtAttr, LeaseUntilAttr, LeaseBidAttr}
 
 // Mark is a balancer's claim to the lease, as a startd keeps it. No policy reads it. The zero Mark is none.
 type Mark struct {
 	By        string
 	At, Until time.Time
+	// Bidder is read with the mark, and written apart from it.
+	Bidder string
 }
 
 var leaseByAttr = classad.NameOf(LeaseByAttr)
@@ -31,9 +35,10 @@ func MarkOn(slot *classad.Ad) Mark {
 		return Mark{}
 	}
 	return Mark{
-		By:    Text(slot, LeaseByAttr),
-		At:    Moment(slot, classad.NameOf(LeaseAtAttr)),
-		Until: Moment(slot, classad.NameOf(LeaseUntilAttr)),
+		By:     Text(slot, LeaseByAttr),
+		Bidder: Text(slot, LeaseBidAttr),
+		At:     Moment(slot, classad.NameOf(LeaseAtAttr)),
+		Until:  Moment(slot, classad.NameOf(LeaseUntilAttr)),
 	}
 }
 
@@ -44,7 +49,11 @@ func (m Mark) Attributes() []classad.Attribute {
 		pool.SetInt(LeaseAtAttr, m.At.Unix()),
 		pool.SetInt(LeaseUntilAttr, m.Until.Unix()),
 	}
-	for i := 0; m.By == "" && i < len(attributes); i++ {
+	if m.By != "" {
+		return attributes
+	}
+	attributes = append(attributes, classad.Attribute{Name: LeaseBidAttr})
+	for i := range attributes {
 		attributes[i].Expr = nothing
 	}
 	return attributes

@@ -97,6 +97,7 @@ var Attributes = []string{
 	GuardByAttr,
 	LeaseByAttr,
 	LeaseUntilAttr,
+	LeaseBidAttr,
 	LimitsAttr,
 	ConfigAttr,
 	"Start",

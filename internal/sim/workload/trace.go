@@ -177,7 +177,7 @@ func (s *Scenario) tasksOfHistory(history []*classad.Ad, declared *classad.Expr)
 			Ad:      j.Ad,
 			Cluster: j.Cluster,
 			Submit:  j.Submitted(s.Start).Sub(s.Start),
-			Runtime: pool.Seconds(classad.Context{My: ad}.Eval(runtimeOf)),
+			Runtime: pool.NewJob(ad, s.Start).WholeRun(pool.Seconds(classad.Context{My: ad}.Eval(runtimeOf)), s.Start),
 		}
 		tasks = s.appendParts(tasks, task, j.Hosts(s.Start))
 	}

@@ -19,8 +19,10 @@ type Advice struct {
 	Time     time.Time        `json:"time"`
 	Findings []advise.Finding `json:"findings"`
 	// Unknown are the parts of the pool that could not be looked at.
-	Unknown    []string `json:"unknown"`
-	Simulation *Trial   `json:"simulation,omitempty"`
+	Unknown []string `json:"unknown"`
+	// Verdict is what it means that there is no finding. It is empty if there is one.
+	Verdict    string `json:"verdict,omitempty"`
+	Simulation *Trial `json:"simulation,omitempty"`
 
 	All bool `json:"-"`
 }
@@ -36,7 +38,17 @@ func NewAdvice(ix *index.Index) *Advice {
 		}
 	}
 	if len(ix.State.Ads.History) == 0 {
-		r.Unknown = append(r.Unknown, "finished jobs, since there is no history; black holes show only there")
+		r.Unknown = append(r.Unknown,
+			"finished jobs, since there is no history; black holes and oversized requests show only there")
+	}
+	switch {
+	case len(r.Findings) > 0:
+	case len(ix.Roots) == 0:
+		r.Verdict = "There are no slots, so no job can run and nothing can be judged. Do the startds reach the collector?"
+	case len(r.Unknown) > 0:
+		r.Verdict = "Nothing was found in what could be looked at, which is not the whole pool."
+	default:
+		r.Verdict = "Nothing that we look for is wrong."
 	}
 	return r
 }
@@ -84,8 +96,8 @@ func (r *Advice) text(p *page) {
 	for i := range r.Findings {
 		r.finding(p, i+1, &r.Findings[i])
 	}
-	if len(r.Findings) == 0 {
-		p.heading("Nothing that we look for is wrong.")
+	if r.Verdict != "" {
+		p.heading(r.Verdict)
 	}
 	p.list("Not looked at", r.Unknown)
 	if r.Simulation != nil {

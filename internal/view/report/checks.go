@@ -1,6 +1,8 @@
 package report
 
 import (
+	"strings"
+
 	"condor-balancer/internal/advise/doctor"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/view/words"
@@ -8,10 +10,35 @@ import (
 
 // Check is the output of config check.
 type Check struct {
-	File     string        `json:"file"`
-	Mode     policy.Mode   `json:"mode"`
-	Rules    []CheckedRule `json:"rules"`
+	File  string        `json:"file"`
+	Mode  policy.Mode   `json:"mode"`
+	Rules []CheckedRule `json:"rules"`
+	// Windows is when moves may begin, or "" for always.
+	Windows  string        `json:"windows"`
+	Lists    []CheckedList `json:"lists"`
 	Warnings []string      `json:"warnings"`
+}
+
+// CheckedList is how a knob's names were read.
+type CheckedList struct {
+	Knob  string   `json:"knob"`
+	Names []string `json:"names"`
+	Means string   `json:"means"`
+}
+
+var namings = map[policy.Naming]string{
+	policy.ByValue: "by their whole value",
+	policy.ByHost:  "as hosts, with or without the domain",
+	policy.ByOwner: "as owners, in any domain",
+	policy.ByUser:  "as users, with or without the domain",
+}
+
+func checkedLists(p *policy.Policy) []CheckedList {
+	lists := []CheckedList{}
+	for _, l := range p.Lists() {
+		lists = append(lists, CheckedList{l.Knob, l.Names, namings[l.Naming]})
+	}
+	return lists
 }
 
 // CheckedRule is a rule and how it is kept.
@@ -30,6 +57,8 @@ type CheckedRule struct {
 // NewCheck reports a policy that has loaded.
 func NewCheck(file string, p *policy.Policy, warnings []string) *Check {
 	r := &Check{File: file, Mode: p.Mode, Rules: []CheckedRule{}, Warnings: list(warnings)}
+	r.Windows = p.Budget.Windows.String()
+	r.Lists = checkedLists(p)
 	for i := range p.Rules {
 		rule := &p.Rules[i]
 		way, _ := rule.Prevention()
@@ -54,6 +83,15 @@ func (r *Check) text(p *page) {
 	}
 	for _, rule := range r.Rules {
 		p.row(rule.Name, rule.Bound+" "+rule.Limit+" by "+rule.Partition+" and "+rule.Scope, rule.Enforcement)
+	}
+	if r.Windows != "" {
+		p.heading("Moves may begin, in local time: ", r.Windows)
+	}
+	if len(r.Lists) > 0 {
+		p.heading("Names")
+	}
+	for _, l := range r.Lists {
+		p.row(l.Knob, strings.Join(l.Names, ", "), l.Means)
 	}
 }
 

@@ -45,6 +45,7 @@ var jobStates = map[reason.Code]string{
 	reason.SourceInMove:         "on a node that is at one end of a move in flight",
 	reason.SourceUnguarded:      "on a node that is without the START clause of `config condor --role execute`",
 	reason.CountUnknown:         "in a count of rule {name} that is unknown, since some of its ads are stale or missing",
+	reason.MayBeNamed:           "perhaps allowed there by {detail} in {name}, which is not clear; correct or remove that name",
 	reason.GroupUnwritable:      "in a group of rule {name} whose name cannot be written into a START expression",
 	reason.MovedAlready:         "moved by this plan already",
 	reason.InNoViolation:        "in no violation",
@@ -126,6 +127,8 @@ var clauses = map[reason.Code]string{
 	reason.NoSlotAds:       "there are no slot ads, so no job can be counted; did `condor_status -long` fail?",
 	reason.PolicyUnread:    "the policy of {name} cannot be read ({detail}), so the jobs under it stay put",
 	reason.RuleGovernsNone: "rule {name} governs none of the running jobs; check the spelling of {detail}",
+	reason.NameUnknown:     "{name} lists {detail}, which matches nothing in the pool; no job that it may mean is moved",
+	reason.NameAmbiguous:   "{name} lists {detail}, which matches several; give the whole name",
 	reason.PolicyAssumed:   "the balancer's config and HTCondor's defaults stand in for the policy of {name}",
 
 	reason.NegotiatorCanAbort: "the negotiator can abort at any moment, since it caches matches under our " +

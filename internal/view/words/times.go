@@ -4,36 +4,21 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
+
+	"condor-balancer/internal/policy"
 )
 
 const timeForms = "use +6h, +2d, 17:00, friday 17:00, 2027-01-08 09:00 or 2027-01-08T09:00:00+01:00"
 
-var (
-	span      = regexp.MustCompile(`^(?:(\d{1,3})w)?(?:(\d{1,4}(?:\.\d+)?)d)?(.*)$`)
-	dayOfWeek = regexp.MustCompile(`^([a-z]*) ?(\d{1,2}:\d\d(?::\d\d)?)?$`)
-)
-
-// ParseSpan reads a length of time such as 90m, 6h, 1d12h or 2w.
-func ParseSpan(text string) (d time.Duration, ok bool) {
-	parts := span.FindStringSubmatch(strings.ReplaceAll(strings.ToLower(text), " ", ""))
-	if parts == nil {
-		return 0, false
-	}
-	weeks, _ := strconv.ParseFloat(parts[1], 64) // what is left out is 0
-	days, _ := strconv.ParseFloat(parts[2], 64)
-	rest, err := time.ParseDuration(cmp.Or(parts[3], "0"))
-	d = time.Duration((7*weeks+days)*24*float64(time.Hour)) + rest
-	return d, err == nil && rest >= 0 && d > 0
-}
+var dayOfWeek = regexp.MustCompile(`^([a-z]*) ?(\d{1,2}:\d\d(?::\d\d)?)?$`)
 
 // ParseTime reads a time as people type it. One without a zone is in that of now, and one without a date is the next.
 func ParseTime(text string, now time.Time) (time.Time, error) {
 	typed := strings.Join(strings.Fields(strings.ToLower(text)), " ")
-	if later, isRelative := strings.CutPrefix(typed, "+"); isRelative {
-		if d, ok := ParseSpan(later); ok {
+	if later, isRelative := strings.CutPrefix(strings.TrimSpace(text), "+"); isRelative {
+		if d, ok := policy.ParseSpan(later); ok && d > 0 {
 			return now.Add(d).Truncate(time.Second), nil
 		}
 	}

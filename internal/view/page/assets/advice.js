@@ -28,9 +28,9 @@ const Finding = ({ finding }) => html`<article class="card">
 
 const Advice = () => html`
   <h2 tabindex="-1">What costs this pool most?</h2>
-  <${Shown} entry=${useData("advice")}>${({ findings, unknown }) => html`
+  <${Shown} entry=${useData("advice")}>${({ findings, unknown, verdict }) => html`
     <div>${findings.map((finding) => html`<${Finding} key=${finding.code} finding=${finding} />`)}</div>
-    ${findings.length === 0 && html`<p>Nothing that we look for is wrong.</p>`}
+    ${verdict && html`<p>${verdict}</p>`}
     ${unknown.map((part) => html`<p class="faint">Not looked at: ${part}.</p>`)}`}
   <//>`;
 

@@ -1,0 +1,76 @@
+package pool
+
+import (
+	"cmp"
+	"time"
+)
+
+// Checkpoints reports whether the job saves its work through HTCondor, by exiting in a way that it has named.
+func (j *Job) Checkpoints() bool {
+	return j.Ad.Lookup(attrSaveCode) != nil || j.Ad.Lookup(attrSaveSignal) != nil
+}
+
+// exitedToCheckpoint reports whether the exit in the job's ad is that way. It stays there while the job runs on.
+func (j *Job) exitedToCheckpoint(now time.Time) bool {
+	v := viewOf(j.Ad, now)
+	exit, meant := attrExitCode, attrSaveCode
+	if v.is(attrExitBySignal) {
+		exit, meant = attrExitSignal, attrSaveSignal
+	}
+	got, hasExited := v.Attr(exit).Int()
+	wanted, isNamed := v.Attr(meant).Int()
+	return hasExited && isNamed && got == wanted
+}
+
+// leftAtCheckpoint is the VacateReasonCode of a job whose claim was over when it had saved its work.
+const leftAtCheckpoint = 1025
+
+// LeftAtCheckpoint reports whether the job's last run ended in that way, which loses nothing.
+func (j *Job) LeftAtCheckpoint(now time.Time) bool {
+	return viewOf(j.Ad, now).count(attrVacateCode) == leftAtCheckpoint
+}
+
+// lastSaved returns when a running job last saved its work, or else when it started.
+func (j *Job) lastSaved(now time.Time) time.Time {
+	job := viewOf(j.Ad, now)
+	saved := j.Started
+	checkpoints := [4]time.Time{job.moment(attrCheckpoint), job.moment(attrOldCheckpoint)}
+	if j.Slot != nil {
+		checkpoints[2] = viewOf(j.Slot.Ad, now).moment(attrCheckpoint)
+	}
+	// CommittedTime adds up over runs, so it dates a checkpoint only in the first.
+	if j.Starts == 1 {
+		checkpoints[3] = j.Started.Add(Seconds(job.Attr(attrCommitted)))
+	}
+	for _, checkpoint := range checkpoints {
+		if checkpoint.After(saved) && !checkpoint.After(now) {
+			saved = checkpoint
+		}
+	}
+	return saved
+}
+
+// LostWork returns the core-seconds that an eviction would throw away: those since the start or the last checkpoint.
+func (j *Job) LostWork(now time.Time) float64 {
+	return float64(j.Size(now).Cpus) * float64(max(now.Unix()-j.lastSaved(now).Unix(), 0))
+}
+
+// SavedBefore returns how much of its work a running job had from earlier runs when this one began.
+func (j *Job) SavedBefore(now time.Time) time.Duration {
+	if j.Starts <= 1 || j.Started.IsZero() || !j.Checkpoints() {
+		return 0
+	}
+	v := viewOf(j.Ad, now)
+	before := Seconds(v.Attr(attrCommitted)) - j.lastSaved(now).Sub(j.Started)
+	// A schedd adds to the wall-clock time only when a run ends.
+	return max(min(before, cmp.Or(Seconds(v.Attr(attrWallClock)), before)), 0)
+}
+
+// WholeRun returns how long a finished job's work took, given its last run. For one that checkpoints, that is only the
+// last part.
+func (j *Job) WholeRun(last time.Duration, now time.Time) time.Duration {
+	if !j.Checkpoints() {
+		return last
+	}
+	return max(last, Seconds(viewOf(j.Ad, now).Attr(attrCommitted)))
+}
