@@ -137,7 +137,9 @@ JOB_TRANSFORM_Shared @=end
 		eventually(t, "ada's first jobs have ended", func() bool { return p.count(`JobStatus == 4`) == 5 })
 		p.staysWithin("ada", 1, 3)
 
-		p.admin("condor_rm", "ada", "di")
+		p.touch("di")
+		eventually(t, "di's first jobs have ended", func() bool { return total(p.running("di")) == 0 })
+		p.admin("condor_rm", "ada")
 		p.submit("di", 3, p.until("di2"), onHost(1))
 		p.submit("cy", 8, onHost(1))
 		eventually(t, "each has three", func() bool { return total(p.running("di"))+total(p.running("cy")) == 6 })

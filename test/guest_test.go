@@ -87,7 +87,7 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 	if err := os.Truncate(folder+"/disk", 1<<30); err != nil {
 		t.Fatal(err)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute+time.Duration(*guestRounds)*time.Minute)
 	defer cancel()
 	console, err := exec.CommandContext(
 		ctx,
@@ -126,23 +126,22 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 }
 
 var (
-	guestRounds  = flag.Int("rounds", 4, "how often the guest with cgroup v2 lets a job borrow too much")
+	guestRounds  = flag.Int("rounds", 2, "how often a job borrows too much, for each version of cgroups and state of the agent")
 	guestDaemons = flag.Bool("daemons", false, "also test the memory limits in a guest with HTCondor's real daemons")
 )
 
 // The guests are not parallel with the pools, since emulation takes a whole core and their scenarios race the kernel.
 func TestSoftMemoryLimits(t *testing.T) {
-	t.Run("v2", func(t *testing.T) {
-		t.Parallel()
-		boot(t, "512", "borrow,slowhold,cache,death,strangers", nil, fmt.Sprint("rounds=", *guestRounds))
-	})
-	t.Run("others", func(t *testing.T) {
-		t.Parallel()
-		t.Run("v1", func(t *testing.T) { boot(t, "512", "borrow,cache", nil, "cgroups=1", "rounds=4") })
-		if *guestDaemons {
-			t.Run("htcondor", withRealDaemons)
-		}
-	})
+	for _, version := range []string{"1", "2"} {
+		t.Run("v"+version, func(t *testing.T) {
+			t.Parallel()
+			scenarios := "alive,slow,dead,release,cache" + map[string]string{"2": ",strangers"}[version]
+			boot(t, "512", scenarios, nil, "cgroups="+version, fmt.Sprint("rounds=", *guestRounds))
+		})
+	}
+	if *guestDaemons {
+		t.Run("htcondor", withRealDaemons)
+	}
 }
 
 func withRealDaemons(t *testing.T) {

@@ -128,20 +128,20 @@ func (s installedSite) setUpAndAct() {
 	s.run(onNode2 + "condor-balancer setup --apply")
 }
 
-// holdTheHog lets one job borrow, and then starts one that needs what it asked for.
-// othersMiB is about what else counts toward the jobs' ceiling.
-func (s installedSite) holdTheHog(othersMiB int) {
+// holdTheHog lets one job borrow, and then grow without end beside one that uses what it asked for.
+func (s installedSite) holdTheHog() {
 	s.await(`condor_status -direct pool.test -af 'BalancerLendsUntil > time()' | grep true`)
-	hog := func(request, use int) {
-		s.submit(1, "executable = /usr/local/bin/hog", fmt.Sprint("arguments = grow=", use),
+	hog := func(request int, orders string) {
+		s.submit(1, "executable = /usr/local/bin/hog", "arguments = "+orders,
 			fmt.Sprint("request_memory = ", request), `requirements = Machine == "pool.test"`, "output = $(Cluster).out")
 	}
-	// With the site's RESERVED_MEMORY the ceiling is 672 MiB. The agent steps in at 630, and the kernel has no need to.
-	hog(128, 365-othersMiB)
+	hog(128, "creep=200 after=/home/alice/go.out grow=9999")
 	s.await("grep done /home/alice/*.out")
-	hog(384, 280)
+	hog(128, "grow=120")
+	s.await("cat /home/alice/*.out | grep -c done | grep -x 2")
+	s.run("echo now >/home/alice/go.out")
 	s.awaitJobs("JobStatus", "5 2")
-	s.expect("condor_q -allusers -af HoldReason NumShadowStarts", "asked for 128 MiB", "undefined 1")
+	s.expect("condor_q -allusers -af HoldReason NumShadowStarts", "memory limit", "undefined 1")
 	s.expect("condor-balancer doctor --node", "soft limits are in force")
 	s.emptyQueue()
 	s.run("rm /home/alice/*.out")

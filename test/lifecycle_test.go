@@ -19,7 +19,7 @@ func liveWithTheServices(t *testing.T) {
 	s.awaitRepair(1)
 	s.emptyQueue()
 	t.Log(s.run("systemd-analyze security --threshold=20 condor-balancer | tail -1"))
-	s.holdTheHog(0)
+	s.holdTheHog()
 	s.reloadAndHang()
 	s.keepTheNegotiatorsConfig()
 
@@ -28,8 +28,7 @@ func liveWithTheServices(t *testing.T) {
 	s.awaitPool()
 	s.awaitLog("condor-balancer", "cycle:")
 	s.expect("condor-balancer history --json", "landed")
-	const startersMiB = 35 // they now share the jobs' cgroup
-	s.holdTheHog(startersMiB)
+	s.holdTheHog()
 	s.awaitLog("condor-balancer-node", "STARTD_for")
 	s.blindTheAgent()
 

@@ -208,42 +208,36 @@ func TestFairSharePreemptsOnlyWhatItMay(t *testing.T) {
 	})
 }
 
-// No pool user can have another's job held, though anyone with WRITE can put attributes in a slot's ad.
-func TestOnlyTheAgentsVerdictHoldsAJob(t *testing.T) {
+// A test pool has no cgroups, so the agent's ad is written here. The guests test the agent.
+func TestLentMemoryGoesToNoNewJob(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		folder := must(os.MkdirTemp(strings.TrimSuffix(program, "condor-balancer"), "node-"))
+		folder := must(os.MkdirTemp(filepath.Dir(program), "node-"))
 		_ = os.Chmod(folder, 0o755)
 		p := startPool(t, poolSpec{
 			series: series,
 			layout: []string{"--nodes", "1"},
-			site:   map[string]string{"execute": "MAXJOBRETIREMENTTIME = 9999"},
 			policy: "BALANCER_MODE = act\nBALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 0\nBALANCER_PROGRAM = " +
 				program + "\nBALANCER_NODE_DIR = " + folder,
 		})
-		cluster := p.submit("alice", 2, `requirements = Memory > 100`)
-		p.submit("alice", 1, `requirements = Memory > 40000`, "hold = true")
-		p.settle(2)
-		write(t, p.path("forged.ad"), "BalancerHoldReason = \"forged\"\n")
-		p.succeed(p.command("mallory", "condor_update_machine_ad", "-name", "node1.test", p.path("forged.ad")))
-		p.cycles(5)
-		if total(p.running("alice")) != 2 {
-			t.Fatal("a user had a job held")
-		}
-		write(
-			t,
-			folder+"/node.ad",
-			`BalancerHoldReason = ifThenElse(MY.JobId =?= "`+
-				cluster+`.1" && MY.JobStart > 0 && isString(MY.GlobalJobId), "too much memory", undefined)`+"\n",
-		)
-		eventually(t, "the job is held", func() bool {
-			return strings.Contains(p.admin("condor_q", cluster, "-af", "JobStatus", "HoldReason"), "too much memory")
+		borrower := p.submit("alice", 1)
+		p.settle(1)
+		start := strings.TrimSpace(p.admin("condor_status", "-constraint", "DynamicSlot", "-af", "JobStart"))
+		// The agent is long dead, and has left 1 GiB for new jobs.
+		left := fmt.Sprintf("BalancerLoans = 7\nBalancerLentMiB = sum({0, ifThenElse(time() < 1 || "+
+			"identicalMember(%s, MY.ChildJobStart ?: {}), TotalMemory - 128 - 1024, 0)})\n", start)
+		write(t, folder+"/node.ad", left)
+		eventually(t, "the startd has the loan", func() bool {
+			return strings.HasPrefix(p.admin("condor_status", "-direct", "node1.test", "-af", "BalancerLoans"), "7")
 		})
-		if total(p.running("alice")) != 1 {
-			t.Error("the other job was stopped too")
-		}
-		p.admin("condor_release", "-constraint", "ClusterId != "+cluster)
-		output, _ := p.balancer("doctor").Output()
-		if !strings.Contains(string(output), "1 idle jobs can never start") {
+		write(t, p.path("forged.ad"), "BalancerLentMiB = 0\n")
+		p.succeed(p.command("mallory", "condor_update_machine_ad", "-name", "node1.test", p.path("forged.ad")))
+		p.submit("bob", 4, "request_memory = 512")
+		p.watch("bob", 2, func(hosts map[string]int) bool { return total(hosts) <= 2 })
+
+		p.admin("condor_rm", borrower)
+		eventually(t, "the loan has ended with its job", func() bool { return total(p.running("bob")) == 4 })
+		p.submit("alice", 1, `requirements = Memory > 40000`)
+		if output, _ := p.balancer("doctor").Output(); !strings.Contains(string(output), "1 idle jobs can never start") {
 			t.Errorf("%s", output)
 		}
 	})

@@ -133,7 +133,7 @@ func TestSiteRankKillsNoBystanderAtAFence(t *testing.T) {
 		p.succeed(p.balancer("pause"))
 		p.succeed(p.balancer("run", "--once"))
 		eventually(t, "alice has preempted", func() bool { return p.running("alice")["node1.test"] == 7 })
-		p.configure(spread)
+		p.configure(spread + "BALANCER_RULE_spread_PREVENT = start")
 		plan := ask[report.Plan](p, "plan")
 		if len(plan.Violations) != 1 || plan.Violations[0].Count != 7 ||
 			!slices.Contains(plan.WarningCodes, reason.RankBeatsRule) {
@@ -240,13 +240,13 @@ func TestSiteDoctorFindsWhatDefeatsOurConfig(t *testing.T) {
 	const policy = spread + "BALANCER_NODE_AGENT = true\nBALANCER_SOFT_MEMORY = true\nBALANCER_SCHEDDS = nowhere\n"
 	p := startSite(t, poolSpec{series: "25", policy: policy, layout: []string{"--nodes", "1"}})
 	began := time.Now()
-	write(t, p.path("node1", "config.d", "99-zzz.conf"), "WANT_HOLD = false\nALLOW_WRITE = *\n")
+	write(t, p.path("node1", "config.d", "99-zzz.conf"), "CLAIM_WORKLIFE = 60\nALLOW_WRITE = *\n")
 	p.reconfigure()
 	time.Sleep(time.Until(began.Add(35 * time.Second)))
 	p.admin("condor_restart", "-daemon", "negotiator")
 	eventually(t, "doctor has found all four", func() bool {
 		output, _ := p.balancer("doctor").Output() // it fails, as it should
-		return strings.Contains(string(output), "a later file replaces our WANT_HOLD") &&
+		return strings.Contains(string(output), "a later file replaces our CLAIM_WORKLIFE") &&
 			strings.Contains(string(output), "ALLOW_WRITE lets any user") &&
 			strings.Contains(string(output), "restarted at") &&
 			strings.Contains(string(output), "knows no schedd nowhere")

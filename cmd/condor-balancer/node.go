@@ -46,7 +46,7 @@ func (a *app) nodeCommand() *cobra.Command {
 		}),
 	}
 	command.AddCommand(&cobra.Command{
-		Use: "release", Short: "Give running jobs hard limits, after the agent has died", Args: cobra.NoArgs,
+		Use: "release", Short: "Take back the memory that jobs have not used, after the agent has died", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
 			agent, err := a.agent()
 			if err != nil {

@@ -94,6 +94,7 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 			"a: 5 jobs",
 		},
 		"of jobs that are retried":      {exited("1"), "black-hole", "a: 5 jobs"},
+		"or were evicted":               {pool: exited("0\nExitBySignal = true\n" + Ago("LastVacateTime", minute))},
 		"unless they only checkpointed": {pool: exited("85")},
 		"with no success elsewhere":     {pool: healthy().Ended(9, "alice", "a", 1, minute)},
 		"a user who always fails": {

@@ -27,39 +27,36 @@ type controller interface {
 	// held returns the memory that the kernel cannot take back without swap, which leaves out the page cache.
 	held(group string) (Bytes, error)
 	protect(group string, amount Bytes) error
+	// limit sets the hard limit, and leaves the group no swap where that is set along with it.
 	limit(group string, amount Bytes) error
 	forbidSwap(group string) error
 	// killSingly keeps the OOM killer from taking the whole group along with its victim.
 	killSingly(group string) error
-	processes(group string) ([]int, error)
-	// pressure returns a file that becomes readable, or urgent, when the group is short of memory.
-	pressure(group string) (fd int, events int16, err error)
 }
 
 // Layout is one way in which HTCondor arranges its cgroups, as patterns of filepath.Match.
 type Layout struct {
 	Base string // the group that holds all jobs
 	Jobs string // their groups, below it
-	// HasStartd is true if the startd itself runs in the base.
-	HasStartd bool
 }
 
 // Base is the cgroup that holds every job's.
 type Base struct {
 	controller
-	Version   int
-	Group     string
-	HasStartd bool
-	jobs      string
-	root      string
-	total     string // the file with a group's whole use, page cache and all
+	Version int
+	Group   string
+	jobs    string
+	root    string
+	// The files with a group's whole use, page cache and all, and with its hard limit.
+	total, hardLimit string
 }
 
 // Open finds the first of some layouts whose base exists, and only once.
 func Open(mount string, layouts ...Layout) (*Base, error) {
-	b := &Base{controller: newV2(mount), Version: 2, root: mount, total: "memory.current"}
+	b := &Base{controller: newV2(mount), Version: 2, root: mount, total: "memory.current", hardLimit: "memory.max"}
 	if _, err := os.Stat(filepath.Join(mount, "cgroup.controllers")); err != nil {
-		b = &Base{controller: newV1(mount), Version: 1, root: filepath.Join(mount, "memory"), total: "memory.usage_in_bytes"}
+		b = &Base{controller: newV1(mount), Version: 1, root: filepath.Join(mount, "memory")}
+		b.total, b.hardLimit = "memory.usage_in_bytes", "memory.limit_in_bytes"
 	}
 	var tried []string
 	for _, layout := range layouts {
@@ -67,7 +64,6 @@ func Open(mount string, layouts ...Layout) (*Base, error) {
 		if len(found) == 1 && filepath.Join("/", layout.Base) != "/" {
 			b.Group = strings.TrimPrefix(filepath.Dir(found[0]), filepath.Clean(b.root))
 			b.jobs = layout.Jobs
-			b.HasStartd = layout.HasStartd
 			return b, nil
 		}
 		tried = append(tried, layout.Base)
@@ -78,12 +74,9 @@ func Open(mount string, layouts ...Layout) (*Base, error) {
 // Path returns the base's folder.
 func (b *Base) Path() string { return filepath.Join(b.root, b.Group) }
 
-// Held returns the memory of all jobs that cannot be reclaimed.
-func (b *Base) Held() (Bytes, error) { return b.held(b.Group) }
-
-// Bound sets the ceiling of all jobs together, protects what they are guaranteed, and denies them swap.
-func (b *Base) Bound(ceiling, guaranteed Bytes) error {
-	// Where the base is the startd's own group, one job at the ceiling would otherwise take all others with it.
+// Protect has the kernel reclaim what the jobs are guaranteed last, and denies them swap.
+func (b *Base) Protect(guaranteed Bytes) error {
+	// Where the base is the startd's own group, the OOM killer must not take all jobs along with one.
 	if err := b.killSingly(b.Group); err != nil {
 		return err
 	}
@@ -91,7 +84,7 @@ func (b *Base) Bound(ceiling, guaranteed Bytes) error {
 	if errors.Is(swapErr, fs.ErrNotExist) || errors.Is(swapErr, fs.ErrPermission) {
 		swapErr = nil // the kernel does not account for swap
 	}
-	return errors.Join(b.limit(b.Group, ceiling), b.protect(b.Group, guaranteed), swapErr)
+	return errors.Join(b.protect(b.Group, guaranteed), swapErr)
 }
 
 // Job is one run's cgroup. HTCondor makes a new one with the same name for the slot's next job.
@@ -149,8 +142,17 @@ func (j Job) do(work func(group string) error) error {
 }
 
 // Total returns the job's memory with its page cache. It is much cheaper to read than Held.
-func (j Job) Total() (Bytes, error) {
-	fd, err := syscall.Open(j.base.root+j.base.Group+"/"+j.Name+"/"+j.base.total, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+func (j Job) Total() (Bytes, error) { return j.amount(j.base.total) }
+
+// Unlimited is the Limit of a job that has none.
+const Unlimited Bytes = 1 << 62
+
+// Limit returns the job's hard limit.
+func (j Job) Limit() (Bytes, error) { return j.amount(j.base.hardLimit) }
+
+// amount reads a file with one number, without the cost of package os, since that is done for each job in each turn.
+func (j Job) amount(file string) (Bytes, error) {
+	fd, err := syscall.Open(j.base.root+j.base.Group+"/"+j.Name+"/"+file, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, ErrGone
 	}
@@ -160,8 +162,12 @@ func (j Job) Total() (Bytes, error) {
 	if err != nil {
 		return 0, ErrGone
 	}
-	total, err := strconv.ParseInt(strings.TrimSpace(string(text[:length])), 10, 64)
-	return Bytes(total), err
+	digits := strings.TrimSpace(string(text[:length]))
+	if digits == "max" {
+		return Unlimited, nil
+	}
+	amount, err := strconv.ParseInt(digits, 10, 64)
+	return min(Bytes(amount), Unlimited), err
 }
 
 // Held returns the job's memory that cannot be reclaimed.
@@ -185,39 +191,7 @@ func (j Job) Guarantee(amount Bytes) error {
 	})
 }
 
-// Cap is a hard limit. A job that passes it meets the OOM killer in its own cgroup, and HTCondor then holds it.
-func (j Job) Cap(amount Bytes) error {
+// SetLimit sets the hard limit. A job that passes it meets the OOM killer in its own cgroup, and HTCondor then holds it.
+func (j Job) SetLimit(amount Bytes) error {
 	return j.do(func(group string) error { return j.base.limit(group, amount) })
-}
-
-// Expose sets how readily the OOM killer picks the job's processes. Their children inherit it.
-func (j Job) Expose(score int) error {
-	return j.do(func(group string) error {
-		pids, err := j.base.processes(group)
-		for _, pid := range pids {
-			err = errors.Join(err, adjust(pid, group, score))
-		}
-		return err
-	})
-}
-
-// adjust goes through one handle on the process, which no later process with its id can be reached by.
-func adjust(pid int, group string, score int) error {
-	process, err := os.OpenRoot("/proc/" + strconv.Itoa(pid))
-	if err != nil {
-		return nil //nolint:nilerr // it has exited
-	}
-	defer process.Close()
-	memberships, _ := process.ReadFile("cgroup") // empty if it has exited
-	for line := range strings.Lines(string(memberships)) {
-		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(parts) == 3 && (parts[1] == "" || strings.Contains(parts[1], "memory")) &&
-			strings.HasPrefix(parts[2]+"/", group+"/") {
-			if err := process.WriteFile("oom_score_adj", []byte(strconv.Itoa(score)), 0); errors.Is(err, fs.ErrPermission) {
-				return err
-			}
-			break
-		}
-	}
-	return nil
 }

@@ -10,7 +10,6 @@ import (
 	v1stats "github.com/containerd/cgroups/v3/cgroup1/stats"
 	"github.com/containerd/cgroups/v3/cgroup2"
 	"github.com/opencontainers/runtime-spec/specs-go"
-	"golang.org/x/sys/unix"
 )
 
 func newV1(mount string) controller { return v1{mount} }
@@ -60,31 +59,7 @@ func (c v2) killSingly(group string) error {
 	return os.WriteFile(filepath.Join(c.mount, group, "memory.oom.group"), []byte("0"), 0o600)
 }
 
-func (c v2) processes(group string) (pids []int, err error) {
-	manager, err := c.load(group)
-	if err != nil {
-		return nil, err
-	}
-	ids, err := manager.Procs(true)
-	for _, id := range ids {
-		pids = append(pids, int(id))
-	}
-	return pids, err
-}
-
-// pressure waits for the group to reach its ceiling, or for a job to lose protected memory.
-func (c v2) pressure(group string) (fd int, events int16, err error) {
-	fd, err = unix.Open(filepath.Join(c.mount, group, "memory.events"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	return fd, unix.POLLPRI, err
-}
-
 type v1 struct{ mount string }
-
-func (c v1) load(group string) (cgroup1.Cgroup, error) {
-	return cgroup1.Load(cgroup1.StaticPath(group), cgroup1.WithHierarchy(func() ([]cgroup1.Subsystem, error) {
-		return []cgroup1.Subsystem{cgroup1.NewMemory(c.mount)}, nil
-	}))
-}
 
 func (c v1) held(group string) (Bytes, error) {
 	stats := &v1stats.Metrics{}
@@ -106,7 +81,12 @@ func (c v1) protect(group string, amount Bytes) error {
 }
 
 func (c v1) limit(group string, amount Bytes) error {
-	return c.update(group, specs.LinuxMemory{Limit: new(int64(amount))})
+	memory := specs.LinuxMemory{Limit: new(int64(amount))}
+	// The limit on memory and swap together, which a starter may have set, is never below this one.
+	if _, err := os.Stat(filepath.Join(c.mount, "memory", group, "memory.memsw.limit_in_bytes")); err == nil {
+		memory.Swap = memory.Limit
+	}
+	return c.update(group, memory)
 }
 
 // forbidSwap reaches the jobs that start later, which inherit it.
@@ -116,24 +96,3 @@ func (c v1) forbidSwap(group string) error {
 
 // killSingly has nothing to do, since version 1 never kills a group.
 func (v1) killSingly(string) error { return nil }
-
-func (c v1) processes(group string) (pids []int, err error) {
-	cgroup, err := c.load(group)
-	if err != nil {
-		return nil, err
-	}
-	processes, err := cgroup.Processes(cgroup1.Memory, true)
-	for _, process := range processes {
-		pids = append(pids, process.Pid)
-	}
-	return pids, err
-}
-
-func (c v1) pressure(group string) (fd int, events int16, err error) {
-	cgroup, err := c.load(group)
-	if err != nil {
-		return 0, 0, err
-	}
-	event, err := cgroup.RegisterMemoryEvent(cgroup1.MemoryPressureEvent(cgroup1.LowPressure, cgroup1.HierarchyMode))
-	return int(event), unix.POLLIN, err
-}

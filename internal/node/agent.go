@@ -1,5 +1,5 @@
 // Package node is the agent of an execute node.
-// It keeps soft memory limits, and tells the startd how the node is doing.
+// It lends memory to jobs, and tells the startd how the node is doing.
 package node
 
 import (
@@ -34,9 +34,11 @@ type Agent struct {
 	// Tick is called on each turn of the loop.
 	Tick func()
 
-	memory     *softLimits // nil until HTCondor has made its cgroup
+	lender     *lender // nil until HTCondor has made its cgroup
+	loans      loans
 	health     Health
 	published  time.Time
+	released   bool
 	complaint  string
 	sight      sight
 	candidates []cgroup.Layout
@@ -45,66 +47,77 @@ type Agent struct {
 const (
 	// heartbeat is how often the ad is renewed. The startd believes it for three times as long.
 	heartbeat = 20 * time.Second
-	idleWait  = 2 * time.Second
+	// The agent turns more often while a job grows.
+	calmWait, briefWait = time.Second, 200 * time.Millisecond
 )
 
-// Run works until ctx ends, and then leaves hard limits behind.
+// Run works until ctx ends, and then takes back what jobs have not used.
 func (a *Agent) Run(ctx context.Context) error {
 	if err := checkFolder(a.Policy.Node.RunDir); err != nil {
 		return err
 	}
 	a.Log.Info("started", "softMemory", a.Policy.EnforcesMemory())
+	a.loans = publishedLoans(a.Policy.Node.RunDir)
 	for ctx.Err() == nil {
 		a.Tick()
-		err := a.turn(ctx)
+		err := a.turn(ctx, time.Now())
 		if text := fmt.Sprint(err); err != nil && text != a.complaint && ctx.Err() == nil {
 			a.Log.Warn("soft limits are not being kept in full", "error", err)
 		}
 		a.complaint = fmt.Sprint(err)
-		if a.memory != nil {
-			a.memory.wait(ctx)
-		} else {
-			select {
-			case <-ctx.Done():
-			case <-time.After(idleWait):
-			}
+		wait := calmWait
+		if a.lender != nil && a.lender.isBusy(time.Now()) {
+			wait = briefWait
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
 		}
 	}
 	return a.Release(context.WithoutCancel(ctx))
 }
 
-func (a *Agent) turn(ctx context.Context) (err error) {
-	now := time.Now()
-	if a.memory == nil {
+func (a *Agent) turn(ctx context.Context, now time.Time) (err error) {
+	if a.lender == nil {
 		err = a.findCgroup(ctx)
 	}
-	before := a.sight
+	problem, number := a.problem(), a.loans.number
 	if a.Policy.EnforcesMemory() && a.lookIsDue(now) {
-		_, _ = a.look(ctx, now) // it logs a failure itself
+		a.look(ctx, now)
 	}
-	changed := false
-	if a.memory != nil {
+	if a.lender != nil {
+		err = a.lender.turn(ctx, now)
 		// HTCondor's cgroup goes when its service stops.
-		changed, err = a.memory.turn(ctx, now)
 		if errors.Is(err, errBaseGone) {
-			a.memory.close()
-			a.memory = nil
-			changed = true
+			a.lender = nil
+			a.loans = a.loans.replacedBy(nil, now)
 		}
 	}
-	changed = changed || a.sight.problem != before.problem || a.sight.offered != before.offered
-	if due := now.Sub(a.published) > heartbeat; due || changed {
+	if is := a.problem(); is != problem && is != "" {
+		a.Log.Warn("lending no memory", "why", is)
+	} else if is != problem {
+		a.Log.Info("memory can be lent")
+	}
+	if due := now.Sub(a.published).Abs() > heartbeat; due || a.problem() != problem || a.loans.number != number {
 		if due {
 			a.measure(now)
 		}
-		err = errors.Join(err, a.publish(now))
+		publishErr := a.publish(now)
+		err = errors.Join(err, publishErr)
 		a.published = now
-	}
-	// Only once the verdict is with the startd is its job kept from growing.
-	if a.memory != nil {
-		err = errors.Join(err, a.memory.capVictims())
+		if publishErr != nil {
+			a.published = time.Time{}
+		}
 	}
 	return err
+}
+
+// problem says why no more memory is lent, or is "".
+func (a *Agent) problem() string {
+	if a.lender == nil {
+		return a.sight.problem
+	}
+	return cmp.Or(a.sight.problem, a.lender.problem)
 }
 
 // Candidates returns where HTCondor may have put its jobs' cgroups, which depends on its version and on systemd's.
@@ -119,7 +132,7 @@ func Candidates(ctx context.Context, startd Startd, n *policy.Node) ([]cgroup.La
 	const service = "system.slice/condor.service"
 	return []cgroup.Layout{
 		// With CGROUP_ALL_DAEMONS, each job is below its starter, and those are below the startd.
-		{Base: filepath.Join(service, "STARTD_for_*"), Jobs: filepath.Join("STARTER_*", base, "*"), HasStartd: true},
+		{Base: filepath.Join(service, "STARTD_for_*"), Jobs: filepath.Join("STARTER_*", base, "*")},
 		{Base: filepath.Join(service, base), Jobs: "*"},
 		{Base: filepath.Join("system.slice", base), Jobs: "*"},
 		{Base: base, Jobs: "*"},
@@ -137,30 +150,31 @@ func (a *Agent) findCgroup(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("HTCondor has made no cgroup for jobs yet: %w", err)
 	}
-	a.memory, err = newSoftLimits(a, base)
-	if err == nil {
-		a.Log.Info("watching", "cgroup", base.Path(), "version", base.Version, "ceilingMiB", a.memory.ceiling/cgroup.MiB)
-		a.published = time.Time{}
-		a.sight.when = time.Time{}
-	}
-	return err
+	a.lender = newLender(a, base)
+	a.Log.Info("watching", "cgroup", base.Path(), "version", base.Version)
+	a.published = time.Time{}
+	a.sight.when = time.Time{}
+	return nil
 }
 
-// Release ends the lending of memory. Each job keeps its guarantee, or what it has if that is more, as a hard limit.
-// A verdict that is with the startd stays there until it expires.
+// Release ends the lending of memory. A job keeps what it has used, and the startd goes on keeping that from new jobs.
 func (a *Agent) Release(ctx context.Context) error {
 	if !a.Policy.EnforcesMemory() {
 		return nil
 	}
-	err := stopLending(a.Policy.Node.RunDir)
-	if a.memory == nil && a.findCgroup(ctx) != nil {
-		return err
+	now := time.Now()
+	a.released = true
+	a.loans = publishedLoans(a.Policy.Node.RunDir)
+	var err error
+	if a.lender != nil || a.findCgroup(ctx) == nil {
+		a.look(ctx, now)
+		err = a.lender.turn(ctx, now)
 	}
-	defer a.memory.close()
-	return errors.Join(err, a.memory.harden(ctx))
+	a.measure(now)
+	return errors.Join(err, a.publish(now))
 }
 
-// checkFolder refuses a folder in which another user could plant a verdict.
+// checkFolder refuses a folder in which another user could plant an ad.
 func checkFolder(folder string) error {
 	if err := os.MkdirAll(folder, 0o755); err != nil { //nolint:gosec // the startd reads it as its own user
 		return fmt.Errorf("BALANCER_NODE_DIR: %w", err)

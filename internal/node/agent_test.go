@@ -3,12 +3,12 @@
 package node_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,139 +20,177 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/gpu"
 	"condor-balancer/internal/node"
+	. "condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/pooltest"
+	"condor-balancer/internal/pool/steer"
 )
 
-type startd string
-
-func (s startd) LocalSlots(context.Context) ([]*classad.Ad, error) {
-	return classad.ReadAll(strings.NewReader(string(s)), "slots")
+// startd is a node of 1 GiB and some cores. It takes the agent's ad at once, unless it is deaf.
+type startd struct {
+	folder, root string
+	jobs         int
+	deaf         bool
+	err          error
 }
 
-func (startd) LocalSetting(context.Context, string) (string, error) { return "htcondor", nil }
+func (s *startd) LocalSlots(context.Context) ([]*classad.Ad, error) {
+	text := "Name = \"slot1@a\"\nPartitionableSlot = true\nCpus = 1\nMemory = 500\nTotalMemory = 1024\nTotalCpus = 4\n" +
+		"Requirements = START\nStart = true && (" + steer.LentClause + ")\n"
+	if ad, _ := os.ReadFile(s.folder + "/" + node.AdFile); !s.deaf {
+		text += string(ad)
+	}
+	text += s.root + "\n"
+	for i := range s.jobs {
+		text += fmt.Sprintf("\nName = \"slot1_%d@a\"\nDynamicSlot = true\nMemory = 100\nGlobalJobId = \"s#%[1]d.0#1\"\n"+
+			"JobStart = %d\n", i, 1000+i)
+	}
+	ads, err := classad.ReadAll(strings.NewReader(text), "slots")
+	return ads, errors.Join(err, s.err)
+}
 
-// newAgent watches plain files in the shape of cgroups, each job with a request of 1 MiB.
-// test/guest has the real thing.
-func newAgent(t testing.TB, config string, jobs int, eachHolds int64) *node.Agent {
+func (*startd) LocalSetting(context.Context, string) (string, error) { return "htcondor", nil }
+
+// testNode has plain files in the shape of cgroups. test/guest has the real thing.
+type testNode struct {
+	*node.Agent
+	startd *startd
+	log    strings.Builder
+}
+
+const mib = 1 << 20
+
+// newNode gives each job a request of 100 MiB and no overhead.
+func newNode(t testing.TB, config string, jobs int, eachUsesMiB int64) *testNode {
 	t.Helper()
 	mount := t.TempDir()
-	slots := ""
-	group := func(name string, held int64) {
+	group := func(name string) {
+		held := eachUsesMiB * mib
 		for file, text := range map[string]string{
-			"../cgroup.controllers": "", "memory.current": fmt.Sprint(held), "memory.stat": fmt.Sprintf("anon %d\n", held) +
-				strings.Repeat("other 1\n", 45),
-			"memory.events": "", "memory.low": "0", "memory.max": "max", "memory.swap.max": "max", "cgroup.procs": "",
+			"../cgroup.controllers": "", "memory.current": fmt.Sprint(held), "memory.low": "0", "memory.swap.max": "max",
+			"memory.stat": fmt.Sprintf("anon %d\n", held) + strings.Repeat("other 1\n", 45), "memory.max": fmt.Sprint(100 * mib),
 		} {
 			_ = os.MkdirAll(filepath.Join(mount, name), 0o755)
 			_ = os.WriteFile(filepath.Join(mount, name, file), []byte(text), 0o644)
 		}
 	}
-	group("htcondor", int64(jobs)*eachHolds)
+	group("htcondor")
 	for i := range jobs {
-		group(fmt.Sprintf("htcondor/_execute_slot1_%d@a.slice", i), eachHolds)
-		slots += fmt.Sprintf("Name = \"slot1_%d@a\"\nMemory = 1\nGlobalJobId = \"s#%[1]d.0#1\"\nJobStart = 1\n\n", i)
+		group(fmt.Sprintf("htcondor/_execute_slot1_%d@a.slice", i))
 	}
-	p := pooltest.Settings(
-		t,
-		"BALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 1\nBALANCER_NODE_DIR = "+mount+"/run\n"+config,
-	).Policy
-	return &node.Agent{Policy: p, Startd: startd(slots), Log: hclog.NewNullLogger(), Mount: mount, Tick: func() {}}
+	p := pooltest.Settings(t, "BALANCER_MODE = act\nBALANCER_NODE_AGENT = true\nBALANCER_MEMORY_RESERVE = 1\n"+
+		"BALANCER_MEMORY_OVERHEAD = 0\nBALANCER_NODE_DIR = "+mount+"/run\n"+config).Policy
+	n := &testNode{startd: &startd{folder: mount + "/run", jobs: jobs}}
+	log := hclog.New(&hclog.LoggerOptions{Output: &n.log})
+	n.Agent = &node.Agent{Policy: p, Startd: n.startd, Log: log, Mount: mount, Tick: func() {}}
+	return n
 }
 
-func TestObservingOnlyReports(t *testing.T) {
-	t.Parallel()
-	for mode, acts := range map[string]bool{"observe": false, "act": true} {
-		var log strings.Builder
-		agent := newAgent(t, "BALANCER_MODE = "+mode, 1, 1<<50)
-		ctx, cancel := context.WithCancel(t.Context())
-		agent.Log = hclog.New(&hclog.LoggerOptions{Output: &log})
-		agent.Tick = cancel
-		if err := agent.Run(ctx); err != nil {
-			t.Fatal(err)
-		}
-		ad, _ := os.ReadFile(agent.Mount + "/run/" + node.AdFile)
-		limit, _ := os.ReadFile(agent.Mount + "/htcondor/_execute_slot1_0@a.slice/memory.max")
-		if strings.Contains(string(ad), "asked for 1 MiB") != acts || (string(limit) != "max") != acts ||
-			strings.Contains(log.String(), "would hold") == acts {
-			t.Errorf("%s: the limit is %s, and the ad\n%s\n%s", mode, limit, ad, &log)
-		}
-	}
+func (n *testNode) limitFile() string {
+	return n.Mount + "/htcondor/_execute_slot1_0@a.slice/memory.max"
 }
 
-type deafStartd struct{ startd }
-
-func (deafStartd) LocalSlots(context.Context) ([]*classad.Ad, error) {
-	return nil, errors.New(`AUTHENTICATE:1004:Failed to authenticate using "FS"`)
+// outcome is the first job's limit, and what the agent's ad says.
+type outcome struct {
+	limitMiB, lentMiB int64
+	lends             bool
+	problem           string
 }
 
-// firstAd returns what the agent publishes in its first turn, and what it logs.
-func firstAd(t *testing.T, agent *node.Agent) (ad classad.Context, logged string) {
+func (n *testNode) outcome() (o outcome) {
+	limit, _ := os.ReadFile(n.limitFile())
+	bytes, _ := strconv.ParseInt(string(limit), 10, 64)
+	text, _ := os.ReadFile(n.startd.folder + "/" + node.AdFile)
+	ads, _ := classad.ReadAll(strings.NewReader(string(text)), "ad")
+	ad := classad.Context{My: ads[0], Now: time.Now()}
+	o.limitMiB = bytes / mib
+	o.lentMiB, _ = ad.Attr(classad.NameOf(steer.LentAttr)).Int()
+	o.lends = ad.Eval(classad.MustParse("BalancerLendsUntil > time()")).IsTrue()
+	o.problem = steer.Text(ads[0], steer.ProblemAttr)
+	return o
+}
+
+// afterTurns returns how things stand while the agent still runs.
+func (n *testNode) afterTurns(t *testing.T, turns int) (o outcome) {
 	t.Helper()
-	var log strings.Builder
-	agent.Log = hclog.New(&hclog.LoggerOptions{Output: &log})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	agent.Tick = func() {
-		if text, err := os.ReadFile(agent.Mount + "/run/" + node.AdFile); err == nil {
-			ads, _ := classad.ReadAll(bytes.NewReader(text), "ad")
-			ad = classad.Context{My: ads[0], Now: time.Now()}
+	n.Tick = func() {
+		if turns--; turns < 0 {
+			o = n.outcome()
 			cancel()
 		}
 	}
-	_ = agent.Run(ctx) // a blind agent also fails to release
-	return ad, log.String()
+	if err := n.Run(ctx); err != nil {
+		t.Fatal(err)
+	}
+	return o
 }
 
-func TestABlindAgentLendsNothingAndSaysWhy(t *testing.T) {
+func TestALimitRisesOnlyIntoMemoryThatTheStartdKeeps(t *testing.T) {
 	t.Parallel()
-	for problem, blind := range map[string]func(*node.Agent){
-		"":                       func(*node.Agent) {},
-		"Failed to authenticate": func(a *node.Agent) { a.Startd = deafStartd{} },
-		"shows no slots":         func(a *node.Agent) { a.Startd = startd("") },
-		"were not found":         func(a *node.Agent) { a.Policy.Node.Cgroup = "elsewhere" },
+	for name, c := range map[string]struct {
+		config string
+		uses   int64
+		change func(*testNode)
+		want   outcome
+	}{
+		"a job near its limit":        {uses: 96, want: outcome{120, 20, true, ""}},
+		"one far from it":             {uses: 40, want: outcome{100, 0, true, ""}},
+		"observing":                   {config: "BALANCER_MODE = observe", uses: 96, want: outcome{100, 0, false, ""}},
+		"a startd that has not heard": {uses: 96, change: func(n *testNode) { n.startd.deaf = true }, want: outcome{100, 20, true, ""}},
+		"little that is free":         {uses: 96, change: root("Memory = 7"), want: outcome{107, 7, true, ""}},
+		"more offered than there is":  {uses: 96, change: root("TotalMemory = 1000000000"), want: outcome{100, 0, true, ""}},
+		"no free core":                {uses: 40, change: root("Cpus = 0"), want: outcome{600, 500, true, ""}},
+		"static slots":                {uses: 96, change: root("PartitionableSlot = false"), want: outcome{100, 0, false, "one partitionable"}},
+		"an older config":             {uses: 96, change: root("Start = true"), want: outcome{100, 0, false, "setup --apply"}},
+		"a silent startd": {
+			uses: 96, change: func(n *testNode) { n.startd.err = errors.New(`Failed to authenticate using "FS"`) },
+			want: outcome{100, 0, false, "Failed to authenticate"},
+		},
+		"cgroups that are elsewhere": {config: "BALANCER_CGROUP = other", uses: 96, want: outcome{100, 0, false, "were not found"}},
+		"a job without a limit": {
+			uses: 96, change: func(n *testNode) { _ = os.WriteFile(n.limitFile(), []byte("max"), 0o644) },
+			want: outcome{0, 0, false, "without a memory limit"},
+		},
 	} {
-		t.Run(problem, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			agent := newAgent(t, "BALANCER_MODE = act", 1, 1<<20)
-			blind(agent)
-			ad, log := firstAd(t, agent)
-			lends := ad.Eval(classad.MustParse("BalancerLendsUntil > time()")).IsTrue()
-			said, _ := ad.Attr(classad.NameOf("BalancerAgentProblem")).Text()
-			if lends != (problem == "") || !strings.Contains(said, problem) || !strings.Contains(log, problem) {
-				t.Errorf("the ad is %s, and the log\n%s", ad.My, log)
+			n := newNode(t, c.config, 1, c.uses)
+			if c.change != nil {
+				c.change(n)
+			}
+			got := n.afterTurns(t, 3)
+			if c.want.problem != "" && strings.Contains(got.problem, c.want.problem) && strings.Contains(n.log.String(), c.want.problem) {
+				got.problem = c.want.problem
+			}
+			if got != c.want || strings.Contains(n.log.String(), "would lend") != (name == "observing") {
+				t.Errorf("got %+v, and not %+v\n%s", got, c.want, &n.log)
 			}
 		})
 	}
 }
 
-func TestTheCeilingKeepsToWhatTheSiteOffers(t *testing.T) {
-	t.Parallel()
-	agent := newAgent(t, "BALANCER_MODE = act\nBALANCER_MEMORY_OVERHEAD = 10", 0, 0)
-	agent.Startd = startd("Name = \"slot1@a\"\nTotalMemory = 300\nTotalCpus = 2\nDetectedCpus = 4\n")
-	ad, _ := firstAd(t, agent)
-	limit, _ := os.ReadFile(agent.Mount + "/htcondor/memory.max")
-	if !ad.Eval(classad.MustParse("BalancerMemoryCeiling == 340")).IsTrue() || string(limit) != fmt.Sprint(340<<20) {
-		t.Errorf("the limit is %s, and the ad %s", limit, ad.My)
-	}
-}
+func root(line string) func(*testNode) { return func(n *testNode) { n.startd.root = line } }
 
-// A startd that finds a limit on its cgroup as it starts takes that for the node's memory.
-func TestTheStartdsOwnCgroupHasNoCeilingUntilItAnswers(t *testing.T) {
+func TestWhatAJobHasUsedStaysLentWithoutTheAgent(t *testing.T) {
 	t.Parallel()
-	slots := startd("Name = \"slot1@a\"\nTotalMemory = 300\n")
-	for answering, limited := range map[node.Startd]bool{deafStartd{}: false, slots: true} {
-		agent := newAgent(t, "BALANCER_MODE = act", 0, 0)
-		agent.Startd = answering
-		base := agent.Mount + "/system.slice/condor.service/STARTD_for_a.slice"
-		if err := errors.Join(os.MkdirAll(filepath.Dir(base), 0o755), os.Rename(agent.Mount+"/htcondor", base)); err != nil {
-			t.Fatal(err)
-		}
-		firstAd(t, agent)
-		if limit, _ := os.ReadFile(base + "/memory.max"); (string(limit) != "max") != limited {
-			t.Errorf("with a %T the limit is %s", answering, limit)
-		}
+	n := newNode(t, "", 1, 160)
+	n.startd.root = "Cpus = 0"
+	Expect(t, "while it runs", n.afterTurns(t, 3), outcome{600, 500, true, ""})
+	Expect(t, "once it has stopped", n.outcome(), outcome{180, 80, false, ""})
+
+	text, _ := os.ReadFile(n.startd.folder + "/" + node.AdFile)
+	for children, want := range map[string]string{"{ undefined, 1000 }": "80", "{ 2000 }": "0"} {
+		ads, _ := classad.ReadAll(strings.NewReader(string(text)+"ChildJobStart = "+children+"\n"), "ad")
+		later := classad.Context{My: ads[0], Now: time.Now().Add(24 * time.Hour)}
+		Expect(t, "a day later, beside "+children, later.Attr(classad.NameOf(steer.LentAttr)).String(), want)
 	}
+
+	n.startd.err = errors.New("no answer")
+	n.startd.root = "not an ad"
+	n.Agent = &node.Agent{Policy: n.Policy, Startd: n.startd, Log: n.Log, Mount: n.Mount}
+	Expect(t, "a new agent that cannot find the job", n.afterTurns(t, 2).lentMiB, 80)
 }
 
 // BenchmarkAgent leaves out the kernel's cost of filling in a cgroup's files.
@@ -163,7 +201,7 @@ func BenchmarkAgent(b *testing.B) {
 		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
-	agent := newAgent(b, "BALANCER_MODE = act", 256, 1<<20)
+	agent := newNode(b, "", 256, 1)
 	go agent.Run(b.Context()) //nolint:errcheck // it ends with the benchmark
 	time.Sleep(3 * time.Second)
 	before := used()
@@ -213,7 +251,7 @@ func TestTheLimitOnMemoryPressure(t *testing.T) {
 func TestASiteMayNameTheJobsCgroup(t *testing.T) {
 	t.Parallel()
 	named := &pooltest.Settings(t, "BALANCER_CGROUP = batch/jobs").Policy.Node
-	if got, err := node.Candidates(t.Context(), startd(""), named); fmt.Sprint(got) != "[{batch/jobs * false}]" {
+	if got, err := node.Candidates(t.Context(), new(startd), named); fmt.Sprint(got) != "[{batch/jobs *}]" {
 		t.Errorf("got %v: %v", got, err)
 	}
 }

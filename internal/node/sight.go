@@ -16,13 +16,18 @@ import (
 	"condor-balancer/internal/pool/steer"
 )
 
-// sight is what the agent last learned from the startd.
+// sight is what the agent last learned from the startd, all at one moment.
 type sight struct {
 	when time.Time
-	// problem says why the agent cannot tell what jobs asked for. It then lends nothing, so new jobs get hard limits.
+	// problem says why it is not certain that lent memory is there, and stays there.
 	problem string
-	// offered is what the site lets jobs have, with their overhead. It is 0 until the startd has answered.
-	offered cgroup.Bytes
+	slots   []*pool.Slot // nil if the startd did not answer
+	// free is the memory that no slot has been given, and that the node really has.
+	free cgroup.Bytes
+	// isFull is true if no core is free, so that no new job can have that memory now.
+	isFull bool
+	// loans is the number of the loans that the startd keeps from new jobs.
+	loans int64
 }
 
 const (
@@ -31,52 +36,55 @@ const (
 )
 
 func (a *Agent) lookIsDue(now time.Time) bool {
-	if a.sight.problem != "" || a.memory == nil {
-		return now.Sub(a.sight.when) > lookAgainEvery
+	if a.sight.problem != "" || a.lender == nil {
+		return now.Sub(a.sight.when).Abs() > lookAgainEvery
 	}
-	return now.Sub(a.sight.when) > lookEvery
+	return now.Sub(a.sight.when).Abs() > lookEvery
 }
 
-// look asks the startd for its slots, and notes whether that worked.
-func (a *Agent) look(ctx context.Context, now time.Time) ([]*classad.Ad, error) {
-	slots, err := a.Startd.LocalSlots(ctx)
+// look asks the startd for its slots.
+func (a *Agent) look(ctx context.Context, now time.Time) {
+	ads, err := a.Startd.LocalSlots(ctx)
 	if ctx.Err() != nil {
-		return slots, err
+		return
 	}
-	runsJob := func(slot *classad.Ad) bool { return steer.Text(slot, "GlobalJobId") != "" }
-	problem := ""
+	a.sight = sight{when: now}
+	for _, ad := range ads {
+		a.sight.slots = append(a.sight.slots, pool.NewSlot(ad, now))
+	}
+	roots := slices.DeleteFunc(slices.Clone(a.sight.slots), func(s *pool.Slot) bool { return s.Kind == pool.Dynamic })
 	switch {
 	case err != nil:
-		problem = "the startd does not tell its slots: " + err.Error()
-	case len(slots) == 0:
-		problem = "the startd shows no slots"
-	case a.memory == nil && slices.ContainsFunc(slots, runsJob):
-		problem = "jobs run, and their cgroups were not found; see BALANCER_CGROUP"
+		a.sight.problem = "the startd does not tell its slots: " + err.Error()
+	case len(roots) == 0:
+		a.sight.problem = "the startd shows no slots"
+	case a.lender == nil && slices.ContainsFunc(a.sight.slots, func(s *pool.Slot) bool { return s.JobID != "" }):
+		a.sight.problem = "jobs run, and their cgroups were not found; see BALANCER_CGROUP"
+	case len(roots) > 1 || roots[0].Kind != pool.Partitionable:
+		a.sight.problem = "only a node with one partitionable slot has memory that no job is promised"
+	case a.Policy.EnforcesMemory() && !steer.KeepsLoans(roots[0].Ad):
+		a.sight.problem = "START would give lent memory to new jobs; the node drains, or needs `condor-balancer setup --apply`"
 	default:
-		a.sight.offered = offeredBy(slots[0], &a.Policy.Node)
+		a.sight.read(roots[0], &a.Policy.Node)
 	}
-	if problem != a.sight.problem && problem != "" {
-		a.Log.Warn("lending no memory, so new jobs get hard limits", "why", problem)
-	} else if problem != a.sight.problem {
-		a.Log.Info("the startd's slots can be seen")
-	}
-	a.sight.when = now
-	a.sight.problem = problem
-	return slots, err
 }
 
-// offeredBy goes by TotalMemory, which follows the site's own MEMORY and RESERVED_MEMORY.
-func offeredBy(slot *classad.Ad, n *policy.Node) cgroup.Bytes {
-	amount := func(name string) float64 { return pool.Amount(classad.Context{My: slot}.Attr(classad.NameOf(name))) }
-	if amount("TotalMemory") == 0 {
-		return 0
+func (s *sight) read(root *pool.Slot, n *policy.Node) {
+	usable, err := usableMemory(n)
+	if err != nil {
+		s.problem = err.Error()
+		return
 	}
-	cores := max(amount("TotalCpus"), amount("DetectedCpus"))
-	return cgroup.Bytes(amount("TotalMemory")+float64(n.Overhead)*cores) * cgroup.MiB
+	amount := func(name string) float64 { return pool.Amount(classad.Context{My: root.Ad}.Attr(classad.NameOf(name))) }
+	// Each core may get a job with its overhead.
+	promised := cgroup.Bytes(amount("TotalMemory")+float64(n.Overhead)*amount("TotalCpus")) * cgroup.MiB
+	s.free = max(cgroup.Bytes(root.Size.Memory)*cgroup.MiB-max(promised-usable, 0), 0)
+	s.isFull = root.Size.Cpus < 1
+	s.loans, _ = classad.Context{My: root.Ad}.Attr(classad.NameOf(steer.LoansAttr)).Int()
 }
 
-// currentCeiling returns the memory that all jobs together may have.
-func (a *Agent) currentCeiling() (cgroup.Bytes, error) {
+// usableMemory returns what all jobs together may have.
+func usableMemory(n *policy.Node) (cgroup.Bytes, error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return 0, err
@@ -86,12 +94,9 @@ func (a *Agent) currentCeiling() (cgroup.Bytes, error) {
 		return 0, errors.Join(errors.New("the node's memory is unknown"), err)
 	}
 	total := cgroup.Bytes(*memory.MemTotalBytes)
-	reserve := cgroup.Bytes(a.Policy.Node.Reserve) * cgroup.MiB
+	reserve := cgroup.Bytes(n.Reserve) * cgroup.MiB
 	if reserve > total/2 {
 		return 0, fmt.Errorf("BALANCER_MEMORY_RESERVE is more than half of this node's %d MiB", total/cgroup.MiB)
-	}
-	if a.sight.offered > 0 {
-		return min(total-reserve, a.sight.offered), nil
 	}
 	return total - reserve, nil
 }

@@ -36,7 +36,7 @@ func (n *Node) knobs() []Knob {
 		{
 			"SOFT_MEMORY",
 			"true",
-			"In act mode, the agent replaces HTCondor's hard memory limits with soft ones.",
+			"In act mode, the agent lets jobs grow past their request, into memory that no job has.",
 			boolean(&n.SoftMemory),
 		},
 		{"MEMORY_OVERHEAD", "32", "The MiB that a job is guaranteed beyond its request.", memory(&n.Overhead)},

@@ -42,6 +42,7 @@ func TestTimesAndSizesTakeUnits(t *testing.T) {
 	t.Parallel()
 	p := mustRead(t, `BALANCER_COOL_DOWN = 1d12h
 BALANCER_WATCH_TIME = 2w
+BALANCER_ACCEPTED_CHANGES = KILL, IS_OWNER
 BALANCER_MEMORY_RESERVE = 2G
 BALANCER_MEMORY_OVERHEAD = 64 MiB
 BALANCER_SCHEDD_LOAD = 50%
@@ -51,6 +52,7 @@ BALANCER_QUOTA_a_USERS = alice@test bob`)
 	Expect(t, "times", fmt.Sprint(p.Budget.CoolDown, p.WatchTime), "36h0m0s 336h0m0s")
 	Expect(t, "sizes", [3]pool.MiB{p.Node.Reserve, p.Node.Overhead, p.Quotas.Groups[0].Minimum.Memory},
 		[3]pool.MiB{2048, 64, 1536 << 10})
+	Expect(t, "knobs", fmt.Sprint(p.AcceptedChanges), "[KILL IS_OWNER]")
 	Expect(t, "a share", p.Service.ScheddLoad, 0.5)
 	Expect(t, "owners", fmt.Sprint(p.Quotas.Groups[0].Users), "[alice bob]")
 }

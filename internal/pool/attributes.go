@@ -110,6 +110,7 @@ var (
 	attrExitCode       = attribute("ExitCode")
 	attrExitBySignal   = attribute("ExitBySignal")
 	attrSuccessCode    = attribute("JobSuccessExitCode")
+	attrVacated        = attribute("LastVacateTime")
 	attrVacateCode     = attribute("VacateReasonCode")
 	attrWallClock      = attribute("RemoteWallClockTime")
 	attrSaveCode       = attribute("SuccessCheckpointExitCode")

@@ -14,7 +14,10 @@ func (j *Job) Failed(now time.Time) bool {
 	v := viewOf(j.Ad, now)
 	code, exited := v.Attr(attrExitCode).Int()
 	success, _ := v.Attr(attrSuccessCode).Int()
-	return (v.is(attrExitBySignal) || exited && code != success) && !j.exitedToCheckpoint(now)
+	// An eviction leaves the signal that ended the job, or whatever the job exited with on getting it.
+	vacated := v.moment(attrVacated)
+	wasEvicted := j.Status == Idle && !vacated.IsZero() && !vacated.Before(j.Started)
+	return (v.is(attrExitBySignal) || exited && code != success) && !wasEvicted && !j.exitedToCheckpoint(now)
 }
 
 // The holds that a node can cause: the job could not be executed, or its files could not be opened or transferred.

@@ -15,15 +15,19 @@ import (
 
 const mib = 1 << 20
 
-// hog obeys orders, from its arguments and then its input: "grow=MIB", "cache=MIB" and "after=FILE".
+// hog obeys orders, from its arguments and then its input: "grow=MIB", its slow form "creep=MIB", "cache=MIB" and
+// "after=FILE".
 func hog(orders []string) {
 	obey := func(order string) {
 		verb, object, _ := strings.Cut(order, "=")
 		size, _ := strconv.Atoi(object)
 		switch verb {
-		case "grow":
+		case "grow", "creep":
 			for range size {
 				must(unix.Mmap(-1, 0, mib, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE))
+				if verb == "creep" {
+					time.Sleep(200 * time.Millisecond)
+				}
 			}
 		case "cache":
 			// The disk stays open, since its cache goes with its last reader.

@@ -114,7 +114,7 @@ func withHTCondor() {
 		return strings.Contains(run(0, "", "condor_status", "-af", "BalancerLendsUntil > time()"), "true")
 	})
 
-	ceiling := must(strconv.Atoi(strings.Fields(read("/proc/meminfo"))[1]))/1024 - reserved
+	memory := must(strconv.Atoi(strings.TrimSpace(run(0, "", "condor_status", "-af", "TotalMemory"))))
 	submit := func(request int, orders string) {
 		fmt.Print(
 			run(
@@ -132,20 +132,19 @@ func withHTCondor() {
 			),
 		)
 	}
-	submit(128, "grow=256")
-	await("the first job has twice its request", 100*time.Second, func() bool { return read("/tmp/1.out") != "" })
-	// Enough to pass the agent's threshold, and not the kernel's ceiling.
-	submit(ceiling-256, fmt.Sprint("grow=", ceiling-256-24))
-	await("the first job is held", 100*time.Second, func() bool {
+	statuses := func() string {
 		time.Sleep(2 * time.Second)
-		return strings.Contains(run(0, "", "condor_q", "-allusers", "-af", "JobStatus"), "5")
-	})
-	held := run(0, "", "condor_q", "-allusers", "-hold", "-wide")
-	fmt.Println("NOTE", strings.Join(strings.Fields(held), " "))
-	expect(
-		"the reason is ours",
-		strings.Contains(held, "asked for 128 MiB") && strings.Contains(held, "Set request_memory"),
-	)
-	expect("the neighbour runs on", run(0, "", "condor_q", "-allusers", "-af", "JobStatus") == "5\n2\n")
+		return strings.Join(strings.Fields(run(0, "", "condor_q", "-allusers", "-af", "JobStatus")), " ")
+	}
+	submit(128, "creep=256 after=/tmp/go grow=9999")
+	await("the first job has twice its request", 3*time.Minute, func() bool { return read("/tmp/1.out") != "" })
+	submit(memory-128, "grow=1")
+	submit(128, "grow=120")
+	await("a job that fits beside the loan runs", 2*time.Minute, func() bool { return read("/tmp/3.out") != "" })
+	expect("one that needs the lent memory waits", statuses() == "2 1 2")
+	write("/tmp/go", "now")
+	await("the first job is held", 2*time.Minute, func() bool { return strings.HasPrefix(statuses(), "5") })
+	fmt.Println("NOTE", run(0, "", "condor_q", "-allusers", "-hold", "-af", "HoldReason"))
+	expect("the neighbour runs on", statuses() == "5 1 2")
 	fmt.Println(run(0, "", "condor-balancer", "doctor", "--node"))
 }

@@ -20,7 +20,7 @@ func main() {
 	case "hog":
 		hog(os.Args[1:])
 	case "condor_status":
-		fmt.Print(read(slotsFile))
+		locked(func() { fmt.Print(read(adFile), "\n", read(slotsFile), "\n") })
 	case "condor_config_val":
 		fmt.Println(map[string]string{"BASE_CGROUP": "htcondor", "STARTD_ADDRESS_FILE": addressFile}[os.Args[len(os.Args)-1]])
 	default:
@@ -86,12 +86,13 @@ func boot(list string) {
 		write("/sys/fs/cgroup/cgroup.subtree_control", "+memory +cpu +io +pids")
 	}
 	scenarios := map[string]func(){
-		"borrow":    borrow,
-		"slowhold":  slowHold,
+		"alive":     func() { contend(alive) },
+		"slow":      func() { contend(slow) },
+		"dead":      func() { contend(dead) },
+		"release":   release,
 		"cache":     cache,
-		"death":     death,
 		"strangers": strangers,
-		"overhead":  overhead,
+		"overhead":  cost,
 		"htcondor":  withHTCondor,
 	}
 	for name := range strings.SplitSeq(list, ",") {

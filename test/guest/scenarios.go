@@ -4,12 +4,15 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func expect(what string, holds bool) {
@@ -18,126 +21,121 @@ func expect(what string, holds bool) {
 	}
 }
 
-// lend starts a job at twice its request, beside one that uses nothing of a much larger request.
-func (s *startd) lend() (borrower, neighbour *job, request int) {
-	borrower = s.start("slot1_1", s.ceiling/5)
-	neighbour = s.start("slot1_2", s.ceiling*7/10)
-	expect("a job can grow to twice its request", borrower.do("grow", s.ceiling*2/5))
-	await(
-		"the agent has seen both",
-		time.Minute,
-		func() bool { return borrower.score() == "1000" && neighbour.score() == "100" },
-	)
-	expect("it lives while there is room", borrower.alive() && borrower.verdict() == "")
-	borrower.exitUninterrupted()
-	return borrower, neighbour, s.ceiling * 7 / 10
-}
+// agentState is what becomes of the agent once it has lent.
+type agentState int
 
-// creep grows the neighbour so slowly near the ceiling that even an emulated agent sees each step.
-func (s *startd) creep(neighbour *job, done func() bool) (grown int) {
-	grown = s.ceiling / 2
-	expect("the neighbour can grow", neighbour.do("grow", grown))
-	for ; !done(); grown++ {
-		expect("the borrower is dealt with before the neighbour has its request", grown < s.ceiling*7/10-8)
-		expect("the neighbour can grow", neighbour.do("grow", 1))
-		time.Sleep(500 * time.Millisecond)
+const (
+	alive agentState = iota
+	slow
+	dead
+)
+
+// borrow grows a job to twice its request, at a pace that an emulated agent can follow.
+func (s *startd) borrow(j *job) {
+	const step = 4
+	for size := step; size <= 2*j.request; size += step {
+		// The program itself takes some of the overhead.
+		await("the limit leaves room", time.Minute, func() bool { return s.limit(j) >= size+overhead })
+		expect("a job can grow to twice its request", j.do("grow", step))
+		time.Sleep(30 * time.Millisecond)
 	}
-	return grown
 }
 
-func borrow() {
+// stutter lets the agent run only in short bursts, and so stops it at any point of its work.
+func (s *startd) stutter(done <-chan struct{}) {
+	for {
+		check(s.agent.Process.Signal(unix.SIGSTOP))
+		select {
+		case <-done:
+			check(s.agent.Process.Signal(unix.SIGCONT))
+			return
+		case <-time.After(time.Duration(rand.IntN(700)) * time.Millisecond):
+		}
+		check(s.agent.Process.Signal(unix.SIGCONT))
+		time.Sleep(time.Duration(rand.IntN(60)) * time.Millisecond)
+	}
+}
+
+// contend has a borrower grow without end, while a neighbour and the largest job that START still takes both claim all
+// of their requests. All run at ordinary priority, as fast as they can.
+func contend(state agentState) {
 	s := newStartd("")
 	defer s.close()
 	rounds := must(strconv.Atoi(os.Getenv("rounds")))
-	held := 0
+	mostLent := 0
 	for round := range rounds {
-		borrower, neighbour, request := s.lend()
-		// In even rounds the neighbour grows as fast as it can, which may leave the stop to the kernel.
-		step := []int{request - 8, 4}[round%2]
-		grown := make(chan bool, 1)
-		go func() {
-			ok := true
-			for size := step; ok && size <= request-8; size += step {
-				ok = neighbour.do("grow", step)
-				time.Sleep(60 * time.Millisecond)
-			}
-			grown <- ok
-		}()
-		await("the borrower is stopped", time.Minute, func() bool { return borrower.verdict() != "" || !borrower.alive() })
-		if reason := borrower.verdict(); reason != "" {
-			held++
-			expect("the reason gives the request", strings.Contains(reason, fmt.Sprintf("asked for %d MiB", s.ceiling/5)))
+		borrower := s.start("slot1_1", s.memory/8)
+		neighbour := s.start("slot1_2", s.memory/4)
+		s.borrow(borrower)
+		mostLent = max(mostLent, s.limit(borrower)-borrower.request-overhead)
+		done := make(chan struct{})
+		var stuttering sync.WaitGroup
+		switch state {
+		case slow:
+			stuttering.Go(func() { s.stutter(done) })
+		case dead:
+			check(s.agent.Process.Kill())
+			_ = s.agent.Wait()
 		}
-		s.end(borrower)
-		expect("the neighbour got its request", <-grown && neighbour.alive() && neighbour.verdict() == "")
-		s.end(neighbour)
+		// In odd rounds the borrower goes first, and slowly, so that the late job comes while a loan is being made.
+		var hogging sync.WaitGroup
+		hogging.Go(func() {
+			for borrower.do("grow", []int{s.memory, 2}[round%2]) {
+				time.Sleep(30 * time.Millisecond)
+			}
+		})
+		time.Sleep(time.Duration(round%2*rand.IntN(1000)) * time.Millisecond)
+		late := s.start("slot1_3", s.memory)
+		grown := make(chan bool)
+		for _, j := range []*job{neighbour, late} {
+			go func() { grown <- j.do("grow", j.request) }()
+		}
+		first, second := <-grown, <-grown
+		hogging.Wait()
+		close(done)
+		stuttering.Wait()
+		expect("each job within its guarantee gets it", first && second && neighbour.do("grow", 0) && late.do("grow", 0))
+		for _, j := range []*job{borrower, neighbour, late} {
+			s.end(j)
+		}
+		if state == dead {
+			s.agent = startAgent()
+		}
+		await("nothing is lent any more", time.Minute, func() bool { return s.largestRequest() == s.memory })
 	}
-	fmt.Printf(
-		"NOTE the borrower was stopped %d times of %[1]d: %d by a verdict, and the rest by the kernel\n",
-		rounds,
-		held,
-	)
-	expect("slow growth is met by a verdict", held >= rounds/4)
+	fmt.Printf("NOTE in %d rounds with the agent %s, no job within its guarantee died; up to %d MiB was lent\n",
+		rounds, []string{"alive", "slow", "dead"}[state], mostLent)
 }
 
-// slowHold has a neighbour fill the node while no startd acts on the verdict.
-func slowHold() {
+// release has the agent die on a node without a free core, where it lends all that is free.
+func release() {
 	s := newStartd("")
 	defer s.close()
-	// The base outlives a scenario, and so do its counts.
-	count := regexp.MustCompile(`oom \d+`)
-	ceilingKills := func() string { return count.FindString(read(s.base + "/memory.events.local")) }
-	before := ceilingKills()
-	borrower, neighbour, request := s.lend()
-	grown := s.creep(neighbour, func() bool { return !borrower.alive() })
-	expect("the neighbour gets its request", neighbour.do("grow", request-8-grown))
-	expect("the OOM killer never chose among the jobs", before != "" && ceilingKills() == before)
+	borrower := s.start("slot1_1", s.memory/8)
+	s.borrow(borrower)
+	var others []*job
+	for i := 2; i <= cores; i++ {
+		others = append(others, s.start(fmt.Sprint("slot1_", i), 16))
+	}
+	await("all are lent some", time.Minute, func() bool { return s.limit(others[0]) > 16+overhead })
+	check(s.agent.Process.Kill())
+	check(exec.Command("/usr/bin/condor-balancer", "node", "release").Run())
+	loan := s.limit(borrower) - borrower.request - overhead
+	expect("what was not used is taken back", s.limit(others[0]) == 16+overhead)
+	expect("the borrower keeps what it has", borrower.do("grow", 1) && loan < 2*borrower.request)
+	expect("that is kept from new jobs", s.largestRequest() == s.memory-borrower.request-3*16-loan)
+	expect("lending has ended", strings.Contains(read(adFile), "LendsUntil = 0"))
 }
 
 func cache() {
 	s := newStartd("")
 	defer s.close()
 	reader := s.start("slot1_1", 32)
-	neighbour := s.start("slot1_2", s.ceiling*7/10)
-	expect("a job can read more than the node holds", reader.do("cache", s.ceiling+100))
+	expect("a job can read more than the node holds", reader.do("cache", s.memory+100))
 	total := must(strconv.Atoi(read(reader.group+"/memory.current") + read(reader.group+"/memory.usage_in_bytes")))
-	expect("that is charged to it", total > s.ceiling/2*mib)
-	expect("its neighbour can grow", neighbour.do("grow", s.ceiling*7/10-8))
+	expect("that is charged to it", total > 24*mib)
 	time.Sleep(3 * time.Second)
-	expect(
-		"both are left alone",
-		reader.alive() && neighbour.alive() && reader.verdict()+neighbour.verdict() == "" && reader.score() == "100",
-	)
-}
-
-// death kills the agent between its verdict and the hold, and no startd acts on the verdict.
-func death() {
-	s := newStartd("")
-	defer s.close()
-	borrower, neighbour, request := s.lend()
-	grown := s.creep(neighbour, func() bool { return borrower.verdict() != "" })
-	expect("the verdict comes before the node is full", borrower.alive())
-	await("the borrower is capped", 10*time.Second, func() bool { return read(borrower.group+"/memory.max") != "max" })
-	check(s.agent.Process.Kill())
-	for _, j := range []*job{borrower, neighbour} {
-		expect(
-			"no job is frozen or throttled",
-			read(j.group+"/cgroup.freeze") == "0" && read(j.group+"/memory.high") == "max" && j.do("grow", 0),
-		)
-	}
-	expect(
-		"the verdict and the guarantee stay",
-		borrower.verdict() != "" && read(neighbour.group+"/memory.low") == strconv.Itoa((request+8)*mib),
-	)
-	expect("jobs have no swap", read(s.base+"/memory.swap.max") == "0")
-	expect("the neighbour still gets its request", neighbour.do("grow", request-8-grown))
-	await("the kernel has picked the borrower", 10*time.Second, func() bool { return !borrower.alive() })
-	check(exec.Command("/usr/bin/condor-balancer", "node", "release").Run())
-	expect(
-		"lending has ended",
-		read(neighbour.group+"/memory.max") == strconv.Itoa((request+8)*mib) &&
-			strings.Contains(read(adFile), "LendsUntil = 0"),
-	)
+	expect("it is lent nothing for that", reader.alive() && s.limit(reader) == 32+overhead)
 }
 
 // strangers are what the agent must not be fooled by.
@@ -148,24 +146,11 @@ func strangers() {
 	check(os.MkdirAll(foreign.group+"/job.scope", 0o755))
 	foreign.launch(foreign.group + "/job.scope")
 	defer s.end(foreign)
-	expect("a foreign process can grow", foreign.do("grow", s.ceiling/3))
+	s.setLimit(foreign.group, 64)
+	expect("a foreign process can grow", foreign.do("grow", 52))
 
 	write("/execute/dir_1/.machine.ad", "Memory = 999999\n")
 	write("/execute/dir_1/.job.ad", "RequestMemory = 999999\n")
-	for range 6 {
-		j := s.start("slot1_1", 16)
-		expect("a job can grow", j.do("grow", 30))
-		pid := j.Process.Pid
-		s.end(j)
-		// The next process gets the same id, outside any job.
-		write("/proc/sys/kernel/ns_last_pid", strconv.Itoa(pid-1))
-		heir := &job{ended: make(chan struct{})}
-		heir.launch(foreign.group + "/job.scope")
-		time.Sleep(500 * time.Millisecond)
-		expect("the heir to a process id is untouched", heir.alive() && heir.score() == "800")
-		check(heir.Process.Kill())
-		<-heir.ended
-	}
 	j := s.start("slot1_1", 16)
 	await(
 		"a job has the guarantee of its slot, whatever its files say",
@@ -174,12 +159,12 @@ func strangers() {
 	)
 	expect(
 		"the foreign group is untouched",
-		foreign.alive() && foreign.score() == "800" && read(foreign.group+"/memory.low") == "0",
+		foreign.alive() && s.limit(foreign) == 64 && read(foreign.group+"/memory.low") == "0",
 	)
 }
 
-// overhead is a benchmark. Emulation makes every figure many times worse than on a real machine.
-func overhead() {
+// cost is a benchmark. Emulation makes every figure many times worse than on a real machine.
+func cost() {
 	s := newStartd("")
 	defer s.close()
 	var last *job

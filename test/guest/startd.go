@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -15,35 +16,38 @@ import (
 	"golang.org/x/sys/unix"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
 )
 
 const slotsFile, addressFile, adFile = "/run/slots", "/run/startd_address", "/run/condor-balancer/node.ad"
 
-// startd stands in for HTCondor, which is too slow under emulation for twenty rounds. It makes cgroups as a starter
-// does, and evaluates the agent's verdicts as a startd does.
+// startd stands in for HTCondor, which is too slow under emulation for fifty rounds. It makes cgroups as a starter
+// does, and hands out memory as a partitionable slot does under our START.
 type startd struct {
-	base    string
-	v1      bool
-	ceiling int // in MiB
-	agent   *exec.Cmd
-	jobs    map[string]*job
-	runs    int
+	base   string
+	v1     bool
+	memory int // the slot's, in MiB
+	agent  *exec.Cmd
+	jobs   map[string]*job
+	runs   int
 }
 
 type job struct {
 	*exec.Cmd
 	slot, ad, group string
+	request, start  int
 	orders          io.Writer
 	answers         *bufio.Scanner
 	ended           chan struct{}
 }
 
-const reserve = 200
+const reserve, overhead, cores = 200, 8, 4
 
 func writeConfig(more string) {
 	write("/etc/condor/balancer.conf", fmt.Sprintf(
-		"BALANCER_MODE = act\nBALANCER_NODE_AGENT = true\nBALANCER_MEMORY_OVERHEAD = 8\nBALANCER_MEMORY_RESERVE = %d\n%s\n",
+		"BALANCER_MODE = act\nBALANCER_NODE_AGENT = true\nBALANCER_MEMORY_OVERHEAD = %d\nBALANCER_MEMORY_RESERVE = %d\n%s\n",
+		overhead,
 		reserve,
 		more,
 	))
@@ -58,20 +62,24 @@ func newStartd(config string) *startd {
 	if !s.v1 {
 		write(s.base+"/cgroup.subtree_control", "+memory")
 	}
-	s.ceiling = must(strconv.Atoi(strings.Fields(read("/proc/meminfo"))[1]))/1024 - reserve
+	usable := must(strconv.Atoi(strings.Fields(read("/proc/meminfo"))[1]))/1024 - reserve
+	s.memory = usable - cores*overhead
+	// Past this the node is out of memory, and the kernel chooses among all jobs.
+	s.setLimit(s.base, usable)
 	write(addressFile, "<127.0.0.1:1>\n")
 	writeConfig(config)
 	s.advertise()
+	os.Remove(adFile)
 	s.agent = startAgent()
 	return s
 }
 
 func startAgent() *exec.Cmd {
-	os.Remove(adFile)
+	before := read(adFile)
 	agent := exec.Command("/usr/bin/condor-balancer", "node")
 	agent.Stderr = os.Stdout
 	check(agent.Start())
-	await("the agent publishes", time.Minute, func() bool { return read(adFile) != "" })
+	await("the agent publishes", time.Minute, func() bool { return read(adFile) != before })
 	return agent
 }
 
@@ -83,8 +91,53 @@ func (s *startd) close() {
 	}
 }
 
+func (s *startd) limitFile() string {
+	if s.v1 {
+		return "/memory.limit_in_bytes"
+	}
+	return "/memory.max"
+}
+
+func (s *startd) setLimit(group string, mebibytes int) {
+	write(group+s.limitFile(), strconv.Itoa(mebibytes*mib))
+	if s.v1 && read(group+"/memory.memsw.limit_in_bytes") != "" {
+		write(group+"/memory.memsw.limit_in_bytes", strconv.Itoa(mebibytes*mib))
+	}
+}
+
+func (s *startd) limit(j *job) int { return must(strconv.Atoi(read(j.group+s.limitFile()))) / mib }
+
+// locked keeps a query and a claim apart, as a startd's single thread does.
+func locked(work func()) {
+	lock := must(os.Open(addressFile))
+	defer lock.Close()
+	check(unix.Flock(int(lock.Fd()), unix.LOCK_EX))
+	work()
+}
+
+func (s *startd) partitionable() string {
+	free := s.memory
+	var starts []string
+	for _, j := range s.jobs {
+		free -= j.request
+		starts = append(starts, strconv.Itoa(j.start))
+	}
+	return fmt.Sprintf("Name = \"slot1@guest\"\nPartitionableSlot = true\nCpus = %d\nMemory = %d\nTotalCpus = %d\n"+
+		"TotalMemory = %d\nChildJobStart = {%s}\nRequirements = START\nStart = TARGET.RequestMemory <= Memory && (%s)\n\n",
+		max(cores-len(s.jobs), 0), free, cores, s.memory, strings.Join(starts, ","), steer.LentClause)
+}
+
+// largestRequest returns the most that START would give a new job now.
+func (s *startd) largestRequest() int {
+	slot := must(classad.ReadAll(strings.NewReader(read(adFile)+"\n"+s.partitionable()), "slot"))[0]
+	return sort.Search(s.memory, func(request int) bool {
+		pair := classad.Context{My: slot, Target: classad.NewAd(pool.SetInt("RequestMemory", request+1)), Now: time.Now()}
+		return !pair.Attr(classad.NameOf("Start")).IsTrue()
+	})
+}
+
 func (s *startd) advertise() {
-	text := "Name = \"slot1@guest\"\nCpus = 1\nMemory = 1\n\n"
+	text := s.partitionable()
 	for _, j := range s.jobs {
 		text += j.ad
 	}
@@ -95,9 +148,9 @@ func (s *startd) advertise() {
 // prepare makes a slot and its cgroup, with nothing in it.
 func (s *startd) prepare(slot string, request int) *job {
 	s.runs++
-	j := &job{slot: slot, group: s.base + "/_execute_" + slot + "@guest.slice", ended: make(chan struct{})}
+	j := &job{request: request, start: s.runs, slot: slot, group: s.base + "/_execute_" + slot + "@guest.slice", ended: make(chan struct{})}
 	j.ad = fmt.Sprintf(
-		"Name = \"%s@guest\"\nCpus = 1\nMemory = %d\nGlobalJobId = \"s#%d.0#1\"\nJobStart = %[3]d\n\n",
+		"Name = \"%s@guest\"\nDynamicSlot = true\nCpus = 1\nMemory = %d\nGlobalJobId = \"s#%d.0#1\"\nJobStart = %[3]d\n\n",
 		slot,
 		request,
 		s.runs,
@@ -105,14 +158,16 @@ func (s *startd) prepare(slot string, request int) *job {
 	s.jobs[slot] = j
 	s.advertise()
 	check(os.MkdirAll(j.group+"/job.scope", 0o755))
+	s.setLimit(j.group, request+overhead)
 	if !s.v1 {
 		write(j.group+"/memory.oom.group", "1")
 	}
 	return j
 }
 
-func (s *startd) start(slot string, request int) *job {
-	j := s.prepare(slot, request)
+// start gives a job its request, or as much of it as START allows.
+func (s *startd) start(slot string, request int) (j *job) {
+	locked(func() { j = s.prepare(slot, min(request, s.largestRequest())) })
 	j.launch(j.group + "/job.scope")
 	return j
 }
@@ -135,14 +190,6 @@ func (j *job) do(verb string, amount int) bool {
 	return j.answers.Scan()
 }
 
-// exitUninterrupted lets the job give back all its memory before a neighbour runs again. A cgroup's OOM killer
-// overlooks a process that is exiting, so a neighbour at the ceiling in those milliseconds would be killed too.
-func (j *job) exitUninterrupted() {
-	for _, thread := range must(os.ReadDir(fmt.Sprintf("/proc/%d/task", j.Process.Pid))) {
-		check(unix.SchedSetAttr(must(strconv.Atoi(thread.Name())), &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1}, 0))
-	}
-}
-
 func (j *job) alive() bool {
 	select {
 	case <-j.ended:
@@ -150,15 +197,6 @@ func (j *job) alive() bool {
 	default:
 		return true
 	}
-}
-
-func (j *job) score() string { return read(fmt.Sprintf("/proc/%d/oom_score_adj", j.Process.Pid)) }
-
-// verdict returns the reason for which a startd would hold the job, or "".
-func (j *job) verdict() string {
-	ads := must(classad.ReadAll(strings.NewReader(read(adFile)+"\n"+j.ad), "slot"))
-	reason, _ := classad.Context{My: ads[0], Now: time.Now()}.Attr(classad.NameOf(steer.VerdictAttr)).Text()
-	return reason
 }
 
 func (s *startd) end(j *job) {

@@ -62,7 +62,6 @@ func (e *examination) generatedConfig(ctx context.Context) {
 		e.inForce(ctx, e.sampledStartds(), "CLAIM_WORKLIFE", func(value string) bool {
 			return value == "0" || strings.Contains(value, steer.StopsReuseAttr)
 		})
-		e.holdsInForce(ctx)
 	}
 }
 
@@ -93,18 +92,6 @@ func (e *examination) negotiatorFile() {
 				"Take its `include` out of HTCondor's config, and run `condor-balancer setup --apply`.",
 			)
 		}
-	}
-}
-
-// holdsInForce checks what makes a startd hold the job that the node's agent names.
-func (e *examination) holdsInForce(ctx context.Context) {
-	if !e.settings.Policy.Node.Agent || !e.settings.Policy.EnforcesMemory() {
-		return
-	}
-	for _, knob := range generate.HoldKnobs {
-		e.inForce(ctx, e.sampledStartds(), knob, func(value string) bool {
-			return strings.Contains(value, steer.VerdictAttr)
-		})
 	}
 }
 

@@ -33,7 +33,7 @@ func TestANodesFaultsAreEachReported(t *testing.T) {
 	const (
 		swaps  = "Filename Type Size Used Priority\n"
 		config = "\nBASE_CGROUP = htcondor\nCGROUP_MEMORY_LIMIT_POLICY = custom\n" +
-			"CGROUP_HARD_MEMORY_LIMIT_EXPR = BalancerLendsUntil\n"
+			"CGROUP_HARD_MEMORY_LIMIT_EXPR = MY.Memory + 32\n"
 	)
 	now := time.Now().Unix()
 	for wanted, fault := range map[string]struct{ file, text, ad, config string }{

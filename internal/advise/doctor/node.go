@@ -15,6 +15,7 @@ import (
 	"condor-balancer/internal/cgroup"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/gpu"
+	"condor-balancer/internal/htcondor/generate"
 	"condor-balancer/internal/node"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
@@ -104,10 +105,10 @@ func (h Host) memoryRules(ctx context.Context, f *Findings, slot classad.Context
 	if setting("BASE_CGROUP") == "" {
 		f.Fail("memory", "BASE_CGROUP is empty, so jobs get no cgroups", "Set BASE_CGROUP = htcondor.")
 	}
-	if policy != "custom" || !strings.Contains(setting("CGROUP_HARD_MEMORY_LIMIT_EXPR"), steer.LendsUntilAttr) {
+	if policy != "custom" || setting("CGROUP_HARD_MEMORY_LIMIT_EXPR") != generate.MemoryLimit(&h.Policy.Node) {
 		f.Fail(
 			"memory",
-			"HTCondor's own memory limit cancels the soft one",
+			"HTCondor does not start a job with its guarantee as its limit",
 			"Run `condor-balancer setup --apply`, and have HTCondor read our file last.",
 		)
 	}
@@ -121,12 +122,12 @@ func (h Host) memoryRules(ctx context.Context, f *Findings, slot classad.Context
 		}
 	}
 	if problem := steer.Text(slot.My, steer.ProblemAttr); problem != "" {
-		f.Fail("memory", "the agent lends no memory, so new jobs get hard limits: "+problem,
+		f.Fail("memory", "the agent lends no memory, so jobs have hard limits: "+problem,
 			"See `journalctl -u condor-balancer-node`.")
 	} else if !steer.Moment(slot.My, classad.NameOf(steer.LendsUntilAttr)).After(slot.Now) {
 		f.Warn(
 			"memory",
-			"the startd does not hear from the agent, so new jobs get hard limits",
+			"the startd does not hear from the agent, so jobs have hard limits",
 			"Start condor-balancer-node.service.",
 		)
 	}

@@ -134,7 +134,7 @@ func IsOurs(text string) bool {
 	return text == "" || strings.HasPrefix(text, Begin) && strings.HasSuffix(text, End+"\n")
 }
 
-var definition = regexp.MustCompile(`(?m)^ *([\w.]+) @?=`)
+var definition = regexp.MustCompile(`(?m)^ *(?:(?:NEGOTIATOR|SCHEDD|STARTD)\.)?([\w.]+) @?=`)
 
 // Announced lists, in upper case, the knobs that generated text sets.
 func Announced(text string) (knobs []string) {

@@ -9,9 +9,6 @@ import (
 	"condor-balancer/internal/pool/steer"
 )
 
-// HoldKnobs must all keep our term, or the job that the agent names is not held at once.
-var HoldKnobs = []string{"PREEMPT", "WANT_HOLD", "WANT_SUSPEND", "WANT_VACATE", "MAXJOBRETIREMENTTIME"}
-
 const useGPUs = "use FEATURE : GPUs"
 
 // gpuTemplate is what that sets.
@@ -41,31 +38,19 @@ func (w *writer) nodeAgent(p *policy.Policy) {
 	if !p.EnforcesMemory() {
 		return
 	}
-	w.change("Replaces the memory limit policy. A job that starts while the agent is not running gets a hard limit.")
+	w.change("Replaces the memory limit policy. A job starts with its guarantee as its limit, which only the agent raises.")
 	w.set("CGROUP_MEMORY_LIMIT_POLICY", "custom")
-	w.set(
-		"CGROUP_HARD_MEMORY_LIMIT_EXPR",
-		fmt.Sprintf(
-			"ifThenElse(time() < (MY.%s ?: 0), MY.%s, MY.Memory + %g)",
-			steer.LendsUntilAttr,
-			steer.CeilingAttr,
-			n.Overhead,
-		),
-	)
+	w.set("CGROUP_HARD_MEMORY_LIMIT_EXPR", MemoryLimit(n))
 	w.set("DISABLE_SWAP_FOR_JOB", "true")
-	w.change("Raises RESERVED_MEMORY, so that all that jobs are guaranteed fits under their ceiling.")
+	w.change("Raises RESERVED_MEMORY, so that all that jobs are guaranteed fits in the node.")
 	w.set("RESERVED_MEMORY", fmt.Sprintf("max({$(RESERVED_MEMORY:0), %g}) + %g * $(DETECTED_CPUS)", n.Reserve, n.Overhead))
-	const stop = "isString(MY." + steer.VerdictAttr + ")"
-	w.change("Adds to the site's policy: the job that the agent names is held at once, with the agent's reason.")
-	w.set("PREEMPT", stop+" || ($(PREEMPT:false))")
-	w.set("WANT_HOLD", stop+" || ($(WANT_HOLD:false))")
-	w.set("WANT_HOLD_REASON", "ifThenElse("+stop+", MY."+steer.VerdictAttr+", $(WANT_HOLD_REASON:undefined))")
-	w.set("WANT_HOLD_SUBCODE", "ifThenElse("+stop+", 102, $(WANT_HOLD_SUBCODE:0))")
-	w.set("WANT_SUSPEND", "!"+stop+" && ($(WANT_SUSPEND:false))")
-	w.set("WANT_VACATE", "!"+stop+" && ($(WANT_VACATE:true))")
-	w.set("MAXJOBRETIREMENTTIME", "ifThenElse("+stop+", -1, $(MAXJOBRETIREMENTTIME:0))")
-	w.set("POLLING_INTERVAL", "2")
+	w.change("Adds to START: memory that is lent to a running job goes to no new one.")
+	w.set("START", "($(START)) && ("+steer.LentClause+")")
+	w.extend("STARTD_PARTITIONABLE_SLOT_ATTRS", "JobStart")
 }
+
+// MemoryLimit returns the expression for the MiB with which a job starts.
+func MemoryLimit(n *policy.Node) string { return fmt.Sprintf("MY.Memory + %g", n.Overhead) }
 
 func (w *writer) defaultRequests(p *policy.Policy) {
 	if p.Node.DefaultRequests {

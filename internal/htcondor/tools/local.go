@@ -28,6 +28,11 @@ var localAttributes = []string{
 	"TotalMemory",
 	"TotalCpus",
 	"DetectedCpus",
+	"DynamicSlot",
+	"PartitionableSlot",
+	"Start",
+	"Requirements",
+	steer.LoansAttr,
 	steer.LendsUntilAttr,
 	steer.ProblemAttr,
 }

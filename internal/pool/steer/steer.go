@@ -57,12 +57,24 @@ const (
 
 // The attributes that a node's agent publishes.
 const (
-	VerdictAttr    = "BalancerHoldReason" // a string on the slot whose job must be held
-	LendsUntilAttr = "BalancerLendsUntil" // until when new jobs need no hard memory limit
-	CeilingAttr    = "BalancerMemoryCeiling"
-	TroubleAttr    = "BalancerTrouble"      // "" on a node that is well
-	ProblemAttr    = "BalancerAgentProblem" // why the agent lends nothing, or ""
+	LendsUntilAttr = "BalancerLendsUntil" // until when the agent is known to be at work
+	// LentAttr is the MiB of a partitionable slot's free memory that running jobs may use. LoansAttr numbers its value.
+	LentAttr    = "BalancerLentMiB"
+	LoansAttr   = "BalancerLoans"
+	TroubleAttr = "BalancerTrouble"      // "" on a node that is well
+	ProblemAttr = "BalancerAgentProblem" // why the agent lends nothing, or ""
 )
+
+// LentClause keeps a partitionable slot from giving a new job the memory that is lent.
+const LentClause = `MY.PartitionableSlot =!= true || TARGET.RequestMemory =?= undefined || (MY.BalancerLentMiB ?: 0) <= 0 || ` +
+	`max({TARGET.RequestMemory, MY.ConsumptionMemory ?: 0}) <= MY.Memory - MY.BalancerLentMiB`
+
+// KeepsLoans reports whether a slot obeys LentClause.
+func KeepsLoans(slot *classad.Ad) bool {
+	return requires(slot, start, lentClause) && requires(slot, requirements, startReference)
+}
+
+var lentClause = classad.MustParse(LentClause)
 
 // ConfigAttr is the fingerprint of the generated config, in the ad of each daemon that has loaded it.
 const ConfigAttr = "BalancerConfig"
@@ -172,7 +184,11 @@ func (v Verdict) Attributes() []classad.Attribute {
 // Unsteered and Unguarded, put over an ad, show it without what the balancer has added.
 var (
 	Unsteered = classad.NewAd(append(Steering{}.Attributes(), Verdict{}.Attributes()...)...)
-	Unguarded = classad.NewAd(pool.Set(GuardAttr, classad.BoolValue(true)), pool.Set(LimitsAttr, classad.BoolValue(true)))
+	Unguarded = classad.NewAd(
+		pool.Set(GuardAttr, classad.BoolValue(true)),
+		pool.Set(LimitsAttr, classad.BoolValue(true)),
+		pool.SetInt(LentAttr, 0),
+	)
 )
 
 var waitAttr = classad.NameOf(WaitAttr)
