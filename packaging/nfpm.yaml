@@ -23,5 +23,6 @@ contents:
   - {src: build/completion.zsh, dst: /usr/share/zsh/site-functions/_condor-balancer}
   - {src: build/completion.fish, dst: /usr/share/fish/vendor_completions.d/condor-balancer.fish}
   - {src: docs/*.md, dst: /usr/share/doc/condor-balancer/}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/condor-balancer/}
   - {src: LICENSE, dst: /usr/share/doc/condor-balancer/}
   - {src: build/*.LICENSE, dst: /usr/share/doc/condor-balancer/}

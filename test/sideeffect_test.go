@@ -43,7 +43,7 @@ func TestSetupStopsAtAChangeThatItDoesNotAnnounce(t *testing.T) {
 		early, late = "config.d/10-site.conf", "config.d/99-local.conf"
 		act         = "BALANCER_MODE = act\n"
 		agent       = act + "BALANCER_NODE_AGENT = true\n"
-		follows     = "SITE_PERIOD = 2 * $(POLLING_INTERVAL)\nSTARTD_CRON_SITE_PERIOD = $(SITE_PERIOD)"
+		follows     = "SITE_PERIOD = 2 * $(CLAIM_WORKLIFE)\nSTARTD_CRON_SITE_PERIOD = $(SITE_PERIOD)"
 	)
 	type files = map[string]string
 	onBothSeries(t, func(t *testing.T, series string) {
@@ -67,7 +67,7 @@ func TestSetupStopsAtAChangeThatItDoesNotAnnounce(t *testing.T) {
 				},
 				"99-local.conf",
 			},
-			"a knob that follows ours": {"execute", agent, files{early: follows}, `STARTD_CRON_SITE_PERIOD goes from "2 * 5"`},
+			"a knob that follows ours": {"execute", agent, files{early: follows}, `STARTD_CRON_SITE_PERIOD goes from "2 * 1200"`},
 			"and is accepted": {
 				"execute", agent + "BALANCER_ACCEPTED_CHANGES = SITE_PERIOD STARTD_CRON_SITE_PERIOD", files{early: follows}, "",
 			},

@@ -15,7 +15,7 @@ import (
 	"condor-balancer/internal/view/report"
 )
 
-var soakTime = flag.Duration("soak", 30*time.Minute, "for how long TestSoak submits work")
+var soakTime = flag.Duration("soak", 30*time.Minute, "for how long each soak submits work")
 
 // The node's agent needs cgroups, and has its own tests in a guest.
 const everyFeature = `BALANCER_MODE = act
@@ -88,17 +88,7 @@ func TestSoak(t *testing.T) {
 		}
 	}
 
-	history := ask[report.History](p, "history")
-	vacated := map[string]int{}
-	for _, m := range history.Moves {
-		if parts := strings.Split(m.Job[strings.IndexByte(m.Job, '@')+1:], "#"); m.Tool != "" {
-			vacated[parts[0]+"#"+parts[1]]++
-		}
-	}
-	var seen jobEvents
-	for _, host := range []string{"manager", "submit2"} {
-		seen.read(t, host, p.log(host, "EventLog"), vacated)
-	}
+	seen := p.readEvents(ask[report.History](p, "history"), "manager", "submit2")
 	preempted := strings.Count(p.log("node1", "StartLog"), "preempting claim based on machine rank")
 	t.Logf("%+v; %d preemptions by rank; moves: %v", seen, preempted, p.outcomes())
 	if seen.submitted != seen.finished || seen.evictedOnNode1 > preempted {
@@ -158,13 +148,26 @@ func (p *livePool) submitDAG(name string) {
 // jobEvents sums up the schedds' event logs.
 type jobEvents struct{ submitted, finished, moved, evictedOnNode1 int }
 
+func (p *livePool) readEvents(history report.History, hosts ...string) (seen jobEvents) {
+	vacated := map[string]int{}
+	for _, m := range history.Moves {
+		if parts := strings.Split(m.Job[strings.IndexByte(m.Job, '@')+1:], "#"); m.Tool != "" {
+			vacated[parts[0]+"#"+parts[1]]++
+		}
+	}
+	for _, host := range hosts {
+		seen.read(p.t, host, p.log(host, "EventLog"), vacated)
+	}
+	return seen
+}
+
 var (
 	eventHead = regexp.MustCompile(`^(\d{3}) \(0*(\d+)\.0*(\d+)\.`)
 	eventSlot = regexp.MustCompile(`SlotName: \S*@(\S+)`)
 )
 
 // read fails the test for a job that was removed or held, or evicted by neither the journal nor node1's RANK.
-func (e *jobEvents) read(t *testing.T, host, log string, vacated map[string]int) {
+func (e *jobEvents) read(t testing.TB, host, log string, vacated map[string]int) {
 	t.Helper()
 	ranOn := map[string]string{}
 	for event := range strings.SplitSeq(log, "...\n") {
