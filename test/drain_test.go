@@ -98,4 +98,9 @@ func TestADrainIsCancelled(t *testing.T) {
 	p.succeed(p.balancer("drain", "--cancel", drain.ID))
 	p.succeed(p.balancer("run", "--once"))
 	p.settle(1)
+
+	write(t, p.path("state", "journal.db"), "damaged")
+	if said, err := p.balancer("drain", "--list").CombinedOutput(); err == nil || strings.Contains(string(said), "No drain") {
+		t.Errorf("without a journal, it says: %s", said)
+	}
 }

@@ -153,7 +153,7 @@ BALANCER_QUOTA_astro_USERS = *
 BALANCER_QUOTA_astro.single_USERS = *
 BALANCER_QUOTA_astro.single_MIN_CPUS = `
 		p := startGridSite(t, poolSpec{series: series, policy: minimum + "5%", layout: []string{"--nodes", "3"}})
-		p.submit("ada", 1)
+		p.submit("ada", 1, onHost(1))
 		p.settle(1)
 		if q := p.quotas(); q["astro.multi"] != "8.16" || q["astro.single"] != "1.44" || q["bio"] != "6.00" {
 			t.Errorf("a minimum that was met already gives %v", q)

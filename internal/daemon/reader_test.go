@@ -13,6 +13,7 @@ import (
 	. "condor-balancer/internal/daemon/daemontest"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/pooltest"
+	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/sim"
 )
 
@@ -41,5 +42,28 @@ func TestWholeAdsAreAskedForAtOnceAndOnlyWhileTheyAreNeeded(t *testing.T) {
 	}
 	if want := []bool{false, true, true, false}; !slices.Equal(c.askedForAll, want) {
 		t.Errorf("whole ads were asked for as %v, not %v", c.askedForAll, want)
+	}
+}
+
+// held is a pool with a held job, which has only the attributes that were asked for.
+type held struct{ *sim.Pool }
+
+func (h held) Read(ctx context.Context, needs *pool.Needs, history []string) (*pool.Ads, error) {
+	ads, err := h.Pool.Read(ctx, needs, history)
+	job := classad.NewAd(pool.SetText("GlobalJobId", "s#99.0#1"), pool.SetInt("JobStatus", pool.Held))
+	if needs.Has(classad.NameOf("HoldReason")) {
+		job = job.With(pool.SetText("HoldReason", "no such file"))
+	}
+	ads.Add(job)
+	return ads, err
+}
+
+func TestTheDaemonKnowsWhyAJobIsHeld(t *testing.T) {
+	t.Parallel()
+	h := held{NewRig(t, PoolOf(8), "", "").Pool}
+	d := daemon.New(h, journal.InMemory(), pooltest.Settings(t, ""), h.Pool, hclog.NewNullLogger(), "test")
+	Check(t, d.Cycle(t.Context()))
+	if got := steer.Text(d.Status().State.Job("s#99.0#1").Ad, "HoldReason"); got != "no such file" {
+		t.Errorf("the reason is %q", got)
 	}
 }

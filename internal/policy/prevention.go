@@ -53,7 +53,7 @@ func (p *Policy) For(state *pool.State, negotiator *site.Negotiator) *Policy {
 	var escapes []string
 	for i, root := range state.Roots {
 		sharesHost := i > 0 && state.Roots[i-1].Machine == root.Machine && !root.Backfill
-		preempts := negotiator.PreemptsByPriority || negotiator.Preempts && root.Preference() != nil
+		preempts := negotiator.PreemptsByPriority || negotiator.Preempts && (root.Preference() != nil || p.Node.Preemptible != nil)
 		if (sharesHost || preempts) && !root.Offline && p.Rollout.HasNode(root.Ad, state.Now) {
 			escapes = append(escapes, root.Machine)
 		}

@@ -51,3 +51,15 @@ func TestChangesShowBeforeAndAfter(t *testing.T) {
 		t.Errorf("got %+v (%v)", got, err)
 	}
 }
+
+func TestAKnobForOneDaemonTakesThePlainOneAsItIsThen(t *testing.T) {
+	t.Parallel()
+	const text = "A = early\nSCHEDD.A = $(A) us\nA = late\n"
+	c, err := config.ParseDump("both", text, "SCHEDD")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := c.Get("A"); got != "early us" {
+		t.Errorf("got %q: %v", got, err)
+	}
+}

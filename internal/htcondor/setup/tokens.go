@@ -90,21 +90,20 @@ func (h *Host) issueTokens(context.Context) error {
 		return err
 	}
 	identity := identityIn(h.knobs.trustDomain)
-	h.issue(tools.TokenOrder{Identity: identity}, h.knobs.poolKey, false, service)
+	h.issue(tokenFile(""), tools.TokenOrder{Identity: identity}, h.knobs.poolKey, false, service)
 	for _, role := range keyedRoles {
 		newKey, err := h.provideKey(role)
 		if err != nil {
 			return err
 		}
 		order := tools.TokenOrder{Identity: identity, KeyFolder: KeyFolder, Key: keyName(role)}
-		h.issue(order, filepath.Join(KeyFolder, keyName(role)), newKey, service)
+		h.issue(tokenFile(order.Key), order, filepath.Join(KeyFolder, keyName(role)), newKey, service)
 	}
 	return nil
 }
 
 // issue signs a token unless there is one for the same identity and key. No daemon takes one whose key was replaced.
-func (h *Host) issue(order tools.TokenOrder, keyFile string, newKey bool, owner tools.Account) {
-	path := tokenFile(order.Key)
+func (h *Host) issue(path string, order tools.TokenOrder, keyFile string, newKey bool, owner tools.Account) {
 	if old, _ := os.ReadFile(path); !newKey && strings.HasPrefix(string(old), signedBy(order.Identity, keyFile)) {
 		return
 	}

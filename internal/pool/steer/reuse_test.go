@@ -1,0 +1,47 @@
+package steer_test
+
+import (
+	"testing"
+	"time"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
+)
+
+func TestAGuardEndsClaimsAndRefusesNoStartThatWasCounted(t *testing.T) {
+	t.Parallel()
+	now := time.Unix(1000, 0)
+	until := now.Add(time.Hour)
+	anyone := classad.All()
+	reservation := func(slot int, short bool) []steer.Reservation {
+		return []steer.Reservation{{SlotID: slot, Member: classad.Any(), Short: short, Until: until}}
+	}
+	for name, c := range map[string]struct {
+		guard               steer.Guard
+		stopsReuse, refuses bool
+	}{
+		"a drain":                 {guard: steer.Guard{Closures: []steer.Closure{{Until: until}}}, stopsReuse: true},
+		"a fence":                 {guard: steer.Guard{Fences: []steer.Fence{{Member: anyone, Until: until}}}, stopsReuse: true},
+		"a reservation":           {guard: steer.Guard{Reservations: reservation(1, true)}, stopsReuse: true},
+		"one that has its room":   {guard: steer.Guard{Reservations: reservation(1, false)}},
+		"one of another slot":     {guard: steer.Guard{Reservations: reservation(2, true)}},
+		"an arrival":              {guard: steer.Guard{Arrivals: []steer.Arrival{{SlotID: 1, Token: "t", Until: until}}}},
+		"a vacate of this slot":   {steer.Guard{Vacating: steer.Vacating{Slot: "slot1_1@a", Until: until}}, true, true},
+		"a vacate of another one": {guard: steer.Guard{Vacating: steer.Vacating{Slot: "slot1_2@a", Until: until}}},
+	} {
+		slot := classad.NewAd(c.guard.Orders(pool.Startd{}, "us").Attributes()...).With(
+			pool.SetText("Name", "slot1_1@a"), pool.SetInt("SlotID", 1), pool.Set("DynamicSlot", classad.BoolValue(true)),
+			pool.SetText("State", "Claimed"), pool.SetText("Activity", "Idle"))
+		is := func(attribute string, at time.Time) bool {
+			started := classad.NewAd(pool.SetInt("JobStatus", pool.Running))
+			return classad.Context{My: slot, Target: started, Now: at}.Attr(classad.NameOf(attribute)).IsTrue()
+		}
+		if is(steer.StopsReuseAttr, now) != c.stopsReuse || is(steer.GuardAttr, now) == c.refuses {
+			t.Errorf("%s: %s", name, slot)
+		}
+		if is(steer.StopsReuseAttr, until) || !is(steer.GuardAttr, until) {
+			t.Errorf("%s does not expire", name)
+		}
+	}
+}
