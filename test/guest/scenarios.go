@@ -32,10 +32,9 @@ const (
 
 // borrow grows a job to twice its request, at a pace that an emulated agent can follow.
 func (s *startd) borrow(j *job) {
-	const step = 4
+	const step = 2
 	for size := step; size <= 2*j.request; size += step {
-		// The program itself takes some of the overhead.
-		await("the limit leaves room", time.Minute, func() bool { return s.limit(j) >= size+overhead })
+		await("the limit leaves room", time.Minute, func() bool { return s.limit(j) > j.total()+step+1 })
 		expect("a job can grow to twice its request", j.do("grow", step))
 		time.Sleep(30 * time.Millisecond)
 	}
@@ -132,8 +131,7 @@ func cache() {
 	defer s.close()
 	reader := s.start("slot1_1", 32)
 	expect("a job can read more than the node holds", reader.do("cache", s.memory+100))
-	total := must(strconv.Atoi(read(reader.group+"/memory.current") + read(reader.group+"/memory.usage_in_bytes")))
-	expect("that is charged to it", total > 24*mib)
+	expect("that is charged to it", reader.total() > 24)
 	time.Sleep(3 * time.Second)
 	expect("it is lent nothing for that", reader.alive() && s.limit(reader) == 32+overhead)
 }

@@ -190,6 +190,11 @@ func (j *job) do(verb string, amount int) bool {
 	return j.answers.Scan()
 }
 
+// total returns the MiB that are charged to the job.
+func (j *job) total() int {
+	return must(strconv.Atoi(read(j.group+"/memory.current")+read(j.group+"/memory.usage_in_bytes"))) / mib
+}
+
 func (j *job) alive() bool {
 	select {
 	case <-j.ended:
