@@ -3,6 +3,7 @@
 package cgroup
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -81,12 +82,15 @@ func (c v1) protect(group string, amount Bytes) error {
 }
 
 func (c v1) limit(group string, amount Bytes) error {
-	memory := specs.LinuxMemory{Limit: new(int64(amount))}
-	// The limit on memory and swap together, which a starter may have set, is never below this one.
-	if _, err := os.Stat(filepath.Join(c.mount, "memory", group, "memory.memsw.limit_in_bytes")); err == nil {
-		memory.Swap = memory.Limit
+	memory, withSwap := specs.LinuxMemory{Limit: new(int64(amount))}, specs.LinuxMemory{Swap: new(int64(amount))}
+	if _, err := os.Stat(filepath.Join(c.mount, "memory", group, "memory.memsw.limit_in_bytes")); err != nil {
+		return c.update(group, memory)
 	}
-	return c.update(group, memory)
+	// The limit on memory and swap together can never be below the other, so it goes up first and comes down last.
+	if c.update(group, withSwap) == nil {
+		return c.update(group, memory)
+	}
+	return errors.Join(c.update(group, memory), c.update(group, withSwap))
 }
 
 // forbidSwap reaches the jobs that start later, which inherit it.
