@@ -100,7 +100,8 @@ func TestADrainIsCancelled(t *testing.T) {
 	p.settle(1)
 
 	write(t, p.path("state", "journal.db"), "damaged")
-	if said, err := p.balancer("drain", "--list").CombinedOutput(); err == nil || strings.Contains(string(said), "No drain") {
+	said, err := p.balancer("drain", "--list").CombinedOutput()
+	if err == nil || strings.Contains(string(said), "No drain") {
 		t.Errorf("without a journal, it says: %s", said)
 	}
 }

@@ -182,11 +182,16 @@ func TestAJobThatCheckpointsIsNoFailure(t *testing.T) {
 		site := map[string]string{"schedd": "RestartedTooOften = false\n"}
 		p := startGridSite(t, poolSpec{series: series, policy: policy, layout: twoNodes, site: site})
 		p.submit("cy", 3, "arguments = 1", onHost(2))
-		saving := p.submit("cy", 6, p.checkpointer("go"), onHost(1), "allowed_execute_duration = 60", "+MaxRuntime = undefined",
-			`requirements = Machine == "node1.test" && (NumShadowStarts =!= 1 || MayGoOn =?= true)`)
+		const (
+			declares = "allowed_execute_duration = 60\n+MaxRuntime = undefined"
+			pauses   = `requirements = Machine == "node1.test" && (NumShadowStarts =!= 1 || MayGoOn =?= true)`
+		)
+		saving := p.submit("cy", 6, p.checkpointer("go"), declares, pauses)
 		eventually(t, "each has checkpoints", func() bool { return p.checkpoints("node1") >= 30 })
 		p.admin("condor_vacate_job", saving)
-		eventually(t, "they are idle", func() bool { return p.count("JobStatus == 1") == 6 && p.count("JobStatus == 4") == 3 })
+		eventually(t, "they are idle", func() bool {
+			return p.count("JobStatus == 1") == 6 && p.count("JobStatus == 4") == 3
+		})
 		t.Logf("%d have the exit code of a checkpoint", p.count("ExitCode == 85"))
 		for _, finding := range ask[report.Advice](p, "advise").Findings {
 			if finding.Code == "black-hole" {

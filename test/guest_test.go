@@ -126,7 +126,7 @@ func boot(t testing.TB, memory, scenarios string, prepare func(*initramfs), sett
 }
 
 var (
-	guestRounds  = flag.Int("rounds", 2, "how often a job borrows too much, for each version of cgroups and state of the agent")
+	guestRounds  = flag.Int("rounds", 2, "how often a job borrows too much, for each cgroup version and agent state")
 	guestDaemons = flag.Bool("daemons", false, "also test the memory limits in a guest with HTCondor's real daemons")
 )
 

@@ -170,7 +170,9 @@ BALANCER_QUOTA_astro.single_MIN_CPUS = `
 		}
 
 		// A fixed quota of ours would replace a larger share that the site gives after our file.
-		p.configure("BALANCER_MODE = act\nBALANCER_QUOTAS = geo\nBALANCER_QUOTA_geo_USERS = *\nBALANCER_QUOTA_geo_MIN_CPUS = 2")
+		p.configure(
+			"BALANCER_MODE = act\nBALANCER_QUOTAS = geo\nBALANCER_QUOTA_geo_USERS = *\nBALANCER_QUOTA_geo_MIN_CPUS = 2",
+		)
 		p.install()
 		write(t, p.path("manager", "config.d", "99-local.conf"),
 			"GROUP_NAMES = $(GROUP_NAMES) geo\nGROUP_QUOTA_DYNAMIC_geo = 0.5\n")

@@ -49,6 +49,16 @@ func listFlag(list *[]string) func(string) error {
 	}
 }
 
+func spanFlag(span *time.Duration) func(string) error {
+	return func(text string) error {
+		var ok bool
+		if *span, ok = policy.ParseSpan(text); !ok {
+			return errors.New("use a time such as 90s or 5m")
+		}
+		return nil
+	}
+}
+
 func warn(message string) {
 	fmt.Fprintln(stderr, "condor-balancer: warning:", report.Abridged(report.Plain(message)))
 }

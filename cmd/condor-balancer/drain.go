@@ -72,7 +72,7 @@ func (a *app) drainCommand() *cobra.Command {
 
 func (d *draining) checkCall(_ *cobra.Command, arguments []string) (err error) {
 	if d.constraint != "" {
-		d.selection, err = classad.Parse(d.constraint, classad.OldSyntax)
+		d.selection, err = policy.ParseCondition(d.constraint)
 		if err != nil {
 			return fmt.Errorf("--constraint: %w", err)
 		}

@@ -14,7 +14,6 @@ import (
 	"condor-balancer/internal/gpu"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/node"
-	"condor-balancer/internal/policy"
 	"condor-balancer/internal/view/report"
 )
 
@@ -112,13 +111,7 @@ func (a *app) gpusCommand() *cobra.Command {
 	flags.BoolVar(&listing.LongIDs, "uuid", false, "name each GPU by its whole UUID")
 	flags.IntVar(&listing.Repeat, "repeat", 1, "offer each GPU to `N` jobs at once")
 	flags.BoolVar(&listing.Divide, "divide", false, "divide its memory among them")
-	flags.Func("wait", "if there is a card, wait this `TIME` for its driver, and fail without it", func(text string) error {
-		var ok bool
-		if wait, ok = policy.ParseSpan(text); !ok {
-			return errors.New("use a time such as 90s or 5m")
-		}
-		return nil
-	})
+	flags.Func("wait", "if there is a card, wait this `TIME` for its driver, and fail without it", spanFlag(&wait))
 	flags.Lookup("wait").NoOptDefVal = "2m"
 	return command
 }

@@ -191,7 +191,7 @@ func (j Job) Guarantee(amount Bytes) error {
 	})
 }
 
-// SetLimit sets the hard limit. A job that passes it meets the OOM killer in its own cgroup, and HTCondor then holds it.
+// SetLimit sets the hard limit. A job that passes it meets the OOM killer in its own cgroup, and is then held.
 func (j Job) SetLimit(amount Bytes) error {
 	return j.do(func(group string) error { return j.base.limit(group, amount) })
 }

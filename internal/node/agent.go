@@ -82,7 +82,7 @@ func (a *Agent) turn(ctx context.Context, now time.Time) (err error) {
 		err = a.findCgroup(ctx)
 	}
 	problem, number := a.problem(), a.loans.number
-	if a.Policy.EnforcesMemory() && a.lookIsDue(now) {
+	if (a.Policy.EnforcesMemory() || a.loans.total() > 0) && a.lookIsDue(now) {
 		a.look(ctx, now)
 	}
 	if a.lender != nil {

@@ -135,20 +135,38 @@ func TestALimitRisesOnlyIntoMemoryThatTheStartdKeeps(t *testing.T) {
 		change func(*testNode)
 		want   outcome
 	}{
-		"a job near its limit":        {uses: 96, want: outcome{120, 20, true, ""}},
-		"one far from it":             {uses: 40, want: outcome{100, 0, true, ""}},
-		"observing":                   {config: "BALANCER_MODE = observe", uses: 96, want: outcome{100, 0, false, ""}},
-		"a startd that has not heard": {uses: 96, change: func(n *testNode) { n.startd.deaf = true }, want: outcome{100, 20, true, ""}},
-		"little that is free":         {uses: 96, change: root("Memory = 7"), want: outcome{107, 7, true, ""}},
-		"more offered than there is":  {uses: 96, change: root("TotalMemory = 1000000000"), want: outcome{100, 0, true, ""}},
-		"no free core":                {uses: 40, change: root("Cpus = 0"), want: outcome{600, 500, true, ""}},
-		"static slots":                {uses: 96, change: root("PartitionableSlot = false"), want: outcome{100, 0, false, "one partitionable"}},
-		"an older config":             {uses: 96, change: root("Start = true"), want: outcome{100, 0, false, "setup --apply"}},
+		"a job near its limit": {uses: 96, want: outcome{120, 20, true, ""}},
+		"one far from it":      {uses: 40, want: outcome{100, 0, true, ""}},
+		"observing": {
+			config: "BALANCER_MODE = observe", uses: 96, want: outcome{100, 0, false, ""},
+		},
+		"a startd that has not heard": {
+			uses: 96, change: func(n *testNode) { n.startd.deaf = true }, want: outcome{100, 20, true, ""},
+		},
+		"little that is free": {uses: 96, change: root("Memory = 7"), want: outcome{107, 7, true, ""}},
+		"more offered than there is": {
+			uses: 96, change: root("TotalMemory = 1000000000"), want: outcome{100, 0, true, ""},
+		},
+		"a job that is being moved here": {
+			uses: 96, change: root("SlotID = 1\nBalancerGuard = " + arrival(time.Hour)), want: outcome{100, 0, true, ""},
+		},
+		"or once was": {
+			uses: 96, change: root("SlotID = 1\nBalancerGuard = " + arrival(-time.Hour)), want: outcome{120, 20, true, ""},
+		},
+		"no free core": {uses: 40, change: root("Cpus = 0"), want: outcome{600, 500, true, ""}},
+		"static slots": {
+			uses: 96, change: root("PartitionableSlot = false"), want: outcome{100, 0, false, "one partitionable"},
+		},
+		"an older config": {
+			uses: 96, change: root("Start = true"), want: outcome{100, 0, false, "setup --apply"},
+		},
 		"a silent startd": {
 			uses: 96, change: func(n *testNode) { n.startd.err = errors.New(`Failed to authenticate using "FS"`) },
 			want: outcome{100, 0, false, "Failed to authenticate"},
 		},
-		"cgroups that are elsewhere": {config: "BALANCER_CGROUP = other", uses: 96, want: outcome{100, 0, false, "were not found"}},
+		"cgroups that are elsewhere": {
+			config: "BALANCER_CGROUP = other", uses: 96, want: outcome{100, 0, false, "were not found"},
+		},
 		"a job without a limit": {
 			uses: 96, change: func(n *testNode) { _ = os.WriteFile(n.limitFile(), []byte("max"), 0o644) },
 			want: outcome{0, 0, false, "without a memory limit"},
@@ -161,7 +179,8 @@ func TestALimitRisesOnlyIntoMemoryThatTheStartdKeeps(t *testing.T) {
 				c.change(n)
 			}
 			got := n.afterTurns(t, 3)
-			if c.want.problem != "" && strings.Contains(got.problem, c.want.problem) && strings.Contains(n.log.String(), c.want.problem) {
+			if c.want.problem != "" && strings.Contains(got.problem, c.want.problem) &&
+				strings.Contains(n.log.String(), c.want.problem) {
 				got.problem = c.want.problem
 			}
 			if got != c.want || strings.Contains(n.log.String(), "would lend") != (name == "observing") {
@@ -169,6 +188,11 @@ func TestALimitRisesOnlyIntoMemoryThatTheStartdKeeps(t *testing.T) {
 			}
 		})
 	}
+}
+
+func arrival(lasts time.Duration) string {
+	guard := steer.Guard{Arrivals: []steer.Arrival{{SlotID: 1, Token: "t", Until: time.Now().Add(lasts)}}}
+	return guard.Expr().String()
 }
 
 func root(line string) func(*testNode) { return func(n *testNode) { n.startd.root = line } }
@@ -191,6 +215,11 @@ func TestWhatAJobHasUsedStaysLentWithoutTheAgent(t *testing.T) {
 	n.startd.root = "not an ad"
 	n.Agent = &node.Agent{Policy: n.Policy, Startd: n.startd, Log: n.Log, Mount: n.Mount}
 	Expect(t, "a new agent that cannot find the job", n.afterTurns(t, 2).lentMiB, 80)
+
+	*n.startd = startd{folder: n.startd.folder}
+	n.Policy.Mode = policy.Observe
+	n.Agent = &node.Agent{Policy: n.Policy, Startd: n.startd, Log: n.Log, Mount: n.Mount}
+	Expect(t, "one that only observes, once the job has ended", n.afterTurns(t, 2).lentMiB, 0)
 }
 
 // BenchmarkAgent leaves out the kernel's cost of filling in a cgroup's files.

@@ -97,7 +97,7 @@ func (l *lender) mustLook(newcomers []cgroup.Job, now time.Time) bool {
 	switch {
 	case l.anyWaits():
 		return now.Sub(l.loans.changed) < confirmationTime || since >= 2*calmWait
-	case slices.ContainsFunc(newcomers, mayBeAJob):
+	case slices.ContainsFunc(newcomers, mayBeAJob), l.sight.awaitsMove:
 		return since >= calmWait
 	}
 	return isUnsettled && since >= 2*calmWait && (len(l.loans.byStart) > 0 || l.isBusy(now) || since >= slotLag/3)
@@ -162,7 +162,7 @@ func (l *lender) anyWaits() bool {
 
 // lend makes the loans that the startd has confirmed, and then works out the next ones.
 func (l *lender) lend(now time.Time) (err error) {
-	mayLend := l.Agent.problem() == "" && !l.released
+	mayLend := l.Agent.problem() == "" && !l.released && !l.sight.awaitsMove
 	isConfirmed := l.sight.loans == l.loans.number
 	// Loans that changed in every turn would never be confirmed.
 	if mayLend && !isConfirmed && l.anyWaits() && now.Sub(l.loans.changed) < confirmationTime {

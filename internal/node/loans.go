@@ -31,6 +31,17 @@ func (l loans) replacedBy(byStart map[int64]cgroup.Bytes, now time.Time) loans {
 	return loans{byStart, max(now.UnixMilli(), l.number+1), now}
 }
 
+// ofJobsOn drops the loans whose jobs have ended.
+func (l loans) ofJobsOn(slots []*pool.Slot, now time.Time) loans {
+	running := map[int64]cgroup.Bytes{}
+	for _, slot := range slots {
+		if loan, isLent := l.byStart[slot.JobStart().Unix()]; isLent {
+			running[slot.JobStart().Unix()] = loan
+		}
+	}
+	return l.replacedBy(running, now)
+}
+
 func (l loans) total() (sum cgroup.Bytes) {
 	for _, loan := range l.byStart {
 		sum += loan

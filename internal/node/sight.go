@@ -26,6 +26,8 @@ type sight struct {
 	free cgroup.Bytes
 	// isFull is true if no core is free, so that no new job can have that memory now.
 	isFull bool
+	// awaitsMove is true if a job has been, or is about to be, evicted on the promise of that memory.
+	awaitsMove bool
 	// loans is the number of the loans that the startd keeps from new jobs.
 	loans int64
 }
@@ -51,6 +53,9 @@ func (a *Agent) look(ctx context.Context, now time.Time) {
 	a.sight = sight{when: now}
 	for _, ad := range ads {
 		a.sight.slots = append(a.sight.slots, pool.NewSlot(ad, now))
+	}
+	if err == nil && len(ads) > 0 {
+		a.loans = a.loans.ofJobsOn(a.sight.slots, now)
 	}
 	roots := slices.DeleteFunc(slices.Clone(a.sight.slots), func(s *pool.Slot) bool { return s.Kind == pool.Dynamic })
 	switch {
@@ -79,6 +84,7 @@ func (s *sight) read(root *pool.Slot, n *policy.Node) {
 	// Each core may get a job with its overhead.
 	promised := cgroup.Bytes(amount("TotalMemory")+float64(n.Overhead)*amount("TotalCpus")) * cgroup.MiB
 	s.free = max(cgroup.Bytes(root.Size.Memory)*cgroup.MiB-max(promised-usable, 0), 0)
+	s.awaitsMove = steer.AwaitsMove(root.Ad, s.when)
 	s.isFull = root.Size.Cpus < 1
 	s.loans, _ = classad.Context{My: root.Ad}.Attr(classad.NameOf(steer.LoansAttr)).Int()
 }

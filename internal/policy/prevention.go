@@ -51,10 +51,15 @@ func (p *Policy) For(state *pool.State, negotiator *site.Negotiator) *Policy {
 		return p
 	}
 	var escapes []string
-	for i, root := range state.Roots {
-		sharesHost := i > 0 && state.Roots[i-1].Machine == root.Machine && !root.Backfill
-		preempts := negotiator.PreemptsByPriority || negotiator.Preempts && (root.Preference() != nil || p.Node.Preemptible != nil)
-		if (sharesHost || preempts) && !root.Offline && p.Rollout.HasNode(root.Ad, state.Now) {
+	roots := map[string]int{}
+	for _, root := range state.Roots {
+		if root.Offline || root.Backfill || root.Kind == pool.Dynamic {
+			continue
+		}
+		roots[root.Machine]++
+		prefers := root.Preference() != nil || p.Node.Preemptible != nil
+		preempts := negotiator.PreemptsByPriority || negotiator.Preempts && prefers
+		if (roots[root.Machine] > 1 || preempts) && p.Rollout.HasNode(root.Ad, state.Now) {
 			escapes = append(escapes, root.Machine)
 		}
 	}

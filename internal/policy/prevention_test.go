@@ -26,9 +26,11 @@ func TestALimitIsKeptInAWayThatHoldsOnThePoolsNodes(t *testing.T) {
 		"or is not acted on":         {split(), `BALANCER_ACT_ON_NODES = Machine == "a"`, policy.PreventByStart},
 		"the site's own choice":      {split(), "BALANCER_RULE_spread_PREVENT = start", policy.PreventByStart},
 		"a RANK":                     {plain().Node("b", 8, prefers), "", policy.PreventByLimits},
-		"that preempts nothing":      {plain().Node("b", 8, prefers), "NEGOTIATOR_CONSIDER_PREEMPTION = false", policy.PreventByStart},
-		"preemption by priority":     {plain(), "PREEMPTION_REQUIREMENTS = true", policy.PreventByLimits},
-		"our own preemptible nodes":  {plain(), "BALANCER_PREEMPTIBLE_NODES = true", policy.PreventByLimits},
+		"that preempts nothing": {
+			plain().Node("b", 8, prefers), "NEGOTIATOR_CONSIDER_PREEMPTION = false", policy.PreventByStart,
+		},
+		"preemption by priority":    {plain(), "PREEMPTION_REQUIREMENTS = true", policy.PreventByLimits},
+		"our own preemptible nodes": {plain(), "BALANCER_PREEMPTIBLE_NODES = true", policy.PreventByLimits},
 	} {
 		settings, err := Settings(t, "BALANCER_MODE = act\n"+rule+c.config).In(c.pool.State(t))
 		Expect(t, name, err, nil)

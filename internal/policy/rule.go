@@ -106,7 +106,7 @@ func (r *Rule) knobs() []Knob {
 		{
 			"PREVENT",
 			"auto",
-			"How the limit is kept at match time: `start`, `limits`, `none`, or `auto` for the fastest that holds on your nodes.",
+			"How the limit is kept at match time: `start`, `limits`, `none`, or `auto` for the fastest that holds in the pool.",
 			choice(&r.Prevent, PreventAuto, PreventByStart, PreventByLimits, PreventNone),
 		},
 	}

@@ -78,18 +78,23 @@ func expression(field **classad.Expr) func(string) error {
 	}
 }
 
-// condition parses an expression that picks some jobs or nodes. To HTCondor a number would be true of all.
+// ParseCondition reads an expression that picks some jobs or nodes. To HTCondor a number would be true of all.
+func ParseCondition(text string) (e *classad.Expr, err error) {
+	if err := expression(&e)(text); err != nil || len(e.References()) > 0 {
+		return e, err
+	}
+	result := classad.Context{}.Eval(e)
+	if f, isNumber := result.Float(); result.Kind() == classad.Boolean || isNumber && f == 0 {
+		return e, nil
+	}
+	return nil, errors.New(`that is the same for every ad; use true, false or a test such as Rack == "r7", ` +
+		"or where a knob takes a share, one with its sign, such as 80%")
+}
+
 func condition(field **classad.Expr) func(string) error {
-	return func(value string) error {
-		if err := expression(field)(value); err != nil || len((*field).References()) > 0 {
-			return err
-		}
-		result := classad.Context{}.Eval(*field)
-		if f, isNumber := result.Float(); result.Kind() == classad.Boolean || isNumber && f == 0 {
-			return nil
-		}
-		return errors.New(`that is the same for every ad; use true, false or a test such as Rack == "r7", ` +
-			"or where the knob takes a share, one with its sign, such as 80%")
+	return func(value string) (err error) {
+		*field, err = ParseCondition(value)
+		return err
 	}
 }
 

@@ -63,8 +63,8 @@ func (s *State) Find(id string) (*Job, error) {
 	case 1:
 		return s.jobs[found[0]], nil
 	}
-	const listed = 5
-	return nil, fmt.Errorf("%w %s; give one of the %d, such as %q", ErrAmbiguous, id, len(found), found[:min(len(found), listed)])
+	some := found[:min(len(found), 5)]
+	return nil, fmt.Errorf("%w %s; give one of the %d, such as %q", ErrAmbiguous, id, len(found), some)
 }
 
 // FindNode returns the one node that a person's name means.

@@ -148,7 +148,13 @@ func (s *startd) advertise() {
 // prepare makes a slot and its cgroup, with nothing in it.
 func (s *startd) prepare(slot string, request int) *job {
 	s.runs++
-	j := &job{request: request, start: s.runs, slot: slot, group: s.base + "/_execute_" + slot + "@guest.slice", ended: make(chan struct{})}
+	j := &job{
+		request: request,
+		start:   s.runs,
+		slot:    slot,
+		group:   s.base + "/_execute_" + slot + "@guest.slice",
+		ended:   make(chan struct{}),
+	}
 	j.ad = fmt.Sprintf(
 		"Name = \"%s@guest\"\nDynamicSlot = true\nCpus = 1\nMemory = %d\nGlobalJobId = \"s#%d.0#1\"\nJobStart = %[3]d\n\n",
 		slot,

@@ -26,10 +26,15 @@ type Holder struct {
 // NewHolder does not bid yet.
 func NewHolder(b *act.Balancer, board Board, startds Startds) *Holder {
 	return &Holder{
-		Balancer:  b,
-		board:     board,
-		lease:     New(board, b.Name, b.Sleep),
-		witnesses: witnesses{Balancer: b, pool: startds, marked: map[pool.Startd]time.Time{}, benched: map[string]time.Time{}},
+		Balancer: b,
+		board:    board,
+		lease:    New(board, b.Name, b.Sleep),
+		witnesses: witnesses{
+			Balancer: b,
+			pool:     startds,
+			marked:   map[pool.Startd]time.Time{},
+			benched:  map[string]time.Time{},
+		},
 	}
 }
 

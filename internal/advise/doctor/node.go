@@ -123,7 +123,7 @@ func (h Host) memoryRules(ctx context.Context, f *Findings, slot classad.Context
 	}
 	if problem := steer.Text(slot.My, steer.ProblemAttr); problem != "" {
 		f.Fail("memory", "the agent lends no memory, so jobs have hard limits: "+problem,
-			"See `journalctl -u condor-balancer-node`.")
+			"See `journalctl -u condor-balancer-node`. If that is how the node is, set BALANCER_SOFT_MEMORY = false there.")
 	} else if !steer.Moment(slot.My, classad.NameOf(steer.LendsUntilAttr)).After(slot.Now) {
 		f.Warn(
 			"memory",

@@ -32,7 +32,9 @@ func (w *writer) countOwners(counted []*policy.Rule, rollout policy.Rollout) {
 	w.section("A partitionable slot refuses a job whose owner is at the limit there.")
 	w.set(steer.LimitsAttr, text(startLimits(counted, rollout)))
 	w.extend("STARTD_ATTRS", steer.LimitsAttr)
-	w.section("A data slot runs no job. But until its files have arrived, it stands for the one that will claim through it.")
+	w.section(
+		"A data slot runs no job. But until its files have arrived, it stands for the one that will claim through it.",
+	)
 	w.when("version >= 25.11", func() {
 		const isReady = `MY.catalogs =!= undefined && time() - MY.EnteredCurrentState > 15`
 		w.set(jobOwnerAttr, `ifThenElse((`+steer.OnDataSlot+` && `+isReady+`) =?= true, "", MY.RemoteOwner)`)
@@ -57,8 +59,10 @@ func (w *writer) claimReuse(hasLimits bool) {
 	}
 	w.change("Adds to CLAIM_WORKLIFE: on a guarded node, a claim ends with its job.")
 	w.when("version < 25.10", func() { expiresIf(`MY.Activity =!= "Idle"`) })
-	w.change("From 25.10, a job that checkpoints is evicted if its claim has expired. So that waits until the job exits, " +
-		"and START keeps a claim that was made for such a job from being reused.")
+	w.change(
+		"From 25.10, a job that checkpoints is evicted if its claim has expired. So that waits until the job exits, " +
+			"and START keeps a claim that was made for such a job from being reused.",
+	)
 	w.when("version >= 25.10", func() {
 		w.extend("STARTD_JOB_ATTRS", "WantFTOnCheckpoint", "WantCheckpointSignal")
 		const neverCheckpoints = `(MY.WantFTOnCheckpoint ?: MY.WantCheckpointSignal) =?= undefined`

@@ -38,7 +38,9 @@ func (w *writer) nodeAgent(p *policy.Policy) {
 	if !p.EnforcesMemory() {
 		return
 	}
-	w.change("Replaces the memory limit policy. A job starts with its guarantee as its limit, which only the agent raises.")
+	w.change(
+		"Replaces the memory limit policy. A job starts with its guarantee as its limit, which only the agent raises.",
+	)
 	w.set("CGROUP_MEMORY_LIMIT_POLICY", "custom")
 	w.set("CGROUP_HARD_MEMORY_LIMIT_EXPR", MemoryLimit(n))
 	w.set("DISABLE_SWAP_FOR_JOB", "true")

@@ -40,7 +40,8 @@ func fill(template string, arguments ...classad.Attribute) *classad.Expr {
 }
 
 func is(e *classad.Expr, naming policy.Naming, name string) *classad.Expr {
-	return fill(`regexp(Pattern, strcat(Value, "/"), "i")`, bind("Value", e), pool.SetText("Pattern", naming.Pattern(name)))
+	pattern := pool.SetText("Pattern", naming.Pattern(name))
+	return fill(`regexp(Pattern, strcat(Value, "/"), "i")`, bind("Value", e), pattern)
 }
 
 // scored is true for the items that a rule's filter lets through.

@@ -21,8 +21,8 @@ func Rights(role Role, p *policy.Policy, identity string) string {
 	return Begin + "\n# Written by `condor-balancer setup`.\n" + w.text.String() + End + "\n"
 }
 
-// grant adds to the list that the daemon goes by. HTCondor expands a knob's mention of itself, with or without a
-// daemon's name before it, as it reads the line. Only the name with the daemon after it can follow the site's later files.
+// grant adds to the list that the daemon goes by. HTCondor expands a knob's mention of itself as it reads the line,
+// even with a daemon's name before it. Only the name with the daemon after it can follow the site's later files.
 func (w *writer) grant(daemon, level, identity, purpose string) {
 	list := "ALLOW_" + level + "_" + daemon
 	defaults := "BalancerDefaultList_" + daemon

@@ -52,7 +52,10 @@ func TestTheSitesSettingsAreOnlyAddedTo(t *testing.T) {
 		{subgroup + "10%", "$(GROUP_QUOTA_DYNAMIC_lab) == 0.4", "true"},
 		{subgroup + "80%", "$(GROUP_QUOTA_DYNAMIC_lab.a) == 1", "true"},
 		{subgroup + "10%\nGROUP_QUOTA_lab = 100", "$(GROUP_QUOTA_DYNAMIC_lab.a) == 0.15", "true"},
-		{lab + "BALANCER_QUOTA_lab_MIN_GPUS = 50%\nGROUP_QUOTA_DYNAMIC_lab = 0.1", "$(GROUP_QUOTA_DYNAMIC_lab) == 0.1", "true"},
+		{
+			lab + "BALANCER_QUOTA_lab_MIN_GPUS = 50%\nGROUP_QUOTA_DYNAMIC_lab = 0.1",
+			"$(GROUP_QUOTA_DYNAMIC_lab) == 0.1", "true",
+		},
 		{"BALANCER_MODE = act\nBALANCER_PREEMPTIBLE_NODES = true", "NEGOTIATOR_CONSIDER_PREEMPTION", unset},
 		{"BALANCER_RANK = none", "NEGOTIATOR_DEPTH_FIRST", unset},
 		{"BALANCER_RANK = none\nNEGOTIATOR_PRE_JOB_RANK = 7", rank.PreKnob, "7"},

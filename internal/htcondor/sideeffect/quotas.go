@@ -43,7 +43,9 @@ func (c *comparison) compareQuotas(ctx context.Context, without, with daemonConf
 		return err
 	}
 	after, err := negotiatorOf(with)
-	if err != nil || len(after.Quotas(assumedWeight)) == 0 {
+	// This spares the collector a query from every node. Two sizes tell a fixed quota from a share.
+	agree := func(weight float64) bool { return maps.Equal(before.Quotas(weight), after.Quotas(weight)) }
+	if err != nil || agree(assumedWeight) && agree(assumedWeight*assumedWeight) {
 		return err
 	}
 	weight := c.poolWeight(ctx)

@@ -33,7 +33,8 @@ func Of(ctx context.Context, client *tools.Client, s *load.Settings, changes map
 		return nil, err
 	}
 	effects := &Effects{}
-	if len(paths) == 0 || len(changes) == 0 && !slices.ContainsFunc(paths, func(p string) bool { return ourText(p) != "" }) {
+	isOurs := func(path string) bool { return ourText(path) != "" }
+	if len(paths) == 0 || len(changes) == 0 && !slices.ContainsFunc(paths, isOurs) {
 		return effects, nil
 	}
 	sources, err := outermost(ctx, client, paths)
@@ -132,7 +133,8 @@ func (c *comparison) compareKnobs(ctx context.Context, before, after daemonConfi
 	changed := slices.Clone(c.announced)
 	for _, macro := range slices.Concat(before.Macros(), after.Macros()) {
 		knob := strings.TrimPrefix(strings.ToUpper(macro.Name), after.subsystem+".")
-		isKnown := slices.Contains(changed, knob) || slices.ContainsFunc(suspects, func(s suspect) bool { return s.knob == knob })
+		isKnown := slices.Contains(changed, knob) ||
+			slices.ContainsFunc(suspects, func(s suspect) bool { return s.knob == knob })
 		if before.value(knob) == after.value(knob) || isKnown || knob == "PID" || knob == "PPID" {
 			continue
 		}

@@ -32,6 +32,8 @@ var localAttributes = []string{
 	"PartitionableSlot",
 	"Start",
 	"Requirements",
+	"SlotID",
+	steer.GuardAttr,
 	steer.LoansAttr,
 	steer.LendsUntilAttr,
 	steer.ProblemAttr,

@@ -79,8 +79,8 @@ func (ix *Index) groupsOf(rule *Rule) []string {
 	return slices.Collect(maps.Keys(groups))
 }
 
-// whyNameSpares names a list that may have been meant to allow a violated pair. Any place may be the one that an unknown
-// name meant. But owners come and go, so an unknown one casts doubt only on those whose name is like it.
+// whyNameSpares names a list that may have been meant to allow a violated pair. An unknown name may have meant any
+// place. But owners come and go, so an unknown one casts doubt only on those whose name is like it.
 func (ix *Index) whyNameSpares(number int, pair groupcount.Pair) reason.Reason {
 	rule := ix.Rules[number]
 	if len(rule.unclear) == 0 || pair.Item == groupcount.None || pair.Group == groupcount.None {

@@ -138,8 +138,8 @@ func (s *Sieve) leavesToSlot(r classad.Reference) bool {
 	return slots && steer.Unguarded.Lookup(r.Name) == nil
 }
 
-// A pin is listed and ranked for each job, so it is worth that only if it names a few hosts. A value that many have, such
-// as an architecture, is left to the kinds of node.
+// A pin is listed and ranked for each job, so it is worth that only if it names a few hosts. A value that many have,
+// such as an architecture, is left to the kinds of node.
 const (
 	maxPinned       = 256 // slots
 	maxHostsPerName = 2

@@ -246,3 +246,12 @@ func HasOrders(slot *classad.Ad) bool {
 	return IsSet(slot.Lookup(guardAttr)) || IsSet(slot.Lookup(leaseByAttr)) ||
 		IsSet(slot.Lookup(classad.NameOf(LeaseBidAttr)))
 }
+
+var stranger = classad.NewAd(pool.SetText("Owner", ""), pool.SetInt("JobStatus", pool.Idle))
+
+// AwaitsMove reports whether a slot may be kept for a job that is being moved there.
+func AwaitsMove(slot *classad.Ad, now time.Time) bool {
+	guard := GuardOf(slot)
+	namesMove := slices.ContainsFunc(guard.References(), func(r classad.Reference) bool { return r.Spelling == MoveAttr })
+	return namesMove && !classad.Context{My: slot, Target: stranger, Now: now}.Eval(guard).IsTrue()
+}

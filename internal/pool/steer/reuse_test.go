@@ -21,13 +21,19 @@ func TestAGuardEndsClaimsAndRefusesNoStartThatWasCounted(t *testing.T) {
 		guard               steer.Guard
 		stopsReuse, refuses bool
 	}{
-		"a drain":                 {guard: steer.Guard{Closures: []steer.Closure{{Until: until}}}, stopsReuse: true},
-		"a fence":                 {guard: steer.Guard{Fences: []steer.Fence{{Member: anyone, Until: until}}}, stopsReuse: true},
-		"a reservation":           {guard: steer.Guard{Reservations: reservation(1, true)}, stopsReuse: true},
-		"one that has its room":   {guard: steer.Guard{Reservations: reservation(1, false)}},
-		"one of another slot":     {guard: steer.Guard{Reservations: reservation(2, true)}},
-		"an arrival":              {guard: steer.Guard{Arrivals: []steer.Arrival{{SlotID: 1, Token: "t", Until: until}}}},
-		"a vacate of this slot":   {steer.Guard{Vacating: steer.Vacating{Slot: "slot1_1@a", Until: until}}, true, true},
+		"a drain": {guard: steer.Guard{Closures: []steer.Closure{{Until: until}}}, stopsReuse: true},
+		"a fence": {
+			guard: steer.Guard{Fences: []steer.Fence{{Member: anyone, Until: until}}}, stopsReuse: true,
+		},
+		"a reservation":         {guard: steer.Guard{Reservations: reservation(1, true)}, stopsReuse: true},
+		"one that has its room": {guard: steer.Guard{Reservations: reservation(1, false)}},
+		"one of another slot":   {guard: steer.Guard{Reservations: reservation(2, true)}},
+		"an arrival": {
+			guard: steer.Guard{Arrivals: []steer.Arrival{{SlotID: 1, Token: "t", Until: until}}},
+		},
+		"a vacate of this slot": {
+			steer.Guard{Vacating: steer.Vacating{Slot: "slot1_1@a", Until: until}}, true, true,
+		},
 		"a vacate of another one": {guard: steer.Guard{Vacating: steer.Vacating{Slot: "slot1_2@a", Until: until}}},
 	} {
 		slot := classad.NewAd(c.guard.Orders(pool.Startd{}, "us").Attributes()...).With(

@@ -66,7 +66,8 @@ const (
 )
 
 // LentClause keeps a partitionable slot from giving a new job the memory that is lent.
-const LentClause = `MY.PartitionableSlot =!= true || TARGET.RequestMemory =?= undefined || (MY.BalancerLentMiB ?: 0) <= 0 || ` +
+const LentClause = `MY.PartitionableSlot =!= true || TARGET.RequestMemory =?= undefined || ` +
+	`(MY.BalancerLentMiB ?: 0) <= 0 || ` +
 	`max({TARGET.RequestMemory, MY.ConsumptionMemory ?: 0}) <= MY.Memory - MY.BalancerLentMiB`
 
 // KeepsLoans reports whether a slot obeys LentClause.
@@ -89,8 +90,8 @@ const JobClause = `time() >= MY.BalancerUntil || MY.BalancerMove == "" || TARGET
 // StartClause is what a startd adds to START. It is true with no job in sight, or the slot would go to the Owner state.
 const StartClause = `TARGET.Owner =?= undefined || MY.BalancerGuard =!= false && MY.BalancerLimits =!= false`
 
-// HasStarted is true of a job whose start its schedd has counted, on the slot that is claimed for it. If START refused it
-// then, the job would be idle again with a start on its record, which a site's rules may remove it for.
+// HasStarted is true of a job whose start its schedd has counted, on the slot that is claimed for it. If START refused
+// it then, the job would be idle again with a start on its record, which a site's rules may remove it for.
 const HasStarted = `MY.State =?= "Claimed" && (TARGET.JobStatus ?: 1) =!= 1`
 
 // OnDataSlot is true in the ad of a data slot. IsDataSlot itself is only in the ads that a startd sends out.

@@ -45,7 +45,7 @@ var jobStates = map[reason.Code]string{
 	reason.SourceInMove:         "on a node that is at one end of a move in flight",
 	reason.SourceUnguarded:      "on a node that is without the START clause of `config condor --role execute`",
 	reason.CountUnknown:         "in a count of rule {name} that is unknown, since some of its ads are stale or missing",
-	reason.MayBeNamed:           "perhaps allowed there by {detail} in {name}, which is not clear; correct or remove that name",
+	reason.MayBeNamed:           "perhaps allowed there by {detail} in {name}; correct or remove that name",
 	reason.GroupUnwritable:      "in a group of rule {name} whose name cannot be written into a START expression",
 	reason.MovedAlready:         "moved by this plan already",
 	reason.InNoViolation:        "in no violation",
