@@ -28,8 +28,9 @@ func startGridSite(t *testing.T, spec poolSpec) *livePool {
 func (p *livePool) count(constraint string) int {
 	p.t.Helper()
 	queued := p.admin("condor_q", "-allusers", "-constraint", constraint, "-af", "GlobalJobId")
+	finished := p.admin("condor_history", "-constraint", constraint, "-af", "GlobalJobId")
 	ids := map[string]bool{}
-	for id := range strings.FieldsSeq(queued + p.admin("condor_history", "-constraint", constraint, "-af", "GlobalJobId")) {
+	for id := range strings.FieldsSeq(queued + finished) {
 		ids[id] = true
 	}
 	return len(ids)

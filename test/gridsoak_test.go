@@ -57,11 +57,7 @@ func TestSoakOnAGridSite(t *testing.T) {
 		})
 		p.daemon()
 		drains := p.keepAGridSiteBusy(time.Now().Add(*soakTime))
-		for deadline := time.Now().Add(10 * time.Minute); len(p.queued()) > 0; time.Sleep(2 * time.Second) {
-			if time.Now().After(deadline) {
-				t.Fatalf("jobs of %v never finished", p.queued())
-			}
-		}
+		p.awaitEmptyQueues()
 
 		history := ask[report.History](p, "history")
 		seen := p.readEvents(history, "manager")

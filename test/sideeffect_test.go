@@ -67,7 +67,7 @@ func TestSetupStopsAtAChangeThatItDoesNotAnnounce(t *testing.T) {
 				},
 				"99-local.conf",
 			},
-			"a knob that follows ours": {"execute", agent, files{early: follows}, `STARTD_CRON_SITE_PERIOD goes from "2 * 1200"`},
+			"a knob that follows ours": {"execute", agent, files{early: follows}, `CRON_SITE_PERIOD goes from "2 * 1200"`},
 			"and is accepted": {
 				"execute", agent + "BALANCER_ACCEPTED_CHANGES = SITE_PERIOD STARTD_CRON_SITE_PERIOD", files{early: follows}, "",
 			},

@@ -82,11 +82,7 @@ func TestSoak(t *testing.T) {
 	p.admin("CONDOR_CONFIG="+p.path("submit2", "condor_config"), "condor_qusers", "-add", "balancer@test")
 	p.daemon()
 	p.keepSubmitting(time.Now().Add(*soakTime))
-	for deadline := time.Now().Add(10 * time.Minute); len(p.queued()) > 0; time.Sleep(2 * time.Second) {
-		if time.Now().After(deadline) {
-			t.Fatalf("jobs of %v never finished", p.queued())
-		}
-	}
+	p.awaitEmptyQueues()
 
 	seen := p.readEvents(ask[report.History](p, "history"), "manager", "submit2")
 	preempted := strings.Count(p.log("node1", "StartLog"), "preempting claim based on machine rank")
@@ -104,6 +100,14 @@ func TestSoak(t *testing.T) {
 		t.Errorf("doctor ended with %v:\n%s", err, output)
 	}
 	p.checkNoDaemonRestarted()
+}
+
+func (p *livePool) awaitEmptyQueues() {
+	for deadline := time.Now().Add(10 * time.Minute); len(p.queued()) > 0; time.Sleep(2 * time.Second) {
+		if time.Now().After(deadline) {
+			p.t.Fatalf("jobs of %v never finished", p.queued())
+		}
+	}
 }
 
 // queued returns the owner of each job.

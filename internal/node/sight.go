@@ -68,7 +68,7 @@ func (a *Agent) look(ctx context.Context, now time.Time) {
 	case len(roots) > 1 || roots[0].Kind != pool.Partitionable:
 		a.sight.problem = "only a node with one partitionable slot has memory that no job is promised"
 	case a.Policy.EnforcesMemory() && !steer.KeepsLoans(roots[0].Ad):
-		a.sight.problem = "START would give lent memory to new jobs; the node drains, or needs `condor-balancer setup --apply`"
+		a.sight.problem = "START would give lent memory to new jobs; the node drains, or needs `setup --apply`"
 	default:
 		a.sight.read(roots[0], &a.Policy.Node)
 	}

@@ -43,8 +43,9 @@ func (w *writer) countOwners(counted []*policy.Rule, rollout policy.Rollout) {
 	})
 }
 
-// claimReuse ends a claim when its job does, while a guard asks for that. The startd tells the shadow so, and the schedd
-// then starts no other job there. A claim that has just gone idle is left alone: its next start may be counted already.
+// claimReuse ends a claim when its job does, while a guard asks for that. The startd tells the shadow so, and the
+// schedd then starts no other job there. A claim that has just gone idle is left alone, since its next start may be
+// counted already.
 func (w *writer) claimReuse(hasLimits bool) {
 	stops := "MY." + steer.StopsReuseAttr + " =?= true"
 	if hasLimits {

@@ -75,8 +75,8 @@ func shareOfParents(ofPool float64, parents []string) string {
 	return fmt.Sprintf("min({1.0, %s / max({0.000001, %s})})", decimal(ofPool), strings.Join(parents, " * "))
 }
 
-// LeastShare returns the share of the pool's weight to which a group is raised. A share of the GPUs needs few cores, and
-// is no reason to take any from other groups.
+// LeastShare returns the share of the pool's weight to which a group is raised. A share of the GPUs needs few cores,
+// and is no reason to take any from other groups.
 func LeastShare(g *policy.Quota) float64 { return max(float64(g.Share.Cpus), float64(g.Share.Memory)) }
 
 // FixedQuota returns the weight to which a group with a minimum in amounts is raised.
