@@ -71,6 +71,12 @@ func TestSetupStopsAtAChangeThatItDoesNotAnnounce(t *testing.T) {
 			"and is accepted": {
 				"execute", agent + "BALANCER_ACCEPTED_CHANGES = SITE_PERIOD STARTD_CRON_SITE_PERIOD", files{early: follows}, "",
 			},
+			"a local file that is missing": {
+				"execute", act, files{early: "REQUIRE_LOCAL_CONFIG_FILE = false\nLOCAL_CONFIG_FILE = $(LOCAL_DIR)/none"}, "",
+			},
+			"a local command": {
+				"execute", agent, files{early: "LOCAL_CONFIG_FILE = /bin/cat $(LOCAL_DIR)/more |", "more": follows}, "SITE_PERIOD",
+			},
 			"a slot type's START": {"execute", act, files{early: "SLOT_TYPE_1_START = $(START) && true"}, ""},
 			"a random value":      {"execute", act, files{early: "SPLAY = $RANDOM_INTEGER(1, 99999)"}, ""},
 		} {

@@ -31,10 +31,14 @@ func newRootFile(client *tools.Client, sources []source) (*rootFile, error) {
 	var text strings.Builder
 	fmt.Fprintln(&text, "CONFIG_ROOT =", generate.Escape(filepath.Dir(sources[0].path)))
 	for _, s := range sources {
-		if s.ours != "" {
+		switch {
+		case s.ours != "":
 			text.WriteString(s.ours)
-		} else {
+		case strings.HasSuffix(s.path, "|"):
 			fmt.Fprintln(&text, "include :", generate.Escape(s.path))
+		default:
+			// HTCondor lists an optional file even where it is missing.
+			fmt.Fprintln(&text, "include ifexist :", generate.Escape(s.path))
 		}
 	}
 	text.WriteString("LOCAL_CONFIG_DIR =\nLOCAL_CONFIG_FILE =\n")
