@@ -59,7 +59,7 @@ func (d *Daemon) cycle(ctx context.Context, c *lastCycle) error {
 	if err := d.raiseAlarms(ctx, state, settings); err != nil {
 		return err
 	}
-	if err := d.shareDrains(ctx); err != nil {
+	if err := d.shareDrains(ctx, state.Ads.Stamped()); err != nil {
 		return err
 	}
 	d.learner.learn(state)

@@ -60,7 +60,7 @@ func (d *Daemon) Undo(ctx context.Context) (*report.Undo, error) {
 }
 
 func (d *Daemon) cancelDrains(ctx context.Context) error {
-	err := d.shareDrains(ctx)
+	err := d.shareDrains(ctx, d.Now())
 	for _, drain := range d.Journal.Controls().Drains {
 		if !drain.Cancelled {
 			drain.Cancelled = true

@@ -108,11 +108,16 @@ func spell(spellings ...string) (all []spelled) {
 	return all
 }
 
-// Now returns when the ads were recorded, or else the newest time that a daemon stamped on one.
+// Now returns when the ads were recorded, or else when they were stamped.
 func (a *Ads) Now() time.Time {
 	if !a.Time.IsZero() {
 		return a.Time
 	}
+	return a.Stamped()
+}
+
+// Stamped returns the newest time that a daemon stamped on an ad. It does not depend on our clock.
+func (a *Ads) Stamped() time.Time {
 	now := time.Unix(0, 0)
 	for _, ad := range a.Slots {
 		now = newest(now, ad, attrHeard, attrSlotTime)
