@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"condor-balancer/internal/forecast"
+	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/view/report"
 )
 
@@ -103,6 +105,43 @@ func TestADrainOfReusedClaimsStartsNoJobFalsely(t *testing.T) {
 		}
 	})
 }
+
+// A startd of 23.9.6 accepts any claim of a static slot, and crashes if START is then false.
+func TestAMatchFromBeforeAGuardHarmsNoJob(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		p := startGridSite(t, poolSpec{series: series, policy: "BALANCER_MODE = act", layout: fourCoreNodes(3)})
+		p.submit("ada", 1, p.until("go"), onHost(3))
+		eventually(t, "the collector shows the job", func() bool {
+			return strings.Contains(p.admin("condor_status", "-af", "Activity"), "Busy")
+		})
+		// The negotiator goes on with ads that lack the guard, as it does for the length of any cycle.
+		write(t, p.path("node3", "config.d", "99-local.conf"), "STARTD.COLLECTOR_HOST =\n")
+		p.reconfigure()
+		time.Sleep(3 * time.Second)
+		ask[report.Drain](p, "drain", "--nodes", "node3", "--by", "+1h", "--apply")
+		p.succeed(p.balancer("run", "--once"))
+		if strings.Contains(p.admin("condor_status", "node3.test", "-af:r", "BalancerGuard"), "time()") {
+			t.Fatal("the collector has the guard")
+		}
+
+		claims := func() int { return len(claimAnswer.FindAllString(p.log("node3", "StartLog"), -1)) }
+		before := claims()
+		p.submit("cy", 3, p.until("go"), onHost(3))
+		eventually(t, "the schedd has tried to claim", func() bool { return claims() > before })
+		p.cycles(3)
+		p.checkNoDaemonRestarted()
+		p.checkNoFalseStart()
+
+		forged := "+" + steer.ClaimRequestAttr + " = true"
+		p.submit("bo", 1, forged, "hold = true")
+		if p.count(steer.ClaimRequestAttr+" =?= true") > 0 ||
+			p.command("bo", "condor_qedit", "bo", steer.ClaimRequestAttr, "true").Run() == nil {
+			t.Error("a job can pass for a request to claim")
+		}
+	})
+}
+
+var claimAnswer = regexp.MustCompile(`Request accepted|Request to claim resource refused`)
 
 func (p *livePool) staysWithin(owner string, node, limit int) {
 	p.t.Helper()

@@ -90,6 +90,9 @@ const JobClause = `time() >= MY.BalancerUntil || MY.BalancerMove == "" || TARGET
 // StartClause is what a startd adds to START. It is true with no job in sight, or the slot would go to the Owner state.
 const StartClause = `TARGET.Owner =?= undefined || MY.BalancerGuard =!= false && MY.BalancerLimits =!= false`
 
+// ClaimRequestAttr is true in the copy of a job's ad with which its schedd claims a slot. No job may set it.
+const ClaimRequestAttr = "_condor_SECURE_CLAIM_ID"
+
 // HasStarted is true of a job whose start its schedd has counted, on the slot that is claimed for it. If START refused
 // it then, the job would be idle again with a start on its record, which a site's rules may remove it for.
 const HasStarted = `MY.State =?= "Claimed" && (TARGET.JobStatus ?: 1) =!= 1`
