@@ -141,7 +141,7 @@ func TestAMatchFromBeforeAGuardHarmsNoJob(t *testing.T) {
 	})
 }
 
-var claimAnswer = regexp.MustCompile(`Request accepted|Request to claim resource refused`)
+var claimAnswer = regexp.MustCompile(`Request accepted|claiming protocol failed`)
 
 func (p *livePool) staysWithin(owner string, node, limit int) {
 	p.t.Helper()

@@ -75,7 +75,7 @@ func (w *writer) preemptibleNodes(p *policy.Policy) {
 		"START",
 		"($(START)) && (MY.BalancerPreemptible =!= true || TARGET.Owner =?= undefined || ("+text(
 			p.Movable.FromOtherSide(),
-		)+") =?= true || "+steer.HasStarted+")",
+		)+") =?= true || "+steer.IsAccepted+")",
 	)
 	w.section("The negotiator sees a running job only through its slot.")
 	attributes := []string{"JobUniverse", "SuccessCheckpointExitCode"}

@@ -122,7 +122,7 @@ func startLimits(rules []*policy.Rule, rollout policy.Rollout) *classad.Expr {
 		}
 		terms = append(terms, below)
 	}
-	exempt := []*classad.Expr{classad.MustParse(steer.HasStarted)}
+	exempt := []*classad.Expr{classad.MustParse(steer.IsAccepted)}
 	if rollout.Nodes != nil {
 		// From the other side and back, every name says MY, so that no job can answer for the node.
 		exempt = append(exempt, isNot(rollout.Nodes.FromOtherSide().FromOtherSide()))

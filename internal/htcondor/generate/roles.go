@@ -82,13 +82,14 @@ func (w *writer) concurrencyLimits(limited []*policy.Rule) {
 
 func (w *writer) schedd(p *policy.Policy) {
 	limited := preventedBy(p, policy.PreventByLimits)
-	protected := []string{steer.MoveAttr, steer.TargetAttr, steer.UntilAttr}
+	protected := []string{steer.MoveAttr, steer.TargetAttr, steer.UntilAttr, steer.ClaimRequestAttr}
 	w.change("Adds to the site's transforms: each job submitted from now on can be steered to a host until a deadline.")
 	w.extend("JOB_TRANSFORM_NAMES", "Balancer")
 	w.line("JOB_TRANSFORM_Balancer @=end")
 	for _, a := range (steer.Steering{}).Attributes() {
 		w.line("  SET " + a.Name + " " + text(a.Expr))
 	}
+	w.line("  DELETE " + steer.ClaimRequestAttr)
 	// A schedd expands macros in the text that it puts in, so a job that names itself there would hang it for good.
 	// It also puts a string in without its quotes.
 	w.onlyIf("BalancerHasMacro", `regexp("[$]", unparse(Requirements)) =?= true || isString(Requirements)`,

@@ -46,8 +46,9 @@ var (
 	// refuse at the first time or not at all. A schedd claims room through a data slot, and a startd of 25.14 crashes if
 	// START refuses that.
 	tooLateToRefuse  = classad.MustParse(`MY.State =?= "Preempting" || ` + OnDataSlot)
-	hasStarted       = classad.MustParse(HasStarted)
-	exempt           = classad.Any(hasStarted, tooLateToRefuse)
+	isAccepted       = classad.MustParse(IsAccepted)
+	justClaimed      = classad.MustParse(`MY.State =?= "Claimed" && ` + isNewClaim)
+	exempt           = classad.Any(isAccepted, tooLateToRefuse)
 	notBusy          = classad.MustParse(`!Busy`).Fill(classad.Attribute{Name: "Busy", Expr: busy})
 	tokenTemplate    = classad.MustParse(`TARGET.BalancerMove =?= Token && MY.SlotID =?= Slot`)
 	arrivingTemplate = classad.MustParse(`Expected ? Free : Others`)
@@ -123,7 +124,7 @@ func (g *Guard) Expr() *classad.Expr {
 	if v := g.Vacating; v.Slot != "" {
 		// This term alone may refuse a start that has been counted, since that job would otherwise be evicted.
 		otherSlot := vacatingTemplate.Fill(until(v.Until), pool.SetText("Slot", v.Slot))
-		terms = append(terms, classad.Any(otherSlot, classad.All(busy, hasStarted), tooLateToRefuse))
+		terms = append(terms, classad.Any(otherSlot, classad.All(busy, isAccepted), justClaimed, tooLateToRefuse))
 	}
 	return classad.All(terms...)
 }

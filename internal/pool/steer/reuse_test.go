@@ -51,3 +51,32 @@ func TestAGuardEndsClaimsAndRefusesNoStartThatWasCounted(t *testing.T) {
 		}
 	}
 }
+
+func TestAGuardRefusesNoClaimThatWasAccepted(t *testing.T) {
+	t.Parallel()
+	now := time.Unix(1000, 0)
+	until := now.Add(time.Hour)
+	waiting := classad.NewAd(pool.SetInt("JobStatus", pool.Idle))
+	request := waiting.With(pool.Set(steer.ClaimRequestAttr, classad.BoolValue(true)))
+	for name, guard := range map[string]steer.Guard{
+		"a drain":  {Closures: []steer.Closure{{Until: until}}},
+		"a vacate": {Vacating: steer.Vacating{Slot: "slot1@a", Until: until}},
+	} {
+		for _, c := range []struct {
+			state, activity string
+			job             *classad.Ad
+			passes          bool
+		}{
+			{"Claimed", "Idle", request, true},
+			{"Claimed", "Idle", waiting, false},
+			{"Claimed", "Busy", request, false},
+			{"Unclaimed", "Idle", request, false},
+		} {
+			slot := classad.NewAd(
+				pool.SetText("Name", "slot1@a"), pool.SetText("State", c.state), pool.SetText("Activity", c.activity))
+			if (classad.Context{My: slot, Target: c.job, Now: now}).Eval(guard.Expr()).IsTrue() != c.passes {
+				t.Errorf("%s on %s/%s: passes is not %v for %s", name, c.state, c.activity, c.passes, c.job)
+			}
+		}
+	}
+}

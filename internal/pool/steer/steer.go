@@ -41,7 +41,7 @@ const (
 // An owner can edit the first out of a job, but not the second out of a slot.
 const (
 	WaitJobClause   = `time() >= MY.BalancerWaitUntil`
-	WaitStartClause = `time() >= (TARGET.BalancerWaitUntil ?: 0) || ` + HasStarted
+	WaitStartClause = `time() >= (TARGET.BalancerWaitUntil ?: 0) || ` + IsAccepted
 )
 
 // The attributes of a slot.
@@ -93,9 +93,13 @@ const StartClause = `TARGET.Owner =?= undefined || MY.BalancerGuard =!= false &&
 // ClaimRequestAttr is true in the copy of a job's ad with which its schedd claims a slot. No job may set it.
 const ClaimRequestAttr = "_condor_SECURE_CLAIM_ID"
 
-// HasStarted is true of a job whose start its schedd has counted, on the slot that is claimed for it. If START refused
-// it then, the job would be idle again with a start on its record, which a site's rules may remove it for.
-const HasStarted = `MY.State =?= "Claimed" && (TARGET.JobStatus ?: 1) =!= 1`
+// IsAccepted is true of a job that a claimed slot must not refuse any more. Once its schedd has counted the start, a
+// refusal would leave it idle with a start on its record, which a site's rules may remove it for.
+const IsAccepted = `MY.State =?= "Claimed" && ((TARGET.JobStatus ?: 1) =!= 1 || ` + isNewClaim + `)`
+
+// Before 24.9 a startd asks START again of a claim that it has just accepted. One of 23.9.6 accepts any claim of a
+// static slot, and crashes if the answer is then no.
+const isNewClaim = `MY.Activity =?= "Idle" && TARGET.` + ClaimRequestAttr + ` =?= true`
 
 // OnDataSlot is true in the ad of a data slot. IsDataSlot itself is only in the ads that a startd sends out.
 const OnDataSlot = `MY.DynamicSlot =?= true && substr(MY.Name, 0, 4) =?= "data"`
