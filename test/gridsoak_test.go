@@ -62,7 +62,7 @@ func TestSoakOnAGridSite(t *testing.T) {
 		history := ask[report.History](p, "history")
 		seen := p.readEvents(history, "manager")
 		starts := 0
-		for line := range strings.Lines(p.admin("condor_history", "-af", "NumShadowStarts")) {
+		for line := range strings.Lines(p.admin("condor_history", "-af", "NumShadowStarts ?: 0")) {
 			starts += must(strconv.Atoi(strings.TrimSpace(line)))
 		}
 		shadows := p.log("manager", "ShadowLog")

@@ -41,6 +41,8 @@ type livePool struct {
 	series string
 	dir    string
 	user   *syscall.Credential // nil unless the tests run as root
+	// placeholder is the cluster that was submitted and removed to make the balancer known to the schedd, or "".
+	placeholder string
 
 	mutex    sync.Mutex
 	environs map[string][]string
@@ -105,7 +107,8 @@ func startPool(t testing.TB, spec poolSpec) *livePool {
 	}
 	// A schedd takes a superuser's word only once it has a record of that user, which 23 makes only on a submission.
 	if spec.series == "23" {
-		p.admin("condor_rm", p.submit("balancer", 1, "hold = true"))
+		p.placeholder = p.submit("balancer", 1, "hold = true")
+		p.admin("condor_rm", p.placeholder)
 	} else {
 		p.admin("condor_qusers", "-add", "balancer@test")
 	}

@@ -160,7 +160,7 @@ func (p *livePool) readEvents(history report.History, hosts ...string) (seen job
 		}
 	}
 	for _, host := range hosts {
-		seen.read(p.t, host, p.log(host, "EventLog"), vacated)
+		seen.read(p, host, vacated)
 	}
 	return seen
 }
@@ -171,12 +171,12 @@ var (
 )
 
 // read fails the test for a job that was removed or held, or evicted by neither the journal nor node1's RANK.
-func (e *jobEvents) read(t testing.TB, host, log string, vacated map[string]int) {
-	t.Helper()
+func (e *jobEvents) read(p *livePool, host string, vacated map[string]int) {
+	p.t.Helper()
 	ranOn := map[string]string{}
-	for event := range strings.SplitSeq(log, "...\n") {
+	for event := range strings.SplitSeq(p.log(host, "EventLog"), "...\n") {
 		head := eventHead.FindStringSubmatch(event)
-		if head == nil {
+		if head == nil || host == "manager" && head[2] == p.placeholder {
 			continue
 		}
 		job := host + ".test#" + head[2] + "." + head[3]
@@ -194,7 +194,7 @@ func (e *jobEvents) read(t testing.TB, host, log string, vacated map[string]int)
 		case code == "004" && ranOn[job] == "node1.test":
 			e.evictedOnNode1++
 		case code == "004", code == "005", code == "009", code == "012":
-			t.Errorf("on %s:\n%s", host, event)
+			p.t.Errorf("on %s:\n%s", host, event)
 		}
 	}
 }
