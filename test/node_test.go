@@ -45,6 +45,12 @@ func TestAStartdAdvertisesOurGPUs(t *testing.T) {
 		if inventory.State != gpu.Failed || len(inventory.Offered()) != 2 {
 			t.Errorf("%+v", inventory)
 		}
+		listed := string(
+			must(p.with(library).with("_CONDOR_BALANCER_GPUS_OFF=2, GPU-deadbeef").balancer("gpus").CombinedOutput()),
+		)
+		if strings.Count(listed, "which is no GPU") != 1 || !strings.Contains(listed, "names GPU-deadbeef") {
+			t.Errorf("only the name that matches no GPU should be flagged:\n%s", listed)
+		}
 		p.submit("bob", 1, "request_gpus = 1", "require_gpus = Capability >= 9")
 		for _, form := range []string{"", "require_gpus = Capability >= 8", "requirements = CUDACapability >= 1.2"} {
 			cluster := p.submit("alice", 1, "request_gpus = 1", form)

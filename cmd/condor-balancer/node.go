@@ -70,6 +70,15 @@ func gpuClassAd(ctx context.Context, client *tools.Client, inventory *gpu.Invent
 	return inventory.ClassAd(gpu.ListingOf(options))
 }
 
+// warnOfUnknownGPUs is no refusal, since nodes may share one list.
+func warnOfUnknownGPUs(inventory *gpu.Inventory, off []string) {
+	for _, name := range off {
+		if !inventory.Has(name) {
+			warn("BALANCER_GPUS_OFF names " + name + ", which is no GPU of this host")
+		}
+	}
+}
+
 func (a *app) gpusCommand() *cobra.Command {
 	var classAd bool
 	var listing gpu.Listing
@@ -96,6 +105,7 @@ func (a *app) gpusCommand() *cobra.Command {
 			if classAd {
 				_, err = fmt.Print(gpuClassAd(ctx, connect(settings), &inventory, listing))
 			} else {
+				warnOfUnknownGPUs(&inventory, settings.Policy.Node.GPUsOff)
 				err = a.print(new(report.GPUs(inventory)))
 			}
 			// Like HTCondor's own tool, a listing without a driver is one of no GPUs.

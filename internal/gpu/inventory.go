@@ -57,10 +57,23 @@ func (d *Device) ID() string {
 
 // is reports whether a name, which may be an index, a bus id or the start of a UUID, means the device or its parent.
 func (d *Device) is(name string) bool {
-	starts := func(uuid string) bool {
-		return len(name) >= len("GPU-1234") && strings.HasPrefix(strings.ToLower(uuid), strings.ToLower(name))
-	}
-	return name == strconv.Itoa(d.Index) || strings.EqualFold(name, d.PCIBusID) || starts(d.UUID) || starts(d.Parent)
+	onBus := d.PCIBusID != "" && shortBusID(name) == shortBusID(d.PCIBusID)
+	return name == strconv.Itoa(d.Index) || onBus || startsUUID(name, d.UUID) || startsUUID(name, d.Parent)
+}
+
+// shortBusID drops the leading zeros, of which nvidia-smi, the kernel and lspci each print a different number.
+func shortBusID(id string) string { return strings.TrimLeft(strings.ToLower(id), "0:") }
+
+// startsUUID takes the spellings of a slot's ad too: GPU_ for GPU-, and no prefix at all.
+func startsUUID(name, uuid string) bool {
+	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
+	uuid = strings.ToLower(uuid)
+	return len(name) >= len("GPU-1234") && (strings.HasPrefix(uuid, name) || strings.HasPrefix(uuid, "gpu-"+name))
+}
+
+// Has reports whether a name means any of the devices.
+func (inv *Inventory) Has(name string) bool {
+	return slices.ContainsFunc(inv.Devices, func(d Device) bool { return d.is(name) })
 }
 
 // TurnOff marks the devices that a list names, and those that CUDA_VISIBLE_DEVICES leaves out, if that is set.

@@ -105,16 +105,19 @@ func (l library) identify(d *Device, handle nvml.Device) {
 	d.need("name", status)
 	// A device that shares the host's memory does not report any, and one that is split by MIG reports it only to root.
 	if memory, status := handle.GetMemoryInfo(); status != nvml.ERROR_NOT_SUPPORTED && status != nvml.ERROR_NO_PERMISSION {
-		d.MemoryMiB = (memory.Total + 1<<19) >> 20
+		d.MemoryMiB = nearestMiB(memory.Total)
 		d.need("memory", status)
 	}
 	// The driver keeps some for itself, which CUDA does not count either.
 	if l.has("nvmlDeviceGetMemoryInfo_v2") {
 		if memory, status := handle.GetMemoryInfo_v2(); status == nvml.SUCCESS {
-			d.MemoryMiB = (memory.Total - memory.Reserved) >> 20
+			d.MemoryMiB = nearestMiB(memory.Total - memory.Reserved)
 		}
 	}
 }
+
+// nearestMiB rounds as condor_gpu_discovery does.
+func nearestMiB(bytes uint64) uint64 { return (bytes + 1<<19) >> 20 }
 
 func (l library) fault(handle nvml.Device) string {
 	count, status := handle.GetTotalEccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC)

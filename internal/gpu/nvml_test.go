@@ -95,6 +95,45 @@ func TestDiscovery(t *testing.T) {
 	}
 }
 
+func TestAGPUIsTurnedOffByTheNameThatAnyToolPrints(t *testing.T) {
+	t.Parallel()
+	const uuid = "435c65bb-5403-9278-7cb4-65b0c848fcff"
+	card := a100("GPU-" + uuid)
+	card.GetPciInfoFunc = func() (nvml.PciInfo, nvml.Return) { return nvml.PciInfo{Bus: 0x3b}, nvml.SUCCESS }
+	for name, meansIt := range map[string]bool{
+		"0":                true,
+		"GPU-" + uuid:      true,
+		"00000000:3B:00.0": true, // nvidia-smi
+		"0000:3b:00.0":     true, // the kernel's log
+		"3b:00.0":          true, // lspci
+		uuid:               true, // DeviceUuid in a slot's ad
+		"GPU_435c65bb":     true, // the name of its record there
+		"1":                false,
+		"00000001:3B:00.0": false,
+		"0b:00.0":          false,
+		"GPU-435c65bc":     false,
+		"GPU-":             false,
+	} {
+		inventory := discover(driver(nvml.SUCCESS, card), t.TempDir())
+		inventory.TurnOff([]string{name}, nil)
+		if off := len(inventory.Offered()) == 0; off != meansIt || inventory.Has(name) != meansIt {
+			t.Errorf("%s: turned off is %v, and known is %v", name, off, inventory.Has(name))
+		}
+	}
+}
+
+// An H200 has 143155.94 MiB for CUDA, which condor_gpu_discovery gives as 143156.
+func TestMemoryIsRoundedAsHTCondorRoundsIt(t *testing.T) {
+	t.Parallel()
+	card := a100("GPU-11111111-0")
+	card.GetMemoryInfo_v2Func = func() (nvml.Memory_v2, nvml.Return) {
+		return nvml.Memory_v2{Total: 143771 << 20, Reserved: 615<<20 + 64<<10}, nvml.SUCCESS
+	}
+	if got := discover(driver(nvml.SUCCESS, card), t.TempDir()).Devices[0].MemoryMiB; got != 143156 {
+		t.Error(got)
+	}
+}
+
 func TestAHiddenDeviceHasNotFailed(t *testing.T) {
 	t.Parallel()
 	inventory := discover(driver(nvml.SUCCESS, nil, a100("GPU-11111111-0")), t.TempDir())
