@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -75,9 +77,10 @@ func TestADrainOfReusedClaimsStartsNoJobFalsely(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
 		p := startGridSite(t, poolSpec{series: series, policy: "BALANCER_MODE = act", layout: fourCoreNodes(3)})
 		const optOut = "+AllowPreemption = false"
-		p.submit("cy", 2, optOut, p.checkpointer("go"), onHost(1))
+		checkpointers := p.submit("cy", 2, optOut, p.checkpointer("go"), onHost(1))
 		p.submit("cy", 10, p.until("go"))
 		eventually(t, "every slot runs a job", func() bool { return total(p.running("")) == 12 })
+		slots := strings.Fields(p.admin("condor_q", "-allusers", checkpointers, "-af", "RemoteHost"))
 		p.submit("cy", 12)
 		ask[report.Drain](p, "drain", "--constraint", "true", "--by", "+1h", "--apply")
 		p.succeed(p.balancer("run", "--once"))
@@ -93,17 +96,67 @@ func TestADrainOfReusedClaimsStartsNoJobFalsely(t *testing.T) {
 		eventually(t, "the first jobs have ended", func() bool { return p.count("JobStatus == 4") == 12 })
 		p.cycles(3)
 		p.checkNoFalseStart()
-		if idle := p.count("JobStatus == 1"); idle != 12 {
-			t.Errorf("%d of the 12 long jobs wait, and %v run on drained nodes", idle, p.running(""))
+		missed := slices.DeleteFunc(slots, func(slot string) bool { return !p.missedTheExit(slot) })
+		reused := strings.Fields(p.admin("condor_q", "-allusers", "-constraint", "JobStatus == 2", "-af", "RemoteHost"))
+		slices.Sort(missed)
+		slices.Sort(reused)
+		if !slices.Equal(reused, missed) {
+			t.Fatalf("long jobs run on %v, and the startd missed the exit of a job that checkpoints on %v", reused, missed)
 		}
-		ended := time.Now()
-		eventually(t, "no claim is left", func() bool {
-			return !strings.Contains(p.admin("condor_status", "-af", "State"), "Claimed")
-		})
-		if time.Since(ended) > 2*time.Minute {
-			t.Error("the claims were left to their leases")
-		}
+		p.awaitClaims(len(missed))
 	})
+}
+
+// missedTheExit reports whether a startd from 25.10 on heard of a job's end from its shadow while the slot was busy.
+func (p *livePool) missedTheExit(slotName string) bool {
+	slot, host, _ := strings.Cut(strings.TrimSuffix(slotName, ".test"), "@")
+	before, _, isDone := strings.Cut(p.log(host, "StartLog"), slot+": Called deactivate_claim_job_done")
+	isOld := strings.Contains(before, "$CondorVersion: 23.")
+	return isDone && !isOld && !strings.Contains(before, slot+": Changing activity: Busy -> Cleaning")
+}
+
+func (p *livePool) awaitClaims(count int) {
+	p.t.Helper()
+	start := time.Now()
+	eventually(p.t, "the idle claims have ended", func() bool {
+		return strings.Count(p.admin("condor_status", "-af", "State"), "Claimed") == count
+	})
+	if time.Since(start) > 2*time.Minute {
+		p.t.Error("the claims were left to their leases")
+	}
+}
+
+// A startd that is behind takes the end of a job that checkpoints for a checkpoint, and lets its claim go on.
+func TestAJobThatSlipsPastADrainRunsAndIsTheLast(t *testing.T) {
+	t.Parallel()
+	p := startGridSite(t, poolSpec{series: "25", policy: "BALANCER_MODE = act", layout: fourCoreNodes(3)})
+	p.submit("cy", 4, p.until("go"), "checkpoint_exit_code = 85", onHost(1))
+	eventually(t, "the collector shows the jobs", func() bool {
+		return strings.Count(p.admin("condor_status", "-af", "WantFTOnCheckpoint"), "true") == 4
+	})
+	p.submit("cy", 12, p.until("again"), onHost(1))
+	ask[report.Drain](p, "drain", "--nodes", "node1", "--by", "+1h", "--apply")
+	p.succeed(p.balancer("run", "--once"))
+
+	p.signal("node1", "StartLog", syscall.SIGSTOP)
+	p.touch("go")
+	eventually(t, "the shadows wait for the startd", func() bool {
+		return strings.Count(p.log("manager", "ShadowLog"), "Sending DEACTIVATE_CLAIM_JOB_DONE") == 4
+	})
+	p.signal("node1", "StartLog", syscall.SIGCONT)
+	eventually(t, "the first jobs have ended", func() bool { return p.count("JobStatus == 4") == 4 })
+	p.cycles(3)
+	slipped := total(p.running(""))
+	if slipped == 0 {
+		t.Fatal("no job slipped past, so nothing was tested")
+	}
+
+	p.touch("again")
+	p.awaitClaims(0)
+	p.checkNoFalseStart()
+	if idle := p.count("JobStatus == 1"); idle != 12-slipped {
+		t.Errorf("%d jobs slipped past, and %d of the 12 wait", slipped, idle)
+	}
 }
 
 // A startd of 23.9.6 accepts any claim of a static slot, and crashes if START is then false.

@@ -60,17 +60,12 @@ func (w *writer) claimReuse(hasLimits bool) {
 	}
 	w.change("Adds to CLAIM_WORKLIFE: on a guarded node, a claim ends with its job.")
 	w.when("version < 25.10", func() { expiresIf(`MY.Activity =!= "Idle"`) })
-	w.change(
-		"From 25.10, a job that checkpoints is evicted if its claim has expired. So that waits until the job exits, " +
-			"and START keeps a claim that was made for such a job from being reused.",
-	)
+	w.change("From 25.10, a job that checkpoints is evicted if its claim has expired. So that waits until the job exits.")
 	w.when("version >= 25.10", func() {
 		w.extend("STARTD_JOB_ATTRS", "WantFTOnCheckpoint", "WantCheckpointSignal")
 		const neverCheckpoints = `(MY.WantFTOnCheckpoint ?: MY.WantCheckpointSignal) =?= undefined`
 		// These startds tell the shadow that a claim is over, but leave it to the idle slot to end it.
 		const isAbandoned = `time() - MY.EnteredCurrentActivity >= 10`
 		expiresIf(`MY.Activity =?= "Idle" ? ` + isAbandoned + ` : (` + neverCheckpoints + ` || MY.Activity =?= "Cleaning")`)
-		const isReused = `MY.State =?= "Claimed" && MY.Activity =?= "Idle" && TARGET.JobStatus =?= 1`
-		w.set("START", "($(START)) && ("+neverCheckpoints+" || !("+isReused+") || "+steer.OnDataSlot+")")
 	})
 }
