@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -75,12 +74,17 @@ func (p *livePool) checkpoints(node string) (count int) {
 
 func TestADrainOfReusedClaimsStartsNoJobFalsely(t *testing.T) {
 	onBothSeries(t, func(t *testing.T, series string) {
-		p := startGridSite(t, poolSpec{series: series, policy: "BALANCER_MODE = act", layout: fourCoreNodes(3)})
+		p := startGridSite(t, poolSpec{
+			series: series,
+			policy: "BALANCER_MODE = act",
+			layout: fourCoreNodes(3),
+			// As over a network, many a starter is gone before its shadow tells the startd that the job is done.
+			site: map[string]string{"schedd": "SHADOW_RENICE_INCREMENT = 19\n"},
+		})
 		const optOut = "+AllowPreemption = false"
-		checkpointers := p.submit("cy", 2, optOut, p.checkpointer("go"), onHost(1))
-		p.submit("cy", 10, p.until("go"))
+		p.submit("cy", 2, optOut, p.checkpointer("go"), onHost(1))
+		p.submit("cy", 10, p.until("go"), "should_transfer_files = YES")
 		eventually(t, "every slot runs a job", func() bool { return total(p.running("")) == 12 })
-		slots := strings.Fields(p.admin("condor_q", "-allusers", checkpointers, "-af", "RemoteHost"))
 		p.submit("cy", 12)
 		ask[report.Drain](p, "drain", "--constraint", "true", "--by", "+1h", "--apply")
 		p.succeed(p.balancer("run", "--once"))
@@ -92,51 +96,24 @@ func TestADrainOfReusedClaimsStartsNoJobFalsely(t *testing.T) {
 		if running := total(p.running("")); running != 12 {
 			t.Fatalf("%d jobs still run: one that has opted out was evicted at its checkpoint", running)
 		}
+		p.awaitGuardInSight(12)
 		p.touch("go")
-		eventually(t, "the first jobs have ended", func() bool { return p.count("JobStatus == 4") == 12 })
-		p.cycles(3)
-		p.checkNoFalseStart()
-		missed := slices.DeleteFunc(slots, func(slot string) bool { return !p.missedTheExit(slot) })
-		reused := strings.Fields(p.admin("condor_q", "-allusers", "-constraint", "JobStatus == 2", "-af", "RemoteHost"))
-		slices.Sort(missed)
-		slices.Sort(reused)
-		if !slices.Equal(reused, missed) {
-			t.Fatalf("long jobs run on %v, and the startd missed the exit of a job that checkpoints on %v", reused, missed)
-		}
-		p.awaitClaims(len(missed))
+		p.checkThatClaimsEnd(12)
 	})
 }
 
-// missedTheExit reports whether a startd from 25.10 on heard of a job's end from its shadow while the slot was busy.
-func (p *livePool) missedTheExit(slotName string) bool {
-	slot, host, _ := strings.Cut(strings.TrimSuffix(slotName, ".test"), "@")
-	before, _, isDone := strings.Cut(p.log(host, "StartLog"), slot+": Called deactivate_claim_job_done")
-	isOld := strings.Contains(before, "$CondorVersion: 23.")
-	return isDone && !isOld && !strings.Contains(before, slot+": Changing activity: Busy -> Cleaning")
-}
-
-func (p *livePool) awaitClaims(count int) {
-	p.t.Helper()
-	start := time.Now()
-	eventually(p.t, "the idle claims have ended", func() bool {
-		return strings.Count(p.admin("condor_status", "-af", "State"), "Claimed") == count
-	})
-	if time.Since(start) > 2*time.Minute {
-		p.t.Error("the claims were left to their leases")
-	}
-}
-
-// A startd that is behind takes the end of a job that checkpoints for a checkpoint, and lets its claim go on.
-func TestAJobThatSlipsPastADrainRunsAndIsTheLast(t *testing.T) {
+// A startd that is behind hears from the shadow first, and takes the end of a job that checkpoints for a checkpoint.
+func TestADrainHoldsOnAStartdThatIsBehind(t *testing.T) {
 	t.Parallel()
 	p := startGridSite(t, poolSpec{series: "25", policy: "BALANCER_MODE = act", layout: fourCoreNodes(3)})
 	p.submit("cy", 4, p.until("go"), "checkpoint_exit_code = 85", onHost(1))
 	eventually(t, "the collector shows the jobs", func() bool {
 		return strings.Count(p.admin("condor_status", "-af", "WantFTOnCheckpoint"), "true") == 4
 	})
-	p.submit("cy", 12, p.until("again"), onHost(1))
+	p.submit("cy", 4, onHost(1))
 	ask[report.Drain](p, "drain", "--nodes", "node1", "--by", "+1h", "--apply")
 	p.succeed(p.balancer("run", "--once"))
+	p.awaitGuardInSight(4)
 
 	p.signal("node1", "StartLog", syscall.SIGSTOP)
 	p.touch("go")
@@ -144,18 +121,33 @@ func TestAJobThatSlipsPastADrainRunsAndIsTheLast(t *testing.T) {
 		return strings.Count(p.log("manager", "ShadowLog"), "Sending DEACTIVATE_CLAIM_JOB_DONE") == 4
 	})
 	p.signal("node1", "StartLog", syscall.SIGCONT)
-	eventually(t, "the first jobs have ended", func() bool { return p.count("JobStatus == 4") == 4 })
-	p.cycles(3)
-	slipped := total(p.running(""))
-	if slipped == 0 {
-		t.Fatal("no job slipped past, so nothing was tested")
-	}
+	p.checkThatClaimsEnd(4)
+}
 
-	p.touch("again")
-	p.awaitClaims(0)
+// awaitGuardInSight waits out the moment in which a job ends "just as the guard arrives".
+func (p *livePool) awaitGuardInSight(slots int) {
+	p.t.Helper()
+	const hasSeenIt = "BalancerEndsClaimValue == 1 && time() > BalancerEndsClaimTime + 2"
+	eventually(p.t, "the slots have seen the guard", func() bool {
+		return strings.Count(p.admin("condor_status", "-af", hasSeenIt), "true") == slots
+	})
+}
+
+// checkThatClaimsEnd is for drained nodes whose jobs are ending, while as many others wait.
+func (p *livePool) checkThatClaimsEnd(jobs int) {
+	p.t.Helper()
+	eventually(p.t, "the first jobs have ended", func() bool { return p.count("JobStatus == 4") == jobs })
+	p.cycles(3)
 	p.checkNoFalseStart()
-	if idle := p.count("JobStatus == 1"); idle != 12-slipped {
-		t.Errorf("%d jobs slipped past, and %d of the 12 wait", slipped, idle)
+	if idle := p.count("JobStatus == 1"); idle != jobs {
+		p.t.Fatalf("%d of the %d long jobs wait, and %v run on drained nodes", idle, jobs, p.running(""))
+	}
+	ended := time.Now()
+	eventually(p.t, "no claim is left", func() bool {
+		return !strings.Contains(p.admin("condor_status", "-af", "State"), "Claimed")
+	})
+	if time.Since(ended) > 2*time.Minute {
+		p.t.Error("the claims were left to their leases")
 	}
 }
 

@@ -42,30 +42,3 @@ func (w *writer) countOwners(counted []*policy.Rule, rollout policy.Rollout) {
 		w.extend("STARTD_PARTITIONABLE_SLOT_ATTRS", jobOwnerAttr)
 	})
 }
-
-// claimReuse ends a claim when its job does, while a guard asks for that. The startd tells the shadow so, and the
-// schedd then starts no other job there. A claim that has just gone idle is left alone, since its next start may be
-// counted already.
-func (w *writer) claimReuse(hasLimits bool) {
-	stops := "MY." + steer.StopsReuseAttr + " =?= true"
-	if hasLimits {
-		w.section("A claim from before the last reconfig may be older than a limit, so it is not reused either.")
-		w.set("BalancerClock", "time()")
-		w.set("BalancerLoadedAt", "$INT(BalancerClock)")
-		w.extend("STARTD_ATTRS", "BalancerLoadedAt")
-		stops = "(" + stops + " || MY.EnteredCurrentState < MY.BalancerLoadedAt)"
-	}
-	expiresIf := func(mayEnd string) {
-		w.set("CLAIM_WORKLIFE", "ifThenElse(("+stops+" && ("+mayEnd+")) =?= true, 0, $(CLAIM_WORKLIFE:undefined))")
-	}
-	w.change("Adds to CLAIM_WORKLIFE: on a guarded node, a claim ends with its job.")
-	w.when("version < 25.10", func() { expiresIf(`MY.Activity =!= "Idle"`) })
-	w.change("From 25.10, a job that checkpoints is evicted if its claim has expired. So that waits until the job exits.")
-	w.when("version >= 25.10", func() {
-		w.extend("STARTD_JOB_ATTRS", "WantFTOnCheckpoint", "WantCheckpointSignal")
-		const neverCheckpoints = `(MY.WantFTOnCheckpoint ?: MY.WantCheckpointSignal) =?= undefined`
-		// These startds tell the shadow that a claim is over, but leave it to the idle slot to end it.
-		const isAbandoned = `time() - MY.EnteredCurrentActivity >= 10`
-		expiresIf(`MY.Activity =?= "Idle" ? ` + isAbandoned + ` : (` + neverCheckpoints + ` || MY.Activity =?= "Cleaning")`)
-	})
-}
