@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -82,7 +83,7 @@ func TestADrainOfReusedClaimsStartsNoJobFalsely(t *testing.T) {
 			site: map[string]string{"schedd": "SHADOW_RENICE_INCREMENT = 19\n"},
 		})
 		const optOut = "+AllowPreemption = false"
-		p.submit("cy", 2, optOut, p.checkpointer("go"), onHost(1))
+		checkpointers := p.submit("cy", 2, optOut, p.checkpointer("go"), onHost(1))
 		p.submit("cy", 10, p.until("go"), "should_transfer_files = YES")
 		eventually(t, "every slot runs a job", func() bool { return total(p.running("")) == 12 })
 		p.submit("cy", 12)
@@ -96,21 +97,31 @@ func TestADrainOfReusedClaimsStartsNoJobFalsely(t *testing.T) {
 		if running := total(p.running("")); running != 12 {
 			t.Fatalf("%d jobs still run: one that has opted out was evicted at its checkpoint", running)
 		}
+		slots := strings.Fields(p.admin("condor_q", "-allusers", checkpointers, "-af", "RemoteHost"))
 		p.awaitGuardInSight(12)
 		p.touch("go")
-		p.checkThatClaimsEnd(12)
+		eventually(t, "the first jobs have ended", func() bool { return p.count("JobStatus == 4") == 12 })
+		p.cycles(3)
+		p.checkNoFalseStart()
+
+		missed := slices.DeleteFunc(slots, func(slot string) bool { return series == "23" || p.wasCleaningWhenTold(slot) })
+		reused := strings.Fields(p.admin("condor_q", "-allusers", "-constraint", "JobStatus == 2", "-af", "RemoteHost"))
+		slices.Sort(missed)
+		slices.Sort(reused)
+		if !slices.Equal(reused, missed) {
+			t.Fatalf("long jobs run on %v, and the startd missed the end of a job that checkpoints on %v", reused, missed)
+		}
+		p.awaitClaims(len(missed))
 	})
 }
 
 // A startd that is behind hears from the shadow first, and takes the end of a job that checkpoints for a checkpoint.
-func TestADrainHoldsOnAStartdThatIsBehind(t *testing.T) {
+func TestAJobThatSlipsPastADrainRunsAndIsTheLast(t *testing.T) {
 	t.Parallel()
 	p := startGridSite(t, poolSpec{series: "25", policy: "BALANCER_MODE = act", layout: fourCoreNodes(3)})
 	p.submit("cy", 4, p.until("go"), "checkpoint_exit_code = 85", onHost(1))
-	eventually(t, "the collector shows the jobs", func() bool {
-		return strings.Count(p.admin("condor_status", "-af", "WantFTOnCheckpoint"), "true") == 4
-	})
-	p.submit("cy", 4, onHost(1))
+	eventually(t, "the jobs run", func() bool { return total(p.running("")) == 4 })
+	p.submit("cy", 12, p.until("again"), onHost(1))
 	ask[report.Drain](p, "drain", "--nodes", "node1", "--by", "+1h", "--apply")
 	p.succeed(p.balancer("run", "--once"))
 	p.awaitGuardInSight(4)
@@ -121,10 +132,28 @@ func TestADrainHoldsOnAStartdThatIsBehind(t *testing.T) {
 		return strings.Count(p.log("manager", "ShadowLog"), "Sending DEACTIVATE_CLAIM_JOB_DONE") == 4
 	})
 	p.signal("node1", "StartLog", syscall.SIGCONT)
-	p.checkThatClaimsEnd(4)
+	eventually(t, "the first jobs have ended", func() bool { return p.count("JobStatus == 4") == 4 })
+	p.cycles(3)
+	p.checkNoFalseStart()
+	slipped := total(p.running(""))
+	if slipped == 0 {
+		t.Fatal("no job slipped past, so nothing was tested")
+	}
+
+	eventually(t, "the slots no longer show the first jobs", func() bool {
+		return !strings.Contains(p.admin("condor_status", "-af", "WantFTOnCheckpoint"), "true")
+	})
+	p.awaitGuardInSight(slipped)
+	p.touch("again")
+	eventually(t, "their successors have ended", func() bool { return p.count("JobStatus == 4") >= 4+slipped })
+	p.awaitClaims(0)
+	p.checkNoFalseStart()
+	if idle := p.count("JobStatus == 1"); idle != 12-slipped {
+		t.Errorf("%d jobs slipped past, and %d of the 12 wait", slipped, idle)
+	}
 }
 
-// awaitGuardInSight waits out the moment in which a job ends "just as the guard arrives".
+// awaitGuardInSight waits out the seconds in which a guard is too new to end a claim.
 func (p *livePool) awaitGuardInSight(slots int) {
 	p.t.Helper()
 	const hasSeenIt = "BalancerEndsClaimValue == 1 && time() > BalancerEndsClaimTime + 2"
@@ -133,20 +162,21 @@ func (p *livePool) awaitGuardInSight(slots int) {
 	})
 }
 
-// checkThatClaimsEnd is for drained nodes whose jobs are ending, while as many others wait.
-func (p *livePool) checkThatClaimsEnd(jobs int) {
+// wasCleaningWhenTold gives a slot's activity at the moment when the shadow of its first job reported the end.
+func (p *livePool) wasCleaningWhenTold(slotName string) bool {
+	slot, host, _ := strings.Cut(strings.TrimSuffix(slotName, ".test"), "@")
+	before, _, _ := strings.Cut(p.log(host, "StartLog"), slot+": Called deactivate_claim_job_done")
+	changed := func(how string) bool { return strings.Contains(before, slot+": Changing activity: "+how) }
+	return changed("Busy -> Cleaning") && !changed("Cleaning -> Idle")
+}
+
+func (p *livePool) awaitClaims(count int) {
 	p.t.Helper()
-	eventually(p.t, "the first jobs have ended", func() bool { return p.count("JobStatus == 4") == jobs })
-	p.cycles(3)
-	p.checkNoFalseStart()
-	if idle := p.count("JobStatus == 1"); idle != jobs {
-		p.t.Fatalf("%d of the %d long jobs wait, and %v run on drained nodes", idle, jobs, p.running(""))
-	}
-	ended := time.Now()
-	eventually(p.t, "no claim is left", func() bool {
-		return !strings.Contains(p.admin("condor_status", "-af", "State"), "Claimed")
+	start := time.Now()
+	eventually(p.t, "the idle claims have ended", func() bool {
+		return strings.Count(p.admin("condor_status", "-af", "State"), "Claimed") == count
 	})
-	if time.Since(ended) > 2*time.Minute {
+	if time.Since(start) > 2*time.Minute {
 		p.t.Error("the claims were left to their leases")
 	}
 }

@@ -39,6 +39,10 @@ func (w *writer) claimReuse(hasLimits bool) {
 	w.change("From 25.10, a job that checkpoints is evicted if its claim has expired. So that waits until the job exits.")
 	w.when("version >= 25.10", func() {
 		w.extend("STARTD_JOB_ATTRS", "WantFTOnCheckpoint", "WantCheckpointSignal")
-		expiresIf(wasGuardedInTime+" || "+isAbandoned, neverCheckpoints+` || MY.Activity =?= "Cleaning"`)
+		// The shadow of a job that checkpoints may have been told to go on, so its claim is not released at once.
+		expiresIf(
+			wasGuardedInTime+" && "+neverCheckpoints+" || "+isAbandoned,
+			neverCheckpoints+` || MY.Activity =?= "Cleaning"`,
+		)
 	})
 }
