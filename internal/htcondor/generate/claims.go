@@ -7,7 +7,8 @@ const (
 	endsClaimAttr = "BalancerEndsClaim"
 
 	// An idle claim may have its next start counted already, unless the guard came well before its job's end.
-	wasGuardedInTime = `MY.` + endsClaimAttr + `Value =?= 1 && MY.EnteredCurrentActivity > MY.` + endsClaimAttr + `Time + 1`
+	wasGuardedInTime = `MY.` + endsClaimAttr + `Value =?= 1 && ` +
+		`MY.EnteredCurrentActivity > MY.` + endsClaimAttr + `Time + 1`
 	// From 25.10, a startd tells the shadow that a claim is over, but leaves it to the idle slot to end it.
 	isAbandoned      = `time() - MY.EnteredCurrentActivity >= 10`
 	neverCheckpoints = `(MY.WantFTOnCheckpoint ?: MY.WantCheckpointSignal) =?= undefined`
