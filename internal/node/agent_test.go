@@ -231,7 +231,14 @@ func BenchmarkAgent(b *testing.B) {
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
 	agent := newNode(b, "", 256, 1)
-	go agent.Run(b.Context()) //nolint:errcheck // it ends with the benchmark
+	ended := make(chan error)
+	go func() { ended <- agent.Run(b.Context()) }()
+	// The agent writes as it stops, so its folder must outlast it.
+	b.Cleanup(func() {
+		if err := <-ended; err != nil {
+			b.Error(err)
+		}
+	})
 	time.Sleep(3 * time.Second)
 	before := used()
 	time.Sleep(span)
