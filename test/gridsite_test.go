@@ -111,6 +111,9 @@ func TestADrainOfReusedClaimsStartsNoJobFalsely(t *testing.T) {
 		if !slices.Equal(reused, missed) {
 			t.Fatalf("long jobs run on %v, and the startd missed the end of a job that checkpoints on %v", reused, missed)
 		}
+		if idle := p.count("JobStatus == 1"); idle != 12-len(missed) {
+			t.Errorf("%d of the 12 long jobs wait, and %v run on drained nodes", idle, p.running(""))
+		}
 		p.awaitClaims(len(missed))
 	})
 }
