@@ -144,7 +144,7 @@ func TestAJobThatSlipsPastADrainRunsAndIsTheLast(t *testing.T) {
 	}
 
 	eventually(t, "the slots no longer show the first jobs", func() bool {
-		return !strings.Contains(p.admin("condor_status", "-af", "WantFTOnCheckpoint"), "true")
+		return p.countSlots("WantFTOnCheckpoint") == 0
 	})
 	p.awaitGuardInSight(slipped)
 	p.touch("again")
@@ -160,9 +160,7 @@ func TestAJobThatSlipsPastADrainRunsAndIsTheLast(t *testing.T) {
 func (p *livePool) awaitGuardInSight(slots int) {
 	p.t.Helper()
 	const hasSeenIt = "BalancerEndsClaimValue == 1 && time() > BalancerEndsClaimTime + 2"
-	eventually(p.t, "the slots have seen the guard", func() bool {
-		return strings.Count(p.admin("condor_status", "-af", hasSeenIt), "true") == slots
-	})
+	eventually(p.t, "the slots have seen the guard", func() bool { return p.countSlots(hasSeenIt) == slots })
 }
 
 // wasCleaningWhenTold gives a slot's activity at the moment when the shadow of its first job reported the end.
@@ -176,9 +174,7 @@ func (p *livePool) wasCleaningWhenTold(slotName string) bool {
 func (p *livePool) awaitClaims(count int) {
 	p.t.Helper()
 	start := time.Now()
-	eventually(p.t, "the idle claims have ended", func() bool {
-		return strings.Count(p.admin("condor_status", "-af", "State"), "Claimed") == count
-	})
+	eventually(p.t, "the idle claims have ended", func() bool { return p.countSlots(`State == "Claimed"`) == count })
 	if time.Since(start) > 2*time.Minute {
 		p.t.Error("the claims were left to their leases")
 	}

@@ -278,6 +278,12 @@ func (p *livePool) running(owner string) map[string]int {
 	return counts
 }
 
+// countSlots returns how many of the collector's slots meet a constraint.
+func (p *livePool) countSlots(constraint string) int {
+	p.t.Helper()
+	return strings.Count(p.admin("condor_status", "-constraint", constraint, "-af", "Name"), "\n")
+}
+
 func total(counts map[string]int) (sum int) {
 	for _, count := range counts {
 		sum += count

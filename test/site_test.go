@@ -258,14 +258,13 @@ func TestSiteDataSlotsCountAsNoJob(t *testing.T) {
 	p := startPool(t, poolSpec{series: "25", policy: spread, layout: twoNodes})
 	write(t, p.path("work", "common"), "shared by all")
 	p.submit("alice", 1, optIn, startsOn(1), "should_transfer_files = YES", `MY.CommonInputFiles = "common"`)
-	slots := func(constraint string) int {
-		return strings.Count(p.admin("condor_status", "-constraint", constraint, "-af", "Name"), "\n")
-	}
 	const ofJobs = "DynamicSlot && IsDataSlot =!= true"
-	eventually(t, "it has a data slot and one of its own", func() bool { return slots("IsDataSlot")+slots(ofJobs) == 2 })
+	eventually(t, "it has a data slot and one of its own", func() bool {
+		return p.countSlots("IsDataSlot")+p.countSlots(ofJobs) == 2
+	})
 	p.submit("alice", 3, optIn, startsOn(1))
 	eventually(t, "two more jobs run", func() bool {
-		return slots(ofJobs) == 3 && slots(ofJobs+` && Activity == "Busy"`) >= 2
+		return p.countSlots(ofJobs) == 3 && p.countSlots(ofJobs+` && Activity == "Busy"`) >= 2
 	})
 	for _, finding := range ask[report.Doctor](p, "doctor").Findings {
 		if finding.Check == "rule spread" && finding.Level != "ok" {

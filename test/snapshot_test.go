@@ -40,7 +40,7 @@ func TestEveryRecordingGivesTheLivePlan(t *testing.T) {
 		)
 		p.succeed(remote)
 		eventually(t, "five jobs run", func() bool {
-			return strings.Count(p.admin("condor_status", "-af", "Activity"), "Busy") == 5 &&
+			return p.countSlots(`Activity == "Busy"`) == 5 &&
 				ask[report.Status](p, "status").FreeCpus == 3
 		})
 		shape := func(arguments ...string) (plan report.Plan) {
