@@ -22,6 +22,7 @@ import (
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
@@ -198,10 +199,10 @@ func (v view) gate(ctx context.Context) (g *gate.Gate, unread error) {
 }
 
 // plan plans as the daemon would.
-func (v view) plan(ctx context.Context) (*plan.Plan, *gate.Gate, error) {
+func (v view) plan(ctx context.Context) (*plan.Plan, *index.Index, *gate.Gate, error) {
 	g, _ := v.gate(ctx) // it has warned
-	made, err := plan.Make(ctx, daemon.PlanInput(v.Settings, v.state, g))
-	return made, g, err
+	made, ix, err := plan.MakeWithIndex(ctx, daemon.PlanInput(v.Settings, v.state, g))
+	return made, ix, g, err
 }
 
 // readGate gets the journal from the daemon, or else from the disk.

@@ -7,13 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/advise"
 	"condor-balancer/internal/advise/doctor"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/node"
-	"condor-balancer/internal/plan/index"
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/snapshot"
@@ -49,7 +50,8 @@ func (a *app) status(ctx context.Context, arguments []string) (*report.Status, e
 	if err != nil {
 		return nil, err
 	}
-	return report.NewStatus(v.state), nil
+	shares := explain.SharesOf(daemon.PlanInput(v.Settings, v.state, &gate.Gate{}))
+	return report.NewStatus(v.state.Ads, v.state.Usage(), shares), nil
 }
 
 const allUsage = "list every row, however many"
@@ -66,7 +68,7 @@ func (a *app) planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			made, g, err := v.plan(ctx)
+			made, ix, g, err := v.plan(ctx)
 			if err != nil {
 				return err
 			}
@@ -74,7 +76,6 @@ func (a *app) planCommand() *cobra.Command {
 			r := report.NewPlan(made, v.Policy, seen.Decision.Refused)
 			r.All = all
 			return errors.Join(a.print(r), writePage(html, func(w io.Writer) error {
-				ix := index.New(daemon.PlanInput(v.Settings, v.state, g))
 				return page.Saved(w, page.Source{Status: seen, Index: ix, Gate: g})
 			}))
 		}),

@@ -101,7 +101,7 @@ func (a *app) gains(ctx context.Context, sinceText string, snapshot []string) (*
 func readRecord(ctx context.Context, settings *load.Settings) (*usage.Record, []action.Record, error) {
 	folder := settings.Policy.Service.StateDir
 	record, err := control.Client{Folder: folder}.Usage(ctx)
-	if errors.Is(err, control.ErrNoDaemon) || errors.Is(err, control.ErrNotKnown) {
+	if errors.Is(err, control.ErrNoDaemon) {
 		record, err = usage.Load(folder)
 	}
 	if err != nil {

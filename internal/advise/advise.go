@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/steer"
 )
 
@@ -61,7 +61,7 @@ type idleClass struct {
 func Examine(ix *index.Index) []Finding {
 	e := &examination{Index: ix, queue: ix.Queue()}
 	for _, class := range e.idleClasses() {
-		if copies, _ := ix.StartableCopies(class.jobs[0]); class.Runnable && copies > 0 {
+		if class.Runnable && ix.Accounts().Headroom(class.jobs[0]).Jobs > 0 {
 			class.jobs = slices.DeleteFunc(class.jobs, func(j *pool.Job) bool { return steer.WaitsUntil(j.Ad).After(ix.Now) })
 			if len(class.jobs) > 0 {
 				e.waiting = append(e.waiting, class)

@@ -20,10 +20,11 @@ const clearsForWideJobs = "BALANCER_CLEAR_FOR_WIDE_JOBS = true\n"
 func (e *examination) wideJobsStarve() (f Finding) {
 	var asked, scattered pool.Cores
 	jobs := 0
+	room := e.queue.Room()
 	for _, class := range e.waiting {
 		waited := class.longestWait(e.Now)
 		isWide := class.Request.Cpus > 1 && class.jobs[0].Eval(e.Policy.Wide.Jobs, e.Now).IsTrue()
-		if !isWide || waited < patience || slices.ContainsFunc(e.queue.Roots, class.FitsNow) {
+		if !isWide || waited < patience || room.Fits(class.Class) {
 			continue
 		}
 		var free pool.Resources
@@ -151,11 +152,14 @@ func (e *examination) neverRuns() (f Finding) {
 	jobs := 0
 	for _, class := range e.idleClasses() {
 		first := class.jobs[0]
-		if class.Runnable || len(e.queue.Roots) == 0 || class.Wakes() || e.Site.Schedd(first.Schedd).Flocks ||
-			e.suitsAClosedNode(class) {
+		if class.SuitsSome() || len(e.queue.Roots) == 0 || class.Wakes() || e.Site.Schedd(first.Schedd).Flocks {
 			continue
 		}
-		text, _ := words.Blame(e.queue.Blame(class.Class))
+		blame := e.queue.Blame(class.Class)
+		if blame.Passes() {
+			continue
+		}
+		text, _ := words.Blame(blame)
 		jobs += len(class.jobs)
 		asked += class.cores()
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s of %s, such as %s: %s",
@@ -170,14 +174,6 @@ func (e *examination) neverRuns() (f Finding) {
 	f.Cost = "of work that is asked for and never done"
 	f.Remedy = "Tell the owners. `condor-balancer why JOB` says what to change."
 	return f
-}
-
-// suitsAClosedNode is true for jobs that only wait for a node to be done with draining, or with its owner.
-func (e *examination) suitsAClosedNode(class idleClass) bool {
-	return slices.ContainsFunc(e.Roots, func(root *pool.Slot) bool {
-		pair := classad.Context{My: class.Ad, Target: root.Ad, Now: e.Now}
-		return e.queue.Size(root).IsZero() && root.Total().Covers(class.Request) && pair.Accepts()
-	})
 }
 
 // A pool needs some room to spare, so empty nodes are a finding only from this many.

@@ -43,21 +43,23 @@ func (d *Daemon) Resume(ctx context.Context, freshBudgets bool) error {
 	return err
 }
 
-// Consult lets read look at the last plan, if there is one, and at the index of its input. Any user may ask, so only
+// Consult lets read look at the last plan, if there is one, and at the index that it was made from. Any user may ask, so only
 // one does at a time.
 func (d *Daemon) Consult(read func(*status.Status, *index.Index)) {
 	d.asking.Lock()
 	defer d.asking.Unlock()
 	if last := d.last.Load(); last.Plan != nil {
-		read(&last.Status, last.index())
+		read(&last.Status, last.index)
 	}
 }
 
 // Ask answers a question as of the last cycle.
-func (d *Daemon) Ask(q report.Question) (answer *report.Answer, err error) {
+func (d *Daemon) Ask(q explain.Question) (answer *report.Answer, err error) {
 	err = errors.New("the daemon has not read the pool yet")
 	d.Consult(func(seen *status.Status, ix *index.Index) {
-		answer, err = report.Ask(explain.NewAsker(ix, seen.Plan, d.Journal.History()), q, seen.Decision.Refused)
+		var found explain.Answer
+		found, err = explain.NewAsker(ix, seen.Plan, d.Journal.History()).Ask(q)
+		answer = report.NewAnswer(found, seen.Decision.Refused)
 	})
 	return answer, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"condor-balancer/internal/act/admission"
@@ -23,8 +22,7 @@ import (
 // lastCycle is never changed once it is published.
 type lastCycle struct {
 	status.Status
-	// index is built again if someone asks why, since a plan does not keep it.
-	index func() *index.Index
+	index *index.Index // that the plan was made from
 }
 
 // Cycle reads the pool, plans, and begins the moves that the gate admits.
@@ -65,12 +63,12 @@ func (d *Daemon) cycle(ctx context.Context, c *lastCycle) error {
 	d.learner.learn(state)
 	input := PlanInput(settings, state, d.Gate())
 	input.Model = d.learner.model
-	made, err := plan.Make(ctx, input)
+	made, ix, err := plan.MakeWithIndex(ctx, input)
 	if err != nil {
 		return err
 	}
 	c.Saw(state, made)
-	c.index = sync.OnceValue(func() *index.Index { return index.New(input) })
+	c.index = ix
 
 	d.lease.Observe(state)
 	err = errors.Join(d.checkClock(), d.lease.Renew(ctx))

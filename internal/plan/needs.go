@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/site"
@@ -17,7 +18,7 @@ func Needs(p *policy.Policy, ranks rank.Ranks, further ...*classad.Expr) *pool.N
 	assumed := new(site.Recording).Policy(p.StandIn).Expressions()
 	expressions := slices.Concat(p.Expressions(), assumed, further, []*classad.Expr{ranks.Pre.Expr, ranks.Post.Expr})
 	expressions = slices.DeleteFunc(expressions, func(e *classad.Expr) bool { return e == nil })
-	return pool.NewNeeds(slices.Concat(pool.Attributes(), steer.Attributes), expressions...)
+	return pool.NewNeeds(slices.Concat(pool.Attributes(), steer.Attributes, negotiator.Attributes), expressions...)
 }
 
 // HistoryNeeds returns all that is read of finished jobs.

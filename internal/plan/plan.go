@@ -16,7 +16,6 @@ import (
 	"condor-balancer/internal/plan/repair"
 	"condor-balancer/internal/plan/wide"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/reason"
 )
 
@@ -52,26 +51,33 @@ type Plan struct {
 // Make plans. It fails only if ctx ends or an outside solver fails.
 // If an owner's ads cost too much to evaluate, it sets their jobs aside in in.State and starts again.
 func Make(ctx context.Context, in Input) (*Plan, error) {
+	made, _, err := MakeWithIndex(ctx, in)
+	return made, err
+}
+
+// MakeWithIndex also returns the index that the plan was made from, to answer questions from the same picture.
+func MakeWithIndex(ctx context.Context, in Input) (made *Plan, ix *index.Index, err error) {
 	in = in.WithSite()
-	return pool.Bounded(in.State, func() (*Plan, error) {
-		// The idle jobs do not depend on the moves, so they are seen to on another core.
-		queue := pool.InBackground(in.State, func() *match.Queue { return sortIdleJobs(in) })
-		ix := index.New(in)
-		d := draft.New(ix)
-
-		admitting := pool.InBackground(in.State, func() *admit.Result { return admit.Plan(ix, d, queue()) })
-		repairs, err := repair.Plan(ctx, ix, d)
-		admission := admitting()
-		if err != nil {
-			return nil, err
-		}
-		nodes := clearing.NewNodes(ix, d, queue())
-		maintenance := maintain.Plan(ix, d, nodes)
-		quotas := quota.Plan(ix, d, nodes)
-		wideJobs := wide.Plan(ix, d, nodes)
-
-		return assemble(ix, repairs, admission, maintenance, quotas, wideJobs), nil
+	made, err = pool.Bounded(in.State, func() (*Plan, error) {
+		ix = index.New(in)
+		return runStages(ctx, ix)
 	})
+	return made, ix, err
+}
+
+func runStages(ctx context.Context, ix *index.Index) (*Plan, error) {
+	d := draft.New(ix)
+	admitting := pool.InBackground(ix.State, func() *admit.Result { return admit.Plan(ix, d) })
+	repairs, err := repair.Plan(ctx, ix, d)
+	admission := admitting()
+	if err != nil {
+		return nil, err
+	}
+	nodes := clearing.NewNodes(ix, d)
+	maintenance := maintain.Plan(ix, d, nodes)
+	quotas := quota.Plan(ix, d, nodes)
+	wideJobs := wide.Plan(ix, d, nodes)
+	return assemble(ix, repairs, admission, maintenance, quotas, wideJobs), nil
 }
 
 // Counts returns how many violations there are, and how many the moves leave, whether they are listed or not.
@@ -137,12 +143,4 @@ func prerequisites(ix *index.Index, p *Plan) (missing []reason.Reason) {
 		missing = append(missing, reason.Of(reason.NeedsExecuteConfig))
 	}
 	return missing
-}
-
-// sortIdleJobs saves the work if no feature needs it.
-func sortIdleJobs(in Input) *match.Queue {
-	if p := in.Policy; !p.Admission.On && !p.Clears() && len(in.Controls.Drains) == 0 {
-		return match.EmptyQueue(in.State)
-	}
-	return in.Queue()
 }

@@ -15,7 +15,7 @@ type Ads struct {
 	Other                int  // how many ads were neither slots nor jobs
 	HasJobs              bool // the queues were read, even if they were empty
 
-	// Accounting has the negotiator's ad of each submitter, with its priority.
+	// Accounting has the negotiator's record of each submitter, and the schedds' of the owners that have a limit.
 	Accounting []*classad.Ad
 	// RunTimes is what a daemon had learned before History. It may be nil.
 	RunTimes *RunTimes

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"hash/maphash"
 	"maps"
 	"slices"
@@ -27,7 +28,7 @@ type row struct {
 	heard int64
 	node  int32
 
-	counts, free, inUse, running, partitionable, stranded bool
+	counts, free, inUse, running, partitionable, stranded, refusing bool
 }
 
 // NewCensus starts with no slots.
@@ -43,9 +44,10 @@ func CensusSkimming() classad.Skimming {
 			attrCpus, attrMemory, attrDisk, attrGPUs, attrTotalCpus, attrTotalMemory, attrTotalDisk, attrTotalGPUs,
 			attrDynamic, attrPartitionable, attrDataSlot, attrBackfill, attrOffline, attrAbsent, attrDraining, attrStatus,
 		},
-		// Where all GPUs are taken, START says whether the cores are stranded.
+		// Where cores are free, START says whether they are of use, and it may name any attribute.
 		Enough: func(ad *classad.Ad) bool {
-			return Amount(literal(ad, attrTotalGPUs)) == 0 || Amount(literal(ad, attrGPUs)) >= 1
+			state, _ := literal(ad, attrState).Text()
+			return state == "Claimed" || Amount(literal(ad, attrCpus)) == 0
 		},
 	}
 }
@@ -91,6 +93,7 @@ func (c *Census) rowOf(slot *Slot) row {
 		r.inUse = r.inUse || r.total.Cpus > slot.Size.Cpus
 	}
 	r.stranded = r.free && slot.Size.Cpus > 0 && slot.stranded()
+	r.refusing = r.free && slot.Size.Cpus > 0 && slot.RefusesAll(cmp.Or(slot.Heard, c.Newest))
 	return r
 }
 
@@ -169,6 +172,10 @@ func (u *Usage) addFree(r row, room map[Cores]int) {
 	u.FreeGPUs += r.size.GPUs
 	if r.size.Cpus == 0 || r.size.Memory == 0 {
 		u.StrandedGPUs += r.size.GPUs
+	}
+	if r.refusing {
+		u.RefusingCpus += r.size.Cpus
+		return
 	}
 	if r.stranded {
 		u.StrandedCpus += r.size.Cpus

@@ -1,17 +1,27 @@
 package pool
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
+
+	"condor-balancer/internal/pool/reason"
 )
 
 // The universes whose jobs never take a slot.
-const schedulerUniverse, gridUniverse, localUniverse = 7, 9, 12
+const (
+	SchedulerUniverse = 7
+	gridUniverse      = 9
+	LocalUniverse     = 12
+)
+
+// Universe returns the job's JobUniverse.
+func (j *Job) Universe(now time.Time) int { return viewOf(j.Ad, now).count(attrUniverse) }
 
 // WantsSlot reports whether the job is of a kind that is matched to slots.
 func (j *Job) WantsSlot(now time.Time) bool {
-	return !slices.Contains([]int{schedulerUniverse, gridUniverse, localUniverse}, viewOf(j.Ad, now).count(attrUniverse))
+	return !slices.Contains([]int{SchedulerUniverse, gridUniverse, LocalUniverse}, j.Universe(now))
 }
 
 // Hosts returns how many slots the job needs at once.
@@ -49,4 +59,30 @@ func (s *State) Requests() []Resources {
 		requests[i] = j.Request(s.Now)
 	}
 	return requests
+}
+
+// Submitter returns whom the negotiator charges a job to, without a domain.
+func (j *Job) Submitter(now time.Time) string {
+	return cmp.Or(viewOf(j.Ad, now).text(attrAccounting), j.Owner)
+}
+
+// UsesSlot reports whether a job has, or is about to have, a slot of this pool.
+func (j *Job) UsesSlot(now time.Time) bool {
+	return j.StandIn || j.OnSlot() && !j.Flocked || j.Starting(now)
+}
+
+// Delay says why an idle job is not matched before some time, which is the reason's UnixTime.
+func (j *Job) Delay(now time.Time) reason.Reason {
+	v := viewOf(j.Ad, now)
+	delay := reason.Reason{Code: reason.CoolingDown, UnixTime: v.moment(attrCoolDown).Unix()}
+	if deferred := v.moment(attrDeferral); !deferred.IsZero() {
+		matched := deferred.Add(-Seconds(v.Attr(attrDeferralPrep)) - Seconds(v.Attr(attrScheddInterval)))
+		if matched.Unix() > delay.UnixTime {
+			delay = reason.Reason{Code: reason.Deferred, UnixTime: matched.Unix()}
+		}
+	}
+	if delay.UnixTime <= now.Unix() {
+		return reason.None
+	}
+	return delay
 }

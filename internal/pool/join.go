@@ -139,5 +139,5 @@ func (t tenancy) ad() *classad.Ad {
 			values[i] = classad.Literal(classad.StringValue(text))
 		}
 	}
-	return tenancyTemplate.Like(append(values, t.size.literals()...)...)
+	return tenancyTemplate.Like(append(values, t.size.Literals()...)...)
 }

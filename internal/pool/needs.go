@@ -105,7 +105,7 @@ func (n *Needs) followIn(ads []*classad.Ad, name classad.Name, seen map[*classad
 			}
 		}
 		if name == attrAssignedGPUs {
-			for _, device := range assignedGPUs(ad) {
+			for _, device := range AssignedGPUs(ad) {
 				n.add(classad.NameOf(device), device)
 			}
 		}

@@ -130,8 +130,8 @@ func Request(c classad.Context) Resources {
 	return r
 }
 
-// literals returns the amounts as an ad has them, in the order of List.
-func (r Resources) literals() []*classad.Expr {
+// Literals returns the amounts as an ad has them, in the order of List.
+func (r Resources) Literals() []*classad.Expr {
 	values := make([]*classad.Expr, len(ResourceNames))
 	for i, amount := range r.List() {
 		values[i] = whole(amount)

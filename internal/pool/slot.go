@@ -227,3 +227,8 @@ func Version(ad *classad.Ad) string {
 	}
 	return ""
 }
+
+// HasConsumptionPolicy reports whether the negotiator itself carves the slot, and so can match it many times a cycle.
+func (s *Slot) HasConsumptionPolicy() bool {
+	return s.Kind == Partitionable && s.Ad.Lookup(attrConsumedCpus) != nil
+}

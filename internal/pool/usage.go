@@ -23,6 +23,8 @@ type Usage struct {
 	ScatteredCpus Cores `json:"scatteredCpus"`
 	// StrandedCpus are free, but have no memory to go with them, or no GPU on a node that takes only jobs with one.
 	StrandedCpus Cores `json:"strandedCpus"`
+	// RefusingCpus are free, but on slots whose START is false whatever the job.
+	RefusingCpus Cores `json:"refusingCpus"`
 	// StrandedGPUs are free, but have no core or no memory to go with them.
 	StrandedGPUs GPUs   `json:"strandedGpus"`
 	Room         []Room `json:"room"`
@@ -32,7 +34,7 @@ type Usage struct {
 	HeldJobs    int `json:"heldJobs"`
 }
 
-// Room is how many jobs of one width could start now, going by the cores that are not stranded.
+// Room is how many jobs of one width could start now, going by the cores that are of use.
 type Room struct {
 	Cpus Cores `json:"cpus"`
 	Jobs int   `json:"jobs"`
@@ -41,6 +43,7 @@ type Room struct {
 // Usage adds the pool up.
 func (s *State) Usage() Usage {
 	census := NewCensus()
+	census.Newest = s.Now
 	for _, slot := range s.Slots {
 		census.rows = append(census.rows, census.rowOf(slot))
 	}

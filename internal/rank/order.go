@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 )
@@ -112,7 +113,7 @@ func (s Score) agrees(other Score, level int) bool {
 // refusal follows a negotiator whose PREEMPTION_REQUIREMENTS are false, as they are by default.
 func refusal(slot *pool.Slot, job *classad.Ad, now time.Time) reason.Reason {
 	if !slot.Claimed() && !slot.Backfill && !slot.Offline {
-		return pool.NewVacancy(slot, nil, now).Refusal(job)
+		return match.NewVacancy(slot, nil, now).Refusal(job)
 	}
 	switch {
 	case slot.Claimed() && !slot.Prefers(job, now):

@@ -10,6 +10,7 @@ import (
 
 	"condor-balancer/internal/act/lease"
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
@@ -277,7 +278,7 @@ func (p *Pool) WhyNothingRuns() reason.Reason {
 			return reason.None
 		}
 		n := p.nodes[0]
-		empty := pool.NewVacancy(pool.NewSlot(rootAd(n, n.Size, nil, nil), p.Now()), nil, p.Now())
+		empty := match.NewVacancy(pool.NewSlot(rootAd(n, n.Size, nil, nil), p.Now()), nil, p.Now())
 		first = cmp.Or(first, empty.Refusal(task.Class.Ad), reason.Of(reason.NoMatch))
 	}
 	return first

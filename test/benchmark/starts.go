@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/snapshot"
@@ -100,7 +101,7 @@ func askAboutStarts(ctx context.Context, scenario *workload.Scenario, config *lo
 			if len(seen)%askEvery != 0 {
 				continue
 			}
-			said, err := d.Daemon.Ask(report.Question{Job: j.ID})
+			said, err := d.Daemon.Ask(explain.Question{Job: j.ID})
 			if err != nil {
 				return nil, err
 			}

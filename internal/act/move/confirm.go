@@ -9,6 +9,7 @@ import (
 
 	"condor-balancer/internal/act"
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/site"
@@ -127,7 +128,7 @@ func (m *Mover) checkDestination(ctx context.Context, r *action.Record, job *poo
 		return err
 	}
 	now := m.Now()
-	vacancy := pool.NewVacancy(root, guardPassed, now)
+	vacancy := match.NewVacancy(root, guardPassed, now)
 	changing := len(m.pending[r.Number].waitsFor) > 0
 	for _, other := range m.Journal.Unfinished() {
 		p := m.pending[other.Number]

@@ -17,6 +17,7 @@ import (
 
 	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/view/report"
 )
 
@@ -24,7 +25,7 @@ import (
 var ErrNoDaemon = errors.New("no daemon is running")
 
 // ErrNotKnown means that the daemon has not heard of what it was asked about.
-var ErrNotKnown = errors.New("the daemon does not know of that; if it is of an older release, restart it")
+var ErrNotKnown = errors.New("the daemon does not know of that")
 
 // Client asks the daemon whose state is in Folder.
 type Client struct {
@@ -42,7 +43,7 @@ func ask[T answer](ctx context.Context, c Client, command string, form url.Value
 		})
 		return conn, err
 	}
-	// A drain may name more nodes than fit in an address. Older daemons read a form from either place.
+	// A drain may name more nodes than fit in an address.
 	body := strings.NewReader(form.Encode())
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://daemon/"+command, body)
 	if err != nil {
@@ -57,7 +58,6 @@ func ask[T answer](ctx context.Context, c Client, command string, form url.Value
 		return result, err
 	}
 	defer response.Body.Close()
-	// A daemon of an older release says the same of a command that it lacks.
 	if response.StatusCode == http.StatusNotFound {
 		return result, ErrNotKnown
 	}
@@ -107,11 +107,12 @@ func (c Client) Ledger(ctx context.Context) (Ledger, error) {
 }
 
 // Ask calls the daemon's Ask.
-func (c Client) Ask(ctx context.Context, q report.Question) (*report.Answer, error) {
+func (c Client) Ask(ctx context.Context, q explain.Question) (*report.Answer, error) {
 	return ask[*report.Answer](ctx, c, "ask", url.Values{
 		"job":   {q.Job},
 		"owner": {q.Owner},
 		"node":  {q.Node},
+		"group": {q.Group},
 		"name":  {q.Name},
 	})
 }

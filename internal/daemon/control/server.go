@@ -178,10 +178,11 @@ func routes(d *daemon.Daemon) http.Handler {
 	mux.Handle("POST /usage", restricted(func(*http.Request) (*usage.Record, error) { return d.Usage(), nil }))
 	mux.Handle("POST /ask", handle(func(r *http.Request) (*report.Answer, error) {
 		value := r.FormValue
-		answer, err := d.Ask(report.Question{
+		answer, err := d.Ask(explain.Question{
 			Job:   value("job"),
 			Owner: value("owner"),
 			Node:  value("node"),
+			Group: value("group"),
 			Name:  value("name"),
 		})
 		if uid := peer(r); err == nil && !isAdministrator(uid) && !answer.IsOf(nameOf(uid)) {

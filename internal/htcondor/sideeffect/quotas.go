@@ -9,6 +9,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/generate"
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/site"
 )
@@ -44,12 +45,14 @@ func (c *comparison) compareQuotas(ctx context.Context, without, with daemonConf
 	}
 	after, err := negotiatorOf(with)
 	// This spares the collector a query from every node. Two sizes tell a fixed quota from a share.
-	agree := func(weight float64) bool { return maps.Equal(before.Quotas(weight), after.Quotas(weight)) }
+	agree := func(weight float64) bool {
+		return maps.Equal(negotiator.Quotas(before, weight), negotiator.Quotas(after, weight))
+	}
 	if err != nil || agree(assumedWeight) && agree(assumedWeight*assumedWeight) {
 		return err
 	}
 	weight := c.poolWeight(ctx)
-	was, is := before.Quotas(weight), after.Quotas(weight)
+	was, is := negotiator.Quotas(before, weight), negotiator.Quotas(after, weight)
 	isCalledFor := c.raisesOnlyWhatIsShort(before, after, weight)
 	for _, group := range slices.Sorted(maps.Keys(is)) {
 		if math.Abs(is[group]-was[group]) < rounding {
@@ -67,7 +70,7 @@ func (c *comparison) compareQuotas(ctx context.Context, without, with daemonConf
 
 func (c *comparison) raisesOnlyWhatIsShort(before, after *site.Negotiator, weight float64) (raises bool) {
 	quotas := &c.settings.Policy.Quotas
-	had := before.Quotas(weight)
+	had := negotiator.Quotas(before, weight)
 	for i := range quotas.Groups {
 		g := &quotas.Groups[i]
 		knob := after.QuotaKnob(g.Name)

@@ -96,12 +96,6 @@ func (c *Client) Roots(ctx context.Context, needs *pool.Needs) (*pool.Ads, error
 	return ads, err
 }
 
-// priorities may be missing, and `why` then goes by the cores that each submitter uses.
-func (c *Client) priorities(ctx context.Context) []*classad.Ad {
-	a, _ := c.query(ctx, "condor_status", pool.AccountingAttributes, "-any", "-constraint", `MyType == "Accounting"`)
-	return a.ads
-}
-
 func (c *Client) readQueues(ctx context.Context, schedds []Daemon, attributes, history []string) []queue {
 	share := c.keepSchedds(schedds)
 	queues := make([]queue, len(schedds))
@@ -128,6 +122,7 @@ func addQueue(ads *pool.Ads, schedd string, q queue) {
 		return
 	}
 	recordSchedd(&ads.Site, schedd, q.knobs, q.unread)
+	ads.Accounting = append(ads.Accounting, q.ownerLimits...)
 	ads.History = append(ads.History, q.history...)
 	if add(ads, q.jobs) {
 		ads.Schedds = append(ads.Schedds, schedd)

@@ -63,12 +63,13 @@ func (c *Client) keepSchedds(listed []Daemon) (share float64) {
 
 // queue is what one schedd has said.
 type queue struct {
-	jobs       answer
-	remembered bool // some of the jobs are from an earlier reading
-	history    []*classad.Ad
-	knobs      *site.Knobs
-	err        error
-	unread     error // why there are no knobs
+	jobs        answer
+	remembered  bool // some of the jobs are from an earlier reading
+	history     []*classad.Ad
+	ownerLimits []*classad.Ad
+	knobs       *site.Knobs
+	err         error
+	unread      error // why there are no knobs
 }
 
 // readQueue asks one schedd by name. With -global, only the last schedd's failure would show.
@@ -77,6 +78,7 @@ func (c *Client) readQueue(ctx context.Context, d Daemon, s *schedd, attributes,
 	beside.Go(func() { q.knobs, q.unread = c.knobs(ctx, site.OfSchedd, d.Address) })
 	if history != nil {
 		beside.Go(func() { q.history = c.readHistory(ctx, d.Name, s, history) })
+		beside.Go(func() { q.ownerLimits = c.ownerLimits(ctx, d) })
 	}
 	spent := s.budget.spend()
 	q.jobs, q.remembered, q.err = c.readJobs(ctx, d.Name, &s.backlog, attributes)

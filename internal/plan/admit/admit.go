@@ -3,13 +3,14 @@
 package admit
 
 import (
+	"cmp"
 	"slices"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/draft"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
 )
@@ -42,15 +43,22 @@ type admission struct {
 	submitters *submitters
 	headroom   *headroom
 	borders    *borders
-	openings   *openings
 	room       pool.Resources // what may still be admitted
+	// free is the room that no admitted job can use, once those of unplaced have taken theirs. The backlog counts in
+	// totals, so jobs that fit on no node may fill it while cores stand idle.
+	free     *match.Room
+	unplaced []*match.Class
 }
 
+// maxMisses bounds the matches with free room that may fail in one cycle.
+const maxMisses = 2_000
+
 // Plan admits what fits, fairly between submitters. It returns nil while admission is off.
-func Plan(ix *index.Index, d *draft.Draft, queue *match.Queue) *Result {
+func Plan(ix *index.Index, d *draft.Draft) *Result {
 	if !ix.Policy.Admission.On {
 		return nil
 	}
+	queue := ix.Queue()
 	a := &admission{
 		ix:         ix,
 		draft:      d,
@@ -59,7 +67,8 @@ func Plan(ix *index.Index, d *draft.Draft, queue *match.Queue) *Result {
 		headroom:   newHeadroom(ix),
 		borders:    newBorders(ix),
 	}
-	a.openings = newOpenings(queue, a.unoccupied)
+	a.free = queue.Room()
+	a.free.Misses = maxMisses
 	a.Assumed = a.borders.assumed()
 	a.Limit = a.limit()
 	a.countRunning()
@@ -91,7 +100,7 @@ func (a *admission) countRunning() {
 	for _, j := range state.Jobs {
 		starting := j.Starting(state.Now)
 		if starting {
-			a.openings.withhold(j.Size(state.Now))
+			a.free.Withhold(j.Size(state.Now))
 		}
 		onCountedSlot := j.Root != nil && !a.queue.Size(j.Root).IsZero()
 		if (onCountedSlot || starting) && !a.borders.isForeign(j) {
@@ -108,14 +117,6 @@ func (a *admission) countRunning() {
 		free = free.Plus(root.Free())
 	}
 	a.Used = a.Used.Max(a.queue.Total.Minus(free))
-}
-
-func (a *admission) unoccupied(root *pool.Slot) pool.Resources {
-	left := a.queue.Size(root)
-	for _, object := range a.ix.Residents[root.Index] {
-		left = left.Minus(a.ix.Jobs[object].Size(a.ix.Now))
-	}
-	return left
 }
 
 var admittedAttr = classad.NameOf(steer.AdmittedAttr)
@@ -144,7 +145,7 @@ func (a *admission) countIdle() (stalled pool.Resources) {
 		if outside || !class.Runnable || a.headroom.take(j).Applies() {
 			continue
 		}
-		a.openings.expect(class)
+		a.unplaced = append(a.unplaced, class)
 		a.Backlog = a.Backlog.Plus(size)
 		a.submitters.of(j).add(size)
 		if now.Sub(steer.Moment(j.Ad, admittedAttr)) > a.ix.Policy.Admission.Ageing {
@@ -189,8 +190,8 @@ func (a *admission) widestAged(turns *turns) (aged *unit) {
 // consider admits a unit, or says why it waits. kept is room that it must leave.
 func (a *admission) consider(u *unit, kept pool.Resources) reason.Reason {
 	why := a.whyNotNow(u, kept)
-	fillsOpening := why.Code == reason.BacklogFull && kept.IsZero() && a.couldStartAtOnce(u)
-	if fillsOpening {
+	takesFreeRoom := why.Code == reason.BacklogFull && kept.IsZero() && a.couldStartAtOnce(u)
+	if takesFreeRoom {
 		why = reason.None
 	}
 	if !why.Applies() {
@@ -206,8 +207,8 @@ func (a *admission) consider(u *unit, kept pool.Resources) reason.Reason {
 	for _, j := range u.jobs {
 		a.admit(j)
 	}
-	for i := 0; i < len(u.jobs) && !fillsOpening; i++ {
-		a.openings.expect(u.class)
+	for i := 0; i < len(u.jobs) && !takesFreeRoom; i++ {
+		a.unplaced = append(a.unplaced, u.class)
 	}
 	u.admitted = true
 	u.submitter.add(u.size)
@@ -224,10 +225,17 @@ func (a *admission) admit(j *pool.Job) {
 	}
 }
 
-// couldStartAtOnce takes an opening for a unit of one job.
+// couldStartAtOnce sets free room aside for a unit of one job, if the admitted ones leave any.
 func (a *admission) couldStartAtOnce(u *unit) bool {
 	single := len(u.jobs) == 1 && u.size == u.class.Request
-	return single && len(a.New) < a.ix.Policy.Admission.PerCycle && a.openings.take(u.class)
+	if !single || len(a.New) >= a.ix.Policy.Admission.PerCycle || a.free.IsEmpty() {
+		return false
+	}
+	for _, earlier := range a.unplaced {
+		a.free.Take(earlier, nil)
+	}
+	a.unplaced = a.unplaced[:0]
+	return a.free.Take(u.class, nil) != nil
 }
 
 func (a *admission) whyNever(u *unit) reason.Reason {
@@ -235,7 +243,7 @@ func (a *admission) whyNever(u *unit) reason.Reason {
 		return reason.Of(reason.OwnerSetAside)
 	}
 	if !u.runnable {
-		return reason.Of(reason.NoNodeCouldRun)
+		return cmp.Or(u.class.Delay, reason.Of(reason.NoNodeCouldRun))
 	}
 	if lacking := a.Limit.Lacking(u.size); lacking != "" {
 		return reason.Named(reason.UnitTooLarge, lacking)

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/steer"
 )
 

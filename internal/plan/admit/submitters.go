@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"time"
 
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 )
 
 // unit is work that is admitted whole or not at all.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/steer"
 )
 

@@ -11,14 +11,13 @@ import (
 	"condor-balancer/internal/plan/index"
 	. "condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	. "condor-balancer/internal/pool/pooltest"
 )
 
 func nodesOf(t *testing.T, p *Pool, config string) *clearing.Nodes {
 	t.Helper()
-	ix := index.New(Scenario{Pool: p, Config: config}.Input(t))
-	return clearing.NewNodes(ix, draft.New(ix), match.NewQueue(ix.State, func(*pool.Slot) bool { return true }, nil))
+	ix := index.New(Scenario{Pool: p, Config: "BALANCER_CLEAR_FOR_WIDE_JOBS = true\n" + config}.Input(t))
+	return clearing.NewNodes(ix, draft.New(ix))
 }
 
 // endsIn is the declared run time of an hour-old job.

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"sync"
 
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/draft"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
-	"condor-balancer/internal/pool/steer"
 )
 
 // Nodes is the pool's root slots, as room to be had.
@@ -28,8 +27,11 @@ type Nodes struct {
 }
 
 // NewNodes marks the standing reservations in the draft. It must come after the moves that repair the rules.
-func NewNodes(ix *index.Index, d *draft.Draft, queue *match.Queue) *Nodes {
-	n := &Nodes{Queue: queue, ix: ix, draft: d, occupancy: make([]*occupancy, len(ix.Roots))}
+func NewNodes(ix *index.Index, d *draft.Draft) *Nodes {
+	n := &Nodes{Queue: match.EmptyQueue(ix.State), ix: ix, draft: d, occupancy: make([]*occupancy, len(ix.Roots))}
+	if ix.PlansForIdleJobs() {
+		n.Queue = ix.Queue()
+	}
 	n.released = map[*pool.Slot]bool{}
 	n.fillers = sync.OnceValue(n.findFillers)
 	for i := range ix.Controls.Reservations {
@@ -119,14 +121,10 @@ func (n *Nodes) Withhold(root *pool.Slot) {
 	delete(n.released, root)
 }
 
-// WouldStart reports whether a job could start on a root slot once some others, and those that the draft moves, have
-// left. They may hold what Assess does not count: a GPU of the right kind, or a resource of the site's own.
-func (n *Nodes) WouldStart(class *match.Class, root *pool.Slot, leavers []*pool.Job) bool {
-	vacancy := pool.NewVacancy(root, steer.Unguarded, n.ix.Now)
-	if gone := slices.Concat(leavers, n.draft.Leavers(root)); len(gone) > 0 {
-		vacancy.Release(gone...)
-	}
-	return vacancy.Takes(class.Ad)
+// Without returns a root slot once some jobs, and those that the draft moves, have left. They may hold what Assess does
+// not count: a GPU of the right kind, or a resource of the site's own.
+func (n *Nodes) Without(root *pool.Slot, leavers []*pool.Job) *match.Vacancy {
+	return n.Queue.Vacancy(root, slices.Concat(leavers, n.draft.Leavers(root))...)
 }
 
 // Reserve puts a new or a standing reservation in the draft. It returns that, and the moves of the option's leavers.

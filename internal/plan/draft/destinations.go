@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/rank"
@@ -18,14 +18,14 @@ import (
 type Destinations struct {
 	ix        *index.Index
 	mayMove   func(object int) bool
-	open      []int           // the containers that jobs may go to
-	vacancies []*pool.Vacancy // by container, as they are now; nil where it is not open
+	open      []int            // the containers that jobs may go to
+	vacancies []*match.Vacancy // by container, as they are now; nil where it is not open
 	screen    *match.Screen
 
 	// The rest remembers answers.
-	emptied           []*pool.Vacancy // by container, without its movable jobs
-	evicted           []*classad.Ad   // by object
-	sieves            []*match.Sieve  // by object
+	emptied           []*match.Vacancy // by container, without its movable jobs
+	evicted           []*classad.Ad    // by object
+	sieves            []*match.Sieve   // by object
 	matching, ranking classes
 	kinds             map[string]int
 	refusals          map[classAt]reason.Reason
@@ -54,9 +54,9 @@ func newDestinations(ix *index.Index, mayMove func(object int) bool) *Destinatio
 	d := &Destinations{
 		ix:         ix,
 		mayMove:    mayMove,
-		vacancies:  make([]*pool.Vacancy, len(ix.Roots)+1),
+		vacancies:  make([]*match.Vacancy, len(ix.Roots)+1),
 		screen:     match.NewScreen(ix.State),
-		emptied:    make([]*pool.Vacancy, len(ix.Roots)+1),
+		emptied:    make([]*match.Vacancy, len(ix.Roots)+1),
 		evicted:    make([]*classad.Ad, len(ix.Jobs)),
 		sieves:     make([]*match.Sieve, len(ix.Jobs)),
 		kinds:      map[string]int{},
@@ -78,9 +78,9 @@ func newDestinations(ix *index.Index, mayMove func(object int) bool) *Destinatio
 }
 
 // vacancyOf also takes away the room of the jobs that the slot's ad is too old to show.
-func vacancyOf(ix *index.Index, container int) *pool.Vacancy {
+func vacancyOf(ix *index.Index, container int) *match.Vacancy {
 	root := ix.Roots[container]
-	v := pool.NewVacancy(root, steer.Unguarded, ix.Now)
+	v := match.NewVacancy(root, steer.Unguarded, ix.Now)
 	v.Nodes = ix.Site.Startd
 	for _, object := range ix.Residents[container] {
 		j := ix.Jobs[object]
@@ -201,7 +201,7 @@ func (d *Destinations) refusal(object, container int) reason.Reason {
 	return why
 }
 
-func (d *Destinations) withoutMovableJobs(container int) *pool.Vacancy {
+func (d *Destinations) withoutMovableJobs(container int) *match.Vacancy {
 	if d.emptied[container] != nil {
 		return d.emptied[container]
 	}

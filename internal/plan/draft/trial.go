@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"condor-balancer/internal/groupcount"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy"
-	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 )
 
@@ -20,10 +20,10 @@ type Trial struct {
 	ix         *index.Index
 	counts     *groupcount.Replay
 	breachesIn map[ruleItem][]groupcount.Breach
-	vacancies  []*pool.Vacancy // by container, after Steps
+	vacancies  []*match.Vacancy // by container, after Steps
 
 	pending          []Step
-	pendingVacancies map[int]*pool.Vacancy
+	pendingVacancies map[int]*match.Vacancy
 }
 
 type ruleItem struct{ rule, item int }
@@ -44,7 +44,7 @@ func (c *Choices) NewTrial(problem *groupcount.Problem) *Trial {
 		counts:           groupcount.NewReplay(problem, c.ix.SolverOptions()),
 		breachesIn:       map[ruleItem][]groupcount.Breach{},
 		vacancies:        slices.Clone(c.Destinations.vacancies),
-		pendingVacancies: map[int]*pool.Vacancy{},
+		pendingVacancies: map[int]*match.Vacancy{},
 	}
 	for _, b := range c.ix.Breaches {
 		at := ruleItem{b.Rule, b.Item}
@@ -75,8 +75,8 @@ func (t *Trial) Try(m groupcount.Move) (step Step, fits bool) {
 		}
 	}
 	t.pending = append(t.pending, step)
-	t.change(m.To, func(v *pool.Vacancy) { v.Take(job) })
-	t.change(m.From, func(v *pool.Vacancy) { v.Release(t.ix.Jobs[m.Object]) })
+	t.change(m.To, func(v *match.Vacancy) { v.Take(job) })
+	t.change(m.From, func(v *match.Vacancy) { v.Release(t.ix.Jobs[m.Object]) })
 	return step, true
 }
 
@@ -135,14 +135,14 @@ func (t *Trial) violation(rule int, pair groupcount.Pair) float64 {
 	return violation
 }
 
-func (t *Trial) vacancy(container int) *pool.Vacancy {
+func (t *Trial) vacancy(container int) *match.Vacancy {
 	if v, changed := t.pendingVacancies[container]; changed {
 		return v
 	}
 	return t.vacancies[container]
 }
 
-func (t *Trial) change(container int, edit func(*pool.Vacancy)) {
+func (t *Trial) change(container int, edit func(*match.Vacancy)) {
 	if v := t.vacancy(container); v != nil {
 		changed := *v
 		edit(&changed)

@@ -1,17 +1,12 @@
 package explain
 
 import (
-	"cmp"
 	"slices"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/groupcount"
-	"condor-balancer/internal/plan"
-	"condor-balancer/internal/plan/action"
-	"condor-balancer/internal/plan/index"
-	"condor-balancer/internal/policy"
+	"condor-balancer/internal/negotiator"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
 )
@@ -22,254 +17,162 @@ type BlockerCode string
 // The kinds.
 const (
 	Held             BlockerCode = "held"
+	CoolDown         BlockerCode = "cool-down"
+	Deferred         BlockerCode = "deferred"
 	Admission        BlockerCode = "admission"
 	NoMatch          BlockerCode = "no-match"
+	NodeState        BlockerCode = "node-state"
 	NotNegotiated    BlockerCode = "not-negotiated"
+	ScheddLimit      BlockerCode = "schedd-limit"
 	ConcurrencyLimit BlockerCode = "concurrency-limit"
+	Ceiling          BlockerCode = "ceiling"
 	GroupQuota       BlockerCode = "group-quota"
 	Rule             BlockerCode = "rule"
 	Reserved         BlockerCode = "reserved"
 	NoRoom           BlockerCode = "no-room"
+	NodeRefuses      BlockerCode = "node-refuses"
 	Priority         BlockerCode = "priority"
-	// NextCycle is for a job that only has to be matched.
+	// Unknown is for a pool that takes too much work to follow.
+	Unknown BlockerCode = "unknown"
+	// NextCycle is for a job that starts without any other having to end.
 	NextCycle BlockerCode = "next-cycle"
 )
 
 // Blocker is a code with its arguments.
 type Blocker struct {
 	Code BlockerCode
-	// Why goes with Admission, and Blame with NoMatch.
+	// Why goes with a delay, a limit and Admission, and Blame with NoMatch, NodeState and NodeRefuses.
 	Why   reason.Reason
 	Blame match.Blame
-	// Name is the limit, the group or the rule, and Used and Most are its count and its bound.
+	// Name is the limit, the group or the rule, and Used and Most are its count and its bound. With Soon, they are what
+	// they will be once the jobs before this one have started.
 	Name       string
 	Used, Most float64
+	Soon       bool
+	// With GroupQuota, Due is set for a group that takes surplus, but has had its part.
+	Due *float64
 	// Nodes are those that have room, but not for this job; or with NoRoom all that could run it.
 	Nodes []string
-	// With NoRoom, Roomiest is the free room that comes nearest to Request.
+	// With NoRoom, Roomiest is the free room that comes nearest to Request. A parallel job needs so many Hosts, of which
+	// there is room for Places.
 	Request, Roomiest pool.Resources
-	// With Priority, Ahead counts other submitters' jobs, Own the job's own submitter's, and First is served first.
-	Ahead, Own int
-	First      string
-	Estimated  bool
-}
-
-// Asker answers questions about one plan. It is for one goroutine.
-type Asker struct {
-	ix         *index.Index
-	plan       *plan.Plan
-	history    *action.History
-	queue      *match.Queue
-	classes    map[*pool.Job]*match.Class
-	priorities pool.Priorities
-}
-
-// NewAsker takes the index of the plan's input. history may be newer.
-func NewAsker(ix *index.Index, p *plan.Plan, history *action.History) *Asker {
-	a := &Asker{ix: ix, plan: p, history: history, queue: ix.Queue(), priorities: ix.State.Priorities()}
-	a.classes = make(map[*pool.Job]*match.Class, len(a.queue.Jobs))
-	for i, j := range a.queue.Jobs {
-		a.classes[j] = a.queue.Classes[i]
-	}
-	return a
-}
-
-// blockers lists what keeps an idle job from starting, what it must pass first coming first.
-func (a *Asker) blockers(j *pool.Job, waits reason.Reason) (all []Blocker) {
-	class := a.classes[j]
-	switch {
-	case j.Status == pool.Held:
-		return []Blocker{{Code: Held, Name: steer.Text(j.Ad, "HoldReason")}}
-	case class == nil || j.SetAside():
-		return nil
-	case !class.Runnable && class.Wakes():
-		return []Blocker{{Code: NoRoom, Request: class.Request}}
-	case !class.Runnable:
-		return []Blocker{{Code: NoMatch, Blame: a.queue.Blame(class)}}
-	}
-	if a.isKeptWaiting(j, waits) {
-		all = append(all, Blocker{Code: Admission, Why: waits})
-	}
-	if copies, why := a.ix.StartableCopies(j); copies == 0 {
-		used, most := a.ix.StandingOf(why)
-		all = append(all, Blocker{Code: siteBlockers[why.Code], Name: why.Name, Used: used, Most: most})
-	}
-	ofNodes, hasRoom := a.nodeBlockers(j, class)
-	all = append(all, ofNodes...)
-	competes := !slices.ContainsFunc(all, func(b Blocker) bool { return b.Code != NoRoom })
-	if rivals := a.rivals(j, class); competes && rivals.Ahead+rivals.Own > 0 && (!hasRoom || a.losesTheRoom(j)) {
-		all = append(all, rivals)
-	}
-	if len(all) == 0 {
-		all = append(all, Blocker{Code: NextCycle})
-	}
-	return all
-}
-
-// isKeptWaiting goes by the job's own deadline too, which counts whatever this config says.
-func (a *Asker) isKeptWaiting(j *pool.Job, waits reason.Reason) bool {
-	return steer.WaitsUntil(j.Ad).After(a.ix.Now) || waits.Applies() && a.ix.Policy.Mode == policy.Act
-}
-
-var siteBlockers = map[reason.Code]BlockerCode{
-	reason.OverLimit: ConcurrencyLimit, reason.OverQuota: GroupQuota, reason.NotNegotiated: NotNegotiated,
-}
-
-func (a *Asker) nodeBlockers(j *pool.Job, class *match.Class) (all []Blocker, hasRoom bool) {
-	full := Blocker{Code: NoRoom, Request: class.Request}
-	barred := 0
-	for _, root := range a.queue.Roots {
-		if !class.Suits(root) {
-			continue
-		}
-		bar, isBarred := a.barOn(j, root)
-		fits := class.FitsNow(root)
-		if fits && !isBarred {
-			return nil, true
-		}
-		if isBarred && (fits || bar.Code == Rule) {
-			all = withNode(all, bar, root.Machine)
-		}
-		if fits {
-			barred++
-		}
-		full.Nodes = append(full.Nodes, root.Machine)
-		if free := root.Free(); nearness(free, class.Request) > nearness(full.Roomiest, class.Request) {
-			full.Roomiest = free
-		}
-	}
-	if barred == 0 {
-		// Where every node is full, a rule matters only if it bars them all.
-		all = slices.DeleteFunc(all, func(b Blocker) bool { return len(b.Nodes) < len(full.Nodes) })
-		all = append(all, full)
-	}
-	return all, false
-}
-
-// nearness is the least share of any resource of a request that is free.
-func nearness(free, request pool.Resources) float64 { return 1 - request.Minus(free).ShareOf(request) }
-
-func withNode(all []Blocker, b Blocker, machine string) []Blocker {
-	i := slices.IndexFunc(all, func(other Blocker) bool { return other.Code == b.Code && other.Name == b.Name })
-	if i < 0 {
-		i = len(all)
-		all = append(all, b)
-	}
-	all[i].Nodes = append(all[i].Nodes, machine)
-	return all
+	Hosts, Places     int
+	Rivals            Rivals
+	// With NextCycle, Cycle counts from 1. It is 0 for a job that its schedd runs itself.
+	Cycle int
 }
 
 // Attributes names what is read of ads, besides what a plan reads.
 var Attributes = classad.MustParse("HoldReason")
 
-var limitsAttr = classad.NameOf(steer.LimitsAttr)
-
-// barOn says what of ours keeps a job off a root slot.
-func (a *Asker) barOn(j *pool.Job, root *pool.Slot) (bar Blocker, isBarred bool) {
-	if bar, isBarred = a.ruleOn(j, root); isBarred {
-		return bar, true
+// blockers lists what keeps a queued job from starting, what it must pass first coming first.
+func (a *Asker) blockers(j *pool.Job) (all []Blocker) {
+	switch {
+	case j.Status == pool.Held:
+		return []Blocker{{Code: Held, Name: steer.Text(j.Ad, "HoldReason")}}
+	case j.Status != pool.Idle || j.SetAside():
+		return nil
+	case negotiator.RunsAtSchedd(j, a.ix.Now):
+		return []Blocker{limitBlocker(a.model().WhyScheddWaits(j))}
 	}
-	slot := classad.Context{My: root.Ad, Target: j.Ad, Now: a.ix.Now}
-	refuses := func(v classad.Value) bool {
-		admits, known := v.Bool()
-		return known && !admits
+	class := a.model().Class(j)
+	if class == nil {
+		return nil
 	}
-	if refuses(slot.Attr(limitsAttr)) {
-		return Blocker{Code: Rule}, true
+	if start, starts := a.settled().StartOf(j); starts {
+		return []Blocker{{Code: NextCycle, Cycle: start.Cycle}}
 	}
-	planned, purpose := a.plannedGuard(root)
-	isBarred = refuses(slot.Eval(steer.GuardOf(root.Ad))) || a.ix.Policy.Mode == policy.Act && refuses(slot.Eval(planned))
-	return Blocker{Code: Reserved, Name: string(purpose)}, isBarred
+	if class.Delay.Applies() {
+		all = append(all, limitBlocker(negotiator.Limit{Why: class.Delay}))
+	}
+	if !class.SuitsSome() {
+		return append(all, a.mismatch(class))
+	}
+	if a.isKeptWaiting(j) && !class.Delay.Applies() {
+		all = append(all, Blocker{Code: Admission, Why: a.waits()[j.ID]})
+	}
+	all = append(all, a.shareBlockers(j)...)
+	ofNodes, hasRoom := a.nodeBlockers(j, class)
+	all = append(all, ofNodes...)
+	competes := !slices.ContainsFunc(all, func(b Blocker) bool { return b.Code != NoRoom && b.Code != NodeRefuses })
+	switch {
+	case !competes:
+	case hasRoom:
+		all = append(all, a.whyRoomIsLost(j, class))
+	default:
+		if rivals := a.rivalsInQueue(j, class); rivals.Ahead+rivals.Own > 0 {
+			all = append(all, Blocker{Code: Priority, Rivals: rivals})
+		}
+	}
+	return all
 }
 
-// plannedGuard returns the part of a guard that the plan has for a root slot, and what that is for.
-func (a *Asker) plannedGuard(root *pool.Slot) (guard *classad.Expr, purpose action.Purpose) {
-	g := steer.Guard{Declared: a.ix.Policy.RunTimeFromSlot}
-	for i := range a.plan.Reserved.Reservations {
-		r := &a.plan.Reserved.Reservations[i]
-		if r.Slot.Name != root.Name {
-			continue
-		}
-		if member, err := classad.Parse(r.Member, classad.OldSyntax); err == nil {
-			g.Reservations = append(g.Reservations, r.Term(member))
-			purpose = r.Purpose
-		}
+func (a *Asker) mismatch(class *match.Class) Blocker {
+	if class.Wakes() {
+		return Blocker{Code: NoRoom, Request: class.Request}
 	}
-	for _, c := range a.plan.Reserved.Closures {
-		if c.Machine == root.Machine {
-			g.Closures = append(g.Closures, c.Closure)
-			purpose = c.Purpose
-		}
+	blame := a.ix.Queue().Blame(class)
+	if blame.Passes() {
+		return Blocker{Code: NodeState, Blame: blame}
 	}
-	return g.Expr(), purpose
+	return Blocker{Code: NoMatch, Blame: blame}
 }
 
-func (a *Asker) ruleOn(j *pool.Job, root *pool.Slot) (bar Blocker, isBarred bool) {
-	ix := a.ix
-	if !ix.Policy.Rollout.HasNode(root.Ad, ix.Now) {
-		return bar, false
-	}
-	for i, rule := range ix.Rules {
-		item := rule.Solver.Items[root.Index]
-		name, governed := rule.GroupOf(j)
-		if !governed || item == groupcount.None {
-			continue
-		}
-		pair := action.Pair{Rule: rule.Name, Item: rule.Items.Names[item], Group: name}
-		bar = Blocker{Code: Rule, Name: rule.Name, Most: rule.LimitOf(pair.Item, name)}
-		if group, known := rule.Groups.Number(name); known {
-			bar.Used, bar.Most, _ = ix.Standing(i, groupcount.Pair{Item: item, Group: group})
-		}
-		fenced := slices.ContainsFunc(ix.Controls.Fences, func(f action.Fence) bool { return f.Pair == pair })
-		prevented := rule.Prevented() && ix.Policy.Rollout.HasJob(j.Ad, ix.Now)
-		if fenced || prevented && bar.Used+rule.AmountOf(j) > bar.Most {
-			return bar, true
-		}
-	}
-	return Blocker{}, false
+var limitCodes = map[reason.Code]BlockerCode{
+	"":                   NextCycle,
+	reason.CoolingDown:   CoolDown,
+	reason.Deferred:      Deferred,
+	reason.NotNegotiated: NotNegotiated,
+	reason.ScheddFull:    ScheddLimit,
+	reason.AtOwnerLimit:  ScheddLimit,
+	reason.OverLimit:     ConcurrencyLimit,
+	reason.AtCeiling:     Ceiling,
+	reason.OverQuota:     GroupQuota,
 }
 
-// rivals counts the idle jobs that the negotiator would try first on the nodes that could run a job.
-func (a *Asker) rivals(j *pool.Job, class *match.Class) Blocker {
-	now := a.ix.Now
-	b := Blocker{Code: Priority, Estimated: a.priorities.Estimated}
-	own := j.Submitter(now)
-	best := a.priorities.Of(own)
-	competes := map[*match.Class]bool{}
-	for i, other := range a.queue.Jobs {
-		theirs := a.queue.Classes[i]
-		if _, known := competes[theirs]; !known {
-			competes[theirs] = a.canStart(other) && slices.ContainsFunc(a.queue.Roots, func(root *pool.Slot) bool {
-				return class.Suits(root) && theirs.Suits(root)
-			})
-		}
-		submitter := other.Submitter(now)
-		switch priority := a.priorities.Of(submitter); {
-		case !competes[theirs] || other == j:
-		case submitter == own:
-			if a.inOrder(other, j) < 0 {
-				b.Own++
-			}
-		case priority < a.priorities.Of(own):
-			b.Ahead++
-			if priority < best {
-				best = priority
-				b.First = submitter
-			}
-		}
-	}
-	return b
+func limitBlocker(l negotiator.Limit) Blocker {
+	return Blocker{Code: limitCodes[l.Why.Code], Why: l.Why, Name: l.Why.Name, Used: l.Used, Most: l.Most}
 }
 
-func (a *Asker) canStart(j *pool.Job) bool {
-	if !a.classes[j].Runnable {
-		return false
+// shareBlockers returns what would keep a job back however much were free: a limit, or its group having had its due
+// while others wait for theirs.
+func (a *Asker) shareBlockers(j *pool.Job) []Blocker {
+	if headroom := a.now().Headroom(j); headroom.Jobs == 0 {
+		return []Blocker{limitBlocker(headroom.Limit)}
 	}
-	copies, _ := a.ix.StartableCopies(j)
-	return copies > 0
+	own := a.shareOf(j)
+	isOwed := func(g negotiator.GroupShare) bool { return g.Group != own.Group && g.Used+1 <= g.Due+slack }
+	if own.Used > 0 && own.Used+1 > own.Due+slack && slices.ContainsFunc(a.shares(), isOwed) {
+		return []Blocker{{Code: GroupQuota, Name: own.Name, Used: own.Used, Most: own.Quota, Due: &own.Due}}
+	}
+	return nil
 }
 
-// inOrder compares two jobs of one submitter, as a schedd does.
-func (a *Asker) inOrder(first, second *pool.Job) int {
-	return cmp.Or(cmp.Compare(second.Priority(a.ix.Now), first.Priority(a.ix.Now)), first.Index-second.Index)
+// slack keeps a due of 6 from falling a hair short of it.
+const slack = 1e-6
+
+func (a *Asker) shareOf(j *pool.Job) *negotiator.GroupShare {
+	group := a.now().Submitter(j).Group
+	return &a.shares()[slices.IndexFunc(a.shares(), func(g negotiator.GroupShare) bool { return g.Group == group })]
+}
+
+// whyRoomIsLost is for a job that could start now, but does not once the negotiator has given out the free cores.
+func (a *Asker) whyRoomIsLost(j *pool.Job, class *match.Class) Blocker {
+	settled := a.settled()
+	if headroom := settled.Headroom(j); headroom.Jobs == 0 {
+		b := limitBlocker(headroom.Limit)
+		b.Soon = true
+		return b
+	}
+	roomIsLeft := slices.ContainsFunc(a.ix.Queue().Roots, func(root *pool.Slot) bool {
+		return settled.HasRoom(j, root) && !settled.Guarded(j, root).Applies()
+	})
+	switch own := a.shareOf(j); {
+	case settled.GaveUp():
+		return Blocker{Code: Unknown}
+	case roomIsLeft && len(a.shares()) > 1 && !j.Parallel(a.ix.Now):
+		soon := own.Expected > own.Used
+		return Blocker{Code: GroupQuota, Name: own.Name, Used: own.Expected, Most: own.Quota, Due: &own.Due, Soon: soon}
+	}
+	return Blocker{Code: Priority, Rivals: a.rivalsForFreeRoom(j, class)}
 }

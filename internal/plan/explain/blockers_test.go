@@ -14,17 +14,17 @@ import (
 	"condor-balancer/internal/view/report"
 )
 
-func ask(t *testing.T, s Scenario, q report.Question) *report.Answer {
+func ask(t *testing.T, s Scenario, q explain.Question) *report.Answer {
 	t.Helper()
 	in := s.Input(t)
-	answer, err := report.Ask(explain.NewAsker(index.New(in), s.Plan(t), in.History), q, nil)
+	answer, err := explain.NewAsker(index.New(in), s.Plan(t), in.History).Ask(q)
 	Expect(t, "asking", err, nil)
-	return answer
+	return report.NewAnswer(answer, nil)
 }
 
 func aboutTheLast(t *testing.T, p *Pool, config string) *report.Why {
 	t.Helper()
-	return ask(t, Scenario{Pool: p, Config: config}, report.Question{Job: p.Jobs[len(p.Jobs)-1].ID}).Job
+	return ask(t, Scenario{Pool: p, Config: config}, explain.Question{Job: p.Jobs[len(p.Jobs)-1].ID}).Job
 }
 
 const (
@@ -129,7 +129,7 @@ func TestTheNegotiatorsPrioritiesBeatTheEstimate(t *testing.T) {
 	t.Parallel()
 	ads := half().Wait(2, "bob", 1).Wait(1, "alice", 1).Ads(t)
 	ads.Accounting = []*classad.Ad{classad.NewAd(pool.SetText("Name", "bob@site"), pool.SetInt("Priority", 1e6))}
-	Expect(t, "code", ask(t, Scenario{Ads: ads}, report.Question{Job: "5.0"}).Job.Blockers[0].Code, explain.NextCycle)
+	Expect(t, "code", ask(t, Scenario{Ads: ads}, explain.Question{Job: "5.0"}).Job.Blockers[0].Code, explain.NextCycle)
 }
 
 // Alice's jobs end in an hour, and each of bob's then has the node for two.
@@ -151,12 +151,12 @@ func TestWhenAJobShouldStart(t *testing.T) {
 func TestANameIsANodeOrAnOwner(t *testing.T) {
 	t.Parallel()
 	s := Scenario{Pool: half(twoHours).Wait(2, "alice", 3).Wait(1, "alice", 5).Wait(1, "bob", 1)}
-	owner := ask(t, s, report.Question{Name: "alice"})
+	owner := ask(t, s, explain.Question{Name: "alice"})
 	Expect(t, "hers", owner.IsOf("alice") && !owner.IsOf("bob"), true)
 	Expect(t, "kinds", Spell(owner.Owner.Waiting, func(k report.WaitingKind) string {
 		return string(k.Blockers[0].Code)
 	}), "no-room no-match")
-	node := ask(t, s, report.Question{Name: "A"}).Node
+	node := ask(t, s, explain.Question{Name: "A"}).Node
 	Expect(t, "empty in", node.EmptyAt.Sub(Now), time.Hour)
 	Expect(t, "startable", node.Startable, 1)
 	Expect(t, "refused", node.Refusals[0], report.Tally{Count: 3, Reason: "short of cores", Code: "short-of"})

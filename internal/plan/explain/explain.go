@@ -9,7 +9,6 @@ import (
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
-	"condor-balancer/internal/plan/admit"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/plan/repair"
 	"condor-balancer/internal/pool"
@@ -24,6 +23,8 @@ type Explanation struct {
 	// Running and Queued are both nil for a job that only the journal knows.
 	Running *Running
 	Queued  *Queued
+	// OnNode is set if the question named one.
+	OnNode *OnNode
 }
 
 // Running explains a job that takes a slot.
@@ -51,6 +52,8 @@ type Queued struct {
 	Reservations []action.Reservation
 	Blockers     []Blocker
 	Start        *Start // nil if it cannot be told
+	// Caveats are what the blockers and the start take no account of.
+	Caveats []reason.Reason
 }
 
 // KeptOut says in how many of a prevented rule's items a group is at its limit.
@@ -134,14 +137,13 @@ func (a *Asker) queued(j *pool.Job) *Queued {
 	q := &Queued{Status: j.Status, SetAside: j.SetAside()}
 	if j.Status == pool.Idle {
 		q.KeptOut = keptOut(j, ix)
+		q.Caveats = a.caveats()
 	}
 	if admission := p.Admission; admission != nil {
 		q.Admitted = slices.Contains(admission.Already, j.ID) || slices.Contains(admission.New, j.ID)
-		if i := slices.IndexFunc(admission.Waiting, func(w admit.Wait) bool { return w.Job == j.ID }); i >= 0 {
-			q.Waits = admission.Waiting[i].Reason
-		}
+		q.Waits = a.waits()[j.ID]
 	}
-	q.Blockers = a.blockers(j, q.Waits)
+	q.Blockers = a.blockers(j)
 	q.Start = a.expectedStart(j, q.Blockers)
 	quotas := &ix.Policy.Quotas
 	group := quotas.Group(j.AccountingGroup(ix.Now))

@@ -1,9 +1,12 @@
 package explain
 
 import (
+	"math/rand/v2"
 	"slices"
 	"time"
 
+	"condor-balancer/internal/forecast"
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/pool"
 )
 
@@ -13,44 +16,74 @@ type Start struct{ Expected, Earliest, Latest time.Time }
 // futures is how many ways the running and the idle jobs' times are drawn.
 const futures = 9
 
-// A rehearsal knows nothing of the jobs that have yet to be submitted, and errs as its forecasts do. These widen its
+// A future knows nothing of the jobs that have yet to be submitted, and errs as its forecasts do. These widen the
 // range, so that it held four starts in five on real traces; docs/forecasts.md has the figures.
 const (
-	soonerBy = 4
-	laterBy  = 3
-	// A job is matched within a few of the negotiator's cycles.
-	matchTime = time.Minute
-	slack     = 15 * time.Minute
+	soonerBy  = 4
+	laterBy   = 3
+	allowance = 15 * time.Minute
 )
 
-// expectedStart is nil if the job waits for something other than room and its turn, or for longer than can be told.
+// expectedStart is nil if the job does not start in every future, as far as those can be followed.
 func (a *Asker) expectedStart(j *pool.Job, blockers []Blocker) *Start {
-	untold := []BlockerCode{Held, NoMatch, NotNegotiated, ConcurrencyLimit, GroupQuota}
-	if len(blockers) == 0 || slices.ContainsFunc(blockers, func(b Blocker) bool {
-		return slices.Contains(untold, b.Code)
-	}) {
+	if len(blockers) == 0 {
 		return nil
 	}
-	r := a.newRehearsal(j)
+	if b := blockers[0]; b.Code == NextCycle {
+		return a.startAfter([]time.Duration{time.Duration(max(b.Cycle-1, 0)) * negotiator.CycleTime}, 0)
+	}
+	class := a.model().Class(j)
+	if class == nil || !class.SuitsSome() {
+		return nil
+	}
 	var waits []time.Duration
-	for future := range futures {
-		wait, starts := r.run(future)
+	for number := range futures {
+		start, starts := a.future(number).Await(j)
 		if !starts {
 			return nil
 		}
-		waits = append(waits, wait)
+		waits = append(waits, start.Time.Sub(a.ix.Now))
 	}
+	least := negotiator.CycleTime
+	if class.Delay.Applies() {
+		least = time.Unix(class.Delay.UnixTime, 0).Sub(a.ix.Now)
+	}
+	return a.startAfter(waits, least)
+}
+
+// startAfter takes the waits until the cycle that matches a job. None can be shorter than least.
+func (a *Asker) startAfter(waits []time.Duration, least time.Duration) *Start {
 	slices.Sort(waits)
 	at := func(d time.Duration) time.Time { return a.ix.Now.Add(d).Truncate(time.Second) }
 	return &Start{
-		Expected: at(waits[futures/2] + matchTime),
-		Earliest: at(waits[0] / soonerBy),
-		Latest:   at(waits[futures-1]*laterBy + slack),
+		Expected: at(waits[len(waits)/2] + negotiator.CycleTime),
+		Earliest: at(max(waits[0]/soonerBy, least)),
+		Latest:   at(least + (waits[len(waits)-1]-least)*laterBy + allowance),
 	}
 }
 
-// losesTheRoom reports whether others would take the room that is free now.
-func (a *Asker) losesTheRoom(j *pool.Job) bool {
-	wait, starts := a.newRehearsal(j).run(futures / 2)
-	return !starts || wait > 0
+// future returns one of them. In the first most jobs are short, and in the last most are long.
+func (a *Asker) future(number int) *negotiator.Future {
+	if number == len(a.futures) {
+		random := rand.New(rand.NewPCG(uint64(number), 0))
+		a.futures = append(a.futures, a.model().Future(func(j *pool.Job) time.Duration {
+			share := (float64(number)+0.5)/futures/2 + random.Float64()/2
+			return a.timeLeft(j).Quantile(share)
+		}))
+	}
+	return a.futures[number]
+}
+
+func (a *Asker) timeLeft(j *pool.Job) forecast.Remaining {
+	remaining, known := a.remaining[j]
+	switch {
+	case known:
+		return remaining
+	case j.Status == pool.Idle:
+		remaining = a.ix.Forecast.Whole(a.ix.Forecast.Kind(j))
+	default:
+		remaining = a.ix.Forecast.Remaining(j)
+	}
+	a.remaining[j] = remaining
+	return remaining
 }

@@ -13,7 +13,6 @@ import (
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/rank"
 )
@@ -40,12 +39,6 @@ func (in Input) WithSite() Input {
 	return in
 }
 
-// Queue sorts the pool's idle jobs. The input must have its site.
-func (in Input) Queue() *match.Queue {
-	isCapacity := func(root *pool.Slot) bool { return !root.Stale(in.State.Now, in.Policy.StaleAfter) && in.Offered(root) }
-	return match.NewQueue(in.State, isCapacity, in.Site.Negotiator.JobConstraint)
-}
-
 // Index may be read from several goroutines.
 type Index struct {
 	Input
@@ -65,11 +58,13 @@ type Index struct {
 	slotFacts
 	jobFacts
 	negotiatorFacts
+	preemptionFacts
 }
 
 // New counts the pool's jobs under each rule.
 func New(in Input) *Index {
 	ix := &Index{Input: in.WithSite(), Now: in.State.Now, Roots: in.State.Roots}
+	ix.surveyNegotiator()
 	ix.Forecast = forecast.NewOutlook(in.Model, in.State, in.Policy.Declarations())
 	ix.numberJobs()
 	for i := range in.Policy.Rules {
@@ -79,7 +74,7 @@ func New(in Input) *Index {
 	}
 	ix.start = groupcount.NewReplay(&ix.problem, ix.SolverOptions())
 	ix.Breaches = ix.start.Breaches()
-	ix.surveyNegotiator()
+	ix.surveyPreemption()
 	ix.surveySlots()
 	ix.surveyJobs()
 	return ix

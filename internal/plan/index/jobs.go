@@ -72,7 +72,7 @@ func (ix *Index) whyRestartIsUnsafe(j *pool.Job) reason.Reason {
 	case !ix.NoSteering && !steer.Steerable(j.Ad):
 		return reason.Of(reason.NotSteerable)
 	}
-	return ix.whyNotRematched(j)
+	return ix.Accounts().WhyNotRematched(j)
 }
 
 // asSource turns why a slot is unusable into why its jobs stay.

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
@@ -107,7 +108,7 @@ func (ix *Index) WhyClosed(container int) reason.Reason {
 		return root.Closed()
 	case ix.troubles[container] != "":
 		return reason.Reason{Code: reason.InTrouble, Detail: ix.troubles[container]}
-	case !ix.Offered(root):
+	case !negotiator.Offered(ix.Site, root, ix.Now):
 		return reason.Of(reason.NotOffered)
 	case ix.fails(root):
 		return reason.Of(reason.FailsJobs)

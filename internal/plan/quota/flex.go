@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/clearing"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/reason"
 )
 
@@ -243,7 +243,8 @@ func (s *stage) leaversFor(g *group, r reservation, owed pool.Resources) []*pool
 	asked := g.Demand.Min(owed).Max(widest)
 	urgent := r.Size.Min(g.usedOn[r.root.Index].Plus(asked))
 	option, _ := s.nodes.Assess(r.root, s.need(g, urgent))
-	gains := func(c idleClass) bool { return s.nodes.WouldStart(c.Class, r.root, option.Leavers) }
+	cleared := s.nodes.Without(r.root, option.Leavers)
+	gains := func(c idleClass) bool { return c.StartsOn(cleared) }
 	if option.Leavers == nil || !slices.ContainsFunc(g.idle, gains) {
 		return nil
 	}

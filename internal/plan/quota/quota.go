@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/clearing"
 	"condor-balancer/internal/plan/draft"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/reason"
 )
 
@@ -138,7 +138,7 @@ func (s *stage) countJobs() {
 			continue
 		}
 		if _, known := startable[class]; !known {
-			startable[class], _ = s.ix.StartableCopies(j)
+			startable[class] = s.ix.Accounts().Headroom(j).Jobs
 		}
 		if startable[class] > 0 {
 			startable[class]--

@@ -1,15 +1,16 @@
 package wide
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/clearing"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/reason"
 )
 
@@ -59,14 +60,22 @@ func (s *stage) largeIn(request pool.Resources) (large pool.Resources) {
 // wouldBeMatched counts a job against what the site's limits and quotas leave for its class.
 func (s *stage) wouldBeMatched(j *pool.Job, class *match.Class, startable map[*match.Class]float64) bool {
 	if _, known := startable[class]; !known {
-		copies, why := s.ix.StartableCopies(j)
-		startable[class] = copies
-		if copies == 0 {
-			s.note(reason.Reason{Code: reason.WideJobBlocked, Name: j.Owner, Detail: why.Name})
+		headroom := s.ix.Accounts().Headroom(j)
+		startable[class] = headroom.Jobs
+		if headroom.Jobs == 0 {
+			s.note(reason.Reason{Code: reason.WideJobBlocked, Name: j.Owner, Detail: settingOf(headroom.Why)})
 		}
 	}
 	startable[class]--
 	return startable[class] >= 0
+}
+
+// settingOf names the limit, the group or the knob behind a reason of the negotiator's.
+func settingOf(why reason.Reason) string {
+	if why.Code == reason.AtCeiling {
+		return "condor_userprio -setceiling"
+	}
+	return cmp.Or(why.Detail, why.Name)
 }
 
 // widthOf returns what makes a request wide. A job is as wide if it asks for as much of that.

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/clearing"
 	"condor-balancer/internal/plan/draft"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/reason"
 )
 
@@ -114,47 +114,30 @@ func (s *stage) wasTaken(r *action.Reservation, root *pool.Slot) bool {
 }
 
 func (s *stage) reserveFor(waiting []job) {
-	free := s.newFreeRoom()
+	free := s.nodes.Queue.Room()
 	// A class has the jobs of one owner, and the first has waited longest, so what fails for that one fails for all.
 	hopeless := map[*match.Class]bool{}
 	for _, w := range waiting {
-		if len(s.Reservations) >= s.ix.Policy.Wide.Nodes.Of(len(s.nodes.Queue.Roots)) {
+		if len(s.Reservations) >= s.ix.Policy.Wide.Nodes.Of(s.nodes.Queue.Hosts) {
 			return
 		}
-		if _, declined := s.Declined[w.ID]; declined || hopeless[w.class] || s.fitsNow(w, free) {
+		if _, declined := s.Declined[w.ID]; declined || hopeless[w.class] || s.takesFreeRoom(w, free) {
 			continue
 		}
 		hopeless[w.class] = !s.reserve(w)
 	}
 }
 
-// freeRoom is what a root slot has free, less what earlier wide jobs will take.
-type freeRoom struct {
-	root *pool.Slot
-	left pool.Resources
-}
-
-// newFreeRoom leaves out the slots that have been cleared, which stay reserved until a job has taken them.
-func (s *stage) newFreeRoom() (free []freeRoom) {
-	for _, root := range s.nodes.Queue.Roots {
-		if root.Free().Cpus > 0 && s.standing[root] == nil {
-			free = append(free, freeRoom{root, root.Free()})
-		}
+// takesFreeRoom sets free room aside for a job, if there is some. The job then waits for something other than room.
+// A slot that has been cleared does not count, since it stays reserved until a job has taken it.
+func (s *stage) takesFreeRoom(w job, free *match.Room) bool {
+	root := free.Take(w.class, func(root *pool.Slot) bool {
+		return s.standing[root] == nil && s.draft.Reservable(root) && s.draft.Permits(w.Job, root)
+	})
+	if root != nil {
+		s.spokenFor[root] = true
 	}
-	return free
-}
-
-// fitsNow sets free room aside for a job, if there is some. The job then waits for something other than room.
-func (s *stage) fitsNow(w job, free []freeRoom) bool {
-	for i, room := range free {
-		hasRoom := room.left.Covers(w.class.Request) && s.draft.Reservable(room.root)
-		if hasRoom && s.couldStart(w, room.root) && s.nodes.WouldStart(w.class, room.root, nil) {
-			free[i].left = room.left.Minus(w.class.Request)
-			s.spokenFor[room.root] = true
-			return true
-		}
-	}
-	return false
+	return root != nil
 }
 
 func (s *stage) couldStart(w job, root *pool.Slot) bool {
@@ -243,7 +226,7 @@ func (s *stage) keep(w job, option clearing.Option) {
 		return
 	}
 	if option.Leavers != nil {
-		if option.Lost >= s.budget.left(r.For) || !s.nodes.WouldStart(w.class, option.Root, option.Leavers) {
+		if option.Lost >= s.budget.left(r.For) || !w.class.StartsOn(s.nodes.Without(option.Root, option.Leavers)) {
 			option.Leavers = nil
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/site"
 )
@@ -30,7 +31,7 @@ var vocabulary = pool.NewNeeds([]string{
 })
 
 const otherWords = "balancer Claimed Unclaimed Matched Preempting Owner Drained Idle Busy Retiring Vacating " +
-	"Suspended Copy Defrag"
+	"Suspended Copy Defrag none"
 
 // In an expression, a word of a letter or two is more likely part of a pattern or a format than a name.
 const shortestInExpression = 3
@@ -61,9 +62,10 @@ func (r rewriter) pool(ads *pool.Ads) *pool.Ads {
 	out := &pool.Ads{
 		Time: ads.Now(), HasJobs: ads.HasJobs, CollectorVersion: ads.CollectorVersion,
 		Slots: r.ads(ads.Slots), Jobs: r.ads(ads.Jobs), History: r.ads(ads.History),
-		Site:     r.site(&ads.Site),
-		RunTimes: r.runTimes(ads.RunTimes),
-		SetAside: slices.Repeat([]string{"withheld"}, len(ads.SetAside)),
+		Accounting: r.records(ads.Accounting),
+		Site:       r.site(&ads.Site),
+		RunTimes:   r.runTimes(ads.RunTimes),
+		SetAside:   slices.Repeat([]string{"withheld"}, len(ads.SetAside)),
 	}
 	for _, schedd := range ads.Schedds {
 		out.Schedds = append(out.Schedds, r.name(schedd))
@@ -72,6 +74,14 @@ func (r rewriter) pool(ads *pool.Ads) *pool.Ads {
 		out.Silent = append(out.Silent, pool.Silence{Schedd: r.name(s.Schedd), Cause: "withheld"})
 	}
 	return out
+}
+
+var recorded = pool.NewNeeds(slices.Concat(
+	negotiator.SubmitterAttributes, negotiator.OwnerAttributes, []string{negotiator.ScheddOfOwner}))
+
+func (r rewriter) records(ads []*classad.Ad) []*classad.Ad {
+	r.needs = recorded
+	return r.ads(ads)
 }
 
 func (r rewriter) runTimes(stored *pool.RunTimes) *pool.RunTimes {

@@ -34,9 +34,11 @@ func (r rewriter) standIn(s site.StandIn) (text string) {
 }
 
 var (
+	// These look like one of namingKnobs, but have no name in them.
+	plainKnobs = regexp.MustCompile(`(?i)^GROUP_QUOTA_(MAX_ALLOCATION_ROUNDS|ROUND_ROBIN_RATE)$`)
 	// The second group of each is the site's own name for a group, a limit or a rule.
 	namingKnobs = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)^(GROUP_(?:QUOTA_DYNAMIC|QUOTA|ACCEPT_SURPLUS|AUTOREGROUP)_)(.+)()$`),
+		regexp.MustCompile(`(?i)^(GROUP_(?:QUOTA_DYNAMIC|QUOTA|ACCEPT_SURPLUS|AUTOREGROUP|PRIO_FACTOR)_)(.+)()$`),
 		regexp.MustCompile(`(?i)^(CONCURRENCY_LIMIT_DEFAULT_|SYSTEM_PERIODIC_(?:REMOVE|HOLD|RELEASE)_)(.+)()$`),
 		regexp.MustCompile(`(?i)^()(.+)(_LIMIT)$`),
 	}
@@ -57,7 +59,7 @@ func (r rewriter) knob(k site.Knob) site.Knob {
 		out.Value = r.name(k.Value)
 	}
 	for _, pattern := range namingKnobs {
-		if parts := pattern.FindStringSubmatch(k.Name); parts != nil {
+		if parts := pattern.FindStringSubmatch(k.Name); parts != nil && !plainKnobs.MatchString(k.Name) {
 			out.Name = parts[1] + r.name(parts[2]) + parts[3]
 			break
 		}

@@ -133,6 +133,8 @@ const (
 	NameUnknown     Code = "name-unknown"      // Name: the knob; Detail: the name
 	NameAmbiguous   Code = "name-ambiguous"    // the same
 	PolicyAssumed   Code = "policy-assumed"    // Name: the daemons
+	TooVaried       Code = "too-varied"
+	NotModelled     Code = "not-modelled" // Name: the knob or the feature
 )
 
 // Where the site's policy and ours get in each other's way.
@@ -193,4 +195,13 @@ const (
 	KeptOutByRule  Code = "kept-out-by-rule"
 	Admitted       Code = "admitted"
 	NoLongerQueued Code = "no-longer-queued"
+)
+
+// Why HTCondor starts a job on no slot, however many are free.
+const (
+	AtCeiling    Code = "at-ceiling"     // Name: the submitter
+	ScheddFull   Code = "schedd-full"    // Name: the schedd; Detail: the knob
+	AtOwnerLimit Code = "at-owner-limit" // Name: the owner; Detail: the knob or the attribute
+	CoolingDown  Code = "cooling-down"   // UnixTime
+	Deferred     Code = "deferred"       // UnixTime
 )

@@ -35,10 +35,15 @@ var wanted = map[Kind]*regexp.Regexp{
 		`DEFRAG_(INTERVAL|WHOLE_MACHINE_EXPR|(CANCEL_)?REQUIREMENTS|RANK)`,
 		`.+_LIMIT$|CONCURRENCY_LIMIT_DEFAULT(_.+)?`,
 		`GROUP_NAMES|GROUP_QUOTA_.+|GROUP_(ACCEPT_SURPLUS|AUTOREGROUP)(_.+)?`,
+		`GROUP_SORT_EXPR|GROUP_PRIO_FACTOR_.+|(DEFAULT|NICE_USER)_PRIO_FACTOR|PRIORITY_HALFLIFE`,
+		`NEGOTIATOR_(ALLOW_QUOTA_OVERSUBSCRIPTION|STRICT_ENFORCE_QUOTA|IGNORE_USER_PRIORITIES|USE_WEIGHTED_DEMAND)`,
+		`NEGOTIATOR_(SLOT_POOLSIZE|SUBMITTER)_CONSTRAINT|GROUP_DYNAMIC_MACH_CONSTRAINT`,
+		`USE_GLOBAL_JOB_PRIOS|ALLOW_PSLOT_PREEMPTION`,
 	),
 	OfSchedd: anyOf(
 		`SYSTEM_PERIODIC_(REMOVE|HOLD|RELEASE)(_.+)?|SYSTEM_ON_VACATE_COOL_DOWN`,
 		`FLOCK_TO|FLOCK_NEGOTIATOR_HOSTS|CLAIM_PARTITIONABLE_LEFTOVERS|BALANCERCONFIG`,
+		`MAX_JOBS_RUNNING|MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER|START_(SCHEDULER|LOCAL|VANILLA)_UNIVERSE|SCHEDD_SLOT_WEIGHT`,
 	),
 	OfStartd: anyOf(`MODIFY_REQUEST_EXPR_REQUEST(CPUS|MEMORY|DISK)|SLOT_WEIGHT|CLAIM_WORKLIFE|MAXJOBRETIREMENTTIME`),
 }
@@ -160,6 +165,14 @@ func (k *Knobs) value(name string) classad.Value {
 
 // Number returns a knob that is set to a number, or to arithmetic.
 func (k *Knobs) Number(name string) (number float64, isSet bool) { return k.value(name).Float() }
+
+// NumberOr returns a knob's number, or otherwise if it has none.
+func (k *Knobs) NumberOr(name string, otherwise float64) float64 {
+	if number, isSet := k.Number(name); isSet {
+		return number
+	}
+	return otherwise
+}
 
 // Bool returns a knob's truth, or otherwise if it has none.
 func (k *Knobs) Bool(name string, otherwise bool) bool {

@@ -13,6 +13,8 @@ import (
 type Negotiator struct {
 	// It sees only the slots and the jobs for which these are true. Either may be nil.
 	SlotConstraint, JobConstraint *classad.Expr
+	// PoolSizeConstraint picks the slots that quotas are shares of, and GroupOrder is GROUP_SORT_EXPR. Either may be nil.
+	PoolSizeConstraint, GroupOrder *classad.Expr
 	// Preempts is true if it matches jobs to busy slots, whose Rank prefers them.
 	Preempts bool
 	// PreemptsByPriority is true if a user's priority can be reason enough.
@@ -20,9 +22,8 @@ type Negotiator struct {
 	// Weighs is true if quotas are in SLOT_WEIGHT, and not in slots.
 	Weighs bool
 
-	knobs  *Knobs
-	ranks  []*classad.Expr
-	groups map[string]bool // in lower case
+	knobs *Knobs
+	ranks []*classad.Expr
 }
 
 func newNegotiator(k *Knobs) (*Negotiator, error) {
@@ -30,10 +31,6 @@ func newNegotiator(k *Knobs) (*Negotiator, error) {
 		Preempts: k.Bool("NEGOTIATOR_CONSIDER_PREEMPTION", true),
 		Weighs:   k.Bool("NEGOTIATOR_USE_SLOT_WEIGHTS", true),
 		knobs:    k,
-		groups:   map[string]bool{},
-	}
-	for _, name := range k.List("GROUP_NAMES") {
-		n.groups[classad.Fold(name)] = true
 	}
 	for _, knob := range []string{"NEGOTIATOR_PRE_JOB_RANK", "NEGOTIATOR_POST_JOB_RANK"} {
 		e, _ := k.Expr(knob) // package rank reports a bad one
@@ -43,10 +40,15 @@ func newNegotiator(k *Knobs) (*Negotiator, error) {
 		value, constant := requirements.Constant()
 		n.PreemptsByPriority = !constant || value.IsTrue()
 	}
-	var ofSlots, ofJobs error
+	var ofSlots, ofJobs, ofSize, ofOrder error
 	n.SlotConstraint, ofSlots = k.Expr("NEGOTIATOR_SLOT_CONSTRAINT")
 	n.JobConstraint, ofJobs = k.Expr("NEGOTIATOR_JOB_CONSTRAINT")
-	return n, errors.Join(ofSlots, ofJobs)
+	n.PoolSizeConstraint, ofSize = k.Expr("NEGOTIATOR_SLOT_POOLSIZE_CONSTRAINT")
+	if n.PoolSizeConstraint == nil && ofSize == nil {
+		n.PoolSizeConstraint, ofSize = k.Expr("GROUP_DYNAMIC_MACH_CONSTRAINT") // its older name
+	}
+	n.GroupOrder, ofOrder = k.Expr("GROUP_SORT_EXPR")
+	return n, errors.Join(ofSlots, ofJobs, ofSize, ofOrder)
 }
 
 // Knobs returns the settings of the negotiator's host, which condor_defrag shares.
@@ -64,58 +66,6 @@ func (n *Negotiator) Limit(name string) float64 {
 		}
 	}
 	return math.Inf(1)
-}
-
-// Ceilings returns the most that each accounting group may use, by its name in lower case, in a pool of some weight.
-// A group that may use what others leave has no ceiling.
-func (n *Negotiator) Ceilings(poolWeight float64) map[string]float64 {
-	ceilings := map[string]float64{}
-	for group := range n.groups {
-		if !n.groupSays("GROUP_ACCEPT_SURPLUS", group) && !n.groupSays("GROUP_AUTOREGROUP", group) {
-			ceilings[group] = n.quota(group, poolWeight)
-		}
-	}
-	return ceilings
-}
-
-// Quotas returns each accounting group's quota, by its name in lower case, in a pool of some weight.
-func (n *Negotiator) Quotas(poolWeight float64) map[string]float64 {
-	quotas := map[string]float64{}
-	for group := range n.groups {
-		quotas[group] = n.quota(group, poolWeight)
-	}
-	return quotas
-}
-
-func (n *Negotiator) groupSays(knob, group string) bool {
-	return n.knobs.Bool(knob+"_"+group, n.knobs.Bool(knob, false))
-}
-
-// ParentOf returns the group that a group is nested in, or "".
-func ParentOf(group string) string { return group[:max(strings.LastIndexByte(group, '.'), 0)] }
-
-// quota follows the negotiator: fixed quotas come first, and shares divide the rest.
-func (n *Negotiator) quota(group string, poolWeight float64) float64 {
-	if group == "" {
-		return poolWeight
-	}
-	if fixed, isFixed := n.knobs.Number("GROUP_QUOTA_" + group); isFixed {
-		return fixed
-	}
-	rest := n.quota(ParentOf(group), poolWeight)
-	shares := 0.0
-	for sibling := range n.groups {
-		if ParentOf(sibling) != ParentOf(group) {
-			continue
-		}
-		fixed, isFixed := n.knobs.Number("GROUP_QUOTA_" + sibling)
-		rest -= fixed
-		if share, _ := n.knobs.Number("GROUP_QUOTA_DYNAMIC_" + sibling); !isFixed {
-			shares += share
-		}
-	}
-	share, _ := n.knobs.Number("GROUP_QUOTA_DYNAMIC_" + group)
-	return max(rest, 0) * share / max(shares, 1)
 }
 
 // QuotaKnob names the site's knob that gives a group its quota, or returns "".

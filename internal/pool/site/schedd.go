@@ -2,6 +2,7 @@ package site
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"condor-balancer/internal/classad"
@@ -22,6 +23,11 @@ type Schedd struct {
 	Flocks bool
 	// FillsLeftovers is true if it goes on filling a node that it was matched to, without asking the negotiator.
 	FillsLeftovers bool
+	// MaxRunning bounds its jobs on slots. The default depends on its host, so this is infinite unless it was recorded.
+	MaxRunning float64
+	// StartScheduler and StartLocal say whether it starts one more job of that universe itself. Either may be nil.
+	StartScheduler, StartLocal *classad.Expr
+	Knobs                      *Knobs
 }
 
 // NewSchedd reads a schedd's knobs. After an error, the result has those that could be read.
@@ -47,14 +53,19 @@ func NewSchedd(k *Knobs) (*Schedd, error) {
 		Release:        rules("SYSTEM_PERIODIC_RELEASE"),
 		Flocks:         len(k.List("FLOCK_TO"))+len(k.List("FLOCK_NEGOTIATOR_HOSTS")) > 0,
 		FillsLeftovers: k.Bool("CLAIM_PARTITIONABLE_LEFTOVERS", true),
+		MaxRunning:     k.NumberOr("MAX_JOBS_RUNNING", math.Inf(1)),
+		Knobs:          k,
 	}
+	// One that does not parse is left at its default, since no move depends on it.
+	s.StartScheduler, _ = k.Expr("START_SCHEDULER_UNIVERSE")
+	s.StartLocal, _ = k.Expr("START_LOCAL_UNIVERSE")
 	var err error
 	s.CoolDown, err = k.Expr("SYSTEM_ON_VACATE_COOL_DOWN")
 	return s, errors.Join(append(problems, err)...)
 }
 
 func (s *Schedd) expressions() []*classad.Expr {
-	all := []*classad.Expr{s.CoolDown}
+	all := []*classad.Expr{s.CoolDown, s.StartScheduler, s.StartLocal}
 	for _, rule := range slices.Concat(s.Remove, s.Hold, s.Release) {
 		all = append(all, rule.Expr)
 	}

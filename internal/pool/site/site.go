@@ -147,7 +147,7 @@ func (p *Policy) Assumed(schedds []string) (daemons []string) {
 
 // Expressions returns all that the policy evaluates in an ad.
 func (p *Policy) Expressions() []*classad.Expr {
-	all := []*classad.Expr{p.Negotiator.SlotConstraint, p.Negotiator.JobConstraint}
+	all := []*classad.Expr{p.Negotiator.SlotConstraint, p.Negotiator.JobConstraint, p.Negotiator.PoolSizeConstraint}
 	all = append(all, p.Negotiator.ranks...)
 	all = append(all, p.Startd.Rounding[:]...)
 	all = append(all, p.anySchedd.expressions()...)

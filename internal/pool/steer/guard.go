@@ -256,3 +256,13 @@ func AwaitsMove(slot *classad.Ad, now time.Time) bool {
 	namesMove := slices.ContainsFunc(guard.References(), func(r classad.Reference) bool { return r.Spelling == MoveAttr })
 	return namesMove && !classad.Context{My: slot, Target: stranger, Now: now}.Eval(guard).IsTrue()
 }
+
+// Refuses reports whether a guard, which may be nil, keeps the job c.Target off the slot c.My. As in START, one that is
+// undefined does not.
+func Refuses(c classad.Context, guard *classad.Expr) bool {
+	if guard == nil {
+		return false
+	}
+	admits, known := c.Eval(guard).Bool()
+	return known && !admits
+}

@@ -7,8 +7,8 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/forecast"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	"condor-balancer/internal/pool/steer"
 )
 

@@ -12,20 +12,25 @@ import (
 
 func (s Source) asker() *explain.Asker { return explain.NewAsker(s.Index, s.Plan, s.Gate.History) }
 
-func question(kind Kind, name string) report.Question {
+func question(kind Kind, name string) explain.Question {
 	switch kind {
 	case Host:
-		return report.Question{Node: name}
+		return explain.Question{Node: name}
 	case Owner:
-		return report.Question{Owner: name}
+		return explain.Question{Owner: name}
 	case Job, Rack, History:
 	}
-	return report.Question{Job: name}
+	return explain.Question{Job: name}
 }
 
 // Why gives the answer of the command why.
 func Why(s Source, kind Kind, name string) (*report.Answer, error) {
-	return report.Ask(s.asker(), question(kind, name), s.Decision.Refused)
+	return s.answer(s.asker(), kind, name)
+}
+
+func (s Source) answer(asker *explain.Asker, kind Kind, name string) (*report.Answer, error) {
+	answer, err := asker.Ask(question(kind, name))
+	return report.NewAnswer(answer, s.Decision.Refused), err
 }
 
 // Worth is the data of the view of what was gained.
@@ -85,7 +90,7 @@ func newSaved(s Source) *saved {
 	most := answerWork / (len(s.State.Jobs) + len(s.State.Nodes) + 1)
 	save := func(kind Kind, names []string) {
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(names[:min(len(names), most)]))) {
-			if answer, err := report.Ask(asker, question(kind, name), s.Decision.Refused); err == nil {
+			if answer, err := s.answer(asker, kind, name); err == nil {
 				all.Answers = append(all.Answers, savedAnswer{kind, name, answer})
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/view/words"
 )
@@ -14,18 +15,27 @@ type Status struct {
 	Time time.Time `json:"time"`
 	pool.Usage
 	SilentSchedds []pool.Silence `json:"silentSchedds"`
+	// Groups has each before its subgroups. It is empty for a dump of slots alone.
+	Groups []Group `json:"groups"`
+	// Notes say what the groups' figures take no account of.
+	Notes []string `json:"notes"`
 
 	hasJobs bool
 }
 
-// NewStatus reports a pool's use and fragmentation.
-func NewStatus(state *pool.State) *Status {
-	return &Status{state.Now.UTC(), state.Usage(), list(state.Ads.Silent), state.Ads.HasJobs}
+// NewStatus reports a pool's use and fragmentation, and how it is shared.
+func NewStatus(ads *pool.Ads, usage pool.Usage, shares explain.Shares) *Status {
+	r := NewSlotStatus(usage, ads.Now())
+	r.SilentSchedds = list(ads.Silent)
+	r.hasJobs = ads.HasJobs
+	r.Groups = newGroups(shares.Groups)
+	r.Notes = words.Reasons(shares.Caveats)
+	return r
 }
 
 // NewSlotStatus reports on a dump of slots alone.
 func NewSlotStatus(usage pool.Usage, now time.Time) *Status {
-	return &Status{Time: now.UTC(), Usage: usage, SilentSchedds: []pool.Silence{}}
+	return &Status{Time: now.UTC(), Usage: usage, SilentSchedds: []pool.Silence{}, Groups: []Group{}, Notes: []string{}}
 }
 
 func (r *Status) text(p *page) {
@@ -80,6 +90,14 @@ func (r *Status) text(p *page) {
 	}
 	if r.StrandedGPUs > 0 {
 		p.line("Free GPUs with no core or memory to go with them: ", words.Number(r.StrandedGPUs))
+	}
+	if r.RefusingCpus > 0 {
+		p.line("Free cores on slots whose START refuses every job: ", words.Number(r.RefusingCpus))
+	}
+	if len(r.Groups) > 1 {
+		p.heading("Accounting groups")
+		p.groups(r.Groups)
+		p.list("Notes", r.Notes)
 	}
 	var silent []string
 	for _, s := range r.SilentSchedds {

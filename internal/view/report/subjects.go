@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,14 +15,12 @@ import (
 	"condor-balancer/internal/view/words"
 )
 
-// Question is what why is asked about. Exactly one is set. A Name may be a node's or an owner's.
-type Question struct{ Job, Owner, Node, Name string }
-
-// Answer has one of the three reports.
+// Answer has one of the four reports.
 type Answer struct {
 	Job   *Why      `json:"job,omitempty"`
 	Owner *WhyOwner `json:"owner,omitempty"`
 	Node  *WhyNode  `json:"node,omitempty"`
+	Group *WhyGroup `json:"group,omitempty"`
 }
 
 // Report returns the one that it has.
@@ -31,6 +30,8 @@ func (a *Answer) Report() Report {
 		return a.Job
 	case a.Owner != nil:
 		return a.Owner
+	case a.Group != nil:
+		return a.Group
 	}
 	return a.Node
 }
@@ -40,23 +41,19 @@ func (a *Answer) IsOf(user string) bool {
 	return a.Job != nil && a.Job.Owner == user || a.Owner != nil && a.Owner.Owner == user
 }
 
-// Ask answers a question. refused are the plan's moves that must wait.
-func Ask(a *explain.Asker, q Question, refused []gate.Refusal) (*Answer, error) {
-	if q.Job != "" {
-		e, err := a.Job(q.Job)
-		return &Answer{Job: NewWhy(e, refused)}, err
+// NewAnswer words one. refused are the plan's moves that must wait.
+func NewAnswer(a explain.Answer, refused []gate.Refusal) *Answer {
+	switch {
+	case a.Job != nil:
+		return &Answer{Job: NewWhy(*a.Job, refused)}
+	case a.Owner != nil:
+		return &Answer{Owner: newWhyOwner(a.Owner)}
+	case a.Group != nil:
+		return &Answer{Group: newWhyGroup(a.Group)}
+	case a.Node != nil:
+		return &Answer{Node: newWhyNode(a.Node)}
 	}
-	if q.Owner == "" {
-		n, err := a.Node(q.Node + q.Name)
-		if err == nil || q.Node != "" {
-			return &Answer{Node: newWhyNode(&n)}, err
-		}
-	}
-	o, err := a.Owner(q.Owner + q.Name)
-	if err != nil && q.Name != "" {
-		err = fmt.Errorf("%w, and no such job or node", err)
-	}
-	return &Answer{Owner: newWhyOwner(&o)}, err
+	return nil
 }
 
 // WhyOwner is the output of why for a user.
@@ -88,26 +85,37 @@ func planned(moves []action.Move) []Move {
 }
 
 func newWhyOwner(o *explain.Owner) *WhyOwner {
-	r := &WhyOwner{
+	return &WhyOwner{
 		Owner: o.Name, Running: o.Running, Idle: o.Idle, Held: o.Held, Cores: o.Cores,
-		Waiting: []WaitingKind{}, OtherJobs: o.Others, Planned: planned(o.Planned), Moves: entries(o.History),
+		Waiting: waitingKinds(o.Kinds), OtherJobs: o.Others, Planned: planned(o.Planned), Moves: entries(o.History),
 	}
-	for _, kind := range o.Kinds {
-		r.Waiting = append(r.Waiting, WaitingKind{kind.Count, NewWhy(kind.First, nil)})
+}
+
+func waitingKinds(kinds []explain.Kind) []WaitingKind {
+	all := make([]WaitingKind, len(kinds))
+	for i, kind := range kinds {
+		all[i] = WaitingKind{kind.Count, NewWhy(kind.First, nil)}
 	}
-	return r
+	return all
+}
+
+func (p *page) waitingKinds(kinds []WaitingKind, otherJobs int) {
+	for _, kind := range kinds {
+		p.heading(words.Count(kind.Count, "job"), " like ", kind.Job)
+		kind.waiting(p)
+	}
+	if otherJobs > 0 {
+		p.heading(words.Count(otherJobs, "job"), " of other kinds: ask about one by its id.")
+	}
+	if at := slices.IndexFunc(kinds, func(k WaitingKind) bool { return len(k.Notes) > 0 }); at >= 0 {
+		p.list("Notes", kinds[at].Notes)
+	}
 }
 
 func (r *WhyOwner) text(p *page) {
 	p.line(fmt.Sprintf("%s has %s running on %s cores, %d idle and %d held",
 		r.Owner, words.Count(r.Running, "job"), words.Number(r.Cores), r.Idle, r.Held))
-	for _, kind := range r.Waiting {
-		p.heading(words.Count(kind.Count, "job"), " like ", kind.Job)
-		kind.waiting(p)
-	}
-	if r.OtherJobs > 0 {
-		p.heading(words.Count(r.OtherJobs, "job"), " of other kinds: ask about one by its id.")
-	}
+	p.waitingKinds(r.Waiting, r.OtherJobs)
 	p.plannedMoves(r.Planned)
 	if len(r.Moves) > 0 {
 		p.heading("Moves so far")

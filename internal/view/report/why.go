@@ -8,6 +8,7 @@ import (
 
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/view/words"
 )
@@ -24,6 +25,35 @@ type Why struct {
 	// ExpectedStart is null for a job that does not wait, or whose start cannot be told.
 	ExpectedStart *time.Time  `json:"expectedStart"`
 	StartRange    *StartRange `json:"expectedStartRange"`
+	// Notes name what the pool uses that the answer takes no account of.
+	Notes []string `json:"notes"`
+	// Node is there if one was asked about.
+	Node *JobOnNode `json:"node,omitempty"`
+}
+
+// JobOnNode is how a job fares on one host.
+type JobOnNode struct {
+	Name  string       `json:"name"`
+	Slots []JobOnSlots `json:"slots"`
+}
+
+// JobOnSlots is some slots that answer alike.
+type JobOnSlots struct {
+	Names []string       `json:"names"`
+	Free  pool.Resources `json:"free"`
+	// Code is empty if the job could start there now. Lasting is true if it never will, as the two are.
+	Code    reason.Code `json:"code"`
+	Lasting bool        `json:"lasting"`
+	Text    string      `json:"text"`
+}
+
+func newJobOnNode(on *explain.OnNode) *JobOnNode {
+	r := &JobOnNode{Name: on.Name, Slots: []JobOnSlots{}}
+	for i := range on.Slots {
+		s := &on.Slots[i]
+		r.Slots = append(r.Slots, JobOnSlots{s.Names, s.Free, s.Refusal.Code, s.Lasting, words.OnSlots(s)})
+	}
+	return r
 }
 
 // Blocker is something that keeps a job from starting.
@@ -42,7 +72,10 @@ type StartRange struct {
 
 // NewWhy reports an explanation, with what the gate said of the job's move.
 func NewWhy(e explain.Explanation, refused []gate.Refusal) *Why {
-	r := &Why{Job: e.Job, Owner: e.Owner, Moves: entries(e.History), Blockers: []Blocker{}}
+	r := &Why{Job: e.Job, Owner: e.Owner, Moves: entries(e.History), Blockers: []Blocker{}, Notes: []string{}}
+	if e.OnNode != nil {
+		r.Node = newJobOnNode(e.OnNode)
+	}
 	switch {
 	case e.Running != nil:
 		r.addRunning(e.Running)
@@ -94,6 +127,7 @@ func (r *Why) addQueued(job *explain.Queued) {
 		r.ExpectedStart = new(start.Expected.UTC())
 		r.StartRange = &StartRange{start.Earliest.UTC(), start.Latest.UTC()}
 	}
+	r.Notes = words.Reasons(job.Caveats)
 	if job.SetAside {
 		r.add(reason.SetAside, "It is "+words.State(reason.Of(reason.SetAside))+".")
 	}
@@ -133,6 +167,13 @@ func (r *Why) text(p *page) {
 		p.line("  ", sentence)
 	}
 	r.waiting(p)
+	if r.Node != nil {
+		p.heading("On ", r.Node.Name)
+		for _, s := range r.Node.Slots {
+			p.line("  - ", words.Some(s.Names), ": ", s.Text)
+		}
+	}
+	p.list("Notes", r.Notes)
 	if len(r.Moves) == 0 {
 		return
 	}

@@ -3,12 +3,14 @@ package words
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
+	"condor-balancer/internal/pool/reason"
 )
 
 // Blocker says what keeps a job from starting, and what change would start it sooner. The second may be empty.
@@ -16,29 +18,26 @@ func Blocker(b *explain.Blocker) (text, remedy string) {
 	switch b.Code {
 	case explain.Held:
 		return "it is held: " + cmp.Or(b.Name, "see `condor_q -hold`"), "Mend the cause, and run `condor_release`."
+	case explain.CoolDown:
+		return "it is " + State(b.Why), "That follows an eviction or a failed start, and ends by itself."
+	case explain.Deferred:
+		return "it is " + State(b.Why), "Its deferral_time, or its cron_* commands, ask for that."
 	case explain.Admission:
 		return "it waits for admission: " + cmp.Or(Reason(b.Why), "the balancer's next cycle decides"),
 			"A higher `priority` admits it before its owner's other jobs; BALANCER_OVERCOMMIT_FACTOR admits more in all."
-	case explain.NoMatch:
+	case explain.NoMatch, explain.NodeState:
 		return Blame(b.Blame)
+	case explain.NodeRefuses:
+		return "there is room on " + Some(b.Blame.Nodes) + ", but it is refused there by this in START or Requirements: " +
+			strings.Join(b.Blame.Clauses, " together with "), ""
 	case explain.NotNegotiated:
 		return "the negotiator leaves it out, by " + b.Name, "Only the administrator can change that setting."
-	case explain.ConcurrencyLimit:
-		return fmt.Sprintf(
-				"it needs the concurrency limit %s, and running jobs use %s of %s",
-				b.Name,
-				Number(b.Used),
-				Number(b.Most),
-			),
-			"It starts once some of those end, or if " + b.Name + "_LIMIT is raised."
-	case explain.GroupQuota:
-		return fmt.Sprintf(
-				"its group %s uses %s of a quota of %s, and may take no surplus",
-				b.Name,
-				Number(b.Used),
-				Number(b.Most),
-			),
-			"It starts once some of the group's jobs end, or with GROUP_ACCEPT_SURPLUS_" + b.Name + " = true."
+	case explain.ScheddLimit, explain.ConcurrencyLimit, explain.Ceiling, explain.GroupQuota:
+		text, remedy = limitBlocker(b)
+		if b.Soon {
+			text = "once the jobs before it have started, " + text
+		}
+		return text, remedy
 	case explain.Rule:
 		return ruleBlocker(b)
 	case explain.Reserved:
@@ -46,11 +45,50 @@ func Blocker(b *explain.Blocker) (text, remedy string) {
 	case explain.NoRoom:
 		return noRoom(b)
 	case explain.Priority:
-		return priorityBlocker(b)
+		return priorityBlocker(&b.Rivals)
+	case explain.Unknown:
+		return "a node has room for it, but the queue is too varied to work out who gets that", ""
 	default:
-		return "a node has room for it, so the negotiator should match it in its next cycle", ""
+		return nextCycle(b.Cycle), ""
 	}
 }
+
+func nextCycle(cycle int) string {
+	switch cycle {
+	case 0:
+		return "it needs no slot, and its schedd should start it at once"
+	case 1:
+		return "a node has room for it, so the negotiator should match it in its next cycle"
+	}
+	return fmt.Sprintf("a node has room for it, so the negotiator should match it within %d cycles", cycle)
+}
+
+func limitBlocker(b *explain.Blocker) (text, remedy string) {
+	used, most := Share(b.Used), Share(b.Most)
+	switch {
+	case b.Code == explain.ConcurrencyLimit:
+		return fmt.Sprintf("it needs the concurrency limit %s, and running jobs use %s of %s", b.Name, used, most),
+			"It starts once some of those end, or if " + b.Name + "_LIMIT is raised."
+	case b.Code == explain.Ceiling:
+		return fmt.Sprintf("%s uses %s of a ceiling of %s", b.Name, used, most),
+			"It starts once some of those jobs end, or if the ceiling is raised with `condor_userprio -setceiling`."
+	case b.Why.Code == reason.ScheddFull:
+		return fmt.Sprintf("its schedd runs %s such jobs, and starts no more under %s", used, b.Why.Detail),
+			"It starts once some of those end, or if the administrator changes that setting."
+	case b.Why.Code == reason.AtOwnerLimit:
+		return fmt.Sprintf("%s runs %s such jobs, and %s allows %s", b.Name, used, b.Why.Detail, most),
+			"It starts once some of those end, or if the administrator raises that limit."
+	case b.Due != nil:
+		return fmt.Sprintf("its group %s uses %s of a quota of %s; with its part of the surplus, it is due %s",
+				b.Name, used, most, Share(*b.Due)),
+			"It starts once some of the group's jobs end, or other groups ask for less. No user priority changes that."
+	}
+	return fmt.Sprintf("its group %s uses %s of a quota of %s, and may take no surplus", b.Name, used, most),
+		"It starts once some of the group's jobs end, or with GROUP_ACCEPT_SURPLUS_" + b.Name + " = true."
+}
+
+// Share words an amount of slot weight.
+func Share(weight float64) string { return Number(math.Round(10*weight) / 10) }
 
 // Blame says why no node could run a job, and what to change.
 func Blame(b match.Blame) (text, remedy string) {
@@ -66,6 +104,12 @@ func Blame(b match.Blame) (text, remedy string) {
 	case match.NodeClause:
 		return "every node that it would take refuses it, by this in START or Requirements: " + clauses,
 			"Give the job what that clause tests for, or ask the administrator."
+	case match.ClosedNodes:
+		return "only " + Some(b.Nodes) + " could run it, and " + b.Nodes[0] + " is " + State(b.Closed),
+			"It can start once such a node takes jobs again."
+	case match.NodeReading:
+		return "only " + Some(b.Nodes) + " could run it, and at present this does not hold there: " + clauses,
+			"That depends on the node, and not on the job."
 	default:
 		return "no node is open to jobs: each is offline, draining, silent or kept by its owner", ""
 	}
@@ -127,6 +171,10 @@ func noRoom(b *explain.Blocker) (text, remedy string) {
 	if len(b.Nodes) == 0 {
 		return "only a node that sleeps could run it", "It starts once condor_rooster has woken one."
 	}
+	if b.Hosts > 1 {
+		return fmt.Sprintf("it needs %d slots at once (MinHosts), and there is room for %d now; %s could run a part of it",
+			b.Hosts, b.Places, Count(len(b.Nodes), "node")), "It starts when enough jobs end."
+	}
 	text = "no node has room for it now; " + Count(len(b.Nodes), "node") + " could run it"
 	asked, had := shortOf(b.Request, b.Roomiest)
 	if b.Roomiest.Cpus == 0 || b.Roomiest.Memory == 0 || asked.IsZero() {
@@ -136,23 +184,54 @@ func noRoom(b *explain.Blocker) (text, remedy string) {
 		fmt.Sprintf("With %s lowered to %s, it would fit now.", requestNames(asked), had)
 }
 
-func priorityBlocker(b *explain.Blocker) (text, remedy string) {
+var precedences = map[explain.Precedence]string{
+	explain.BetterPriority: "users with a better priority",
+	explain.BelowFairShare: "users who have less of their fair share",
+	explain.EarlierGroup:   "groups that are served sooner",
+}
+
+func priorityBlocker(r *explain.Rivals) (text, remedy string) {
 	var parts []string
-	if b.Ahead > 0 {
-		parts = append(
-			parts,
-			fmt.Sprintf("%s of users with a better priority, first %s", Count(b.Ahead, "idle job"), b.First),
-		)
+	if r.Ahead > 0 {
+		parts = append(parts, fmt.Sprintf("%s of %s, first %s", Count(r.Ahead, "idle job"), precedences[r.Cause], r.First))
+	}
+	byPriority := r.Ahead > 0 && r.Cause != explain.EarlierGroup
+	if byPriority {
 		remedy = "A user's priority recovers as they use less; `condor_userprio` shows it, " +
 			"and the administrator can set a factor. "
 	}
-	if b.Own > 0 {
-		parts = append(parts, fmt.Sprintf("%d of its owner's own", b.Own))
+	if r.Own > 0 {
+		parts = append(parts, fmt.Sprintf("%d of its owner's own", r.Own))
 		remedy += "`condor_prio` puts it before its owner's other jobs."
 	}
+	if len(parts) == 0 {
+		return "a node has room for it, but the negotiator does not get as far as this job", ""
+	}
 	text = "other jobs come first for the same nodes: " + strings.Join(parts, ", and ")
-	if b.Estimated && b.Ahead > 0 {
+	if r.Estimated && byPriority {
 		text += " (going by the cores in use, since the priorities were not recorded)"
 	}
 	return text, strings.TrimSpace(remedy)
+}
+
+// OnSlots says how a job fares on some slots of one host.
+func OnSlots(s *explain.OnSlots) string {
+	if !s.Refusal.Applies() {
+		return "it could start there now, if it were its turn"
+	}
+	if s.Blame == nil || s.Blame.Culprit == match.ClosedNodes {
+		return "for now the slot is " + State(s.Refusal) + ", and has " + s.Free.String() + " free"
+	}
+	clauses := strings.Join(s.Blame.Clauses, " together with ")
+	switch s.Blame.Culprit {
+	case match.TooLarge:
+		asked, has := shortOf(s.Blame.Request, s.Blame.Nearest)
+		return fmt.Sprintf("it never fits: it asks for %s (%s), and the slot has %s", asked, requestNames(asked), has)
+	case match.OwnClauses:
+		return "its own Requirements rule the slot out: " + clauses
+	case match.NodeReading:
+		return "at present this does not hold there: " + clauses
+	default:
+		return "the slot refuses it, by this in START or Requirements: " + clauses
+	}
 }

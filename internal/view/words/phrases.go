@@ -32,6 +32,11 @@ var jobStates = map[reason.Code]string{
 	reason.PolicyUnknown:      "under the policy of {name}, which is unknown",
 	reason.NotNegotiated:      "left out of matchmaking by NEGOTIATOR_JOB_CONSTRAINT",
 	reason.OverLimit:          "under the concurrency limit {name}, which would not let it start",
+	reason.AtCeiling:          "charged to {name}, whose ceiling would not let it start",
+	reason.ScheddFull:         "on schedd {name}, whose {detail} would not let it start",
+	reason.AtOwnerLimit:       "one of {name}'s, for whom {detail} would not let it start",
+	reason.CoolingDown:        "in its schedd's cool-down until {time}",
+	reason.Deferred:           "deferred, and not matched before {time}",
 	reason.OverQuota:          "in group {name}, whose quota would not let it start",
 	reason.InRetirement:       "inside the retirement time that the slot promised (see BALANCER_WAIVE_RETIREMENT)",
 	reason.NotSteerable: "not steerable, without the Requirements clause that `config condor --role schedd` " +
@@ -129,6 +134,8 @@ var clauses = map[reason.Code]string{
 	reason.RuleGovernsNone: "rule {name} governs none of the running jobs; check the spelling of {detail}",
 	reason.NameUnknown:     "{name} lists {detail}, which matches nothing in the pool; no job that it may mean is moved",
 	reason.NameAmbiguous:   "{name} lists {detail}, which matches several; give the whole name",
+	reason.TooVaried:       "the queue is too varied to follow to the end, so more jobs may start than are expected",
+	reason.NotModelled:     "this pool uses {name}, which is left out of what we expect of the negotiator",
 	reason.PolicyAssumed:   "the balancer's config and HTCondor's defaults stand in for the policy of {name}",
 
 	reason.NegotiatorCanAbort: "the negotiator can abort at any moment, since it caches matches under our " +

@@ -7,13 +7,15 @@ import (
 	"pgregory.net/rapid"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/match"
 	. "condor-balancer/internal/pool/pooltest"
+	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/pool/steer"
 )
 
-func anySlot(*pool.Slot) bool { return true }
+func anySlot(*pool.Slot) reason.Reason { return reason.None }
 
 func TestTheIndexAgreesWithMatchingEachPair(t *testing.T) {
 	t.Parallel()
@@ -45,11 +47,11 @@ func TestTheIndexAgreesWithMatchingEachPair(t *testing.T) {
 			p.Wait(1, []string{"alice", "bob"}[i%2], 1+i%3, wants, jobLines.Draw(r, "job"))
 		}
 		state := p.State(t)
-		q := match.NewQueue(state, anySlot, nil)
+		q := match.NewQueue(state, new(site.Recording).Policy(site.StandIn{}), anySlot)
 		for i, j := range q.Jobs {
 			runnable := false
 			for _, root := range q.Roots {
-				v := pool.NewVacancy(root, steer.Unguarded, Now)
+				v := match.NewVacancy(root, steer.Unguarded, Now)
 				v.Empty()
 				runnable = runnable || v.Takes(j.Ad)
 				if q.Classes[i].Suits(root) != v.Takes(j.Ad) {
@@ -89,7 +91,7 @@ func TestJobsThatDifferInANumberOrAHostShareTheirWork(t *testing.T) {
 		for _, j := range state.Jobs {
 			j.Ad = new(j.Ad.Metered(meter))
 		}
-		q := match.NewQueue(state, anySlot, nil)
+		q := match.NewQueue(state, new(site.Recording).Policy(site.StandIn{}), anySlot)
 		if last := q.Classes[nodes-1]; meter.Spent() || last.Runnable != c.runnable {
 			t.Errorf("%s: runnable is %v, and too much work was done: %v", name, last.Runnable, meter.Spent())
 		}

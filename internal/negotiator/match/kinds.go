@@ -28,7 +28,7 @@ func newNodeKinds(roots []*pool.Slot, names []classad.Name) *nodeKinds {
 	var key []byte
 	for i, root := range roots {
 		key = key[:0]
-		computed := slices.ContainsFunc(names, root.Changes)
+		computed := slices.ContainsFunc(names, func(name classad.Name) bool { return changes(root, name) })
 		var value classad.Value
 		for _, name := range names {
 			value = classad.Value{}

@@ -1,4 +1,5 @@
-// Package match answers questions about many jobs and slots quickly, by asking once for jobs that are alike.
+// Package match says whether a job can start on a slot, and if not, what is in the way. It answers for many jobs and
+// slots quickly, by asking once for jobs that are alike.
 package match
 
 import (
@@ -20,6 +21,10 @@ var Attributes = []string{
 	"RequestGPUs",
 	"RequireGPUs",
 	"MachineResources",
+	"AvailableGPUs",
+	"DedicatedScheduler",
+	"ConsumptionCpus",
+	"ConsumptionMemory",
 }
 
 // Classifier gives one number to jobs that agree on every attribute that some expressions can reach, apart from our

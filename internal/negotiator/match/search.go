@@ -21,7 +21,7 @@ func (q *Queue) firstSuited(c *Class, j *pool.Job) *pool.Slot {
 	}
 	c.sieve = q.screen.For(c.Ad)
 	suits := func(root *pool.Slot) bool {
-		return q.isCapacity[root.Index] && c.fits(root) && !c.sieve.Stops(root.Index) && c.matches(root)
+		return c.fits(root) && !c.sieve.Stops(root.Index) && c.matches(root)
 	}
 	if c.sieve.Pinned != nil {
 		for _, i := range c.sieve.Pinned {
@@ -32,15 +32,15 @@ func (q *Queue) firstSuited(c *Class, j *pool.Job) *pool.Slot {
 		return nil
 	}
 	for i := c.sieve.First(); i < len(q.state.Roots); i++ {
-		if i = q.nextWilling(c, j, i); i < len(q.state.Roots) && suits(q.state.Roots[i]) {
+		if i = q.nextAccepting(c, j, i); i < len(q.state.Roots) && suits(q.state.Roots[i]) {
 			return q.state.Roots[i]
 		}
 	}
 	return nil
 }
 
-// welcome is which slots' START refuses the jobs that START cannot tell apart, as when they differ only in a request.
-type welcome struct {
+// startVerdicts is which slots' START refuses the jobs that START cannot tell apart, as when they differ only in a request.
+type startVerdicts struct {
 	verdicts verdicts // by the index of a root slot
 	refusing int      // this many at the start are known to refuse
 }
@@ -50,16 +50,16 @@ var (
 	startReference = classad.MustParse("START")
 )
 
-// nextWilling returns the first root slot from an index on whose START may accept a job, or the number of them.
-func (q *Queue) nextWilling(c *Class, j *pool.Job, from int) int {
-	if c.welcome == nil {
+// nextAccepting returns the first root slot from an index on whose START may accept a job, or the number of them.
+func (q *Queue) nextAccepting(c *Class, j *pool.Job, from int) int {
+	if c.start == nil {
 		number := q.startClasses().ClassOf(j)
-		if number == len(q.welcomes) {
-			q.welcomes = append(q.welcomes, &welcome{})
+		if number == len(q.starts) {
+			q.starts = append(q.starts, &startVerdicts{})
 		}
-		c.welcome = q.welcomes[number]
+		c.start = q.starts[number]
 	}
-	w := c.welcome
+	w := c.start
 	i := max(from, w.refusing)
 	for ; i < len(q.state.Roots) && !w.verdicts.get(i, func() bool { return q.mayStart(c, q.state.Roots[i]) }); i++ {
 		if i == w.refusing {
@@ -70,7 +70,7 @@ func (q *Queue) nextWilling(c *Class, j *pool.Job, from int) int {
 }
 
 func (q *Queue) mayStart(c *Class, root *pool.Slot) bool {
-	if !q.isCapacity[root.Index] {
+	if q.closed[root.Index].Applies() {
 		return false
 	}
 	if e := root.Ad.Lookup(requirements); e == nil || !e.Requires(startReference) {

@@ -1,0 +1,119 @@
+package negotiator
+
+import (
+	"cmp"
+	"slices"
+
+	"condor-balancer/internal/rank"
+)
+
+// cost returns what a match counts for within the cycle. The negotiator does not know what the startd will carve, so
+// that is all that the slot has free.
+func (c *cycle) cost(s *Slot, r *Request) float64 {
+	if s.HasConsumptionPolicy {
+		return c.weigh(c.carves(s, r.jobs[0].Number))
+	}
+	return s.weight
+}
+
+func (c *cycle) offers(s *Slot, r *Request) bool { return s.matchedIn != c.cycles && c.takes(s, r) }
+
+// candidates returns the slots that may take a request. One that has refused it and is unchanged would do so again.
+func (c *cycle) candidates(r *Request) []*Slot {
+	if r.Only != nil {
+		return r.Only
+	}
+	if r.failedAt < c.doubtedAt {
+		return c.open
+	}
+	changed, _ := slices.BinarySearchFunc(c.changedAt, r.failedAt, func(at, failed int) int { return failed - at })
+	return c.open[:changed]
+}
+
+// fewSlots is up to how many are ranked for one request alone. More are ranked once, for all that rank alike.
+const fewSlots = 8
+
+// bestSlot returns the slot that ranks highest of those that take a request. If there is none, overBudget says whether
+// a larger budget would have found one.
+func (c *cycle) bestSlot(r *Request, b *budget) (best *Slot, overBudget bool) {
+	var found []*Slot
+	anyTakes := false
+	for _, s := range c.candidates(r) {
+		if !c.offers(s, r) {
+			continue
+		}
+		anyTakes = true
+		if b.permits(c.cost(s, r)) {
+			found = append(found, s)
+		}
+		if len(found) > fewSlots {
+			ranked := c.rankedFor(r)
+			return ranked[slices.IndexFunc(ranked, func(s *Slot) bool { return c.offers(s, r) && b.permits(c.cost(s, r)) })], false
+		}
+	}
+	if !anyTakes {
+		r.failedAt = c.began
+	}
+	if len(found) == 0 {
+		return nil, anyTakes
+	}
+	return slices.MinFunc(found, c.byRank(r)), false
+}
+
+func (c *cycle) rankedFor(r *Request) []*Slot {
+	if c.ranked == nil {
+		c.ranked = map[int][]*Slot{}
+	}
+	ranked, known := c.ranked[r.Ranking]
+	if !known {
+		c.Steps += stepsInAMatch * len(c.open)
+		ranked = slices.SortedFunc(slices.Values(c.open), c.byRank(r))
+	}
+	for ranked[0].matchedIn == c.cycles {
+		ranked = ranked[1:]
+	}
+	c.ranked[r.Ranking] = ranked
+	return ranked
+}
+
+func (c *cycle) byRank(r *Request) func(a, b *Slot) int {
+	score := func(s *Slot) rank.Score {
+		score, known := s.scores[r.Ranking]
+		if !known {
+			score = c.pool.Score(s, r.jobs[0].Number)
+			if s.scores == nil {
+				s.scores = map[int]rank.Score{}
+			}
+			s.scores[r.Ranking] = score
+		}
+		return score
+	}
+	return func(a, b *Slot) int { return cmp.Or(score(a).Compare(score(b)), a.Index-b.Index) }
+}
+
+// match starts a request's first job. The rest of the slot goes to its schedd, unless the negotiator carves it itself.
+func (c *cycle) match(r *Request, s *Slot) {
+	c.start(r, s)
+	c.started++
+	if s.HasConsumptionPolicy && s.Free.Cpus > 0 {
+		clear(c.ranked)
+		return
+	}
+	c.handOver(s, r.Account.queue)
+	// Depth-first only has the negotiator pass over the jobs that it expects the schedd to put on the rest.
+	if c.DepthFirst && !s.Static {
+		if r.skippedIn != c.cycles {
+			r.skippedIn = c.cycles
+			r.skipped = 0
+		}
+		r.skipped += int(min(float64(s.Free.Cpus/r.Size.Cpus), float64(s.Free.Memory/max(r.Size.Memory, 1))))
+	}
+}
+
+func (c *cycle) handOver(s *Slot, to *queue) {
+	if s.matchedIn != c.cycles {
+		s.matchedIn = c.cycles
+		c.offered--
+		c.matches = append(c.matches, handover{s, to})
+	}
+}
