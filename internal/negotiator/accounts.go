@@ -2,6 +2,7 @@ package negotiator
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"condor-balancer/internal/classad"
@@ -28,6 +29,7 @@ type Accounts struct {
 	wantedLimits  map[*Limit]bool
 	wanting       map[*Submitter]bool
 	wantingGroups map[*Group]bool
+	lastOffers    func() map[*queue]Job
 }
 
 // ReadAccounts charges each running job.
@@ -59,6 +61,7 @@ func ReadAccounts(state *pool.State, policy *site.Policy) *Accounts {
 		}
 	}
 	a.estimatePriorities(a.current)
+	a.lastOffers = sync.OnceValue(a.findLastOffers)
 	return a
 }
 
@@ -173,5 +176,5 @@ func (a *Accounts) WhyNotRematched(j *pool.Job) reason.Reason {
 			return reason.Named(reason.OverQuota, g.Name)
 		}
 	}
-	return reason.None
+	return a.WhyNotOffered(j)
 }

@@ -102,10 +102,6 @@ func (c *cycle) match(r *Request, s *Slot) {
 	c.handOver(s, r.Account.queue)
 	// Depth-first only has the negotiator pass over the jobs that it expects the schedd to put on the rest.
 	if c.DepthFirst && !s.Static {
-		if r.skippedIn != c.cycles {
-			r.skippedIn = c.cycles
-			r.skipped = 0
-		}
 		r.skipped += int(min(float64(s.Free.Cpus/r.Size.Cpus), float64(s.Free.Memory/max(r.Size.Memory, 1))))
 	}
 }

@@ -153,16 +153,16 @@ func (b *budget) permits(cost float64) bool {
 }
 
 // matchRequests matches a queue's jobs in their order, until enough is spent. It returns false if nothing was left
-// that could be matched.
+// that could be matched, of what the schedd offers.
 func (c *cycle) matchRequests(q *queue, b *budget, enough float64) (wantsMore bool) {
-	for i := 0; b.spent < enough-roundingSlack; {
-		if i == len(q.requests) || c.isOver() {
+	for i, matched := 0, 0; b.spent < enough-roundingSlack; {
+		if i == len(q.requests) || matched >= q.schedd.MaxMatched || c.isOver() {
 			return wantsMore
 		}
 		c.Steps++
 		r := q.requests[i]
-		isSkipped := r.skippedIn == c.cycles && r.skipped >= len(r.jobs)
-		if r.Withheld || isSkipped || !r.Account.withinLimits() {
+		next, isLeft := c.nextOf(r)
+		if !isLeft {
 			i++
 			continue
 		}
@@ -173,6 +173,9 @@ func (c *cycle) matchRequests(q *queue, b *budget, enough float64) (wantsMore bo
 			continue
 		}
 		slot, overBudget := c.bestSlot(r, b)
+		if (slot != nil || overBudget) && q.schedd.MaxOffered < math.MaxInt && matched+q.ahead(next) >= q.schedd.MaxOffered {
+			return wantsMore
+		}
 		if slot == nil {
 			wantsMore = wantsMore || overBudget
 			i++
@@ -180,6 +183,19 @@ func (c *cycle) matchRequests(q *queue, b *budget, enough float64) (wantsMore bo
 		}
 		b.spent += c.cost(slot, r)
 		c.match(r, slot)
+		matched++
 	}
 	return true
+}
+
+// nextOf returns the job of a request that the negotiator would try next, if there is one.
+func (c *cycle) nextOf(r *Request) (next Job, isLeft bool) {
+	if r.skippedIn != c.cycles {
+		r.skippedIn = c.cycles
+		r.skipped = 0
+	}
+	if r.Withheld || r.skipped >= len(r.jobs) || !r.Account.withinLimits() {
+		return next, false
+	}
+	return r.jobs[r.skipped], true
 }

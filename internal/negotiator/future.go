@@ -107,6 +107,7 @@ func (f *Future) play(cycle int) {
 			f.end(e.claim, e.job)
 		case e.request != nil:
 			e.request.Withheld = false
+			e.request.Unlisted = false
 			m.changes++
 		case e.opens != nil:
 			m.Changed(e.opens)

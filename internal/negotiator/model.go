@@ -62,6 +62,8 @@ type kind struct {
 	// notBefore is zero for jobs that are in matchmaking now. With never, they will not be.
 	notBefore time.Time
 	never     bool
+	// unlisted is true if their schedd does not even offer them.
+	unlisted bool
 }
 
 // NewModel counts the running jobs in the input's Rules, and sorts the idle ones.
@@ -134,7 +136,7 @@ func (m *Model) sortIdleJobs() {
 			kinds[like] = k
 			m.kinds = append(m.kinds, k)
 		}
-		k.jobs = append(k.jobs, Job{Number: j.Index, Priority: j.Priority(now)})
+		k.jobs = append(k.jobs, jobOf(j, now))
 		m.kindOf[j.Index] = k
 	}
 	for _, k := range m.kinds {
@@ -150,6 +152,7 @@ func (m *Model) awaitsAdmission(j *pool.Job) bool {
 func (m *Model) describe(k *kind, first *pool.Job, awaitsAdmission bool) {
 	now := m.state.Now
 	k.never = !k.class.SuitsSome() || !holds(m.site.Negotiator.JobConstraint, first.Ad, now)
+	k.unlisted = !m.Accounts.isListed(first)
 	if k.never {
 		return
 	}

@@ -108,7 +108,7 @@ func (p *Projection) queueIdleJobs() {
 		r := &requests[i]
 		*r = Request{
 			Account: p.accounts[k.payer], Size: k.class.Least, Hosts: k.hosts, Ranking: k.ranking,
-			Withheld: k.never || !k.notBefore.IsZero(),
+			Withheld: k.never || !k.notBefore.IsZero(), Unlisted: k.unlisted,
 		}
 		for _, root := range k.class.Pinned() {
 			if slot := p.slotOf[root]; slot != nil {
@@ -154,6 +154,16 @@ func (p *Projection) Submitter(j *pool.Job) *Submitter {
 // Headroom is for jobs like an idle one.
 func (p *Projection) Headroom(j *pool.Job) Headroom {
 	return p.model.Accounts.headroomIn(p.matchmaker.Accountant, p.accounts, j)
+}
+
+// Offers says, if it is so, that a job's schedd has too many of its submitter's before it to offer it.
+func (p *Projection) Offers(j *pool.Job) Limit {
+	q := p.accounts[p.model.Accounts.payerOf[j.Index]].queue
+	ahead := q.ahead(jobOf(j, p.now))
+	if ahead < q.schedd.MaxOffered {
+		return Limit{}
+	}
+	return Limit{notYetOffered(j), float64(ahead), float64(q.schedd.MaxOffered)}
 }
 
 func (p *Projection) vacancy(n *paperSlot) *match.Vacancy {

@@ -33,6 +33,8 @@ type Request struct {
 	Only []*Slot
 	// Withheld jobs count toward what their group asks for, but are not matched, as while no slot could run them.
 	Withheld bool
+	// Unlisted ones are withheld by their schedd, so that they take no place among those that it offers.
+	Unlisted bool
 
 	jobs   []Job // in their order
 	weight float64
@@ -57,6 +59,16 @@ type queue struct {
 func (q *queue) place(first Job) int {
 	at, _ := slices.BinarySearchFunc(q.requests, first, func(r *Request, j Job) int { return r.jobs[0].Compare(j) })
 	return at
+}
+
+// ahead counts the jobs that the schedd would offer before one.
+func (q *queue) ahead(j Job) (count int) {
+	for _, r := range q.requests[:q.place(j)] {
+		if before, _ := slices.BinarySearchFunc(r.jobs, j, Job.Compare); !r.Unlisted {
+			count += before
+		}
+	}
+	return count
 }
 
 // Add queues a job.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"condor-balancer/internal/classad"
 	. "condor-balancer/internal/plan/plantest"
@@ -185,17 +186,24 @@ const clears = "BALANCER_CLEAR_FOR_WIDE_JOBS = true\nBALANCER_WIDE_WAIT = 0\n"
 
 func TestNothingIsClearedForAJobThatCouldNotStart(t *testing.T) {
 	t.Parallel()
-	const licence = `ConcurrencyLimits = "lic"`
+	const licence, inLab = `ConcurrencyLimits = "lic"`, `AccountingGroup = "lab.carol"`
 	with := func(wide ...string) *Pool {
 		p := new(Pool).Node("a", 8).Node("b", 8).Run(1, "alice", "a").Last(1, Fresh)
 		return p.Run(2, "bob", "b", OptOut, licence).Wait(1, "carol", 8, wide...)
 	}
 	Expect(t, "with a licence", Reserved(Of(t, with(licence), clears+"LIC_LIMIT = 3")), "a:8")
+	Expect(t, "wider than its quota", Reserved(Of(t, with(inLab), clears+"GROUP_NAMES = lab\nGROUP_QUOTA_lab = 7")), "a:8")
+	Expect(t, "cooling down", Reserved(Of(t, with(Ago("JobCoolDownExpiration", -time.Hour)), clears)), "")
 	for name, s := range map[string]Scenario{
 		"limit": {Pool: with(licence), Config: clears + "LIC_LIMIT = 2"},
 		"quota": {
-			Pool:   with(`AccountingGroup = "lab.carol"`),
-			Config: clears + "GROUP_NAMES = lab\nGROUP_QUOTA_lab = 7",
+			Pool:   with(inLab).Run(1, "carol", "b", OptOut, inLab),
+			Config: clears + "GROUP_NAMES = lab\nGROUP_QUOTA_lab = 1",
+		},
+		"schedd": {Pool: with(), Config: clears + "MAX_JOBS_RUNNING = 3"},
+		"offers": {
+			Pool:   with().Wait(2, "carol", 1, "JobPrio = 1", Requires("false")),
+			Config: clears + "MAX_CONCURRENT_UPLOADS_PER_USER = 2",
 		},
 		"constraint": {Pool: with(), Config: clears + `NEGOTIATOR_JOB_CONSTRAINT = Owner != "carol"`},
 	} {

@@ -124,6 +124,7 @@ var limitCodes = map[reason.Code]BlockerCode{
 	reason.Deferred:      Deferred,
 	reason.NotNegotiated: NotNegotiated,
 	reason.ScheddFull:    ScheddLimit,
+	reason.NotYetOffered: ScheddLimit,
 	reason.AtOwnerLimit:  ScheddLimit,
 	reason.OverLimit:     ConcurrencyLimit,
 	reason.AtCeiling:     Ceiling,
@@ -170,6 +171,8 @@ func (a *Asker) whyRoomIsLost(j *pool.Job, class *match.Class) Blocker {
 	switch own := a.shareOf(j); {
 	case settled.GaveUp():
 		return Blocker{Code: Unknown}
+	case roomIsLeft && settled.Offers(j).Why.Applies():
+		return limitBlocker(settled.Offers(j))
 	case roomIsLeft && len(a.shares()) > 1 && !j.Parallel(a.ix.Now):
 		soon := own.Expected > own.Used
 		return Blocker{Code: GroupQuota, Name: own.Name, Used: own.Expected, Most: own.Quota, Due: &own.Due, Soon: soon}

@@ -139,6 +139,9 @@ func (s *stage) countJobs() {
 		}
 		if _, known := startable[class]; !known {
 			startable[class] = s.ix.Accounts().Headroom(j).Jobs
+			if s.ix.Accounts().WhyNotOffered(j).Applies() {
+				startable[class] = 0
+			}
 		}
 		if startable[class] > 0 {
 			startable[class]--

@@ -59,6 +59,13 @@ func (s *stage) largeIn(request pool.Resources) (large pool.Resources) {
 
 // wouldBeMatched counts a job against what the site's limits and quotas leave for its class.
 func (s *stage) wouldBeMatched(j *pool.Job, class *match.Class, startable map[*match.Class]float64) bool {
+	if why := s.ix.Accounts().WhyNotOffered(j); why.Applies() {
+		// Those before it may be as wide, and then it only has to wait its turn.
+		if _, anyOffered := startable[class]; !anyOffered {
+			s.note(reason.Reason{Code: reason.WideJobBlocked, Name: j.Owner, Detail: settingOf(why)})
+		}
+		return false
+	}
 	if _, known := startable[class]; !known {
 		headroom := s.ix.Accounts().Headroom(j)
 		startable[class] = headroom.Jobs

@@ -199,9 +199,10 @@ const (
 
 // Why HTCondor starts a job on no slot, however many are free.
 const (
-	AtCeiling    Code = "at-ceiling"     // Name: the submitter
-	ScheddFull   Code = "schedd-full"    // Name: the schedd; Detail: the knob
-	AtOwnerLimit Code = "at-owner-limit" // Name: the owner; Detail: the knob or the attribute
-	CoolingDown  Code = "cooling-down"   // UnixTime
-	Deferred     Code = "deferred"       // UnixTime
+	AtCeiling     Code = "at-ceiling"      // Name: the submitter
+	ScheddFull    Code = "schedd-full"     // Name: the schedd; Detail: the knob
+	AtOwnerLimit  Code = "at-owner-limit"  // Name: the owner; Detail: the knob or the attribute
+	NotYetOffered Code = "not-yet-offered" // Name: the schedd; Detail: the knob
+	CoolingDown   Code = "cooling-down"    // UnixTime
+	Deferred      Code = "deferred"        // UnixTime
 )

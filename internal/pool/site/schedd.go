@@ -25,6 +25,9 @@ type Schedd struct {
 	FillsLeftovers bool
 	// MaxRunning bounds its jobs on slots. The default depends on its host, so this is infinite unless it was recorded.
 	MaxRunning float64
+	// MaxOffered is how many of a submitter's jobs, the first in their order, it offers the negotiator in one turn.
+	// MaxMatched is the most that can be matched then. Either may be math.MaxInt.
+	MaxOffered, MaxMatched int
 	// StartScheduler and StartLocal say whether it starts one more job of that universe itself. Either may be nil.
 	StartScheduler, StartLocal *classad.Expr
 	Knobs                      *Knobs
@@ -56,12 +59,32 @@ func NewSchedd(k *Knobs) (*Schedd, error) {
 		MaxRunning:     k.NumberOr("MAX_JOBS_RUNNING", math.Inf(1)),
 		Knobs:          k,
 	}
+	s.MaxOffered, s.MaxMatched = offerLimits(k)
 	// One that does not parse is left at its default, since no move depends on it.
 	s.StartScheduler, _ = k.Expr("START_SCHEDULER_UNIVERSE")
 	s.StartLocal, _ = k.Expr("START_LOCAL_UNIVERSE")
 	var err error
 	s.CoolDown, err = k.Expr("SYSTEM_ON_VACATE_COOL_DOWN")
 	return s, errors.Join(append(problems, err)...)
+}
+
+// OfferKnob bounds a schedd's offers from 25.11 on, whether or not the jobs have anything to upload.
+const OfferKnob = "MAX_CONCURRENT_UPLOADS_PER_USER"
+
+const stockOffers = 20
+
+// offerLimits takes a schedd whose limits were not recorded to be recent, but blames no job's wait on that.
+func offerLimits(k *Knobs) (offered, matched int) {
+	most, isSet := k.Number(OfferKnob)
+	switch {
+	case !k.Bool("SCHEDD_ENABLE_PER_USER_MATCH_LIMITS", true):
+	case most >= 1:
+		offered = int(min(most, math.MaxInt32))
+		return offered, offered
+	case !isSet && k.Get("MAX_JOBS_RUNNING").Value == "":
+		return math.MaxInt, stockOffers
+	}
+	return math.MaxInt, math.MaxInt
 }
 
 func (s *Schedd) expressions() []*classad.Expr {

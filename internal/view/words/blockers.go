@@ -75,6 +75,10 @@ func limitBlocker(b *explain.Blocker) (text, remedy string) {
 	case b.Why.Code == reason.ScheddFull:
 		return fmt.Sprintf("its schedd runs %s such jobs, and starts no more under %s", used, b.Why.Detail),
 			"It starts once some of those end, or if the administrator changes that setting."
+	case b.Why.Code == reason.NotYetOffered:
+		return fmt.Sprintf("its schedd offers the negotiator only %s jobs of a user (%s), and %s that do not start come first",
+				most, b.Why.Detail, used),
+			"`condor_prio` puts it before them. The administrator can set " + b.Why.Detail + " = 0."
 	case b.Why.Code == reason.AtOwnerLimit:
 		return fmt.Sprintf("%s runs %s such jobs, and %s allows %s", b.Name, used, b.Why.Detail, most),
 			"It starts once some of those end, or if the administrator raises that limit."

@@ -35,6 +35,7 @@ var jobStates = map[reason.Code]string{
 	reason.AtCeiling:          "charged to {name}, whose ceiling would not let it start",
 	reason.ScheddFull:         "on schedd {name}, whose {detail} would not let it start",
 	reason.AtOwnerLimit:       "one of {name}'s, for whom {detail} would not let it start",
+	reason.NotYetOffered:      "behind more idle jobs of its owner than schedd {name} offers the negotiator ({detail})",
 	reason.CoolingDown:        "in its schedd's cool-down until {time}",
 	reason.Deferred:           "deferred, and not matched before {time}",
 	reason.OverQuota:          "in group {name}, whose quota would not let it start",
