@@ -9,7 +9,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -56,12 +55,12 @@ func TestTheModelAgreesWithTheNegotiator(t *testing.T) {
 	for lane, series := range lanes {
 		t.Run(series, func(t *testing.T) {
 			t.Parallel()
-			p := sync.OnceValue(func() *livePool { return startSteppedPool(t, series) })
+			p := startSteppedPool(t, series)
 			for seed := *firstPool; seed < *firstPool+uint64(count); seed++ {
 				if int(seed)%len(lanes) != lane {
 					continue
 				}
-				v := p().judge(seed)
+				v := p.judge(seed)
 				tried.Add(1)
 				if len(v.misses) == 0 {
 					agreed.Add(1)
@@ -119,9 +118,12 @@ func (p *livePool) judge(seed uint64) (v verdict) {
 		}
 		p.awaitAds()
 		expected = p.expectedShares(seed)
+		before := len(p.log("manager", "NegotiatorLog"))
 		for p.negotiateOnce() > 0 {
 			p.awaitAds()
 		}
+		// A test that fails leaves this beside the snapshot.
+		write(p.t, p.path("work", fmt.Sprint("log-", seed)), p.log("manager", "NegotiatorLog")[before:])
 	}
 	v = compareShares(expected, p.claimedCores(), p.widestJobs())
 	p.admin("condor_rm", "-all")
