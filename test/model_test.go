@@ -130,6 +130,8 @@ func (p *livePool) judge(seed uint64) (v verdict) {
 	soon(p.t, "the pool is empty", func() bool {
 		return len(p.jobs()) == 0 && p.countSlots(`State != "Unclaimed" || DynamicSlot =?= true`) == 0
 	})
+	// Only a cycle takes the ended claims off their groups, and only while those are still configured.
+	p.negotiateOnce()
 	return v
 }
 

@@ -181,7 +181,9 @@ func (s *simulation) contenders(settings *load.Settings, first *workload.Scenari
 		case name == ours:
 			all = append(all, sim.Balanced(ours, settings.ForJobs(first.Requests)))
 		case slices.Contains(sim.Peers, name):
-			all = append(all, sim.Peer(name))
+			peer := sim.Peer(name)
+			peer.Setup.Site = settings.Site
+			all = append(all, peer)
 		default:
 			other, err := s.loadOther(name)
 			if err != nil {

@@ -65,6 +65,11 @@ const leastRecentUse = 0.5
 // Priority returns the effective one. The lowest is served first, and gets the largest share.
 func (s *Submitter) Priority() float64 { return s.RecentUse * s.Factor }
 
+func (s *Submitter) use(weight float64) {
+	s.Used += weight
+	s.Group.Used += weight
+}
+
 // Submitter finds or adds one.
 func (a *Accountant) Submitter(name string) *Submitter {
 	key := classad.Fold(name)
@@ -85,6 +90,9 @@ func (a *Accountant) usualFactor(s *Submitter) float64 {
 	ofGroup := knobs.NumberOr("GROUP_PRIO_FACTOR_"+s.Group.Name, 0)
 	return max(cmp.Or(ofGroup, knobs.NumberOr("DEFAULT_PRIO_FACTOR", 1000)), 1)
 }
+
+// Submitters lists them in the order in which they were added.
+func (a *Accountant) Submitters() []*Submitter { return a.everyone }
 
 // Age brings the priorities forward by a time in which all submitters have used what they do now.
 func (a *Accountant) Age(d time.Duration) {
@@ -195,8 +203,7 @@ func (a *Accountant) queueOf(s *Submitter, schedd string) *queue {
 // charge counts one more job on a slot of some weight, or with a count of -1 one less.
 func (account *Account) charge(weight float64, count int) {
 	account.queue.running += count
-	account.Submitter.Used += float64(count) * weight
-	account.Submitter.Group.Used += float64(count) * weight
+	account.Submitter.use(float64(count) * weight)
 	for _, d := range account.draws {
 		d.Used += float64(count) * d.amount
 	}

@@ -78,6 +78,10 @@ func (c *cycle) rankedFor(r *Request) []*Slot {
 
 func (c *cycle) byRank(r *Request) func(a, b *Slot) int {
 	score := func(s *Slot) rank.Score {
+		if c.RanksAge && s.scoredIn != c.cycles {
+			s.scoredIn = c.cycles
+			clear(s.scores)
+		}
 		score, known := s.scores[r.Ranking]
 		if !known {
 			score = c.pool.Score(s, r.jobs[0].Number)
@@ -93,8 +97,10 @@ func (c *cycle) byRank(r *Request) func(a, b *Slot) int {
 
 // match starts a request's first job. The rest of the slot goes to its schedd, unless the negotiator carves it itself.
 func (c *cycle) match(r *Request, s *Slot) {
-	c.start(r, s)
+	cost := c.cost(s, r)
+	claim := c.start(r, s)
 	c.started++
+	c.overcharge(r.Account.Submitter, cost-claim.weight)
 	if s.HasConsumptionPolicy && s.Free.Cpus > 0 {
 		clear(c.ranked)
 		return
@@ -103,6 +109,14 @@ func (c *cycle) match(r *Request, s *Slot) {
 	// Depth-first only has the negotiator pass over the jobs that it expects the schedd to put on the rest.
 	if c.DepthFirst && !s.Static {
 		r.skipped += int(min(float64(s.Free.Cpus/r.Size.Cpus), float64(s.Free.Memory/max(r.Size.Memory, 1))))
+	}
+}
+
+// overcharge lasts until the cycle ends. In the next, the slots' ads say what was really taken.
+func (c *cycle) overcharge(who *Submitter, weight float64) {
+	if weight > 0 {
+		who.use(weight)
+		c.overcharges = append(c.overcharges, overcharge{who, weight})
 	}
 }
 

@@ -53,15 +53,22 @@ type cycle struct {
 	// lightest is the least weight of any slot. A share that is smaller than that is not worth a turn.
 	lightest float64
 	// turns has, by the index of a group, the submitters that may still get something.
-	turns   [][]*turn
-	matches []handover
-	started int
+	turns       [][]*turn
+	matches     []handover
+	overcharges []overcharge
+	started     int
 }
 
 // handover is a slot that the negotiator has given to a schedd.
 type handover struct {
 	slot *Slot
 	to   *queue
+}
+
+// overcharge is the part of a slot that a submitter was charged for, but that the matched job did not take.
+type overcharge struct {
+	who    *Submitter
+	weight float64
 }
 
 // Cycle runs one negotiation cycle, lets the schedds fill what it has given them, and returns how many jobs started.
@@ -78,6 +85,9 @@ func (m *Matchmaker) Cycle() (started int) {
 	default:
 		c.listTurns()
 		c.serveGroups()
+	}
+	for _, o := range c.overcharges {
+		o.who.use(-o.weight)
 	}
 	c.fillLeftovers()
 	if c.started == 0 {

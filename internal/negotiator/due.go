@@ -63,7 +63,7 @@ func (m *Matchmaker) couldUse() map[*Submitter]float64 {
 	wanted := map[*Submitter]float64{}
 	drawn := map[*Limit]float64{}
 	for r := range m.Waiting() {
-		if r.Withheld {
+		if r.Readiness >= Unmatchable {
 			continue
 		}
 		jobs := float64(len(r.jobs))

@@ -194,7 +194,7 @@ func (c *cycle) nextOf(r *Request) (next Job, isLeft bool) {
 		r.skippedIn = c.cycles
 		r.skipped = 0
 	}
-	if r.Withheld || r.skipped >= len(r.jobs) || !r.Account.withinLimits() {
+	if r.Readiness != Ready || r.skipped >= len(r.jobs) || !r.Account.withinLimits() {
 		return next, false
 	}
 	return r.jobs[r.skipped], true

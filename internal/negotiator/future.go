@@ -79,7 +79,7 @@ func (f *Future) schedule(at time.Time, e event) {
 func (f *Future) Await(j *pool.Job) (start Start, starts bool) {
 	for {
 		start, starts = f.StartOf(j)
-		if starts || f.model.kindOf[j.Index].never || len(f.cycles) == 0 || f.GaveUp() {
+		if starts || f.model.kindOf[j.Index].isHopeless() || len(f.cycles) == 0 || f.GaveUp() {
 			return start, starts
 		}
 		cycle := f.cycles[len(f.cycles)-1]
@@ -106,8 +106,7 @@ func (f *Future) play(cycle int) {
 		case e.claim != nil:
 			f.end(e.claim, e.job)
 		case e.request != nil:
-			e.request.Withheld = false
-			e.request.Unlisted = false
+			e.request.Readiness = Ready
 			m.changes++
 		case e.opens != nil:
 			m.Changed(e.opens)

@@ -132,6 +132,19 @@ func (t *Groups) quotas(poolSize float64, oversubscribe bool) (own, whole []floa
 	return own, whole
 }
 
+// InOrder lists each group before its subgroups.
+func (t *Groups) InOrder() (all []*Group) {
+	var visit func(*Group)
+	visit = func(g *Group) {
+		all = append(all, g)
+		for _, child := range g.Children {
+			visit(child)
+		}
+	}
+	visit(t.All[0])
+	return all
+}
+
 // Of returns the group of a submitter such as physics.prod.alice: the nearest to physics.prod that is listed.
 func (t *Groups) Of(submitter string) *Group {
 	name := parentName(classad.Fold(submitter))

@@ -52,19 +52,19 @@ type Model struct {
 
 // kind is the idle jobs that neither the site nor our guards can tell apart.
 type kind struct {
-	number  int
-	class   *match.Class
-	payer   int32
-	jobs    []Job // in their order; a job's number is its index
-	hosts   int
-	ranking int
-	member  Membership
-	// notBefore is zero for jobs that are in matchmaking now. With never, they will not be.
+	number    int
+	class     *match.Class
+	payer     int32
+	jobs      []Job // in their order; a job's number is its index
+	hosts     int
+	ranking   int
+	member    Membership
+	readiness Readiness
+	// notBefore is when jobs that are not Ready will be. It is zero if they never will.
 	notBefore time.Time
-	never     bool
-	// unlisted is true if their schedd does not even offer them.
-	unlisted bool
 }
+
+func (k *kind) isHopeless() bool { return k.readiness != Ready && k.notBefore.IsZero() }
 
 // NewModel counts the running jobs in the input's Rules, and sorts the idle ones.
 func NewModel(in Input) *Model {
@@ -151,17 +151,21 @@ func (m *Model) awaitsAdmission(j *pool.Job) bool {
 // describe takes a job that waits for admission to be admitted in time for its turn.
 func (m *Model) describe(k *kind, first *pool.Job, awaitsAdmission bool) {
 	now := m.state.Now
-	k.never = !k.class.SuitsSome() || !holds(m.site.Negotiator.JobConstraint, first.Ad, now)
-	k.unlisted = !m.Accounts.isListed(first)
-	if k.never {
+	switch {
+	case !m.Accounts.isListed(first):
+		k.readiness = Unlisted
+	case !k.class.Runnable:
+		k.readiness = Unmatchable
+	case awaitsAdmission:
+		k.readiness = AwaitsAdmission
+		k.notBefore = now.Add(CycleTime)
+	}
+	if !k.class.SuitsSome() {
 		return
 	}
 	k.member = m.Rules.MembershipOf(first.Ad, now)
-	switch {
-	case k.class.Delay.Applies():
+	if k.class.Delay.Applies() && holds(m.site.Negotiator.JobConstraint, first.Ad, now) {
 		k.notBefore = time.Unix(k.class.Delay.UnixTime, 0)
-	case awaitsAdmission:
-		k.notBefore = now.Add(CycleTime)
 	}
 }
 

@@ -72,6 +72,7 @@ func (m *Model) project() (*Projection, []*Claim) {
 	var accountant *Accountant
 	accountant, p.accounts = m.Accounts.newAccountant()
 	p.matchmaker = NewMatchmaker(accountant, slots, paper{p})
+	p.matchmaker.RanksAge = m.Ranks.ByEnd
 	claims := p.chargeRunningJobs()
 	m.Accounts.estimatePriorities(accountant)
 	p.queueIdleJobs()
@@ -108,7 +109,7 @@ func (p *Projection) queueIdleJobs() {
 		r := &requests[i]
 		*r = Request{
 			Account: p.accounts[k.payer], Size: k.class.Least, Hosts: k.hosts, Ranking: k.ranking,
-			Withheld: k.never || !k.notBefore.IsZero(), Unlisted: k.unlisted,
+			Readiness: k.readiness,
 		}
 		for _, root := range k.class.Pinned() {
 			if slot := p.slotOf[root]; slot != nil {

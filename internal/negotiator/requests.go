@@ -20,6 +20,19 @@ func (j Job) Compare(other Job) int {
 	return cmp.Or(cmp.Compare(other.Priority, j.Priority), j.Number-other.Number)
 }
 
+// Readiness says whether idle jobs can be matched. They count toward what their group asks for either way.
+type Readiness int
+
+// The degrees.
+const (
+	Ready Readiness = iota
+	AwaitsAdmission
+	// Unmatchable jobs suit no slot at present, so nobody is due anything for them.
+	Unmatchable
+	// Unlisted ones are not even among those that their schedd offers.
+	Unlisted
+)
+
 // Request is some idle jobs of one account that fare alike on every slot: in HTCondor, an autocluster.
 type Request struct {
 	Account *Account
@@ -30,11 +43,8 @@ type Request struct {
 	// Ranking is the same for requests that rank the slots alike.
 	Ranking int
 	// Only lists the few slots that could suit. It is nil if there may be more.
-	Only []*Slot
-	// Withheld jobs count toward what their group asks for, but are not matched, as while no slot could run them.
-	Withheld bool
-	// Unlisted ones are withheld by their schedd, so that they take no place among those that it offers.
-	Unlisted bool
+	Only      []*Slot
+	Readiness Readiness
 
 	jobs   []Job // in their order
 	weight float64
@@ -42,6 +52,11 @@ type Request struct {
 	failedAt int
 	// skipped is how many of its jobs the negotiator leaves, in the cycle skippedIn, for the schedd to place.
 	skipped, skippedIn int
+}
+
+// Alike returns a request for such jobs, with none in it.
+func (r *Request) Alike() Request {
+	return Request{Account: r.Account, Size: r.Size, Hosts: r.Hosts, Ranking: r.Ranking, Readiness: r.Readiness}
 }
 
 // Jobs returns those that wait, the next to be matched first.
@@ -64,7 +79,7 @@ func (q *queue) place(first Job) int {
 // ahead counts the jobs that the schedd would offer before one.
 func (q *queue) ahead(j Job) (count int) {
 	for _, r := range q.requests[:q.place(j)] {
-		if before, _ := slices.BinarySearchFunc(r.jobs, j, Job.Compare); !r.Unlisted {
+		if before, _ := slices.BinarySearchFunc(r.jobs, j, Job.Compare); r.Readiness != Unlisted {
 			count += before
 		}
 	}

@@ -74,6 +74,14 @@ func (r *Rules) SpanHosts() bool {
 	return slices.ContainsFunc(r.rules, func(rule *policy.Rule) bool { return !rule.PerHost() })
 }
 
+// NeedNegotiator reports whether any is kept by concurrency limits, which a schedd passes by when it fills a slot.
+func (r *Rules) NeedNegotiator() bool {
+	return slices.ContainsFunc(r.rules, func(rule *policy.Rule) bool {
+		way, _ := rule.Prevention()
+		return way == policy.PreventByLimits
+	})
+}
+
 // fork returns rules that count on from these, which must not change any more.
 func (r *Rules) fork() *Rules {
 	fork := *r

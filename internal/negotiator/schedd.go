@@ -27,7 +27,7 @@ func (c *cycle) fill(h handover) bool {
 
 // mayFollow reports whether a schedd would put such a job on a slot that it has under some concurrency limits.
 func (r *Request) mayFollow(concurrency string) bool {
-	return !r.Withheld && r.Hosts == 0 && r.Account.concurrency == concurrency
+	return r.Readiness == Ready && r.Hosts == 0 && r.Account.concurrency == concurrency
 }
 
 // Reuse hands a claim whose job has ended to its submitter's next job that fits, without the negotiator. It reports

@@ -51,13 +51,8 @@ func (p *Projection) Shares(settled *Projection) []GroupShare {
 		}
 	}
 	var shares []GroupShare
-	var visit func(*Group)
-	visit = func(g *Group) {
+	for _, g := range groups.InOrder() {
 		shares = append(shares, byIndex[g.index])
-		for _, child := range g.Children {
-			visit(child)
-		}
 	}
-	visit(groups.All[0])
 	return shares
 }

@@ -99,6 +99,7 @@ var HistoryAttributes = []string{
 	"GlobalJobId", "ClusterId", "ProcId", "Owner", "JobBatchName", "JobStatus", "RequestCpus",
 	"JobCurrentStartDate", "CompletionDate", "EnteredCurrentStatus", "RemoteWallClockTime",
 	"QDate", "NumShadowStarts", "JobUniverse", "AccountingGroup", "RequestMemory", "RequestGPUs",
+	"JobPrio", "ConcurrencyLimits",
 	"MemoryUsage", "ResidentSetSize", "CpusUsage",
 	"LastRemoteHost", "ExitCode", "ExitBySignal", "JobSuccessExitCode",
 	"CommittedTime", "SuccessCheckpointExitCode", "SuccessCheckpointExitSignal",

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"math"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
@@ -25,7 +26,7 @@ var (
 	)
 	transformLayout = classad.Template("Requirements", steer.RunTimeAttr)
 	historyLayout   = classad.Template("JobStatus", "CompletionDate", "JobCurrentStartDate", "LastRemoteHost", "ExitCode")
-	accountLayout   = classad.Template("Name", "Priority")
+	accountLayout   = classad.Template("Name", "Priority", "PriorityFactor", "Ceiling", "Floor")
 
 	undefined, yes, no = classad.Literal(classad.Value{}), classad.All(), classad.Any()
 	words              = map[string]*classad.Expr{}
@@ -115,7 +116,7 @@ func (p *Pool) slotAd(n *node) *classad.Ad {
 		return p.claimAd(n.claims[0])
 	}
 	if n.ad == nil {
-		n.ad = rootAd(n, n.free, n.guard, p.childEnds(n))
+		n.ad = rootAd(n, n.offer.Free, n.guard, p.childEnds(n))
 	}
 	return n.ad
 }
@@ -156,7 +157,7 @@ func (p *Pool) claimAd(c *claim) *classad.Ad {
 	n := c.node
 	c.ad = slotLayout.Like(
 		word(c.name), no, truth(!n.Static), word(state), word(activity),
-		integer(c.size.Cpus), integer(c.size.Memory), integer(c.size.Disk), integer(c.size.GPUs),
+		integer(c.Size.Cpus), integer(c.Size.Memory), integer(c.Size.Disk), integer(c.Size.GPUs),
 		id, owner, started,
 		cmp.Or(n.guard, yes), cmp.Or(n.guardBy, undefined), undefined, undefined,
 	).Over(n.base)
@@ -221,11 +222,14 @@ func (p *Pool) historyAd(j *job) *classad.Ad {
 	return last.Over(p.jobAd(j))
 }
 
-// accountAds have the priorities under HTCondor's default factor.
 func (p *Pool) accountAds() (ads []*classad.Ad) {
-	for name, s := range p.submitters {
-		p.account(s)
-		ads = append(ads, accountLayout.Like(word(name+"@sim"), integer(1000*s.priority)))
+	for _, s := range p.matchmaker.Submitters() {
+		ceiling := -1.0
+		if !math.IsInf(s.Ceiling, 1) {
+			ceiling = s.Ceiling
+		}
+		ads = append(ads, accountLayout.Like(
+			word(s.Name+"@sim"), integer(s.Priority()), integer(s.Factor), integer(ceiling), integer(s.Floor)))
 	}
 	return ads
 }

@@ -93,13 +93,16 @@ func (p *Pool) surveyDefrag(d *Defrag) (candidates []drainable, draining, whole 
 		}
 		badput := 0.0
 		for _, c := range n.claims {
-			badput += float64(c.size.Cpus) * float64(p.now-c.job.started)
+			badput += float64(c.Size.Cpus) * float64(p.now-c.job.started)
 		}
 		slot := classad.Context{My: badputLayout.Like(integer(badput), integer(badput)).Over(p.slotAd(n)), Now: p.Now()}
 		isWhole := slot.Eval(cmp.Or(d.Whole, isEmpty)).IsTrue()
-		n.draining = n.draining && !slot.Eval(cmp.Or(d.Cancel, d.Whole, isEmpty)).IsTrue()
+		if n.offer.Closed && slot.Eval(cmp.Or(d.Cancel, d.Whole, isEmpty)).IsTrue() {
+			n.offer.Closed = false
+			p.matchmaker.Changed(n.offer)
+		}
 		switch {
-		case n.draining:
+		case n.offer.Closed:
 			draining++
 		case isWhole:
 			whole++
@@ -114,7 +117,7 @@ func (p *Pool) surveyDefrag(d *Defrag) (candidates []drainable, draining, whole 
 
 // drain lets every job run until the last of them has had its retirement time, as a graceful drain does.
 func (p *Pool) drain(n *node, retirement *classad.Expr) {
-	n.draining = true
+	n.offer.Closed = true
 	over := p.now
 	for _, c := range n.claims {
 		promised := classad.Context{My: p.claimAd(c), Target: p.jobAd(c.job), Now: p.Now()}.Eval(retirement)

@@ -18,12 +18,12 @@ type promise struct {
 // their submission, and lets any pass the first one that must wait, unless that would delay it.
 func (p *Pool) backfillExactly() {
 	var waiting []*job
-	for _, s := range p.hungry {
-		for _, q := range s.queues {
-			waiting = append(waiting, q.jobs...)
+	for r := range p.matchmaker.Waiting() {
+		for _, j := range r.Jobs() {
+			waiting = append(waiting, p.byNumber[j.Number])
 		}
 	}
-	slices.SortFunc(waiting, func(a, b *job) int { return a.number - b.number })
+	slices.SortFunc(waiting, func(a, b *job) int { return a.turn.Number - b.turn.Number })
 	var first promise
 	full := map[*queue]bool{}
 	for _, j := range waiting {
@@ -38,9 +38,9 @@ func (p *Pool) backfillExactly() {
 			}
 			continue
 		}
-		p.start(j, p.carve(n, j), p.now)
+		p.place(j, n, p.now)
 		if n == first.node && j.end() > first.at {
-			first.spare = first.spare.Minus(j.claim.size)
+			first.spare = first.spare.Minus(j.claim.Size)
 		}
 	}
 }
@@ -48,12 +48,12 @@ func (p *Pool) backfillExactly() {
 // tightest returns the node with the fewest free cores on which a job would not delay the first.
 func (p *Pool) tightest(j *job, first *promise) (best *node, fitsAny bool) {
 	for _, n := range p.nodes {
-		if !p.starts(j, n, nil) {
+		if !n.offer.Free.Covers(j.Class.Request) || !p.takes(n, nil, j) {
 			continue
 		}
 		fitsAny = true
 		delays := n == first.node && p.now+seconds(j.Runtime) > first.at && !first.spare.Covers(j.Class.Request)
-		if !delays && (best == nil || n.free.Cpus < best.free.Cpus) {
+		if !delays && (best == nil || n.offer.Free.Cpus < best.offer.Free.Cpus) {
 			best = n
 		}
 	}
@@ -69,10 +69,10 @@ func (p *Pool) promiseTo(j *job) (soonest promise) {
 		byEnd := slices.SortedStableFunc(slices.Values(n.claims), func(a, b *claim) int {
 			return cmp.Compare(a.job.end(), b.job.end())
 		})
-		free := n.free
+		free := n.offer.Free
 		at := p.now
 		for ; len(byEnd) > 0 && !free.Covers(request); byEnd = byEnd[1:] {
-			free = free.Plus(byEnd[0].size)
+			free = free.Plus(byEnd[0].Size)
 			at = byEnd[0].job.end()
 		}
 		if soonest.node == nil || at < soonest.at {

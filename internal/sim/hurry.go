@@ -20,27 +20,30 @@ func (d *Driver) needsCycle() bool {
 		return true
 	}
 	reserved := len(d.meter.held) > 0
-	if !p.Wide.On || !reserved && len(d.hungry) == 0 {
+	if !p.Wide.On || !reserved && d.waiting == 0 {
 		return false
 	}
 	rest := min(longestRest, p.Quotas.ReservationTime*2/3-p.Service.Interval)
 	if d.stirred || d.now-d.lastCycle >= seconds(rest) {
 		return true
 	}
-	return slices.ContainsFunc(d.hungry, func(s *submitter) bool {
-		return slices.ContainsFunc(s.queues, d.hasNews)
-	})
+	for j := range d.firstWaiting() {
+		if d.hasNews(j) {
+			return true
+		}
+	}
+	return false
 }
 
 // hasNews reports whether a queue has begun since the last cycle, and could backfill, or has become due for a node.
-func (d *Driver) hasNews(q *queue) bool {
-	entered := q.jobs[0].entered
+func (d *Driver) hasNews(first *job) bool {
+	q, entered := first.queue, first.entered
 	due := entered + seconds(d.Daemon.Settings().Policy.Wide.After)
 	if due > d.lastCycle && due <= d.now && d.mayGetANode(q) {
 		return true
 	}
 	return entered > d.lastCycle && slices.ContainsFunc(d.nodes, func(n *node) bool {
-		return n.guard != nil && n.free.Covers(q.class.Request)
+		return n.guard != nil && n.offer.Free.Covers(q.class.Request)
 	})
 }
 
@@ -48,12 +51,13 @@ func (d *Driver) hasNews(q *queue) bool {
 func (d *Driver) mayGetANode(q *queue) bool {
 	wide := &d.Daemon.Settings().Policy.Wide
 	isWide := func(q *queue) bool { return classad.Context{My: q.ad, Now: d.Now()}.Eval(wide.Jobs).IsTrue() }
-	passedOver := func(other *queue) bool {
-		j := other.jobs[0]
-		return j.entered+seconds(wide.After) <= d.lastCycle && !d.meter.heldFor[j.id] &&
-			q.class.Request.Covers(other.class.Request) && isWide(other)
+	for j := range d.firstWaiting() {
+		wasPassedOver := j.entered+seconds(wide.After) <= d.lastCycle && !d.meter.heldFor[j.id]
+		if wasPassedOver && q.class.Request.Covers(j.Class.Request) && isWide(j.queue) {
+			return false
+		}
 	}
-	return !slices.ContainsFunc(d.hungry, func(s *submitter) bool { return slices.ContainsFunc(s.queues, passedOver) })
+	return true
 }
 
 // noteStart stirs if a reservation's job has started, or any has taken its room.

@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/view/status"
@@ -20,6 +21,10 @@ type meter struct {
 	waits   [len(status.Widths)][]int64
 	held    map[string]pool.Cores // by slot, as the balancer last reserved
 	heldFor map[string]bool       // the wide jobs of those reservations
+	// These are in slot weight. The dues were last worked out at duesAt.
+	got, due map[*negotiator.Group]float64
+	duesAt   moment
+
 	// The last sample.
 	empty int
 }
@@ -33,6 +38,26 @@ func (p *Pool) pass(until moment) {
 	p.now = until
 }
 
+// duesInARun is how often the dues are worked out, at most.
+const duesInARun = 2000
+
+// sampleShares takes the groups to have had, and to have been due, since the last sample what they are now.
+func (p *Pool) sampleShares() {
+	m := &p.meter
+	if m.got == nil {
+		m.got, m.due, m.duesAt = map[*negotiator.Group]float64{}, map[*negotiator.Group]float64{}, p.now
+	}
+	span := p.now - m.duesAt
+	if span == 0 || span < seconds(p.scenario.Length)/duesInARun {
+		return
+	}
+	m.duesAt = p.now
+	for g, due := range p.matchmaker.Dues().Groups {
+		m.due[g] += due * float64(span)
+		m.got[g] += g.Used * float64(span)
+	}
+}
+
 // sample looks at the nodes right after a negotiation, when whatever is free has been turned down or kept back.
 func (p *Pool) sample() {
 	m := &p.meter
@@ -42,15 +67,16 @@ func (p *Pool) sample() {
 		if len(n.claims) == 0 {
 			m.empty++
 		}
-		if n.free.Cpus == 0 || n.free.Memory == 0 {
-			m.strandedGPUs += span * float64(n.free.GPUs)
-		} else if n.draining {
-			m.heldIdle += span * float64(n.free.Cpus)
+		if n.offer.Free.Cpus == 0 || n.offer.Free.Memory == 0 {
+			m.strandedGPUs += span * float64(n.offer.Free.GPUs)
+		} else if n.offer.Closed {
+			m.heldIdle += span * float64(n.offer.Free.Cpus)
 		} else if n.guard != nil {
-			m.heldIdle += span * float64(min(n.free.Cpus, m.held[n.slot.Name]))
+			m.heldIdle += span * float64(min(n.offer.Free.Cpus, m.held[n.slot.Name]))
 		}
 	}
 	m.emptyNodes += span * float64(m.empty)
+	p.sampleShares()
 }
 
 func (m *meter) hold(reservations []action.Reservation) {
@@ -90,12 +116,8 @@ func (p *Pool) outcome() status.Outcome {
 	m := p.meter
 	length := max(p.Uptime().Seconds(), 1)
 	o := status.Outcome{}
-	runnable := map[*queue]bool{}
-	for _, q := range p.queues {
-		runnable[q] = p.runnable(q)
-	}
 	for _, j := range p.jobs {
-		if j.starts == 0 && runnable[j.queue] {
+		if j.starts == 0 && j.queue.isRunnable() {
 			m.wait(j, seconds(p.Uptime()-j.Submit))
 		} else if j.starts == 0 {
 			o.Unrunnable++
@@ -109,6 +131,9 @@ func (p *Pool) outcome() status.Outcome {
 	o.StrandedGPUs = m.strandedGPUs / length
 	o.LostCoreHours = m.lost / 3600
 	o.IdleCoreHours = m.heldIdle / 3600
+	for _, g := range p.matchmaker.Groups.InOrder() {
+		o.Groups = append(o.Groups, status.GroupHours{Name: g.Name, Due: m.due[g] / 3600, Got: max(m.got[g], 0) / 3600})
+	}
 	o.WideWait = waitOf(slices.Concat(m.waits[1:]...))
 	for i, waits := range m.waits {
 		o.Waits[i] = waitOf(waits)

@@ -1,19 +1,20 @@
-// Package sim is a simulated HTCondor pool. It models what decides placement, and answers the daemon as the real
-// tools do. docs/simulator.md says what it leaves out.
+// Package sim is a simulated HTCondor pool. It is time and running jobs around the model of the negotiator,
+// and answers the daemon as the real tools do. docs/simulator.md says what it leaves out.
 package sim
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
 	"condor-balancer/internal/act/lease"
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/rank"
 	"condor-balancer/internal/sim/workload"
@@ -23,6 +24,8 @@ import (
 type Setup struct {
 	Ranks      rank.Ranks
 	DepthFirst bool
+	// Site has the groups, the priority factors and the limits. It may be nil for HTCondor's defaults.
+	Site *site.Policy
 	// Policy, if set, stands for the config that the balancer generates for it.
 	Policy *policy.Policy
 	Defrag *Defrag
@@ -44,29 +47,26 @@ func seconds(d time.Duration) int64 { return int64(d / time.Second) }
 
 type node struct {
 	*workload.Node
-	index  int
-	slot   *pool.Slot
-	base   *classad.Ad // with our START clause
-	free   pool.Resources
-	claims []*claim
-	nextID int
-	items  []string // by prevented rule
+	slot    *pool.Slot
+	offer   *negotiator.Slot // closed while the node drains
+	base    *classad.Ad      // with our START clause
+	emptied *match.Vacancy   // nil until it is asked for
+	claims  []*claim
+	nextID  int
+	items   negotiator.Items
 
 	guard    *classad.Expr // nil while it is true
 	guardBy  *classad.Expr
 	clearing *classad.Expr
-	draining bool
-	handed   int // the last round in which the negotiator gave it out
 
-	ad     *classad.Ad        // nil once it is out of date
-	scores map[int]rank.Score // by rank key
+	ad *classad.Ad // nil once it is out of date
 }
 
 // claim is a dynamic slot, or a static one that is claimed.
 type claim struct {
+	*negotiator.Claim
 	node *node
 	name string
-	size pool.Resources
 	born moment
 	job  *job
 	ad   *classad.Ad
@@ -74,11 +74,12 @@ type claim struct {
 
 type job struct {
 	*workload.Task
-	number, proc int
-	queue        *queue
-	status       pool.Status
-	claim        *claim
-	groups       []group // by prevented rule
+	turn   negotiator.Job
+	proc   int
+	queue  *queue
+	status pool.Status
+	claim  *claim
+	member negotiator.Membership
 
 	entered, started  moment
 	saved             int64 // seconds of work that a restart keeps
@@ -88,7 +89,7 @@ type job struct {
 
 	steering steer.Steering
 	verdict  steer.Verdict
-	queued   bool
+	request  *negotiator.Request // nil unless it is idle
 	id       string
 	ad       *classad.Ad
 }
@@ -111,14 +112,16 @@ type Pool struct {
 	next    int // the next task to submit
 	procs   map[int]int
 
-	submitters    map[string]*submitter
-	hungry        []*submitter // those with jobs in matchmaking
-	queues        map[*workload.Class]*queue
-	rankKeys      map[string]int
-	rankings      []*classad.Expr // the ranks, as a job would write them
-	cycle, rounds int
-	prevention    prevention
-	defrag        defragState
+	matchmaker *negotiator.Matchmaker
+	rules      *negotiator.Rules
+	byNumber   []*job // nil for those that are not in the queue
+	waiting    int    // how many are idle
+	reusing    *claim // while a schedd looks for its next job
+	queues     map[*workload.Class]*queue
+	rankKeys   map[string]int
+	rankings   []*classad.Expr // the ranks, as a job would write them
+	defrag     defragState
+	recording  site.Recording
 
 	additions map[addition]*classad.Expr
 	history   []*classad.Ad
@@ -134,50 +137,61 @@ func New(scenario *workload.Scenario, setup Setup) *Pool {
 		setup.Cycle = time.Minute
 	}
 	if setup.Worklife == 0 {
-		setup.Worklife = defaultWorklife
+		setup.Worklife = site.StockWorklife
+	}
+	if setup.Site == nil {
+		setup.Site = new(site.Recording).Policy(site.StandIn{})
 	}
 	if setup.Yardstick == OneNode {
 		scenario = scenario.OnOneNode()
 	}
 	p := &Pool{
-		scenario:   scenario,
-		setup:      setup,
-		now:        scenario.Start.Unix(),
-		startds:    map[string][]*node{},
-		byID:       map[string]*job{},
-		procs:      map[int]int{},
-		additions:  map[addition]*classad.Expr{},
-		submitters: map[string]*submitter{},
-		queues:     map[*workload.Class]*queue{},
-		rankKeys:   map[string]int{},
-		claims:     map[string]lease.Claim{},
+		scenario:  scenario,
+		setup:     setup,
+		now:       scenario.Start.Unix(),
+		startds:   map[string][]*node{},
+		byID:      map[string]*job{},
+		procs:     map[int]int{},
+		additions: map[addition]*classad.Expr{},
+		byNumber:  make([]*job, len(scenario.Tasks)),
+		rules:     negotiator.NewRules(setup.Policy, nil),
+		recording: recordingOf(setup.Site),
+		queues:    map[*workload.Class]*queue{},
+		rankKeys:  map[string]int{},
+		claims:    map[string]lease.Claim{},
 	}
 	for _, e := range []*classad.Expr{setup.Ranks.Pre.Expr, setup.Ranks.Post.Expr, ownRank} {
 		p.rankings = append(p.rankings, e.FromOtherSide())
 	}
-	p.prevention.configure(p)
 	nodes := map[*workload.Node]*node{}
 	for i := range scenario.Nodes {
-		n := &node{
-			Node:   &scenario.Nodes[i],
-			index:  i,
-			scores: map[int]rank.Score{},
-			free:   scenario.Nodes[i].Size,
-			slot:   pool.NewSlot(scenario.Nodes[i].Ad, scenario.Start),
-		}
-		n.base, n.items = p.slotBase(n), p.prevention.itemsOf(n, scenario.Start)
-		name := strings.ToLower(n.slot.Startd.Name)
-		p.nodes, p.startds[name], nodes[n.Node] = append(p.nodes, n), append(p.startds[name], n), n
+		nodes[&scenario.Nodes[i]] = p.addNode(&scenario.Nodes[i])
 	}
+	p.startNegotiator()
 	for ; p.next < len(scenario.Tasks) && scenario.Tasks[p.next].Submit <= 0; p.next++ {
 		j := p.submit(&scenario.Tasks[p.next])
-		if n := nodes[j.Node]; n != nil && n.free.Cpus > 0 {
+		if n := nodes[j.Node]; n != nil && n.offer.Free.Cpus > 0 {
 			j.verdict = steer.Verdict{}
-			p.start(j, p.carve(n, j), p.now-seconds(j.Age))
+			p.place(j, n, p.now-seconds(j.Age))
 		}
 	}
 	p.events.push(event{at: p.now, kind: negotiation})
 	return p
+}
+
+func (p *Pool) addNode(described *workload.Node) *node {
+	n := &node{Node: described, slot: pool.NewSlot(described.Ad, p.Now())}
+	n.base = p.slotBase(n)
+	n.items = p.rules.ItemsOf(n.Ad, p.Now())
+	n.offer = &negotiator.Slot{
+		Total: n.Size, Free: n.Size, Static: n.Static,
+		// The one node of the yardstick is shared out job by job.
+		HasConsumptionPolicy: n.slot.HasConsumptionPolicy() || p.setup.Yardstick == OneNode,
+	}
+	startd := strings.ToLower(n.slot.Startd.Name)
+	p.nodes = append(p.nodes, n)
+	p.startds[startd] = append(p.startds[startd], n)
+	return n
 }
 
 // Now returns the simulated time.
@@ -222,7 +236,7 @@ func (p *Pool) handle(e event) {
 			p.finish(j)
 		}
 	case retired:
-		if j.claim != nil && j.starts == e.run && j.claim.node.draining {
+		if j.claim != nil && j.starts == e.run && j.claim.Slot.Closed {
 			p.vacate(j)
 		}
 	case departure:
@@ -274,18 +288,12 @@ func (p *Pool) WhyNothingRuns() reason.Reason {
 			continue
 		}
 		tried[task.Class] = true
-		if task.Node != nil || p.runnable(p.queueOf(task.Class)) {
+		if task.Node != nil || p.queueOf(task.Class).isRunnable() {
 			return reason.None
 		}
-		n := p.nodes[0]
-		empty := match.NewVacancy(pool.NewSlot(rootAd(n, n.Size, nil, nil), p.Now()), nil, p.Now())
-		first = cmp.Or(first, empty.Refusal(task.Class.Ad), reason.Of(reason.NoMatch))
+		first = cmp.Or(first, p.emptied(p.nodes[0]).Refusal(task.Class.Ad), reason.Of(reason.NoMatch))
 	}
 	return first
-}
-
-func (p *Pool) runnable(q *queue) bool {
-	return slices.ContainsFunc(p.nodes, func(n *node) bool { return n.Size.Covers(q.class.Request) && p.suits(q, n) })
 }
 
 // Guarded counts the nodes that have a guard, expired or not.

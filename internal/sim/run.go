@@ -27,6 +27,7 @@ type Contender struct {
 // site's.
 func Balanced(name string, settings *load.Settings) Contender {
 	setup := siteSetup(settings.Site)
+	setup.Site = settings.SiteWithQuotas()
 	setup.Ranks = settings.Ranks
 	setup.Policy = settings.Policy
 	if ranks := &settings.Ranks; ranks.Pre.Generated || ranks.Post.Generated {

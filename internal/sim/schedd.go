@@ -2,71 +2,63 @@ package sim
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/sim/workload"
 )
 
-type submitter struct {
-	number    int
-	cores     pool.Cores // claimed
-	priority  float64    // its use, decayed; lower is better
-	accounted int        // the cycle that priority is of
-	queues    []*queue   // those that are not empty
-}
-
-// queue is the idle jobs of one class that are in matchmaking, in the order of their submission.
+// queue is the idle jobs of one class.
 type queue struct {
-	class       *workload.Class
-	submitter   *submitter
-	jobs        []*job
-	transformed *classad.Ad // what the schedd's transform sets
-	ad          *classad.Ad // that, over the class's
-	declared    int64       // seconds
-	rankKey     int
-	suits       map[*node]bool
-
-	// In this round of the negotiator.
-	skipped int
-	spent   bool
+	class *workload.Class
+	// ready has those that are in matchmaking, and gated those that wait for admission.
+	ready, gated negotiator.Request
+	transformed  *classad.Ad // what the schedd's transform sets
+	ad           *classad.Ad // that, over the class's
+	declared     int64       // seconds
+	suits        map[*node]bool
 }
 
 func (p *Pool) queueOf(class *workload.Class) *queue {
 	if q := p.queues[class]; q != nil {
 		return q
 	}
-	name := cmp.Or(steer.Text(class.Ad, "AccountingGroup"), class.Owner)
-	s := p.submitters[name]
-	if s == nil {
-		s = &submitter{number: len(p.submitters), priority: bestPriority, accounted: p.cycle}
-		p.submitters[name] = s
-	}
-	q := &queue{class: class, submitter: s, transformed: p.transformed(class), suits: map[*node]bool{}}
+	q := &queue{class: class, transformed: p.transformed(class), suits: map[*node]bool{}}
 	q.ad = q.transformed.Over(class.Ad)
 	q.declared, _ = classad.Context{My: q.transformed}.Attr(runTimeAttr).Int()
-	q.rankKey = p.rankKeyOf(q.ad)
+	payer := negotiator.PayerOf(&pool.Job{Ad: class.Ad, Owner: class.Owner}, p.Now())
+	payer.Schedd = cmp.Or(class.Schedd, scheddName)
+	q.ready = negotiator.Request{Account: p.matchmaker.Account(payer), Size: class.Request, Ranking: p.rankingOf(q.ad)}
+	if !slices.ContainsFunc(p.nodes, func(n *node) bool { return n.Size.Covers(class.Request) && p.suits(q, n) }) {
+		q.ready.Readiness = negotiator.Unmatchable
+	}
+	q.gated = q.ready.Alike()
+	q.gated.Readiness = max(q.ready.Readiness, negotiator.AwaitsAdmission)
 	p.queues[class] = q
 	return q
 }
 
+func (q *queue) isRunnable() bool { return q.ready.Readiness == negotiator.Ready }
+
 func (p *Pool) submit(task *workload.Task) *job {
 	j := &job{
 		Task:    task,
-		number:  p.next,
 		proc:    p.procs[task.Cluster],
 		queue:   p.queueOf(task.Class),
 		status:  pool.Idle,
 		entered: p.now,
 	}
+	j.turn = negotiator.Job{Number: p.next, Priority: (&pool.Job{Ad: j.base()}).Priority(p.Now())}
+	p.byNumber[p.next] = j
 	p.procs[task.Cluster]++
 	if policy := p.setup.Policy; policy != nil {
 		p.byID[j.name()] = j
-		j.groups = p.prevention.groupsOf(j, p.Now())
+		j.member = p.rules.MembershipOf(j.base(), p.Now())
 		if policy.Admission.On {
 			j.verdict.Until = p.Now().Add(policy.Admission.Timeout)
 			p.gated = append(p.gated, j)
@@ -86,34 +78,48 @@ func (j *job) name() string {
 	return j.id
 }
 
-// requeue puts a job in its queue or takes it out, as its state requires.
+// requeue puts a job in the request that its state calls for, if any.
 func (p *Pool) requeue(j *job) {
-	wanted := j.status == pool.Idle && j.verdict.Until.Unix() <= p.now
-	q := j.queue
 	j.ad = nil
-	if wanted == j.queued {
+	var request *negotiator.Request
+	switch {
+	case j.status != pool.Idle:
+	case j.verdict.Until.Unix() > p.now:
+		request = &j.queue.gated
+	case !p.steered(j):
+		request = &j.queue.ready
+	case j.request == nil || j.request == &j.queue.ready || j.request == &j.queue.gated:
+		// A steered job is in an autocluster of its own, so no sibling's fate is its own.
+		request = new(j.queue.ready.Alike())
+	default:
 		return
 	}
-	i, _ := slices.BinarySearchFunc(q.jobs, j.number, func(other *job, number int) int { return other.number - number })
-	j.queued = wanted
-	switch {
-	case wanted:
-		q.jobs = slices.Insert(q.jobs, i, j)
-	case i == 0:
-		q.jobs = q.jobs[1:]
-	default:
-		q.jobs = slices.Delete(q.jobs, i, i+1)
+	if request == j.request {
+		return
 	}
-	s := q.submitter
-	if wanted && len(q.jobs) == 1 {
-		s.queues = append(s.queues, q)
-		if len(s.queues) == 1 {
-			p.hungry = append(p.hungry, s)
-		}
-	} else if len(q.jobs) == 0 {
-		s.queues = without(s.queues, q)
-		if len(s.queues) == 0 {
-			p.hungry = without(p.hungry, s)
+	if j.request != nil {
+		p.matchmaker.Remove(j.request, j.turn)
+		p.dequeued(j)
+	}
+	if request != nil {
+		p.matchmaker.Add(request, j.turn)
+		j.request = request
+		p.waiting++
+	}
+}
+
+func (p *Pool) dequeued(j *job) {
+	j.request = nil
+	p.waiting--
+}
+
+// firstWaiting yields the next job of each request that is in matchmaking.
+func (p *Pool) firstWaiting() iter.Seq[*job] {
+	return func(yield func(*job) bool) {
+		for r := range p.matchmaker.Waiting() {
+			if r.Readiness == negotiator.Ready && !yield(p.byNumber[r.Jobs()[0].Number]) {
+				return
+			}
 		}
 	}
 }
@@ -122,35 +128,33 @@ func without[T comparable](items []T, item T) []T {
 	return slices.DeleteFunc(items, func(other T) bool { return other == item })
 }
 
-func (p *Pool) carve(n *node, j *job) *claim {
-	c := &claim{node: n, name: n.slot.Name, size: n.free, born: p.now}
+// place starts a job on a node, whether or not it is its turn.
+func (p *Pool) place(j *job, n *node, at moment) {
+	p.start(j, p.claimOf(p.matchmaker.Claim(j.queue.ready.Account, n.offer, j.turn.Number)), at)
+}
+
+// claimOf makes a slot for a claim that is new.
+func (p *Pool) claimOf(granted *negotiator.Claim) *claim {
+	if p.reusing != nil {
+		return p.reusing
+	}
+	n := p.nodes[granted.Slot.Index]
+	c := &claim{Claim: granted, node: n, name: n.slot.Name, born: p.now}
 	if !n.Static {
 		n.nextID++
 		slot, startd, _ := strings.Cut(n.slot.Name, "@")
 		c.name = slot + "_" + strconv.Itoa(n.nextID) + "@" + startd
-		c.size = j.Class.Request.Rounded().Min(n.free)
 	}
 	n.claims = append(n.claims, c)
-	n.free = n.free.Minus(c.size)
-	p.account(j.queue.submitter)
-	j.queue.submitter.cores += c.size.Cpus
-	n.changed()
 	return c
 }
 
-func (n *node) changed() {
-	n.ad = nil
-	clear(n.scores)
-}
-
-func (p *Pool) release(c *claim, s *submitter) {
+func (p *Pool) release(c *claim) {
 	n := c.node
 	n.claims = without(n.claims, c)
-	n.free = n.free.Plus(c.size)
-	p.account(s)
-	s.cores -= c.size.Cpus
-	n.draining = n.draining && len(n.claims) > 0
-	n.changed()
+	p.matchmaker.Release(c.Claim)
+	n.offer.Closed = n.offer.Closed && len(n.claims) > 0
+	n.ad = nil
 }
 
 func (p *Pool) start(j *job, c *claim, at moment) {
@@ -166,13 +170,13 @@ func (p *Pool) start(j *job, c *claim, at moment) {
 	}
 	c.job = j
 	c.ad = nil
-	c.node.changed()
+	c.node.ad = nil
 	p.noteStart(j, c.node)
 	if j.starts == 1 && j.Node == nil {
 		p.meter.wait(j, at-p.scenario.Start.Unix()-seconds(j.Submit))
 	}
 	p.meter.running += j.Class.Request.Cpus
-	p.prevention.count(j, c.node, 1)
+	p.rules.Count(j.member, c.node.items, 1)
 	p.requeue(j)
 	p.events.push(event{at: max(j.end(), p.now), kind: completion, job: j, run: j.starts})
 }
@@ -191,7 +195,10 @@ const timeToFail = 10
 func (p *Pool) stop(j *job) *claim {
 	c := j.claim
 	p.meter.running -= j.Class.Request.Cpus
-	p.prevention.count(j, c.node, -1)
+	p.rules.Count(j.member, c.node.items, -1)
+	if p.rules.SpanHosts() {
+		p.matchmaker.ChangedAll()
+	}
 
 	j.claim = nil
 	j.leaving = false
@@ -205,16 +212,21 @@ func (p *Pool) stop(j *job) *claim {
 func (p *Pool) finish(j *job) {
 	leaving := j.leaving
 	c := p.stop(j)
-	s := j.queue.submitter
 	j.status = pool.Completed
 	p.retire(j)
-	if !leaving && p.now-c.born < seconds(p.setup.Worklife) && p.setup.Yardstick == "" {
-		if next := p.nextFor(s, c.node, c); next != nil {
-			p.start(next, c, p.now)
-			return
-		}
+	if leaving || p.now-c.born >= seconds(p.setup.Worklife) || p.setup.Yardstick != "" || !p.reuse(c) {
+		p.release(c)
 	}
-	p.release(c, s)
+}
+
+func (p *Pool) reuse(c *claim) bool {
+	p.reusing = c
+	defer func() { p.reusing = nil }()
+	// The next job may be in other groups of the rules, and so leave room in this one's.
+	if !p.rules.IsEmpty() {
+		p.matchmaker.Changed(c.Slot)
+	}
+	return p.matchmaker.Reuse(c.Claim, func(number int) bool { return p.takes(c.node, c, p.byNumber[number]) })
 }
 
 const historyDepth = 1000
@@ -231,6 +243,7 @@ func (p *Pool) retire(j *job) {
 		p.history = p.history[max(len(p.history)-max(historyDepth, p.unread+1), 0):]
 		p.unread++
 	}
+	p.byNumber[j.turn.Number] = nil
 	p.left++
 	if p.left > len(p.jobs)/2 {
 		p.jobs = slices.DeleteFunc(p.jobs, func(j *job) bool { return j.status == pool.Completed })
@@ -244,7 +257,7 @@ const exitTime = 3
 func (p *Pool) vacate(j *job) {
 	j.leaving = true
 	j.claim.ad = nil
-	j.claim.node.changed()
+	j.claim.node.ad = nil
 	p.events.push(event{at: p.now + exitTime, kind: departure, job: j, run: j.starts})
 }
 
@@ -258,62 +271,9 @@ func (p *Pool) evict(j *job) {
 	j.evictions++
 	p.meter.evictions++
 	p.meter.lost += float64(lost) * float64(j.Class.Request.Cpus)
-	p.release(p.stop(j), j.queue.submitter)
+	p.release(p.stop(j))
 	j.status = pool.Idle
 	p.requeue(j)
 }
 
-// nextFor returns the submitter's first job that could start in a claim, or with nil on what a node has left.
-func (p *Pool) nextFor(s *submitter, n *node, c *claim) (next *job) {
-	for _, q := range s.queues {
-		for _, j := range q.jobs {
-			if next != nil && next.number < j.number {
-				break
-			}
-			if p.starts(j, n, c) {
-				next = j
-			}
-			// The jobs of a queue fare alike, apart from those that are steered.
-			if !p.steered(j) {
-				break
-			}
-		}
-	}
-	return next
-}
-
 func (p *Pool) steered(j *job) bool { return j.steering.Token != "" && j.steering.Until.Unix() > p.now }
-
-// starts reports whether a job may start in a claim, or with nil on what a node has left.
-func (p *Pool) starts(j *job, n *node, c *claim) bool {
-	room := &n.free
-	if c != nil {
-		room = &c.size
-	}
-	if !room.Covers(j.Class.Request) || n.draining || p.steered(j) && j.steering.Target != n.slot.Machine ||
-		!p.suits(j.queue, n) ||
-		!p.prevention.allows(j, n) {
-		return false
-	}
-	if n.guard == nil {
-		return true
-	}
-	slot := p.slotAd(n)
-	if c != nil {
-		slot = p.claimAd(c)
-	}
-	verdict, ok := classad.Context{My: slot, Target: p.jobAd(j), Now: p.Now()}.Eval(n.guard).Bool()
-	return verdict || !ok
-}
-
-func (p *Pool) suits(q *queue, n *node) bool {
-	if q.class.Plain && n.Plain || p.setup.Yardstick == OneNode {
-		return true
-	}
-	suits, known := q.suits[n]
-	if !known {
-		suits = classad.Context{My: q.class.Ad, Target: rootAd(n, n.Size, nil, nil), Now: p.Now()}.Matches()
-		q.suits[n] = suits
-	}
-	return suits
-}

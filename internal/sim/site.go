@@ -25,7 +25,7 @@ func OfSite(settings *load.Settings) (c Contender, differs bool) {
 	add(settings.SiteRanks.Pre != nil, rank.PreKnob)
 	add(settings.SiteRanks.Post != nil, rank.PostKnob)
 	add(c.Setup.DepthFirst, "NEGOTIATOR_DEPTH_FIRST")
-	add(c.Setup.Worklife != defaultWorklife, "CLAIM_WORKLIFE")
+	add(c.Setup.Worklife != site.StockWorklife, "CLAIM_WORKLIFE")
 	if d := c.Setup.Defrag; d != nil {
 		own = append(own, fmt.Sprintf("DEFRAG_* (%s)", d))
 	}
@@ -36,23 +36,14 @@ func OfSite(settings *load.Settings) (c Contender, differs bool) {
 	return c, len(own) > 0
 }
 
-const (
-	defaultWorklife = 20 * time.Minute
-	// noReuse stands for a CLAIM_WORKLIFE of 0, which in a Setup means the default.
-	noReuse   = time.Nanosecond
-	unlimited = 100 * 365 * 24 * time.Hour
-)
+// noReuse stands for a CLAIM_WORKLIFE of 0, which in a Setup means the default.
+const noReuse = time.Nanosecond
 
 // siteSetup has what our generated config leaves in force.
 func siteSetup(s *site.Policy) Setup {
 	negotiator := s.Negotiator.Knobs()
-	setup := Setup{DepthFirst: negotiator.Bool("NEGOTIATOR_DEPTH_FIRST", false), Worklife: defaultWorklife}
-	switch worklife, isSet := s.Startd.Knobs.Number("CLAIM_WORKLIFE"); {
-	case !isSet:
-	case worklife < 0 || worklife > unlimited.Seconds():
-		setup.Worklife = unlimited
-	default:
-		setup.Worklife = max(time.Duration(worklife)*time.Second, noReuse)
+	setup := Setup{
+		Site: s, DepthFirst: negotiator.Bool("NEGOTIATOR_DEPTH_FIRST", false), Worklife: max(s.Startd.Worklife, noReuse),
 	}
 	if s.Negotiator.RunsDefrag() || negotiator.Get("DAEMON_LIST").Value == "" {
 		setup.Defrag = siteDefrag(negotiator, s.Startd.Knobs)
@@ -93,4 +84,14 @@ func siteDefrag(manager, startd *site.Knobs) *Defrag {
 		return nil
 	}
 	return d
+}
+
+// recordingOf returns what the simulated negotiator says of its config. It sees every slot and every job.
+func recordingOf(s *site.Policy) site.Recording {
+	return site.Recording{Negotiator: s.Negotiator.Knobs().Map(func(k site.Knob) site.Knob {
+		if strings.HasSuffix(strings.ToUpper(k.Name), "_CONSTRAINT") {
+			k.Value = ""
+		}
+		return k
+	})}
 }

@@ -65,13 +65,14 @@ func (p *Pool) Read(_ context.Context, needs *pool.Needs, history []string) (*po
 		HasJobs:          true,
 		CollectorVersion: version,
 		Schedds:          []string{scheddName},
+		Site:             p.recording,
 	}
 	if policy := p.setup.Policy; p.setup.Stamped || policy != nil && policy.BlackHoles.Fence {
 		ads.History = slices.Clip(p.history)
 	} else if history != nil {
 		ads.History = slices.Clip(p.history[len(p.history)-p.unread:])
 	}
-	if p.setup.Accounts {
+	if p.setup.Accounts || len(p.scenario.Records) > 0 {
 		ads.Accounting = p.accountAds()
 	}
 	// A run is looked at without the daemon too, but then with no needs.
@@ -133,7 +134,8 @@ func (p *Pool) obey(orders steer.Orders) {
 		n.guard = guard
 		n.guardBy = word(orders.By)
 		n.clearing = orders.Clearing
-		n.changed()
+		n.ad = nil
+		p.matchmaker.Changed(n.offer)
 		for _, c := range n.claims {
 			c.ad = nil
 		}
@@ -155,7 +157,7 @@ func (p *Pool) Steer(_ context.Context, run pool.Run, s steer.Steering) error {
 	}
 	j.steering = s
 	j.ad = nil
-	p.moving = append(slices.DeleteFunc(p.moving, func(other *job) bool { return other == j || !p.steered(other) }), j)
+	p.moving = append(without(p.moving, j), j)
 	return nil
 }
 
@@ -166,7 +168,7 @@ func (p *Pool) Release(_ context.Context, run pool.Run, token string) error {
 		return errNoMatch
 	}
 	j.steering = steer.Steering{}
-	j.ad = nil
+	p.requeue(j)
 	return nil
 }
 
@@ -197,7 +199,7 @@ func (p *Pool) VacateJob(_ context.Context, run pool.Run, token string) error {
 func (p *Pool) Edit(_ context.Context, edit action.Edit) error {
 	for _, run := range edit.Jobs {
 		if j := p.byID[run.ID]; j != nil && j.claim == nil {
-			if j.queued && !edit.Verdict.Until.IsZero() {
+			if j.request != &j.queue.gated && !edit.Verdict.Until.IsZero() {
 				p.gated = append(p.gated, j)
 			}
 			j.verdict = edit.Verdict

@@ -232,6 +232,21 @@ func (s *Settings) WithOnly(text string) (*Settings, error) {
 	return other.At(s.recording)
 }
 
+// SiteWithQuotas returns the site's policy once our config has added the groups' minimums to its negotiator's.
+func (s *Settings) SiteWithQuotas() *site.Policy {
+	if len(s.Policy.Quotas.Groups) == 0 {
+		return s.Site
+	}
+	text := s.Site.Negotiator.Knobs().Dump() + s.Generated(generate.Manager).Text
+	both, err := config.Load("the negotiator's config", config.Options{Text: text, Subsystem: string(site.OfNegotiator)})
+	if err != nil {
+		panic(err) // we wrote both parts
+	}
+	// A value that cannot be expanded would have failed the first reading.
+	knobs, _ := site.Pick(site.OfNegotiator, both)
+	return s.Site.WithNegotiator(knobs)
+}
+
 // Generated returns the HTCondor config of a role.
 func (s *Settings) Generated(role generate.Role) generate.File {
 	return generate.Config(role, generate.Input{Policy: s.Policy, Ranks: s.Ranks, Site: s.Site})

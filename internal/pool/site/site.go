@@ -104,6 +104,13 @@ func (p *Policy) noteUnread(daemon string, err error) {
 	}
 }
 
+// WithNegotiator returns the policy under a negotiator with other knobs. One that does not parse is left unset.
+func (p *Policy) WithNegotiator(k *Knobs) *Policy {
+	other := *p
+	other.Negotiator, _ = newNegotiator(k)
+	return &other
+}
+
 // Schedd returns a schedd's policy, which may be assumed.
 func (p *Policy) Schedd(name string) *Schedd {
 	if recorded := p.schedds[name]; recorded != nil {

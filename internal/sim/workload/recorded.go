@@ -12,23 +12,28 @@ import (
 	"condor-balancer/internal/pool/steer"
 )
 
+type classAt struct {
+	number int
+	schedd string
+}
+
 // classes sorts recorded jobs into classes.
 type classes struct {
 	classifier *match.Classifier
-	known      map[int]*Class
+	known      map[classAt]*Class
 	slot       *classad.Ad
 	now        time.Time
 }
 
 func (s *Scenario) newClasses(declared *classad.Expr) *classes {
-	c := &classes{known: map[int]*Class{}, now: s.Start}
+	c := &classes{known: map[classAt]*Class{}, now: s.Start}
 	var slots []*classad.Ad
 	for _, n := range s.Nodes {
 		slots = append(slots, n.Ad)
 		c.slot = n.Ad
 	}
 	c.classifier = match.NewClassifier(
-		append([]string{"Owner", "Rank", "AccountingGroup"}, match.Attributes...),
+		append([]string{"Owner", "Rank", "AccountingGroup", "ConcurrencyLimits"}, match.Attributes...),
 		[]*classad.Expr{declared},
 		slots,
 	)
@@ -36,21 +41,22 @@ func (s *Scenario) newClasses(declared *classad.Expr) *classes {
 }
 
 func (c *classes) of(j *pool.Job) *Class {
-	number := c.classifier.ClassOf(j)
-	if c.known[number] == nil {
+	key := classAt{c.classifier.ClassOf(j), j.Schedd}
+	if c.known[key] == nil {
 		ad := steer.Unsteered.Over(j.Ad)
-		c.known[number] = &Class{
+		c.known[key] = &Class{
 			Owner:   j.Owner,
+			Schedd:  j.Schedd,
 			Ad:      ad,
 			Request: pool.Request(classad.Context{My: ad, Target: c.slot, Now: c.now}),
 		}
 	}
-	return c.known[number]
+	return c.known[key]
 }
 
 // LikePool returns empty nodes of a pool's sizes, which take any job that fits.
 func LikePool(state *pool.State) *Scenario {
-	s := &Scenario{Start: state.Now}
+	s := &Scenario{Start: state.Now, Records: state.Ads.Accounting}
 	for i, root := range state.Roots {
 		if !root.Closed().Applies() {
 			node := NewNode(fmt.Sprint("node", i), "", root.Total())
@@ -65,7 +71,7 @@ func LikePool(state *pool.State) *Scenario {
 // about as much again as it has had.
 func FromSnapshot(state *pool.State, declared forecast.Declarations, seed uint64) *Scenario {
 	outlook := forecast.NewOutlook(nil, state, declared)
-	s := &Scenario{Start: state.Now}
+	s := &Scenario{Start: state.Now, Records: state.Ads.Accounting}
 	index := map[*pool.Slot]int{}
 	random := Random(seed)
 	holes := state.BlackHoles()
@@ -86,7 +92,7 @@ func FromSnapshot(state *pool.State, declared forecast.Declarations, seed uint64
 		}
 		task := Task{Ad: j.Ad, Cluster: j.Cluster, Runtime: pool.Seconds(j.Eval(declared.Current, s.Start))}
 		if j.StandIn {
-			task.Class = NewClass(j.Owner, j.Size(s.Start))
+			task.Class = NewClass(j.Owner, j.Size(s.Start), pool.SetText("AccountingGroup", j.Submitter(s.Start)))
 			task.Ad = nil
 		} else {
 			task.Class = classes.of(j)

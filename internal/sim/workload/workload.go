@@ -17,6 +17,8 @@ type Scenario struct {
 	Length time.Duration
 	Nodes  []Node
 	Tasks  []Task // in the order of submission
+	// Records has the submitters' priorities, factors and ceilings at the start, as a snapshot does.
+	Records []*classad.Ad
 	// Split counts the jobs on several nodes, each of which became several tasks.
 	Split int
 }
@@ -35,6 +37,7 @@ type Node struct {
 // Class is jobs of one owner that match alike.
 type Class struct {
 	Owner   string
+	Schedd  string // whose limits apply; it may be empty
 	Request pool.Resources
 	Ad      *classad.Ad
 	// Checkpoint is how often such a job saves its work, or 0.
@@ -167,7 +170,7 @@ func (s *Scenario) Hosts() int {
 
 // OnOneNode returns the scenario with all its nodes made one. It leaves out the jobs that fit none of them.
 func (s *Scenario) OnOneNode() *Scenario {
-	one := &Scenario{Start: s.Start, Length: s.Length, Nodes: []Node{NewNode("all", "", s.Total())}}
+	one := &Scenario{Start: s.Start, Length: s.Length, Records: s.Records, Nodes: []Node{NewNode("all", "", s.Total())}}
 	for _, task := range s.Tasks {
 		if task.Node != nil {
 			task.Node = &one.Nodes[0]

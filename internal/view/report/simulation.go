@@ -75,6 +75,9 @@ func (r *Simulation) Summarize() {
 	if slices.ContainsFunc(r.Policies, func(p status.Result) bool { return p.Outcomes[0].Failed > 0 }) {
 		add("Jobs failed on a black hole", 0, func(o *status.Outcome) float64 { return float64(o.Failed) })
 	}
+	for _, name := range groupsWithDues(r.Policies) {
+		add("Group "+name+" got, % of its due", 0, func(o *status.Outcome) float64 { return 100 * o.ShareOfDue(name) })
+	}
 	for _, policy := range r.Policies {
 		if policy.Detail != "" {
 			r.Notes = append(r.Notes, policy.Name+": "+policy.Detail)
@@ -119,4 +122,15 @@ func (r *Simulation) text(p *page) {
 		p.row(cells...)
 	}
 	p.list("Notes", r.Notes)
+}
+
+// groupsWithDues has none for a pool without groups.
+func groupsWithDues(policies []status.Result) (names []string) {
+	groups := policies[0].Outcomes[0].Groups
+	for _, g := range groups {
+		if g.Due > 0 && len(groups) > 1 {
+			names = append(names, g.Name)
+		}
+	}
+	return names
 }

@@ -45,7 +45,15 @@ type Outcome struct {
 	Evictions     int               `json:"evictions"`
 	LostCoreHours float64           `json:"lostCoreHours"`
 	IdleCoreHours float64           `json:"idleCoreHours"` // on nodes that were draining or reserved
+	Groups        []GroupHours      `json:"groups"`
 	Timeline      []Point           `json:"timeline,omitempty"`
+}
+
+// GroupHours is what an accounting group's own jobs were due, and what they got.
+type GroupHours struct {
+	Name string  `json:"name"`
+	Due  float64 `json:"dueCoreHours"`
+	Got  float64 `json:"gotCoreHours"`
 }
 
 // Result is one simulated policy's outcomes, by seed.
@@ -66,4 +74,14 @@ func (r *Result) Mean(figure func(*Outcome) float64) (mean, deviation float64) {
 		variance += difference * difference / float64(max(len(r.Outcomes)-1, 1))
 	}
 	return mean, math.Sqrt(variance)
+}
+
+// ShareOfDue returns how much a group got of what it was due. That is 1 if it was due nothing.
+func (o *Outcome) ShareOfDue(group string) float64 {
+	for _, g := range o.Groups {
+		if g.Name == group && g.Due > 0 {
+			return g.Got / g.Due
+		}
+	}
+	return 1
 }
