@@ -65,12 +65,22 @@ linters:
             - condor-balancer/internal/classad
             - condor-balancer/internal/htcondor/config
             - condor-balancer/internal/pool
+            - condor-balancer/internal/statefile
           deny:
             - {pkg: condor-balancer, desc: a pool knows no policy}
+        negotiator:
+          files:
+            - "**/internal/negotiator/**"
+            - "!$test"
+          deny:
+            - {pkg: condor-balancer/internal/plan, desc: the model knows nothing of a plan}
+            - {pkg: condor-balancer/internal/forecast, desc: the model knows nothing of a plan}
         deciding:
           files:
             - "**/internal/plan/**"
             - "**/internal/rank/**"
+            - "**/internal/negotiator/**"
+            - "**/internal/advise/*.go"
             - "**/internal/act/gate/**"
             - "**/internal/policy/*.go"
             - "!$test"

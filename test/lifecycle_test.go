@@ -63,6 +63,10 @@ func (s installedSite) keepTheNegotiatorsConfig() {
 	s.await("condor_config_val -negotiator NEGOTIATOR_PRE_JOB_RANK | grep 1.0e10")
 	s.expect("stat -c %U /etc/condor/config.d/99-balancer-kept.conf", "root")
 	s.run("! journalctl -u condor-balancer --grep " + knob)
+	s.run("condor-balancer undo")
+	s.await("test ! -s /etc/condor/config.d/99-balancer-kept.conf")
+	s.run("condor-balancer resume")
+	s.await("condor_config_val -negotiator NEGOTIATOR_PRE_JOB_RANK | grep 1.0e10")
 }
 
 // blindTheAgent gives it the private /tmp in which FS authentication fails, where nothing else is offered.

@@ -18,11 +18,9 @@ import (
 	"time"
 )
 
-// leastRights is what the manual says that the balancer needs, but for the negotiator's, with which a daemon that was
-// set up by hand rewrites BALANCER_NEGOTIATOR_CONFIG itself. It has no other rights in any test.
+// leastRights is what the manual says that the balancer needs. It has no other rights in any test.
 var leastRights = map[string]string{
-	"manager": "COLLECTOR.ALLOW_DAEMON = $(ALLOW_DAEMON), balancer@test\n" +
-		"NEGOTIATOR.ALLOW_ADMINISTRATOR = $(ALLOW_ADMINISTRATOR), balancer@test\n",
+	"manager": "COLLECTOR.ALLOW_DAEMON = $(ALLOW_DAEMON), balancer@test\n",
 	"schedd":  "QUEUE_SUPER_USERS = $(QUEUE_SUPER_USERS), balancer@test\n",
 	"execute": "STARTD.ALLOW_ADMINISTRATOR = $(ALLOW_ADMINISTRATOR), balancer@test\nMachineMaxVacateTime = 5\n",
 }

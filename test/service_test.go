@@ -114,8 +114,7 @@ func (p *livePool) guards() string {
 func TestTheDaemonFromObserveToUndo(t *testing.T) {
 	t.Parallel()
 	p := startPool(t, poolSpec{series: "25", policy: repairOnly})
-	managed := p.path("manager", "config.d", "99-balancer.conf")
-	policy := repairOnly + "BALANCER_NEGOTIATOR_CONFIG = " + managed + "\n"
+	const policy = repairOnly
 	p.configure(policy + "BALANCER_MODE = observe")
 	p.pile()
 	before := p.jobs()
@@ -152,7 +151,7 @@ func TestTheDaemonFromObserveToUndo(t *testing.T) {
 	}
 	d = p.daemon()
 	d.await("paused")
-	if _, err := os.Stat(managed); err == nil || !maps.Equal(p.jobs(), before) || p.guards() != "" {
+	if !maps.Equal(p.jobs(), before) || p.guards() != "" {
 		t.Fatal("the pool was changed while observing, or while paused")
 	}
 
@@ -161,16 +160,8 @@ func TestTheDaemonFromObserveToUndo(t *testing.T) {
 	_ = d.Process.Signal(syscall.SIGHUP)
 	d.await("config reloaded")
 	d.cycles(1)
-	if strings.Count(d.said(), "config was rewritten") != 1 ||
-		!strings.Contains(string(must(os.ReadFile(managed))), "NEGOTIATOR_PRE_JOB_RANK") {
-		t.Error("the negotiator's config was not written exactly once")
-	}
-	p.configure(policy + "BALANCER_RANK = atlas")
-	eventually(t, "the negotiator has the new rank", func() bool {
-		return strings.Contains(p.admin("condor_config_val", "-negotiator", "NEGOTIATOR_PRE_JOB_RANK"), "1.0e10")
-	})
 
-	if undone := ask[report.Undo](p, "undo"); undone.Nodes == 0 || len(must(os.ReadFile(managed))) > 0 {
+	if undone := ask[report.Undo](p, "undo"); undone.Nodes == 0 {
 		t.Errorf("%+v", undone)
 	}
 	eventually(t, "no guard is left", func() bool { return p.guards() == "" })

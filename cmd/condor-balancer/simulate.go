@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -110,13 +109,8 @@ func (s *simulation) run(ctx context.Context, arguments []string) error {
 	return errors.Join(s.print(r), writePage(s.html, func(w io.Writer) error { return page.Simulation(w, r) }))
 }
 
-// spareHeap is memory that a simulation may fill with garbage. It makes much of that, and keeps little.
-const spareHeap = 256 << 20
-
 // compare shows its progress, but only on a terminal.
 func compare(ctx context.Context, c *sim.Comparison) ([]status.Result, error) {
-	ballast := make([]byte, spareHeap/2) // never touched, so it takes no memory, but the collector counts it
-	defer runtime.KeepAlive(ballast)
 	const steps = 1000
 	bar := progressbar.NewOptions(
 		steps*c.Runs(),

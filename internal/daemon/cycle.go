@@ -8,7 +8,6 @@ import (
 
 	"condor-balancer/internal/act/admission"
 	"condor-balancer/internal/act/gate"
-	"condor-balancer/internal/htcondor/generate"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/index"
@@ -134,10 +133,6 @@ func (d *Daemon) carryOut(
 	if allowed.Capacity {
 		edits := admission.Edits(state, p.Admission, s.Policy)
 		err = errors.Join(err, admission.Apply(ctx, d.Balancer, d.pool, edits))
-	}
-	// Config that was made without the negotiator's own policy could replace a part of it.
-	if s.Policy.Service.NegotiatorConfig != "" && !d.Shut().Applies() && s.Site.KnowsNegotiator() {
-		err = errors.Join(err, d.setNegotiatorConfig(ctx, s.Generated(generate.Manager).Text))
 	}
 	stillCounted := max(24*time.Hour, s.Policy.Budget.CoolDown, s.Policy.Budget.BreakerTime, s.Policy.WatchTime)
 	return errors.Join(err, d.Journal.Prune(s.Policy.Service.JournalMoves, d.Now().Add(-stillCounted)))

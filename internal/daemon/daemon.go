@@ -25,7 +25,6 @@ import (
 // Pool is a real or a simulated HTCondor pool. Package tools says what each method does.
 type Pool interface {
 	Read(ctx context.Context, needs *pool.Needs, history []string) (*pool.Ads, error)
-	ReconfigureNegotiator(ctx context.Context) error
 	// Withdraw takes out of the collector the drains, a balancer's claim to the lease, and claims that have run out.
 	Withdraw(ctx context.Context, balancer string) error
 	DrainBoard

@@ -2,10 +2,7 @@ package daemon_test
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	. "condor-balancer/internal/daemon/daemontest"
@@ -26,21 +23,6 @@ func TestUndoLeavesNothing(t *testing.T) {
 		if j.Token != "" || j.Waiting || undone.Moves != 2 || r.Guarded() > 0 {
 			t.Fatalf("after %+v there is %+v, and %d guards", undone, j, r.Guarded())
 		}
-	}
-}
-
-func TestTheNegotiatorsConfigIsKeptOnlyIfItIsOurs(t *testing.T) {
-	t.Parallel()
-	path := filepath.Join(t.TempDir(), "negotiator.conf")
-	r := NewRig(t, PoolOf(8), pooltest.Spread+"BALANCER_NEGOTIATOR_CONFIG = "+path, "")
-	Check(t, r.Daemon.Cycle(t.Context()))
-	if written, err := os.ReadFile(path); err != nil || !strings.Contains(string(written), "NEGOTIATOR_DEPTH_FIRST") {
-		t.Errorf("the file has %q: %v", written, err)
-	}
-	Check(t, os.WriteFile(path, []byte("THEIRS = 1\n"), 0o600))
-	err := r.Daemon.Cycle(t.Context())
-	if kept, _ := os.ReadFile(path); err == nil || string(kept) != "THEIRS = 1\n" {
-		t.Errorf("a site's file now has %q: %v", kept, err)
 	}
 }
 

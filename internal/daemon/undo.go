@@ -54,7 +54,6 @@ func (d *Daemon) Undo(ctx context.Context) (*report.Undo, error) {
 			u.Nodes++
 		}
 	})
-	u.succeeded("the negotiator's config", d.setNegotiatorConfig(ctx, ""))
 	d.Log.Info("undone", "moves", u.Moves, "jobs", u.Jobs, "nodes", u.Nodes, "failures", len(u.Failures))
 	return u.Undo, nil
 }

@@ -15,6 +15,7 @@ import (
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
+	"condor-balancer/internal/statefile"
 )
 
 func kind(declared time.Duration) pool.JobKind {
@@ -155,7 +156,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 	stored, err := forecast.Load("testdata")
 	Expect(t, "loading", err, nil)
 	var again strings.Builder
-	Expect(t, "writing", forecast.NewModel(stored).Stored().Write(&again), nil)
+	Expect(t, "writing", statefile.Write(&again, forecast.NewModel(stored).Stored()), nil)
 	Expect(t, "the contents", again.String(), string(frozen))
 }
 
@@ -166,7 +167,7 @@ func TestAFileThatCannotBeRead(t *testing.T) {
 		`{"version": 1, "runs": [`:  "damaged",
 		`{}`:                        "no version",
 	} {
-		if _, err := pool.ReadRunTimes(strings.NewReader(text), "file"); err == nil || !strings.Contains(err.Error(), cause) {
+		if err := statefile.Read(strings.NewReader(text), "file", &pool.RunTimes{}); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s gives %v", text, err)
 		}
 	}

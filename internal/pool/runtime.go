@@ -2,9 +2,6 @@ package pool
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"io"
 	"time"
 
 	"condor-balancer/internal/classad"
@@ -73,26 +70,8 @@ type HistoryMark struct {
 	Seen []uint32 `json:"seen,omitempty"`
 }
 
-const maxRunTimesBytes = 128 << 20
-
-// ReadRunTimes reads what Write wrote.
-func ReadRunTimes(input io.Reader, file string) (*RunTimes, error) {
-	var stored RunTimes
-	err := json.NewDecoder(io.LimitReader(input, maxRunTimesBytes)).Decode(&stored)
-	switch {
-	case stored.Version > RunTimesVersion:
-		return nil, fmt.Errorf("%s:1: this is format %d, and this release reads up to %d; upgrade condor-balancer",
-			file, stored.Version, RunTimesVersion)
-	case err != nil:
-		return nil, fmt.Errorf("%s:1: it is damaged, cut off, or larger than %d MiB: %w", file, maxRunTimesBytes>>20, err)
-	case stored.Version < 1:
-		return nil, fmt.Errorf("%s:1: it has no version, so it is not a file of run times", file)
-	}
-	return &stored, nil
-}
-
-// Write writes the run times as one line of JSON.
-func (r *RunTimes) Write(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
+// Versions is for package statefile.
+func (r *RunTimes) Versions() (stored, newest int) { return r.Version, RunTimesVersion }
 
 // HistoryAttributes are all that is read of a finished job, but for its declared run time.
 var HistoryAttributes = []string{

@@ -5,7 +5,6 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool/site"
-	"condor-balancer/internal/pool/steer"
 )
 
 // OursKnob lists the ranks that the generated config sets, so that a running negotiator's can be told from the site's.
@@ -26,7 +25,7 @@ func ReadSite(running, files *site.Knobs) (s Site, err error) {
 
 func siteRank(knob string, stock Formula, running, files *site.Knobs) (*classad.Expr, error) {
 	source := running
-	if running == nil || mayBeOurs(knob, running) {
+	if running == nil || slices.Contains(running.List(OursKnob), knob) {
 		source = files
 	}
 	e, err := source.Expr(knob)
@@ -34,10 +33,4 @@ func siteRank(knob string, stock Formula, running, files *site.Knobs) (*classad.
 		e = nil
 	}
 	return e, err
-}
-
-// mayBeOurs is true of both ranks under an older release's config, which does not list those that it sets.
-func mayBeOurs(knob string, running *site.Knobs) bool {
-	ours := running.List(OursKnob)
-	return slices.Contains(ours, knob) || len(ours) == 0 && running.Get(steer.ConfigAttr).Value != ""
 }

@@ -240,9 +240,6 @@ func (p *Pool) Withdraw(_ context.Context, balancer string) error {
 	return nil
 }
 
-// ReconfigureNegotiator has nothing to do, since the setup is fixed.
-func (p *Pool) ReconfigureNegotiator(context.Context) error { return nil }
-
 // Post stores a claim to the lease.
 func (p *Pool) Post(_ context.Context, claim lease.Claim) error {
 	claim.Heard = p.Now()

@@ -46,7 +46,7 @@ func changes(before, after action.Reserved) (events []action.Event) {
 	for i := range after.Reservations {
 		r := &after.Reservations[i]
 		if was := unmatched[identityOf(r)]; was == nil {
-			note("reserved", r, ": "+words.Motive(r.Why()))
+			note("reserved", r, ": "+words.Motive(r.Motive))
 		} else if was.Size != r.Size {
 			note("resized", r, "")
 		}

@@ -33,7 +33,7 @@ type header struct {
 }
 
 type stored interface {
-	*header | *action.Controls | *action.Record | *action.Event
+	*header | *action.Controls | *action.Record | *action.Event | *worded | *wordedControls
 }
 
 func key(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }

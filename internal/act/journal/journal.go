@@ -106,7 +106,7 @@ func open(path string, readOnly bool) (*Journal, error) {
 		if err := checkMetaPages(path, j.db.Info().PageSize); err != nil {
 			return err
 		}
-		if err := j.db.View(func(tx *bbolt.Tx) error { return j.load(tx, info.Size()) }); err != nil {
+		if err := j.read(info.Size()); err != nil {
 			return err
 		}
 		return j.noteWrite()
@@ -127,6 +127,22 @@ func open(path string, readOnly bool) (*Journal, error) {
 		path,
 		err,
 	)
+}
+
+// read loads the journal. What it has to migrate it also stores, unless it may only read.
+func (j *Journal) read(fileSize int64) error {
+	migrated := false
+	err := j.db.View(func(tx *bbolt.Tx) (err error) {
+		if err := j.load(tx, fileSize); err != nil {
+			return err
+		}
+		migrated, err = j.migrate(tx)
+		return err
+	})
+	if err != nil || !migrated || j.db.IsReadOnly() {
+		return err
+	}
+	return j.db.Update(j.storeAll)
 }
 
 // Close releases the file. One that is lost stays open until the process ends.

@@ -16,6 +16,7 @@ import (
 
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/reason"
 )
 
 func check(t *testing.T, err error) {
@@ -42,7 +43,9 @@ var (
 	record = action.Record{
 		Move: action.Move{
 			Job: pool.Run{ID: "s#1.2#3", Schedd: "s", Cluster: 1, Proc: 2, Starts: 3}, Owner: "alice", From: site, To: site,
-			Purpose: action.ForRule, For: pair, OldReason: "too many", LostCoreSeconds: 60, Fences: []action.Fence{fence},
+			Purpose: action.ForRule, For: pair,
+			Motive:          action.Motive{Code: reason.EndsViolation, Sentence: "too many"},
+			LostCoreSeconds: 60, Fences: []action.Fence{fence},
 		},
 		Stage:   action.Clearing,
 		Outcome: action.Landed,
@@ -61,24 +64,23 @@ var (
 		SpentReason: "takeover",
 		Rival:       when,
 		Fences:      []action.Fence{fence},
-		Reconfigure: true,
 		Reserved: action.Reserved{
 			Reservations: []action.Reservation{
 				{
-					Purpose:   action.ForWide,
-					Slot:      site,
-					For:       "bob",
-					Job:       "s#2.0#3",
-					Profile:   "large",
-					OldReason: "wide",
-					Member:    "true",
-					Size:      size,
-					Unused:    size,
-					Idle:      size,
-					Since:     when,
-					Until:     when,
-					Surplus:   when,
-					Ready:     when,
+					Purpose: action.ForWide,
+					Slot:    site,
+					For:     "bob",
+					Job:     "s#2.0#3",
+					Profile: "large",
+					Motive:  action.Motive{Code: reason.WideJob, Sentence: "wide"},
+					Member:  "true",
+					Size:    size,
+					Unused:  size,
+					Idle:    size,
+					Since:   when,
+					Until:   when,
+					Surplus: when,
+					Ready:   when,
 				},
 			},
 			Charges: []action.Charge{
@@ -116,8 +118,8 @@ func isWhole(j *Journal) bool {
 		reflect.DeepEqual(j.Controls(), controls)
 }
 
-func TestFormat1StillOpensWhole(t *testing.T) {
-	t.Parallel()
+func frozenFormat1(t *testing.T) (folder string) {
+	t.Helper()
 	packed, err := os.ReadFile("testdata/format-1.db.gz")
 	check(t, err)
 	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
@@ -125,7 +127,33 @@ func TestFormat1StillOpensWhole(t *testing.T) {
 	data, err := io.ReadAll(unpacked)
 	frozen := t.TempDir()
 	check(t, errors.Join(err, os.WriteFile(filepath.Join(frozen, FileName), data, 0o600)))
-	for _, folder := range []string{frozen, fill(t)} {
+	return frozen
+}
+
+func TestSentencesAreMigratedOnceAndOnlyByAWriter(t *testing.T) {
+	t.Parallel()
+	folder := frozenFormat1(t)
+	for _, step := range []struct {
+		open    func(string) (*Journal, error)
+		changes bool
+	}{{Inspect, false}, {Open, true}, {Open, false}} {
+		before, err := os.ReadFile(filepath.Join(folder, FileName))
+		check(t, err)
+		j, err := step.open(folder)
+		check(t, err)
+		whole := isWhole(j)
+		check(t, j.Close())
+		after, err := os.ReadFile(filepath.Join(folder, FileName))
+		check(t, err)
+		if changed := !bytes.Equal(before, after); !whole || changed != step.changes {
+			t.Errorf("whole: %v; changed: %v", whole, changed)
+		}
+	}
+}
+
+func TestFormat1StillOpensWhole(t *testing.T) {
+	t.Parallel()
+	for _, folder := range []string{frozenFormat1(t), fill(t)} {
 		j, err := Open(folder)
 		check(t, err)
 		if !isWhole(j) {

@@ -67,7 +67,7 @@ func (m *Mover) steer(ctx context.Context, number uint64) error {
 	if !r.InFlight() {
 		return nil
 	}
-	m.logOf(&r).Info("move begun", "why", words.Motive(r.Why()), "lostCoreSeconds", r.LostCoreSeconds)
+	m.logOf(&r).Info("move begun", "why", words.Motive(r.Motive), "lostCoreSeconds", r.LostCoreSeconds)
 	steering := steer.Steering{Token: r.Token, Target: r.To.Machine, Until: r.Until}
 	if r.Evicts() {
 		// It may start anywhere at once. The token only marks it as ours to vacate.

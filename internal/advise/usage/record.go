@@ -4,20 +4,13 @@ package usage
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/statefile"
 	"condor-balancer/internal/view/status"
 )
 
@@ -167,37 +160,17 @@ func (r *Record) Clone() *Record {
 	return &c
 }
 
-const maxFileBytes = 256 << 20
+// Versions is for package statefile.
+func (r *Record) Versions() (stored, newest int) { return r.Version, Version }
 
 // Load reads the record in a state folder. It is empty if no daemon has stored one.
 func Load(folder string) (*Record, error) {
 	r := &Record{}
-	file, err := os.Open(filepath.Join(folder, FileName))
-	if errors.Is(err, fs.ErrNotExist) {
-		return r, nil
-	}
-	if err != nil {
+	if _, err := statefile.Load(filepath.Join(folder, FileName), r); err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	err = json.NewDecoder(io.LimitReader(file, maxFileBytes)).Decode(r)
-	switch {
-	case r.Version > Version:
-		return nil, fmt.Errorf("%s:1: this is format %d, and this release reads up to %d; upgrade condor-balancer",
-			file.Name(), r.Version, Version)
-	case err != nil:
-		return nil, fmt.Errorf("%s:1: it is damaged or cut off: %w", file.Name(), err)
-	case r.Version < 1:
-		return nil, fmt.Errorf("%s:1: it has no version, so it is not a record of use", file.Name())
 	}
 	return r, nil
 }
 
 // Save stores the record in a state folder.
-func (r *Record) Save(folder string) error {
-	text, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(filepath.Join(folder, FileName), append(text, '\n'), 0o644, renameio.IgnoreUmask())
-}
+func (r *Record) Save(folder string) error { return statefile.Save(filepath.Join(folder, FileName), r) }

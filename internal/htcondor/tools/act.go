@@ -102,11 +102,6 @@ func (c *Client) VacateSlot(ctx context.Context, slot string) error {
 	return c.do(ctx, "condor_vacate", "-name", slot)
 }
 
-// ReconfigureNegotiator makes this host's negotiator read its config again.
-func (c *Client) ReconfigureNegotiator(ctx context.Context) error {
-	return c.do(ctx, "condor_reconfig", "-daemon", "negotiator")
-}
-
 // Authorized fails unless the daemon at an address grants us a level, such as WRITE. It returns who we are to it.
 func (c *Client) Authorized(ctx context.Context, address, level string) (identity string, err error) {
 	if err := checked(safeAddress, address); err != nil {

@@ -1,8 +1,10 @@
 package tools
 
 import (
-	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // budgetWindow is for how long an unused share is saved up, so that a first reading or a burst can be paid for.
@@ -10,59 +12,51 @@ const budgetWindow = 10 * time.Minute
 
 // budget keeps the time that our calls to one schedd take to a share of all time. With no share it allows anything.
 type budget struct {
-	mutex  sync.Mutex
-	share  float64
-	spent  time.Duration // and not yet made up for
-	asOf   time.Time
-	isBusy bool // by the schedd's own account
-}
-
-// settle makes up for what was spent, as time passes.
-func (b *budget) settle() {
-	now := time.Now()
-	b.spent = max(b.spent-time.Duration(b.share*float64(now.Sub(b.asOf))), 0)
-	b.asOf = now
+	// milliseconds is nil without a share.
+	milliseconds atomic.Pointer[rate.Limiter]
+	isBusy       atomic.Bool // by the schedd's own account
 }
 
 func (b *budget) set(share float64, isBusy bool) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	b.share = share
-	b.isBusy = isBusy
+	b.isBusy.Store(isBusy)
+	perSecond := rate.Limit(share * float64(time.Second.Milliseconds()))
+	switch now := b.milliseconds.Load(); {
+	case share <= 0 || share >= 1:
+		b.milliseconds.Store(nil)
+	case now == nil || now.Limit() != perSecond:
+		b.milliseconds.Store(rate.NewLimiter(perSecond, max(int(share*float64(budgetWindow.Milliseconds())), 1)))
+	}
 }
 
-// spend charges the time until its result is called. A busy schedd's time counts twice.
+// spend charges the time until its result is called.
 func (b *budget) spend() (done func()) {
 	began := time.Now()
-	return func() {
-		b.mutex.Lock()
-		defer b.mutex.Unlock()
-		b.settle()
-		b.spent += time.Since(began)
-		if b.isBusy {
-			b.spent += time.Since(began)
-		}
+	return func() { b.charge(time.Since(began)) }
+}
+
+// charge counts a busy schedd's time twice.
+func (b *budget) charge(took time.Duration) {
+	if b.isBusy.Load() {
+		took *= 2
+	}
+	bucket := b.milliseconds.Load()
+	// A bucket goes into debt, but by no more than it holds at a time.
+	for owed := int(took.Milliseconds()); bucket != nil && owed > 0; owed -= bucket.Burst() {
+		bucket.ReserveN(time.Now(), min(owed, bucket.Burst()))
 	}
 }
 
-// used returns the part of the budget that is spent, which passes 1 when a call overdraws it.
-func (b *budget) used() (part float64, isBusy bool) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	if b.share == 0 || b.share >= 1 {
-		return 0, false
+// left returns the part of the budget that is not spent, which is below 0 when a call has overdrawn it.
+func (b *budget) left() float64 {
+	if bucket := b.milliseconds.Load(); bucket != nil {
+		return bucket.Tokens() / float64(bucket.Burst())
 	}
-	b.settle()
-	return float64(b.spent) / (b.share * float64(budgetWindow)), b.isBusy
+	return 1
 }
 
-func (b *budget) isOverdrawn() bool {
-	used, _ := b.used()
-	return used > 1
-}
+func (b *budget) isOverdrawn() bool { return b.left() < 0 }
 
 // hasTimeToSpare says whether to make calls that could wait.
 func (b *budget) hasTimeToSpare() bool {
-	used, isBusy := b.used()
-	return used < 0.5 && !isBusy
+	return b.milliseconds.Load() == nil || b.left() > 0.5 && !b.isBusy.Load()
 }

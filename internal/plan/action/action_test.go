@@ -49,13 +49,3 @@ func TestWhichOutcomesCountTowardTheBreaker(t *testing.T) {
 	}
 	Expect(t, "outcomes", fmt.Sprint(succeeded, neither), "[landed evicted] [ended withdrawn ]")
 }
-
-func TestAnEntryOfTheFirstReleaseKeepsItsSentence(t *testing.T) {
-	t.Parallel()
-	for purpose, code := range map[action.Purpose]reason.Code{
-		action.ForRule: reason.EndsViolation, action.ForQuota: reason.GroupMinimum, action.ForWide: reason.WideJob,
-	} {
-		m := action.Move{Purpose: purpose, OldReason: "too many"}
-		Expect(t, string(purpose), m.Why(), action.Motive{Code: code, Sentence: "too many"})
-	}
-}

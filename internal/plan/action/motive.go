@@ -57,21 +57,6 @@ type Motive struct {
 	NoneIdle bool `json:"noneIdle,omitempty"`
 	// By is the deadline of a drain.
 	By time.Time `json:"by,omitzero"`
-	// Sentence is all that the first release stored of a motive.
+	// Sentence is all that is known of a motive that was stored without its arguments.
 	Sentence string `json:"sentence,omitempty"`
-}
-
-// stored returns the motive of an entry that may be from the first release, which has only a sentence.
-func (m Motive) stored(purpose Purpose, sentence string) Motive {
-	if m.Code != "" {
-		return m
-	}
-	switch purpose {
-	case ForQuota:
-		return Motive{Code: reason.GroupMinimum, Sentence: sentence}
-	case ForWide:
-		return Motive{Code: reason.WideJob, Sentence: sentence}
-	default:
-		return Motive{Code: reason.EndsViolation, Sentence: sentence}
-	}
 }

@@ -35,9 +35,6 @@ type Move struct {
 	// Fences keep the job's groups from taking the room that it leaves, or the room that it needs.
 	Fences []Fence `json:"fences,omitempty"`
 
-	// OldReason is read from journals of the first release. Use Why.
-	OldReason string `json:"reason,omitempty"`
-
 	// Preparation matters only until the job is vacated, and a move that a crash interrupts before then is withdrawn.
 	Preparation `json:"-"`
 }
@@ -58,9 +55,6 @@ type Preparation struct {
 	// Leaves and Enters are the pairs whose counts the move lowers and raises. One with only an Item is a whole host.
 	Leaves, Enters []Pair
 }
-
-// Why returns the move's motive.
-func (m *Move) Why() Motive { return m.Motive.stored(m.Purpose, m.OldReason) }
 
 // Evicts reports whether the job goes back to the queue, with no destination.
 func (m *Move) Evicts() bool { return m.To.Name == "" }

@@ -107,6 +107,4 @@ type Controls struct {
 	Drains []Drain `json:"drains,omitempty"`
 	Fences []Fence `json:"fences,omitempty"`
 	Reserved
-	// Reconfigure is true while the negotiator has yet to be told of a new config.
-	Reconfigure bool `json:"reconfigure,omitempty"`
 }

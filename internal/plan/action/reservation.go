@@ -17,8 +17,6 @@ type Reservation struct {
 	Job     string  `json:"job,omitempty"` // the wide job
 	Profile string  `json:"profile,omitempty"`
 	Motive  Motive  `json:"motive,omitzero"`
-	// OldReason is read from journals of the first release. Use Why.
-	OldReason string `json:"reason,omitempty"`
 
 	Size   pool.Resources `json:"size"`
 	Member string         `json:"member"` // a ClassAd expression in old syntax, as a slot writes it
@@ -40,9 +38,6 @@ type Reservation struct {
 	// Latest is the time by which any job that backfills should have ended, however often FreeAt is put off.
 	Latest time.Time `json:"latest,omitzero"`
 }
-
-// Why returns the reservation's motive.
-func (r *Reservation) Why() Motive { return r.Motive.stored(r.Purpose, r.OldReason) }
 
 // Term returns the reservation as a guard has it. member is Member, parsed.
 func (r *Reservation) Term(member *classad.Expr) steer.Reservation {

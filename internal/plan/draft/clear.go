@@ -27,7 +27,7 @@ func (d *Draft) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) []act
 		m := d.record(step, false)
 		m.Purpose = r.Purpose
 		m.For = action.Pair{Rule: string(r.Purpose), Item: r.Slot.Machine, Group: r.For}
-		m.Motive = r.Why()
+		m.Motive = r.Motive
 		moves[i] = m
 	}
 	return moves

@@ -108,7 +108,7 @@ func (s Source) Load() (*Settings, error) {
 	options.SkipFrom = generate.Begin
 	options.SkipTo = generate.End
 	if s.Simulated {
-		options.Environ = append(options.Environ, "_CONDOR_BALANCER_MODE=act", "_CONDOR_BALANCER_NEGOTIATOR_CONFIG=")
+		options.Environ = append(options.Environ, "_CONDOR_BALANCER_MODE=act")
 	}
 	options.Text = s.Text
 	if s.Text != "" {

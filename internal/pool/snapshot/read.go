@@ -16,6 +16,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/statefile"
 )
 
 // Read loads a folder, an archive of one, or a lone file of ads. Any file may be compressed with gzip or zstd.
@@ -142,7 +143,8 @@ func (r *reader) open(member string, open func() (io.ReadCloser, error)) error {
 			return err
 		}
 		if part == pool.RunTimesFile {
-			r.ads.RunTimes, err = pool.ReadRunTimes(input, name)
+			r.ads.RunTimes = &pool.RunTimes{}
+			err = statefile.Read(input, name, r.ads.RunTimes)
 			return err
 		}
 		if sitePartOf(part) != "" {

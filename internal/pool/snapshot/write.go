@@ -19,6 +19,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/statefile"
 )
 
 // CheckTarget fails if a snapshot cannot be written to name without losing something.
@@ -123,7 +124,7 @@ func writeFolder(folder string, ads *pool.Ads, config string) error {
 		files[prioritiesFile] = dump(ads.Accounting)
 	}
 	if ads.RunTimes != nil {
-		files[pool.RunTimesFile] = ads.RunTimes.Write
+		files[pool.RunTimesFile] = func(w io.Writer) error { return statefile.Write(w, ads.RunTimes) }
 	}
 	if config != "" {
 		files[ConfigFile] = contents(config)

@@ -108,7 +108,7 @@ func reservations(standing []action.Reservation) []Reservation {
 		all[i] = Reservation{
 			Machine: r.Slot.Machine, Purpose: r.Purpose, For: r.For, Job: r.Job, Profile: r.Profile,
 			Size: r.Size, Unused: r.Unused, Idle: r.Idle,
-			Reason: words.Motive(r.Why()), Code: r.Why().Code,
+			Reason: words.Motive(r.Motive), Code: r.Motive.Code,
 			FreeAt: r.FreeAt.UTC(), Backfill: list(r.Backfill),
 		}
 	}

@@ -35,7 +35,7 @@ func entries(records []action.Record) []Entry {
 		r := &records[i]
 		all[i] = Entry{
 			Number: r.Number, Job: r.Job.ID, Owner: r.Owner, From: r.From.Machine, To: r.To.Machine, Pair: r.For,
-			Reason: words.Motive(r.Why()), Code: r.Why().Code,
+			Reason: words.Motive(r.Motive), Code: r.Motive.Code,
 			Stage: r.Stage, Outcome: r.Outcome, Detail: r.Detail, Tool: r.Tool, Began: r.Began.UTC(), Ended: r.Ended.UTC(),
 		}
 		if !r.Vacated.IsZero() {

@@ -171,7 +171,7 @@ func newWhyNode(n *explain.Node) *WhyNode {
 		add(reason.InViolation, words.Violation(v)+".")
 	}
 	for i := range n.Reservations {
-		why := n.Reservations[i].Why()
+		why := n.Reservations[i].Motive
 		add(why.Code, "The plan reserves it: "+words.Motive(why)+".")
 	}
 	for _, c := range n.Closures {

@@ -100,7 +100,7 @@ func (r *Why) add(code reason.Code, sentence string) {
 func (r *Why) addRunning(job *explain.Running) {
 	if m := job.Move; m != nil {
 		to := cmp.Or(m.To.Machine, "the queue")
-		r.add(m.Why().Code, fmt.Sprintf("The plan moves it from %s to %s: %s.", m.From.Machine, to, words.Motive(m.Why())))
+		r.add(m.Motive.Code, fmt.Sprintf("The plan moves it from %s to %s: %s.", m.From.Machine, to, words.Motive(m.Motive)))
 	} else if len(job.Violations) == 0 {
 		r.add(reason.BreaksNoRule, "It runs on "+job.Machine+" and breaks no rule.")
 	}
@@ -143,8 +143,8 @@ func (r *Why) addQueued(job *explain.Queued) {
 		r.add(reason.Admitted, "It is admitted to matchmaking.")
 	}
 	for _, kept := range job.Reservations {
-		r.add(kept.Why().Code, fmt.Sprintf("%s is reserved for it, and %g of %g cores there are free: %s.",
-			kept.Slot.Machine, kept.Idle.Cpus, kept.Unused.Cpus, words.Motive(kept.Why())))
+		r.add(kept.Motive.Code, fmt.Sprintf("%s is reserved for it, and %g of %g cores there are free: %s.",
+			kept.Slot.Machine, kept.Idle.Cpus, kept.Unused.Cpus, words.Motive(kept.Motive)))
 	}
 }
 
