@@ -116,6 +116,9 @@ linters:
             - "**/internal/advise/**"
             - "**/internal/htcondor/**"
             - "!$test"
+          list-mode: lax
+          allow:
+            - condor-balancer/internal/sim/outcome
           deny:
             - {pkg: condor-balancer/internal/daemon, desc: the loop calls these}
             - {pkg: condor-balancer/internal/sim, desc: the loop calls these}
@@ -123,12 +126,12 @@ linters:
           files:
             - "**/internal/**"
             - "**/cmd/**"
-            - "!**/htcondor/tools/*.go"
+            - "!**/htcondor/command/*.go"
             - "!**/groupcount/mip/*.go"
             - "!**/htcondor/config/*.go"
             - "!$test"
           deny:
-            - {pkg: os/exec, desc: package tools runs HTCondor's tools}
+            - {pkg: os/exec, desc: package command runs HTCondor's tools}
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"condor-balancer/internal/advise"
+	"condor-balancer/internal/view/admin"
+	"condor-balancer/internal/view/advice"
 	"condor-balancer/internal/view/report"
 )
 
@@ -87,8 +89,8 @@ func TestABlackHoleIsFoundAndFenced(t *testing.T) {
 			}
 			eventually(t, "the queue is empty", func() bool { return len(p.jobs()) == 0 })
 		}
-		holes := func() (found []advise.Finding) {
-			return slices.DeleteFunc(ask[report.Advice](p, "advise").Findings, func(f advise.Finding) bool {
+		holes := func() (found []advice.Finding) {
+			return slices.DeleteFunc(ask[advice.Advice](p, "advise").Findings, func(f advice.Finding) bool {
 				return f.Code != advise.BlackHole
 			})
 		}
@@ -102,7 +104,7 @@ func TestABlackHoleIsFoundAndFenced(t *testing.T) {
 		if len(found) != 1 || len(found[0].Evidence) != 1 || !strings.HasPrefix(found[0].Evidence[0], "node1.test: 6 jobs") {
 			t.Fatalf("the findings are %+v", found)
 		}
-		if doctor := ask[report.Doctor](p, "doctor"); !doctor.Healthy {
+		if doctor := ask[admin.Doctor](p, "doctor"); !doctor.Healthy {
 			t.Errorf("a pool that is only observed needs no config of ours: %+v", doctor)
 		}
 
@@ -115,7 +117,7 @@ func TestABlackHoleIsFoundAndFenced(t *testing.T) {
 		if running := p.running(""); running["node1.test"] > 0 {
 			t.Errorf("the black hole took jobs: %v", running)
 		}
-		gains := ask[report.Gains](p, "report")
+		gains := ask[advice.Gains](p, "report")
 		if started := gains.Measured.Before.Waits[0].Jobs; started != 19 || gains.ActingSince == nil {
 			t.Errorf("19 jobs started before the balancer acted, and the report is %+v", gains)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"condor-balancer/internal/forecast"
 	"condor-balancer/internal/pool/steer"
+	"condor-balancer/internal/view/advice"
 	"condor-balancer/internal/view/report"
 )
 
@@ -307,7 +308,7 @@ func TestAJobThatCheckpointsIsNoFailure(t *testing.T) {
 			return p.count("JobStatus == 1") == 6 && p.count("JobStatus == 4") == 3
 		})
 		t.Logf("%d have the exit code of a checkpoint", p.count("ExitCode == 85"))
-		for _, finding := range ask[report.Advice](p, "advise").Findings {
+		for _, finding := range ask[advice.Advice](p, "advise").Findings {
 			if finding.Code == "black-hole" {
 				t.Errorf("%+v", finding)
 			}

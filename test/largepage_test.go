@@ -17,7 +17,7 @@ import (
 	"condor-balancer/internal/pool/pooltest"
 	"condor-balancer/internal/sim"
 	"condor-balancer/internal/sim/workload"
-	"condor-balancer/internal/view/status"
+	"condor-balancer/internal/view/page"
 )
 
 // stepper is a demo with no story, in which any button lets a minute pass.
@@ -26,7 +26,7 @@ type stepper struct {
 	*sim.Driver
 }
 
-func (*stepper) Story() *status.Story { return nil }
+func (*stepper) Story() *page.Story { return nil }
 
 func (s *stepper) Press(ctx context.Context, _ string) error {
 	return s.RunUntil(ctx, s.Uptime()+time.Minute)

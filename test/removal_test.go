@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/admin"
 )
 
 // HTCondor's tools cannot delete an attribute, but only make it undefined. A schedd also keeps lists of names.
@@ -47,7 +47,7 @@ func TestNothingIsLeftAfterRemoval(t *testing.T) {
 		steerable := func() bool {
 			return strings.Contains(p.admin("condor_q", plain+".0", "-af:r", "Requirements"), "Balancer")
 		}
-		if undone := ask[report.Undo](p, "undo"); len(undone.Failures) > 0 || len(undone.Remaining) != 2 {
+		if undone := ask[admin.Undo](p, "undo"); len(undone.Failures) > 0 || len(undone.Remaining) != 2 {
 			t.Errorf("only the config and the collector's ads should remain: %+v", undone)
 		}
 		if steerable() {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/view/admin"
 	"condor-balancer/internal/view/report"
 )
 
@@ -70,7 +71,7 @@ func TestRepair(t *testing.T) {
 			t.Fatalf("observing gave %+v", observed)
 		}
 		p.configure(repairOnly)
-		if doctor := ask[report.Doctor](p, "doctor"); !doctor.Healthy {
+		if doctor := ask[admin.Doctor](p, "doctor"); !doctor.Healthy {
 			t.Fatalf("%+v", doctor)
 		}
 		run := ask[report.Run](p, "run", "--once")

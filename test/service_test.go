@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/view/admin"
 	"condor-balancer/internal/view/report"
 )
 
@@ -161,7 +162,7 @@ func TestTheDaemonFromObserveToUndo(t *testing.T) {
 	d.await("config reloaded")
 	d.cycles(1)
 
-	if undone := ask[report.Undo](p, "undo"); undone.Nodes == 0 {
+	if undone := ask[admin.Undo](p, "undo"); undone.Nodes == 0 {
 		t.Errorf("%+v", undone)
 	}
 	eventually(t, "no guard is left", func() bool { return p.guards() == "" })

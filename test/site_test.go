@@ -10,6 +10,7 @@ import (
 
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/admin"
 	"condor-balancer/internal/view/report"
 )
 
@@ -226,7 +227,7 @@ func TestSiteDiffIsAgainstTheRunningDaemon(t *testing.T) {
 	eventually(t, "the collector knows the startd", func() bool {
 		return p.admin("condor_status", "-startd", "-af", "Name") != ""
 	})
-	changes := ask[report.ConfigDiff](p, "config", "condor", "--role", "execute", "--diff").Changes
+	changes := ask[admin.ConfigDiff](p, "config", "condor", "--role", "execute", "--diff").Changes
 	for _, change := range changes {
 		if change.Name == "START" && change.Before == "Rack =!= undefined" && strings.Contains(change.After, change.Before) {
 			return
@@ -266,7 +267,7 @@ func TestSiteDataSlotsCountAsNoJob(t *testing.T) {
 	eventually(t, "two more jobs run", func() bool {
 		return p.countSlots(ofJobs) == 3 && p.countSlots(ofJobs+` && Activity == "Busy"`) >= 2
 	})
-	for _, finding := range ask[report.Doctor](p, "doctor").Findings {
+	for _, finding := range ask[admin.Doctor](p, "doctor").Findings {
 		if finding.Check == "rule spread" && finding.Level != "ok" {
 			t.Errorf("%+v", finding)
 		}

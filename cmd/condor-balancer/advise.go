@@ -2,18 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"condor-balancer/internal/advise"
 	"condor-balancer/internal/plan/index"
-	"condor-balancer/internal/pool"
 	"condor-balancer/internal/sim"
 	"condor-balancer/internal/sim/workload"
-	"condor-balancer/internal/view/report"
-	"condor-balancer/internal/view/status"
+	"condor-balancer/internal/view/advice"
 )
 
 func (a *app) adviseCommand() *cobra.Command {
@@ -28,16 +24,12 @@ func (a *app) adviseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			r := adviceOn(v)
+			r := advice.New(advise.Of(index.Input{Policy: v.Policy, Ranks: v.Ranks, State: v.state, Site: v.Site}))
 			r.All = all
-			if simulate || trace != "" {
-				trial, err := trySettings(ctx, v, trace)
-				if err != nil {
-					return err
-				}
-				r.Simulation = report.NewTrial(trial)
+			if !simulate && trace == "" {
+				return a.print(r)
 			}
-			return a.print(r)
+			return a.adviseAndSimulate(ctx, r, v, trace)
 		}),
 	}
 	flags := command.Flags()
@@ -47,50 +39,25 @@ func (a *app) adviseCommand() *cobra.Command {
 	return command
 }
 
-func adviceOn(v view) *report.Advice {
-	r, _ := pool.Bounded(v.state, func() (*report.Advice, error) { // which cannot fail
-		return report.NewAdvice(index.New(index.Input{Policy: v.Policy, Ranks: v.Ranks, State: v.state, Site: v.Site})), nil
-	})
-	return r
-}
-
-// trialSeeds are the history itself, and some shakes of it.
-var trialSeeds = []uint64{1, 2, 3, 4}
-
-// trySettings replays on nodes of the pool's sizes that take any job, since a history lacks most of a job's attributes.
-func trySettings(ctx context.Context, v view, file string) (*status.Trial, error) {
+// adviseAndSimulate prints the findings before the long part, except in JSON, which is one value.
+func (a *app) adviseAndSimulate(ctx context.Context, r *advice.Advice, v view, file string) error {
 	trace, err := workload.OfHistory(v.state.Ads.History)
 	if file != "" {
 		trace, err = workload.ReadTrace(file)
 	}
+	if err == nil && !a.json {
+		err = a.print(r)
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if trace.Jobs() == 0 {
-		return &status.Trial{Settings: []status.Setting{}}, nil
-	}
-	c := &sim.Comparison{Yardstick: v.Policy, Seeds: trialSeeds, Scenario: func(seed uint64) *workload.Scenario {
-		scenario := workload.LikePool(v.state)
-		scenario.Replay(trace, v.Policy.SubmittedRunTime, seed)
-		return scenario
-	}}
-	first := c.Scenario(1)
-	if len(first.Nodes) == 0 {
-		return nil, errors.New("there is no slot that takes jobs, so nothing can be replayed")
-	}
-	today, _ := sim.OfSite(v.Settings)
-	c.Contenders = []sim.Contender{today}
-	offers := sim.Offers(first.Total().GPUs > 0)
-	for _, offer := range offers {
-		settings, err := v.WithOnly(offer.Config)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", offer.Name, err)
-		}
-		c.Contenders = append(c.Contenders, sim.Balanced(offer.Name, settings.ForJobs(first.Requests)))
-	}
-	results, err := compare(ctx, c)
+	trial, err := sim.Try(ctx, v.Settings, v.state, trace, showProgress("simulating"))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return sim.Judge(offers, results, trace.Jobs()), nil
+	r.Simulation = advice.NewTrial(trial)
+	if a.json {
+		return a.print(r)
+	}
+	return a.print(r.Simulation)
 }

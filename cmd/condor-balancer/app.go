@@ -18,6 +18,7 @@ import (
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/daemon/control"
 	"condor-balancer/internal/forecast"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/plan"
@@ -27,7 +28,7 @@ import (
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/snapshot"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/terminal"
 )
 
 // app holds the flags that all commands share.
@@ -36,7 +37,7 @@ type app struct {
 	json   bool
 }
 
-func (a *app) print(r report.Report) error { return report.Write(os.Stdout, r, a.json) }
+func (a *app) print(r terminal.Report) error { return terminal.Write(os.Stdout, r, a.json) }
 
 // listFlag adds the names of each use of a flag to a list. They may come from a file, as in --nodes "$(cat nodes.txt)".
 func listFlag(list *[]string) func(string) error {
@@ -61,7 +62,7 @@ func spanFlag(span *time.Duration) func(string) error {
 }
 
 func warn(message string) {
-	fmt.Fprintln(stderr, "condor-balancer: warning:", report.Abridged(report.Plain(message)))
+	fmt.Fprintln(stderr, "condor-balancer: warning:", terminal.Abridged(terminal.Plain(message)))
 }
 
 func (a *app) load(live bool) (*load.Settings, error) {
@@ -96,10 +97,10 @@ func connect(settings *load.Settings) *tools.Client {
 func connectAsService(settings *load.Settings) *tools.Client {
 	client := connect(settings)
 	chosen := os.Getenv("CONDOR_CONFIG") != "" || os.Getenv("_CONDOR_SEC_TOKEN_DIRECTORY") != ""
-	if tokens, _ := os.ReadDir(tools.ServiceTokens); len(tokens) == 0 || os.Geteuid() != 0 || chosen {
+	if tokens, _ := os.ReadDir(command.ServiceTokens); len(tokens) == 0 || os.Geteuid() != 0 || chosen {
 		return client
 	}
-	account, err := tools.ServiceAccount()
+	account, err := command.ServiceAccount()
 	if err != nil {
 		return client
 	}
@@ -143,6 +144,7 @@ func readPool(
 	arguments []string,
 	further ...*classad.Expr,
 ) (v view, err error) {
+	defer announce("reading the pool")()
 	v.Settings = settings
 	v.live = len(arguments) == 0
 	var ads *pool.Ads
@@ -201,6 +203,7 @@ func (v view) gate(ctx context.Context) (g *gate.Gate, unread error) {
 // plan plans as the daemon would.
 func (v view) plan(ctx context.Context) (*plan.Plan, *index.Index, *gate.Gate, error) {
 	g, _ := v.gate(ctx) // it has warned
+	defer announce("planning")()
 	made, ix, err := plan.MakeWithIndex(ctx, daemon.PlanInput(v.Settings, v.state, g))
 	return made, ix, g, err
 }

@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
-	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/site"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/admin"
 	"condor-balancer/internal/view/words"
 )
 
@@ -49,7 +49,7 @@ func (a *app) configGetCommand() *cobra.Command {
 			if value == "" {
 				return fmt.Errorf("%s is not defined", arguments[0])
 			}
-			return a.print(report.Setting{Name: arguments[0], Value: value})
+			return a.print(admin.Setting{Name: arguments[0], Value: value})
 		}),
 	}
 }
@@ -69,7 +69,7 @@ func (a *app) configCheckCommand() *cobra.Command {
 				warn(clash)
 				settings.Warnings = append(settings.Warnings, clash)
 			}
-			return a.print(report.NewCheck(a.source.Path(), settings.Policy, settings.Warnings))
+			return a.print(admin.NewCheck(a.source.Path(), settings.Policy, settings.Warnings))
 		}),
 	}
 }
@@ -94,14 +94,14 @@ func (a *app) configCondorCommand() *cobra.Command {
 			}
 			file := settings.Generated(generate.Role(role))
 			if !diff {
-				return a.print(report.CondorConfig(file))
+				return a.print(admin.CondorConfig(file))
 			}
 			source, before := configWithoutOurs(ctx, settings, file.Role)
 			changes, err := before.Changes(file.Text)
 			if err != nil {
 				return err
 			}
-			return a.print(&report.ConfigDiff{Role: file.Role, Source: source, Changes: changes})
+			return a.print(&admin.ConfigDiff{Role: file.Role, Source: source, Changes: changes})
 		}),
 	}
 	command.Flags().StringVar(&role, "role", "", "the kind of host: manager, schedd or execute")
@@ -116,7 +116,7 @@ func (a *app) loadAtSite(ctx context.Context) (*load.Settings, error) {
 		return nil, err
 	}
 	var recording site.Recording
-	if _, err := tools.Find("condor_status"); err == nil {
+	if _, err := command.Find("condor_status"); err == nil {
 		recording, err = connect(settings).Site(ctx)
 		if err != nil {
 			warn("the pool does not answer, so this host's files stand in for the site's policy: " + err.Error())

@@ -90,7 +90,7 @@ func (d *draining) checkCall(_ *cobra.Command, arguments []string) (err error) {
 }
 
 func (d *draining) times(now time.Time) (by, until time.Time, err error) {
-	by, err = words.ParseTime(d.by, now.Local())
+	by, err = policy.ParseTime(d.by, now.Local())
 	if err != nil {
 		return by, until, fmt.Errorf("--by: %w", err)
 	}
@@ -102,7 +102,7 @@ func (d *draining) times(now time.Time) (by, until time.Time, err error) {
 	if countsFromNow.MatchString(d.until) {
 		from = now
 	}
-	until, err = words.ParseTime(d.until, from.Local())
+	until, err = policy.ParseTime(d.until, from.Local())
 	if err != nil {
 		err = fmt.Errorf("--until: %w", err)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"condor-balancer/internal/classad"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/admin"
 )
 
 func (a *app) evalCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func (a *app) evalCommand() *cobra.Command {
 				return err
 			}
 			value := c.Eval(e)
-			return a.print(report.Value{Value: value.String(), Type: value.Kind().String()})
+			return a.print(admin.Value{Value: value.String(), Type: value.Kind().String()})
 		}),
 	}
 	command.Flags().StringVar(&my, "my", "", "evaluate in the first ad of this `FILE`")

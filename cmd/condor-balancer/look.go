@@ -12,12 +12,14 @@ import (
 	"condor-balancer/internal/advise/doctor"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/daemon"
-	"condor-balancer/internal/htcondor/tools"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/node"
 	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/census"
 	"condor-balancer/internal/pool/snapshot"
+	"condor-balancer/internal/view/admin"
 	"condor-balancer/internal/view/page"
 	"condor-balancer/internal/view/report"
 	"condor-balancer/internal/view/status"
@@ -51,7 +53,7 @@ func (a *app) status(ctx context.Context, arguments []string) (*report.Status, e
 		return nil, err
 	}
 	shares := explain.SharesOf(daemon.PlanInput(v.Settings, v.state, &gate.Gate{}))
-	return report.NewStatus(v.state.Ads, v.state.Usage(), shares), nil
+	return report.NewStatus(v.state.Ads, census.Of(v.state), shares), nil
 }
 
 const allUsage = "list every row, however many"
@@ -129,7 +131,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				return err
 			}
 			findings := examine(ctx, settings, onNode)
-			if err := a.print(report.NewDoctor(findings)); err != nil || !findings.Failed() {
+			if err := a.print(admin.NewDoctor(findings)); err != nil || !findings.Failed() {
 				return err
 			}
 			return errReported
@@ -158,7 +160,7 @@ func examine(ctx context.Context, settings *load.Settings, onNode bool) doctor.F
 		}
 	}
 	// This needs no pool, and may be why there is none.
-	if _, err := tools.Find("condor_config_val"); err == nil {
+	if _, err := command.Find("condor_config_val"); err == nil {
 		findings = append(findings, doctor.SideEffects(ctx, client, settings)...)
 	}
 	return findings

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"condor-balancer/internal/htcondor/tools"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/terminal"
 )
 
 // version is set when a package is built.
@@ -40,15 +40,15 @@ func run() int {
 	case err == nil:
 		return 0
 	case !ok:
-		fmt.Fprintf(stderr, "condor-balancer: %s\nSee `%s --help`.\n", report.Abridged(err.Error()), command.CommandPath())
+		fmt.Fprintf(stderr, "condor-balancer: %s\nSee `%s --help`.\n", terminal.Abridged(err.Error()), command.CommandPath())
 		return 2
 	case !errors.Is(failed.error, errReported):
-		fmt.Fprintln(stderr, "condor-balancer:", report.Abridged(err.Error()))
+		fmt.Fprintln(stderr, "condor-balancer:", terminal.Abridged(err.Error()))
 	}
 	return 1
 }
 
-var stderr = report.PlainWriter{Writer: os.Stderr}
+var stderr = terminal.PlainWriter{Writer: os.Stderr}
 
 // does marks the errors of a command's work, to tell them from a wrong call.
 func does(work func(ctx context.Context, arguments []string) error) func(*cobra.Command, []string) error {

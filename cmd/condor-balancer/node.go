@@ -14,7 +14,7 @@ import (
 	"condor-balancer/internal/gpu"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/node"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/admin"
 )
 
 func (a *app) agent() (*node.Agent, error) {
@@ -106,7 +106,7 @@ func (a *app) gpusCommand() *cobra.Command {
 				_, err = fmt.Print(gpuClassAd(ctx, connect(settings), &inventory, listing))
 			} else {
 				warnOfUnknownGPUs(&inventory, settings.Policy.Node.GPUsOff)
-				err = a.print(new(report.GPUs(inventory)))
+				err = a.print(new(admin.GPUs(inventory)))
 			}
 			// Like HTCondor's own tool, a listing without a driver is one of no GPUs.
 			if err == nil &&

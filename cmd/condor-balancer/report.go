@@ -15,9 +15,8 @@ import (
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/policy/load"
+	"condor-balancer/internal/view/advice"
 	"condor-balancer/internal/view/page"
-	"condor-balancer/internal/view/report"
-	"condor-balancer/internal/view/words"
 )
 
 func (a *app) reportCommand() *cobra.Command {
@@ -47,7 +46,7 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	if span, ok := policy.ParseSpan(strings.TrimPrefix(text, "-")); ok && span > 0 {
 		return now.Add(-span), nil
 	}
-	since, err := words.ParseTime(text, now.Local())
+	since, err := policy.ParseTime(text, now.Local())
 	if err != nil || since.After(now) {
 		return since, fmt.Errorf(
 			"--since is %.60q; use a length such as 12h or 7d, or a past date such as 2027-01-08 09:00",
@@ -58,7 +57,7 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 }
 
 // gains goes by the daemon's record. Without one, the pool's own history still tells how long jobs have waited.
-func (a *app) gains(ctx context.Context, sinceText string, snapshot []string) (*report.Gains, error) {
+func (a *app) gains(ctx context.Context, sinceText string, snapshot []string) (*advice.Gains, error) {
 	settings, err := a.load(len(snapshot) == 0)
 	if err != nil {
 		return nil, err
@@ -88,7 +87,7 @@ func (a *app) gains(ctx context.Context, sinceText string, snapshot []string) (*
 	if err != nil {
 		return nil, err
 	}
-	r := report.NewGains(record, moves, since, now)
+	r := advice.NewGains(record.Compare(moves, since, now))
 	if unrecorded {
 		r.Notes = append(
 			r.Notes,

@@ -17,6 +17,7 @@ import (
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/terminal"
 )
 
 // balancer is a daemon on the live pool, with the journal that it holds.
@@ -101,7 +102,7 @@ func (a *app) runOnce(ctx context.Context, b *balancer) error {
 	)
 	for i := range begun {
 		if r := &begun[i]; r.Outcome.Failed() {
-			err = errors.Join(err, fmt.Errorf("move %d of %s: %s: %s", r.Number, report.Plain(r.Job.ID), r.Outcome, r.Detail))
+			err = errors.Join(err, fmt.Errorf("move %d of %s: %s: %s", r.Number, terminal.Plain(r.Job.ID), r.Outcome, r.Detail))
 		}
 	}
 	return err

@@ -17,7 +17,7 @@ import (
 	"condor-balancer/internal/htcondor/setup"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/policy/load"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/admin"
 )
 
 func (a *app) setupCommand() *cobra.Command {
@@ -55,7 +55,7 @@ func (a *app) setupCommand() *cobra.Command {
 			if apply {
 				err = plan.Apply(ctx)
 			}
-			return errors.Join(a.print(report.Setup{Plan: plan, Applied: apply}), err)
+			return errors.Join(a.print(admin.Setup{Plan: plan, Applied: apply}), err)
 		}),
 	}
 	flags := command.Flags()
@@ -140,5 +140,5 @@ func (a *app) refreshNegotiator(ctx context.Context) error {
 		return err
 	}
 	err = plan.Apply(ctx)
-	return errors.Join(a.print(report.Setup{Plan: plan, Applied: true}), err)
+	return errors.Join(a.print(admin.Setup{Plan: plan, Applied: true}), err)
 }

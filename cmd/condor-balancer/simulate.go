@@ -6,15 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"condor-balancer/internal/forecast"
 	"condor-balancer/internal/policy/load"
@@ -23,9 +20,8 @@ import (
 	"condor-balancer/internal/pool/snapshot"
 	"condor-balancer/internal/sim"
 	"condor-balancer/internal/sim/workload"
+	"condor-balancer/internal/view/advice"
 	"condor-balancer/internal/view/page"
-	"condor-balancer/internal/view/report"
-	"condor-balancer/internal/view/status"
 	"condor-balancer/internal/view/words"
 )
 
@@ -42,7 +38,7 @@ type simulation struct {
 	days           float64
 	seeds, seed    uint64
 
-	report    report.Simulation
+	report    advice.Simulation
 	recording site.Recording // of the snapshot
 }
 
@@ -84,7 +80,7 @@ func (s *simulation) run(ctx context.Context, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	c := &sim.Comparison{Yardstick: settings.Policy}
+	c := &sim.Comparison{Yardstick: settings.Policy, Progress: showProgress("simulating")}
 	for seed := range s.seeds {
 		c.Seeds = append(c.Seeds, s.seed+seed)
 	}
@@ -101,29 +97,12 @@ func (s *simulation) run(ctx context.Context, arguments []string) error {
 		return err
 	}
 	r := &s.report
-	r.Policies, err = compare(ctx, c)
+	r.Policies, err = c.Run(ctx)
 	if err != nil {
 		return err
 	}
 	r.Summarize()
 	return errors.Join(s.print(r), writePage(s.html, func(w io.Writer) error { return page.Simulation(w, r) }))
-}
-
-// compare shows its progress, but only on a terminal.
-func compare(ctx context.Context, c *sim.Comparison) ([]status.Result, error) {
-	const steps = 1000
-	bar := progressbar.NewOptions(
-		steps*c.Runs(),
-		progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
-		progressbar.OptionSetDescription("simulating"),
-		progressbar.OptionThrottle(time.Second),
-		progressbar.OptionClearOnFinish(),
-	)
-	c.Progress = func(runs float64) {
-		_ = bar.Add(int(steps * runs)) // progress that cannot be shown is no reason to stop
-	}
-	return c.Run(ctx)
 }
 
 func (s *simulation) note(text string) { s.report.Notes = append(s.report.Notes, text) }

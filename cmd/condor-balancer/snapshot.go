@@ -14,7 +14,7 @@ import (
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/anonymize"
 	"condor-balancer/internal/pool/snapshot"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/admin"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
@@ -63,7 +63,7 @@ func (a *app) record(ctx context.Context, path string, ads *pool.Ads, settings *
 	if err := snapshot.Write(path, ads, config); err != nil {
 		return err
 	}
-	r := &report.Recorded{
+	r := &admin.Recorded{
 		Path:          path,
 		SlotAds:       len(ads.Slots),
 		JobAds:        len(ads.Jobs),

@@ -10,7 +10,7 @@ import (
 
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/groupcount/problemfile"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/admin"
 )
 
 func (a *app) solveCommand() *cobra.Command {
@@ -37,7 +37,7 @@ func (a *app) solveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(new(report.Solution(named.Answer(result))))
+			return a.print(new(admin.Solution(named.Answer(result))))
 		}),
 	}
 	command.Flags().BoolVar(&lp, "lp", false, "print the problem as a MIP in LP format instead")

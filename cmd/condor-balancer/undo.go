@@ -11,7 +11,7 @@ import (
 	"condor-balancer/internal/advise/doctor"
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/daemon/control"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/admin"
 )
 
 func (a *app) undoCommand() *cobra.Command {
@@ -35,7 +35,7 @@ func (a *app) checkRemoval(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := a.print(&report.Traces{Remaining: traces}); err != nil || len(traces) == 0 {
+	if err := a.print(&admin.Traces{Remaining: traces}); err != nil || len(traces) == 0 {
 		return err
 	}
 	return errReported
@@ -49,7 +49,7 @@ func (a *app) traces(ctx context.Context) ([]doctor.Trace, error) {
 	return doctor.Traces(ctx, connectAsService(settings))
 }
 
-func (a *app) undoPool(ctx context.Context) (undone *report.Undo, err error) {
+func (a *app) undoPool(ctx context.Context) (undone *admin.Undo, err error) {
 	err = a.command(ctx, func(c control.Client) (err error) {
 		// The pause is confirmed within a time limit, which the rest of an undo has not.
 		if err := c.Pause(ctx, daemon.UndoNote); err != nil {

@@ -80,6 +80,7 @@ func (a *app) answer(ctx context.Context, q explain.Question, snapshot []string)
 	if err != nil {
 		return nil, err
 	}
+	defer announce("working out who starts when")()
 	answer, err := explain.NewAsker(ix, made, g.History).Ask(q)
 	return report.NewAnswer(answer, g.Decide(made).Refused), err
 }

@@ -10,6 +10,8 @@ import (
 	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/failures"
+	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
 )
 
@@ -29,15 +31,49 @@ const (
 
 // Finding is one thing that is wrong.
 type Finding struct {
-	Code     Code     `json:"code"`
-	Summary  string   `json:"summary"`
-	Evidence []string `json:"evidence"`
-	// CoreHours is what it costs in a day if it lasts, and Cost says what those core-hours are.
-	CoreHours float64 `json:"coreHours"`
-	Cost      string  `json:"cost"`
-	// Config is for balancer.conf, and Remedy is what must be done elsewhere. Either may be empty.
-	Config string `json:"config"`
-	Remedy string `json:"remedy"`
+	Code Code
+	// CoreHours is what it costs in a day if it lasts.
+	CoreHours float64
+	// Config is for balancer.conf. It may be empty, as where the config is Covered already.
+	Config  string
+	Covered Coverage
+
+	// The evidence is in the one of these that goes with the code.
+	Starving  []Starving
+	Piles     []Pile
+	Holes     []failures.BlackHole
+	Oversized []Oversized
+	Stranded  []StrandedRoom
+	NeverRun  []NeverRun
+	Empty     []EmptyNode
+	// Free is what is scattered, or stranded, in all.
+	Free pool.Resources
+}
+
+// Coverage says whether the config has a setting that deals with a finding.
+type Coverage int
+
+// The cases.
+const (
+	NotCovered Coverage = iota
+	CoveredOnceActing
+	Covered
+)
+
+// Jobs is some idle ones of one owner that are alike.
+type Jobs struct {
+	Count        int
+	Owner, First string
+}
+
+// Advice is what an examination found, and what it could not look at.
+type Advice struct {
+	Now      time.Time
+	Findings []Finding // the most costly first
+	Gaps     []reason.Reason
+	Nodes    int
+	// HasQueues is true if all schedds' jobs are known.
+	HasSlots, HasQueues, HasHistory bool
 }
 
 // Attributes names what is read of ads, besides what a plan reads.
@@ -47,6 +83,7 @@ var Attributes = classad.MustParse(`{MemoryUsage, CpusUsage, TotalCpus, Rack, IS
 type examination struct {
 	*index.Index
 	queue *match.Queue
+	idle  []idleClass
 	// waiting has the runnable idle jobs that no limit of the site's, and no admission, keeps back.
 	waiting []idleClass
 }
@@ -57,12 +94,19 @@ type idleClass struct {
 	jobs []*pool.Job
 }
 
-// Examine returns the findings, the most costly first.
-func Examine(ix *index.Index) []Finding {
+// Of examines a pool for which no plan is made.
+func Of(in index.Input) Advice {
+	advice, _ := pool.Bounded(in.State, func() (Advice, error) { return Examine(index.New(in)), nil }) // which cannot fail
+	return advice
+}
+
+// Examine looks for each kind of finding.
+func Examine(ix *index.Index) Advice {
 	e := &examination{Index: ix, queue: ix.Queue()}
-	for _, class := range e.idleClasses() {
+	e.idle = e.idleClasses()
+	for _, class := range e.idle {
 		if class.Runnable && ix.Accounts().Headroom(class.jobs[0]).Jobs > 0 {
-			class.jobs = slices.DeleteFunc(class.jobs, func(j *pool.Job) bool { return steer.WaitsUntil(j.Ad).After(ix.Now) })
+			class.jobs = slices.DeleteFunc(slices.Clone(class.jobs), func(j *pool.Job) bool { return steer.WaitsUntil(j.Ad).After(ix.Now) })
 			if len(class.jobs) > 0 {
 				e.waiting = append(e.waiting, class)
 			}
@@ -77,7 +121,11 @@ func Examine(ix *index.Index) []Finding {
 		}
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.CoreHours, a.CoreHours) })
-	return findings
+	ads := ix.State.Ads
+	return Advice{
+		Now: ix.Now, Findings: findings, Gaps: ix.Gaps(), Nodes: len(ix.State.Nodes),
+		HasSlots: len(ix.Roots) > 0, HasQueues: ads.HasJobs && len(ads.Silent) == 0, HasHistory: len(ads.History) > 0,
+	}
 }
 
 func (e *examination) idleClasses() (classes []idleClass) {
@@ -95,6 +143,8 @@ func (e *examination) idleClasses() (classes []idleClass) {
 	}
 	return classes
 }
+
+func (c *idleClass) summary() Jobs { return Jobs{len(c.jobs), c.jobs[0].Owner, c.jobs[0].ID} }
 
 func (c *idleClass) cores() pool.Cores { return c.Request.Cpus * pool.Cores(len(c.jobs)) }
 

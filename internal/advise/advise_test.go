@@ -11,15 +11,16 @@ import (
 	. "condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
+	"condor-balancer/internal/view/advice"
 )
 
-func codes(findings []advise.Finding) string {
-	return Spell(findings, func(f advise.Finding) string { return string(f.Code) })
+func codes(findings []advice.Finding) string {
+	return Spell(findings, func(f advice.Finding) string { return string(f.Code) })
 }
 
-func examine(t *testing.T, p *Pool, config string) []advise.Finding {
+func examine(t *testing.T, p *Pool, config string) []advice.Finding {
 	t.Helper()
-	return advise.Examine(index.New(Scenario{Pool: p, Config: config}.Input(t)))
+	return advice.New(advise.Examine(index.New(Scenario{Pool: p, Config: config}.Input(t)))).Findings
 }
 
 // healthy has two nodes of eight cores, each half full with the jobs of two owners.
@@ -146,7 +147,7 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 	} {
 		findings := examine(t, c.pool, "")
 		Expect(t, name, codes(findings), c.codes)
-		if said := Spell(findings, func(f advise.Finding) string {
+		if said := Spell(findings, func(f advice.Finding) string {
 			return strings.Join(f.Evidence, " ")
 		}); !strings.Contains(said, c.says) {
 			t.Errorf("%s: the evidence is %q", name, said)
@@ -155,7 +156,7 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 		for _, f := range findings {
 			again := examine(t, c.pool, Spread+f.Config)
 			Expect(t, name+": rules", Settings(t, Spread+f.Config).Policy.Rules[0].Name, "spread")
-			Expect(t, name+": again", f.Config != "" && strings.Contains(Spell(again, func(f advise.Finding) string {
+			Expect(t, name+": again", f.Config != "" && strings.Contains(Spell(again, func(f advice.Finding) string {
 				return f.Config
 			}), f.Config), false)
 		}

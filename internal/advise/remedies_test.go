@@ -71,7 +71,7 @@ func hoursWith(
 	for hour := range time.Duration(12) {
 		Check(t, d.RunUntil(t.Context(), (hour+1)*time.Hour))
 		state := d.Daemon.Status().State
-		for _, f := range advise.Examine(index.New(index.Input{Policy: settings.Policy, State: state})) {
+		for _, f := range advise.Examine(index.New(index.Input{Policy: settings.Policy, State: state})).Findings {
 			if f.Code == code {
 				hours++
 				advised = cmp.Or(advised, f.Config)

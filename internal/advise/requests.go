@@ -1,15 +1,11 @@
 package advise
 
 import (
-	"fmt"
 	"math"
-	"slices"
-	"strings"
 	"time"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/view/words"
 )
 
 // A request is oversized if the owner's jobs of that size, of which at least this many have finished, all use at most
@@ -97,42 +93,26 @@ func (e *examination) uses() (order []asking, uses map[asking]*use) {
 	return order, uses
 }
 
-func (u *use) evidence(a asking, fits pool.Resources) string {
-	var parts []string
-	if fits.Memory != a.request.Memory {
-		parts = append(parts, fmt.Sprintf("none of %d finished jobs used more than %g MiB; request_memory = %g would fit",
-			u.memoryKnown, u.most.Memory, fits.Memory))
-	}
-	if fits.Cpus != a.request.Cpus {
-		parts = append(parts, fmt.Sprintf("none of %d finished jobs averaged more than %.2g cores; "+
-			"request_cpus = %g would fit, but slow any part that runs in parallel", u.coresKnown, u.most.Cpus, fits.Cpus))
-	}
-	return fmt.Sprintf("%s asks for %s, and %s", a.owner, a.request, strings.Join(parts, "; and "))
+// Oversized is one owner's jobs with one request.
+type Oversized struct {
+	Owner string
+	// Most is what any of them has used, and Fits a request that would do.
+	Request, Most, Fits pool.Resources
+	// So many finished jobs have told of their memory, and of their cores.
+	MemoryKnown, CoresKnown int
 }
 
 func (e *examination) oversizedRequests() (f Finding) {
 	order, uses := e.uses()
 	var surplus pool.Resources
-	var owners []string
 	for _, a := range order {
 		u := uses[a]
-		fits := u.fitting(a.request)
-		if fits == a.request {
-			continue
+		if fits := u.fitting(a.request); fits != a.request {
+			surplus = surplus.Plus(a.request.Minus(fits).Times(float64(u.running)))
+			f.Oversized = append(f.Oversized, Oversized{a.owner, a.request, u.most, fits, u.memoryKnown, u.coresKnown})
+			f.Code = OversizedRequests
 		}
-		surplus = surplus.Plus(a.request.Minus(fits).Times(float64(u.running)))
-		if !slices.Contains(owners, a.owner) {
-			owners = append(owners, a.owner)
-		}
-		f.Evidence = append(f.Evidence, u.evidence(a, fits))
 	}
-	if len(owners) == 0 {
-		return Finding{}
-	}
-	f.Code = OversizedRequests
-	f.Summary = "Far more is asked for than is used, by " + words.Some(owners)
 	f.CoreHours = inADay(e.inCores(surplus))
-	f.Cost = "kept from others, with memory priced at the cores that go with it"
-	f.Remedy = "Tell the owners what would fit."
 	return f
 }

@@ -1,15 +1,12 @@
 package advise
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
-	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/view/words"
 )
 
 // patience is how long a job must have waited for that to be a finding.
@@ -17,57 +14,67 @@ const patience = 10 * time.Minute
 
 const clearsForWideJobs = "BALANCER_CLEAR_FOR_WIDE_JOBS = true\n"
 
+// Starving is wide jobs that fit on no node, although enough cores are free for one.
+type Starving struct {
+	Jobs
+	Cores  pool.Cores // of each
+	Waited time.Duration
+	// Free is on so many Nodes that suit them, and Most is the most on one.
+	Free, Most pool.Cores
+	Nodes      int
+}
+
 func (e *examination) wideJobsStarve() (f Finding) {
-	var asked, scattered pool.Cores
-	jobs := 0
+	var asked pool.Cores
 	room := e.queue.Room()
+	withFreeCores := slices.DeleteFunc(slices.Clone(e.queue.Roots), func(root *pool.Slot) bool { return root.Free().Cpus == 0 })
 	for _, class := range e.waiting {
-		waited := class.longestWait(e.Now)
-		isWide := class.Request.Cpus > 1 && class.jobs[0].Eval(e.Policy.Wide.Jobs, e.Now).IsTrue()
-		if !isWide || waited < patience || room.Fits(class.Class) {
+		s := Starving{Jobs: class.summary(), Cores: class.Request.Cpus, Waited: class.longestWait(e.Now)}
+		isWide := s.Cores > 1 && class.jobs[0].Eval(e.Policy.Wide.Jobs, e.Now).IsTrue()
+		if !isWide || s.Waited < patience || room.Fits(class.Class) || !s.findsScatteredRoom(class.Class, withFreeCores) {
 			continue
 		}
-		var free pool.Resources
-		var most pool.Cores
-		nodes := 0
-		for _, root := range e.queue.Roots {
-			if room := root.Free(); room.Cpus > 0 && class.Suits(root) {
-				free = free.Plus(room)
-				most = max(most, room.Cpus)
-				nodes++
-			}
-		}
-		if !free.Covers(class.Request) || most >= class.Request.Cpus {
-			continue
-		}
-		jobs += len(class.jobs)
 		asked += class.cores()
-		scattered = max(scattered, free.Cpus)
-		f.Evidence = append(f.Evidence, fmt.Sprintf(
-			"%s of %s, such as %s, with %g cores each: waiting for up to %s. %g cores are free on %s, but at most %g on one",
-			words.Count(len(class.jobs), "job"), class.jobs[0].Owner, class.jobs[0].ID, class.Request.Cpus, words.Span(waited),
-			free.Cpus, words.Count(nodes, "node"), most))
+		f.Free.Cpus = max(f.Free.Cpus, s.Free)
+		f.Starving = append(f.Starving, s)
+		f.Code = WideJobsStarve
 	}
-	if jobs == 0 {
-		return Finding{}
-	}
-	f.Code = WideJobsStarve
-	f.Summary = fmt.Sprintf("Wide jobs wait (%d) while %g cores are free, but scattered", jobs, scattered)
-	f.CoreHours = inADay(min(asked, scattered))
-	f.Cost = "free while those jobs wait"
-	f.Config, f.Remedy = e.unlessSet(e.Policy.Wide.On, clearsForWideJobs)
+	f.CoreHours = inADay(min(asked, f.Free.Cpus))
+	f.Config, f.Covered = e.unlessSet(e.Policy.Wide.On, clearsForWideJobs)
 	return f
 }
 
-// unlessSet gives the config, or else says why the setting that is there has not helped.
-func (e *examination) unlessSet(isSet bool, config string) (lines, remedy string) {
+// findsScatteredRoom adds up what is free on the slots that suit. It is false if any one has the cores, or all do not.
+func (s *Starving) findsScatteredRoom(class *match.Class, roots []*pool.Slot) bool {
+	if slices.ContainsFunc(roots, func(root *pool.Slot) bool { return root.Size.Cpus >= s.Cores && class.Suits(root) }) {
+		return false
+	}
+	var free pool.Resources
+	last := ""
+	for _, root := range roots {
+		if !class.Suits(root) {
+			continue
+		}
+		free = free.Plus(root.Free())
+		s.Most = max(s.Most, root.Free().Cpus)
+		if root.Machine != last {
+			s.Nodes++
+			last = root.Machine
+		}
+	}
+	s.Free = free.Cpus
+	return free.Covers(class.Request)
+}
+
+// unlessSet gives the config, or else says that the setting is there.
+func (e *examination) unlessSet(isSet bool, config string) (string, Coverage) {
 	switch {
 	case !isSet:
-		return config, ""
+		return config, NotCovered
 	case e.Policy.Mode != policy.Act:
-		return "", "Your config deals with this once BALANCER_MODE is act."
+		return "", CoveredOnceActing
 	}
-	return "", "Your config deals with this; `condor-balancer plan` shows how far it has got."
+	return "", Covered
 }
 
 // What counts as enough stranded to be a finding.
@@ -76,42 +83,42 @@ const (
 	leastStrandedCores pool.Cores = 2
 )
 
+// StrandedRoom is cores or GPUs of one slot that no waiting job can use, for want of something else.
+type StrandedRoom struct {
+	Machine, Lacking string
+	Stranded, Free   pool.Resources
+}
+
 func (e *examination) stranded() (f Finding) {
-	var total pool.Resources
 	var cost pool.Cores
 	for _, root := range e.queue.Roots {
 		free := root.Free()
-		var what pool.Resources
-		var missing string
-		if lacking := e.lacking(root, func(r pool.Resources) bool {
-			return r.GPUs > 0 && free.GPUs >= r.GPUs
-		}); lacking != "" {
-			what.GPUs = free.GPUs
-			missing = lacking
-			cost += root.Total().Cpus * pool.Cores(free.GPUs/root.Total().GPUs)
-		} else if lacking := e.lacking(root, func(r pool.Resources) bool {
-			return r.GPUs == 0 && free.Cpus >= r.Cpus
-		}); lacking != "" {
-			what.Cpus = free.Cpus
-			missing = lacking
-			cost += free.Cpus
-		} else {
-			continue
+		wantsItsGPUs := func(r pool.Resources) bool { return r.GPUs > 0 && free.GPUs >= r.GPUs }
+		wantsItsCores := func(r pool.Resources) bool { return r.GPUs == 0 && free.Cpus >= r.Cpus }
+		s := StrandedRoom{Machine: root.Machine, Free: free}
+		if free.GPUs > 0 {
+			s.Lacking = e.lacking(root, wantsItsGPUs)
 		}
-		total = total.Plus(what)
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has %s free, but is short of %s: all that it has left is %s",
-			root.Machine, what, missing, free))
+		if s.Lacking != "" {
+			s.Stranded.GPUs = free.GPUs
+			cost += root.Total().Cpus * pool.Cores(free.GPUs/root.Total().GPUs)
+		} else if free.Cpus > 0 {
+			s.Lacking = e.lacking(root, wantsItsCores)
+			s.Stranded.Cpus = free.Cpus
+		}
+		if s.Lacking != "" {
+			cost += s.Stranded.Cpus
+			f.Free = f.Free.Plus(s.Stranded)
+			f.Stranded = append(f.Stranded, s)
+		}
 	}
-	if total.GPUs == 0 && total.Cpus < max(leastStrandedCores, leastStrandedShare*e.queue.Total.Cpus) {
+	if f.Free.GPUs == 0 && f.Free.Cpus < max(leastStrandedCores, leastStrandedShare*e.queue.Total.Cpus) {
 		return Finding{}
 	}
 	f.Code = Stranded
-	f.Summary = "Free, but of no use to any waiting job: " + total.String()
 	f.CoreHours = inADay(cost)
-	f.Cost = "of no use to anyone"
-	f.Remedy = "Look for jobs there that ask for far more memory or disk than they use."
-	if total.GPUs > 0 {
-		f.Config, f.Remedy = e.unlessSet(e.Policy.Wide.On, clearsForWideJobs)
+	if f.Free.GPUs > 0 {
+		f.Config, f.Covered = e.unlessSet(e.Policy.Wide.On, clearsForWideJobs)
 		if e.Policy.Rank.Name == policy.RankPack {
 			f.Config += "BALANCER_RANK = gpu\n"
 		}
@@ -125,109 +132,51 @@ var smallestJobs = []pool.Resources{{Cpus: 1, Memory: 128}, {Cpus: 1, Memory: 12
 // lacking names the resource for want of which none of the waiting jobs that are of interest can start on a root slot.
 // It is "" if one can, or if there is none.
 func (e *examination) lacking(root *pool.Slot, ofInterest func(request pool.Resources) bool) (resource string) {
-	requests := smallestJobs
-	if e.State.Ads.HasJobs {
-		requests = nil
-	}
-	for _, class := range e.waiting {
-		if ofInterest(class.Request) && class.Suits(root) {
-			requests = append(requests, class.Request)
-		}
-	}
-	for _, request := range requests {
+	free := root.Free()
+	// A match is tried only where it would change the answer.
+	consider := func(request pool.Resources, suits func(*pool.Slot) bool) (canStart bool) {
 		if !ofInterest(request) {
-			continue
+			return false
 		}
-		lacks := root.Free().Lacking(request)
-		if lacks == "" {
+		if free.Covers(request) {
+			return suits(root)
+		}
+		if resource == "" && suits(root) {
+			resource = free.Lacking(request)
+		}
+		return false
+	}
+	for i := 0; !e.State.Ads.HasJobs && i < len(smallestJobs); i++ {
+		if consider(smallestJobs[i], func(*pool.Slot) bool { return true }) {
 			return ""
 		}
-		resource = cmp.Or(resource, lacks)
+	}
+	for i := range e.waiting {
+		if class := e.waiting[i].Class; consider(class.Request, class.Suits) {
+			return ""
+		}
 	}
 	return resource
 }
 
+// NeverRun is jobs that no node would take, whatever ends or passes.
+type NeverRun struct {
+	Jobs
+	Blame match.Blame
+}
+
 func (e *examination) neverRuns() (f Finding) {
 	var asked pool.Cores
-	jobs := 0
-	for _, class := range e.idleClasses() {
-		first := class.jobs[0]
-		if class.SuitsSome() || len(e.queue.Roots) == 0 || class.Wakes() || e.Site.Schedd(first.Schedd).Flocks {
+	for _, class := range e.idle {
+		if class.SuitsSome() || len(e.queue.Roots) == 0 || class.Wakes() || e.Site.Schedd(class.jobs[0].Schedd).Flocks {
 			continue
 		}
-		blame := e.queue.Blame(class.Class)
-		if blame.Passes() {
-			continue
+		if blame := e.queue.Blame(class.Class); !blame.Passes() {
+			asked += class.cores()
+			f.NeverRun = append(f.NeverRun, NeverRun{class.summary(), blame})
+			f.Code = NeverRuns
 		}
-		text, _ := words.Blame(blame)
-		jobs += len(class.jobs)
-		asked += class.cores()
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s of %s, such as %s: %s",
-			words.Count(len(class.jobs), "job"), first.Owner, first.ID, text))
 	}
-	if jobs == 0 {
-		return Finding{}
-	}
-	f.Code = NeverRuns
-	f.Summary = fmt.Sprintf("Idle jobs that no node could run: %d", jobs)
 	f.CoreHours = inADay(min(asked, e.queue.Total.Cpus))
-	f.Cost = "of work that is asked for and never done"
-	f.Remedy = "Tell the owners. `condor-balancer why JOB` says what to change."
 	return f
-}
-
-// A pool needs some room to spare, so empty nodes are a finding only from this many.
-const (
-	fewestEmptyNodes = 2
-	leastEmptyShare  = 0.2
-	alwaysEnough     = 10
-)
-
-var (
-	isGlidein = classad.MustParse("IS_GLIDEIN")
-	hostCores = classad.MustParse("TotalCpus")
-)
-
-func (e *examination) emptyNodes() (f Finding) {
-	var cores pool.Cores
-	for _, node := range e.State.Nodes {
-		if size, unneeded := e.isUnneeded(node); unneeded {
-			cores += size
-			f.Evidence = append(f.Evidence, fmt.Sprintf("%s runs nothing on its %g cores", node.Name, size))
-		}
-	}
-	count := len(f.Evidence)
-	if count < fewestEmptyNodes || count < alwaysEnough && float64(count) < leastEmptyShare*float64(len(e.State.Nodes)) {
-		return Finding{}
-	}
-	f.Code = EmptyNodes
-	f.Summary = fmt.Sprintf("%d of %d nodes are empty, and no waiting job needs them", count, len(e.State.Nodes))
-	if !e.State.Ads.HasJobs || len(e.State.Ads.Silent) > 0 {
-		f.Summary = fmt.Sprintf("%d of %d nodes are empty; whether jobs wait for them is unknown", count, len(e.State.Nodes))
-	}
-	f.CoreHours = inADay(cores)
-	f.Cost = "switched on for nothing"
-	f.Remedy = "HTCondor can switch them off with HIBERNATE, and wake them with condor_rooster. " +
-		"Our rank fills busy nodes first, so that they stay empty."
-	return f
-}
-
-// isUnneeded is false for a host that is someone else's, or of which the ads show only a part.
-func (e *examination) isUnneeded(node *pool.Node) (cores pool.Cores, unneeded bool) {
-	var stated float64
-	for _, slot := range node.Slots {
-		if slot.Backfill && !slot.Claimed() && slot.IsRoot() {
-			continue
-		}
-		own := classad.Context{My: slot.Ad, Now: e.Now}
-		size := e.queue.Size(slot)
-		wanted := slices.ContainsFunc(e.waiting, func(class idleClass) bool { return class.Suits(slot) })
-		if size.IsZero() || slot.Free().Cpus < size.Cpus || len(e.Residents[slot.Index]) > 0 || wanted ||
-			own.Eval(isGlidein).IsTrue() {
-			return 0, false
-		}
-		cores += size.Cpus
-		stated = max(stated, pool.Amount(own.Eval(hostCores)))
-	}
-	return cores, cores > 0 && float64(cores) >= stated
 }

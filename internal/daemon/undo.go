@@ -8,7 +8,7 @@ import (
 	"condor-balancer/internal/act/restore"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/admin"
 )
 
 // UndoNote is the reason for the pause that an undo begins with.
@@ -16,7 +16,7 @@ const UndoNote = "by `condor-balancer undo`"
 
 // Undo pauses, cancels every drain, and removes what any balancer has put on the pool's jobs and nodes.
 // The lease stays until Stop, so that no standby takes over meanwhile.
-func (d *Daemon) Undo(ctx context.Context) (*report.Undo, error) {
+func (d *Daemon) Undo(ctx context.Context) (*admin.Undo, error) {
 	if err := d.Pause(UndoNote); err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (d *Daemon) Undo(ctx context.Context) (*report.Undo, error) {
 	if err != nil {
 		return nil, err
 	}
-	u := undoing{&report.Undo{Failures: []string{}}}
+	u := undoing{&admin.Undo{Failures: []string{}}}
 	u.Moves, err = d.mover.WithdrawAll("undone")
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (d *Daemon) cancelDrains(ctx context.Context) error {
 }
 
 // undoing goes on after a failure, and lists it.
-type undoing struct{ *report.Undo }
+type undoing struct{ *admin.Undo }
 
 func (u undoing) succeeded(what string, err error) bool {
 	if err != nil {

@@ -33,22 +33,37 @@ func (c *cycle) candidates(r *Request) []*Slot {
 // fewSlots is up to how many are ranked for one request alone. More are ranked once, for all that rank alike.
 const fewSlots = 8
 
-// bestSlot returns the slot that ranks highest of those that take a request. If there is none, overBudget says whether
-// a larger budget would have found one.
+// bestSlot returns the slot that a request gets. If there is none, overBudget says whether a larger budget would have
+// found one. A negotiator that caches matches puts a slot that it has carved behind the others, whatever its rank.
 func (c *cycle) bestSlot(r *Request, b *budget) (best *Slot, overBudget bool) {
+	if b.carvedFor != r {
+		b.carvedFor = r
+		b.carved = b.carved[:0]
+	}
+	isPermitted := func(s *Slot) bool { return b.permits(c.cost(s, r)) }
+	best, anyTakes := c.highestRanked(r, func(s *Slot) bool { return isPermitted(s) && !slices.Contains(b.carved, s) })
+	for i := 0; best == nil && i < len(b.carved); i++ {
+		if s := b.carved[i]; c.offers(s, r) && isPermitted(s) {
+			best = s
+		}
+	}
+	return best, best == nil && anyTakes
+}
+
+// highestRanked chooses among the slots that take a request and are eligible, and says whether any takes it.
+func (c *cycle) highestRanked(r *Request, isEligible func(*Slot) bool) (best *Slot, anyTakes bool) {
 	var found []*Slot
-	anyTakes := false
 	for _, s := range c.candidates(r) {
 		if !c.offers(s, r) {
 			continue
 		}
 		anyTakes = true
-		if b.permits(c.cost(s, r)) {
+		if isEligible(s) {
 			found = append(found, s)
 		}
 		if len(found) > fewSlots {
 			ranked := c.rankedFor(r)
-			return ranked[slices.IndexFunc(ranked, func(s *Slot) bool { return c.offers(s, r) && b.permits(c.cost(s, r)) })], false
+			return ranked[slices.IndexFunc(ranked, func(s *Slot) bool { return c.offers(s, r) && isEligible(s) })], true
 		}
 	}
 	if !anyTakes {
@@ -57,7 +72,7 @@ func (c *cycle) bestSlot(r *Request, b *budget) (best *Slot, overBudget bool) {
 	if len(found) == 0 {
 		return nil, anyTakes
 	}
-	return slices.MinFunc(found, c.byRank(r)), false
+	return slices.MinFunc(found, c.byRank(r)), true
 }
 
 func (c *cycle) rankedFor(r *Request) []*Slot {

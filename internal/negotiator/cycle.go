@@ -18,6 +18,7 @@ type cycleKnobs struct {
 	anyTakesSurplus     bool
 	ignoresPriorities   bool
 	considersPreempting bool
+	cachesMatches       bool
 }
 
 // stockGroupOrder serves first the group that has least of its quota, and NoGroup last.
@@ -37,6 +38,7 @@ func readCycleKnobs(n *site.Negotiator, groups *Groups) cycleKnobs {
 			slices.ContainsFunc(groups.All[1:], func(g *Group) bool { return g.TakesSurplus }),
 		ignoresPriorities:   knobs.Bool("NEGOTIATOR_IGNORE_USER_PRIORITIES", false),
 		considersPreempting: n.Preempts,
+		cachesMatches:       knobs.Bool("NEGOTIATOR_MATCHLIST_CACHING", true),
 	}
 }
 

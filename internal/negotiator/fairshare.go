@@ -145,7 +145,12 @@ func (s *spin) serve(t *turn) (wantsMore bool) {
 }
 
 // budget is what a submitter may take of the free slots in one turn.
-type budget struct{ spent, most float64 }
+type budget struct {
+	spent, most float64
+	// carved are the slots with a consumption policy that the request carvedFor has had in a row, the first first.
+	carved    []*Slot
+	carvedFor *Request
+}
 
 // permits lets the first match of a turn cost anything.
 func (b *budget) permits(cost float64) bool {
@@ -182,6 +187,9 @@ func (c *cycle) matchRequests(q *queue, b *budget, enough float64) (wantsMore bo
 			continue
 		}
 		b.spent += c.cost(slot, r)
+		if slot.HasConsumptionPolicy && c.knobs.cachesMatches {
+			b.carved = append(slices.DeleteFunc(b.carved, func(s *Slot) bool { return s == slot }), slot)
+		}
 		c.match(r, slot)
 		matched++
 	}

@@ -37,24 +37,24 @@ type Silence struct {
 
 // Add files an ad by its type. If the ad lacks an attribute without which it is of no use, Add names that instead.
 func (a *Ads) Add(ad *classad.Ad) (lacking string) {
-	kind, _ := literal(ad, attrMyType).Text()
+	kind, _ := LiteralIn(ad, AttrMyType).Text()
 	switch is := func(wanted string) bool { return strings.EqualFold(kind, wanted) }; {
-	case is("Job") || kind == "" && ad.Lookup(attrCpus) == nil && (ad.Lookup(attrStatus) != nil ||
-		ad.Lookup(attrCluster) != nil):
-		if ad.Lookup(attrStatus) == nil {
+	case is("Job") || kind == "" && ad.Lookup(AttrCpus) == nil && (ad.Lookup(AttrStatus) != nil ||
+		ad.Lookup(AttrCluster) != nil):
+		if ad.Lookup(AttrStatus) == nil {
 			return "JobStatus"
 		}
-		if ad.Lookup(attrGlobalJobID) == nil && ad.Lookup(attrProc) == nil {
+		if ad.Lookup(AttrGlobalJobID) == nil && ad.Lookup(AttrProc) == nil {
 			return "GlobalJobId"
 		}
 
 		a.Jobs = append(a.Jobs, ad)
 		a.HasJobs = true
 	case is("Machine") || is("Slot") || kind == "":
-		if viewOf(ad, a.Time).text(attrName) == "" {
+		if ViewOf(ad, a.Time).Text(AttrName) == "" {
 			return "Name"
 		}
-		if ad.Lookup(attrCpus) == nil {
+		if ad.Lookup(AttrCpus) == nil {
 			return "Cpus"
 		}
 		if lacking := textInPlaceOf(ad, slotNumbers); lacking != "" {
@@ -89,7 +89,7 @@ var (
 
 func textInPlaceOf(ad *classad.Ad, numbers []spelled) (lacking string) {
 	for _, a := range numbers {
-		if literal(ad, a.name).Kind() == classad.String {
+		if LiteralIn(ad, a.name).Kind() == classad.String {
 			return "number or truth in " + a.spelling + ", but text"
 		}
 	}
@@ -120,18 +120,23 @@ func (a *Ads) Now() time.Time {
 func (a *Ads) Stamped() time.Time {
 	now := time.Unix(0, 0)
 	for _, ad := range a.Slots {
-		now = newest(now, ad, attrHeard, attrSlotTime)
+		now = NewestOnSlot(now, ad)
 	}
 	for _, ad := range a.Jobs {
-		now = newest(now, ad, attrServerTime)
+		now = newest(now, ad, AttrServerTime)
 	}
 	return now
+}
+
+// NewestOnSlot returns the later of a time and the one that a daemon stamped on a slot's ad.
+func NewestOnSlot(t time.Time, slot *classad.Ad) time.Time {
+	return newest(t, slot, AttrHeard, AttrSlotTime)
 }
 
 // newest returns the later of a time and the first of an ad's attributes that is set. Daemons write those as literals.
 func newest(t time.Time, ad *classad.Ad, names ...classad.Name) time.Time {
 	for _, name := range names {
-		if stamped := Moment(literal(ad, name)); stamped.After(t) {
+		if stamped := Moment(LiteralIn(ad, name)); stamped.After(t) {
 			return stamped
 		} else if !stamped.IsZero() {
 			break

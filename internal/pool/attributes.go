@@ -18,119 +18,121 @@ func attribute(spelling string) classad.Name {
 
 // Of both kinds of ad.
 var (
-	attrMyType        = attribute("MyType")
-	attrGlobalJobID   = attribute("GlobalJobId")
-	attrRank          = attribute("Rank")
-	attrRetirement    = attribute("MaxJobRetirementTime")
-	attrCheckpoint    = attribute("JobLastCheckpointTime")
-	attrAccounting    = attribute("AccountingGroup")
-	attrCondorVersion = attribute("CondorVersion")
-	attrLimits        = attribute("ConcurrencyLimits")
+	AttrMyType        = attribute("MyType")
+	AttrGlobalJobID   = attribute("GlobalJobId")
+	AttrRank          = attribute("Rank")
+	AttrRetirement    = attribute("MaxJobRetirementTime")
+	AttrCheckpoint    = attribute("JobLastCheckpointTime")
+	AttrAccounting    = attribute("AccountingGroup")
+	AttrCondorVersion = attribute("CondorVersion")
+	AttrLimits        = attribute("ConcurrencyLimits")
 )
 
 // Of slots.
 var (
-	attrName           = attribute("Name")
-	attrMachine        = attribute("Machine")
-	attrAddress        = attribute("MyAddress")
-	attrSlotID         = attribute("SlotID")
-	attrSlotType       = attribute("SlotType")
-	attrPartitionable  = attribute("PartitionableSlot")
-	attrDynamic        = attribute("DynamicSlot")
-	attrBackfill       = attribute("BackfillSlot")
-	attrOffline        = attribute("Offline")
-	attrAbsent         = attribute("Absent")
-	attrDraining       = attribute("Draining")
-	attrState          = attribute("State")
-	attrActivity       = attribute("Activity")
-	attrHeard          = attribute("LastHeardFrom")
-	attrSlotTime       = attribute("MyCurrentTime")
-	attrCpus           = attribute("Cpus")
-	attrMemory         = attribute("Memory")
-	attrDisk           = attribute("Disk")
-	attrGPUs           = attribute("GPUs")
-	attrTotalCpus      = attribute("TotalSlotCpus")
-	attrTotalMemory    = attribute("TotalSlotMemory")
-	attrTotalDisk      = attribute("TotalSlotDisk")
-	attrTotalGPUs      = attribute("TotalSlotGPUs")
-	attrResources      = attribute("MachineResources")
-	attrRemoteOwner    = attribute("RemoteOwner")
-	attrRemoteUser     = attribute("RemoteUser")
-	attrJobStart       = attribute("JobStart")
-	attrCurrentRank    = attribute("CurrentRank")
-	attrRetirementLeft = attribute("RetirementTimeRemaining")
-	attrMachineVacate  = attribute("MachineMaxVacateTime")
-	attrConsumedCpus   = attribute("ConsumptionCpus")
-	attrConsumedMemory = attribute("ConsumptionMemory")
-	attrConsumedDisk   = attribute("ConsumptionDisk")
-	attrConsumedGPUs   = attribute("ConsumptionGPUs")
-	attrAssignedGPUs   = attribute("AssignedGPUs")
-	attrDataSlot       = attribute("IsDataSlot")
-	attrDrainReason    = attribute("DrainReason")
+	AttrName           = attribute("Name")
+	AttrMachine        = attribute("Machine")
+	AttrAddress        = attribute("MyAddress")
+	AttrStart          = attribute("Start")
+	AttrSlotID         = attribute("SlotID")
+	AttrSlotType       = attribute("SlotType")
+	AttrPartitionable  = attribute("PartitionableSlot")
+	AttrDynamic        = attribute("DynamicSlot")
+	AttrBackfill       = attribute("BackfillSlot")
+	AttrOffline        = attribute("Offline")
+	AttrAbsent         = attribute("Absent")
+	AttrDraining       = attribute("Draining")
+	AttrState          = attribute("State")
+	AttrActivity       = attribute("Activity")
+	AttrHeard          = attribute("LastHeardFrom")
+	AttrSlotTime       = attribute("MyCurrentTime")
+	AttrCpus           = attribute("Cpus")
+	AttrMemory         = attribute("Memory")
+	AttrDisk           = attribute("Disk")
+	AttrGPUs           = attribute("GPUs")
+	AttrTotalCpus      = attribute("TotalSlotCpus")
+	AttrTotalMemory    = attribute("TotalSlotMemory")
+	AttrTotalDisk      = attribute("TotalSlotDisk")
+	AttrTotalGPUs      = attribute("TotalSlotGPUs")
+	AttrResources      = attribute("MachineResources")
+	AttrRemoteOwner    = attribute("RemoteOwner")
+	AttrRemoteUser     = attribute("RemoteUser")
+	AttrJobStart       = attribute("JobStart")
+	AttrCurrentRank    = attribute("CurrentRank")
+	AttrRetirementLeft = attribute("RetirementTimeRemaining")
+	AttrMachineVacate  = attribute("MachineMaxVacateTime")
+	AttrConsumedCpus   = attribute("ConsumptionCpus")
+	AttrConsumedMemory = attribute("ConsumptionMemory")
+	AttrConsumedDisk   = attribute("ConsumptionDisk")
+	AttrConsumedGPUs   = attribute("ConsumptionGPUs")
+	AttrAssignedGPUs   = attribute("AssignedGPUs")
+	AttrDataSlot       = attribute("IsDataSlot")
+	AttrDrainReason    = attribute("DrainReason")
 )
 
 // Of jobs.
 var (
-	attrCluster        = attribute("ClusterId")
-	attrProc           = attribute("ProcId")
-	attrOwner          = attribute("Owner")
-	attrStatus         = attribute("JobStatus")
-	attrUniverse       = attribute("JobUniverse")
-	attrRemoteHost     = attribute("RemoteHost")
-	attrRemotePool     = attribute("RemotePool")
-	attrServerTime     = attribute("ServerTime")
-	attrShadowStarts   = attribute("NumShadowStarts")
-	attrJobStarts      = attribute("NumJobStarts")
-	attrRunCount       = attribute("JobRunCount")
-	attrStartDate      = attribute("JobCurrentStartDate")
-	attrShadowBirth    = attribute("ShadowBday")
-	attrEnteredStatus  = attribute("EnteredCurrentStatus")
-	attrCompletion     = attribute("CompletionDate")
-	attrSubmitted      = attribute("QDate")
-	attrPriority       = attribute("JobPrio")
-	attrMinHosts       = attribute("MinHosts")
-	attrBatch          = attribute("JobBatchName")
-	attrOldCheckpoint  = attribute("LastCkptTime")
-	attrCommitted      = attribute("CommittedTime")
-	attrRequestCpus    = attribute("RequestCpus")
-	attrRequestMemory  = attribute("RequestMemory")
-	attrRequestDisk    = attribute("RequestDisk")
-	attrRequestGPUs    = attribute("RequestGPUs")
-	attrCoolDown       = attribute("JobCoolDownExpiration")
-	attrDeferral       = attribute("DeferralTime")
-	attrDeferralPrep   = attribute("DeferralPrepTime")
-	attrScheddInterval = attribute("ScheddInterval")
-	attrJobVacate      = attribute("JobMaxVacateTime")
-	attrParallel       = attribute("WantParallelScheduling")
-	attrInteractive    = attribute("InteractiveJob")
-	attrSendingOutput  = attribute("TransferringOutput")
-	attrPeriodicRemove = attribute("PeriodicRemove")
-	attrPeriodicHold   = attribute("PeriodicHold")
-	attrRelease        = attribute("PeriodicRelease")
-	attrOnExitRemove   = attribute("OnExitRemove")
-	attrOnExitHold     = attribute("OnExitHold")
-	attrCommonFiles    = attribute("CommonInputFiles")
-	attrCommonCatalogs = attribute("CommonInputCatalogs")
-	attrLastHost       = attribute("LastRemoteHost")
-	attrExitCode       = attribute("ExitCode")
-	attrExitBySignal   = attribute("ExitBySignal")
-	attrSuccessCode    = attribute("JobSuccessExitCode")
-	attrVacated        = attribute("LastVacateTime")
-	attrVacateCode     = attribute("VacateReasonCode")
-	attrWallClock      = attribute("RemoteWallClockTime")
-	attrSaveCode       = attribute("SuccessCheckpointExitCode")
-	attrSaveSignal     = attribute("SuccessCheckpointExitSignal")
-	attrExitSignal     = attribute("ExitSignal")
-	attrHoldCode       = attribute("HoldReasonCode")
+	AttrCluster        = attribute("ClusterId")
+	AttrProc           = attribute("ProcId")
+	AttrOwner          = attribute("Owner")
+	AttrStatus         = attribute("JobStatus")
+	AttrUniverse       = attribute("JobUniverse")
+	AttrRemoteHost     = attribute("RemoteHost")
+	AttrRemotePool     = attribute("RemotePool")
+	AttrServerTime     = attribute("ServerTime")
+	AttrShadowStarts   = attribute("NumShadowStarts")
+	AttrJobStarts      = attribute("NumJobStarts")
+	AttrRunCount       = attribute("JobRunCount")
+	AttrStartDate      = attribute("JobCurrentStartDate")
+	AttrShadowBirth    = attribute("ShadowBday")
+	AttrEnteredStatus  = attribute("EnteredCurrentStatus")
+	AttrCompletion     = attribute("CompletionDate")
+	AttrSubmitted      = attribute("QDate")
+	AttrPriority       = attribute("JobPrio")
+	AttrMinHosts       = attribute("MinHosts")
+	AttrBatch          = attribute("JobBatchName")
+	AttrOldCheckpoint  = attribute("LastCkptTime")
+	AttrCommitted      = attribute("CommittedTime")
+	AttrRequestCpus    = attribute("RequestCpus")
+	AttrRequestMemory  = attribute("RequestMemory")
+	AttrRequestDisk    = attribute("RequestDisk")
+	AttrRequestGPUs    = attribute("RequestGPUs")
+	AttrCoolDown       = attribute("JobCoolDownExpiration")
+	AttrDeferral       = attribute("DeferralTime")
+	AttrDeferralPrep   = attribute("DeferralPrepTime")
+	AttrScheddInterval = attribute("ScheddInterval")
+	AttrJobVacate      = attribute("JobMaxVacateTime")
+	AttrParallel       = attribute("WantParallelScheduling")
+	AttrInteractive    = attribute("InteractiveJob")
+	AttrSendingOutput  = attribute("TransferringOutput")
+	AttrPeriodicRemove = attribute("PeriodicRemove")
+	AttrPeriodicHold   = attribute("PeriodicHold")
+	AttrRelease        = attribute("PeriodicRelease")
+	AttrOnExitRemove   = attribute("OnExitRemove")
+	AttrOnExitHold     = attribute("OnExitHold")
+	AttrCommonFiles    = attribute("CommonInputFiles")
+	AttrCommonCatalogs = attribute("CommonInputCatalogs")
+	AttrLastHost       = attribute("LastRemoteHost")
+	AttrExitCode       = attribute("ExitCode")
+	AttrExitBySignal   = attribute("ExitBySignal")
+	AttrSuccessCode    = attribute("JobSuccessExitCode")
+	AttrVacated        = attribute("LastVacateTime")
+	AttrVacateCode     = attribute("VacateReasonCode")
+	AttrWallClock      = attribute("RemoteWallClockTime")
+	AttrSaveCode       = attribute("SuccessCheckpointExitCode")
+	AttrSaveSignal     = attribute("SuccessCheckpointExitSignal")
+	AttrExitSignal     = attribute("ExitSignal")
+	AttrHoldCode       = attribute("HoldReasonCode")
 )
 
-// view reads the attributes of one ad as Go values. What is missing, or of another type, is zero.
-type view struct{ classad.Context }
+// View reads the attributes of one ad as Go values. What is missing, or of another type, is zero.
+type View struct{ classad.Context }
 
-func viewOf(ad *classad.Ad, now time.Time) *view { return &view{classad.Context{My: ad, Now: now}} }
+// ViewOf reads an ad at some time.
+func ViewOf(ad *classad.Ad, now time.Time) *View { return &View{classad.Context{My: ad, Now: now}} }
 
 // Attr saves copying the context for an attribute that is missing or a literal.
-func (v *view) Attr(name classad.Name) classad.Value {
+func (v *View) Attr(name classad.Name) classad.Value {
 	e := v.My.Lookup(name)
 	if e == nil {
 		return classad.Value{}
@@ -141,12 +143,14 @@ func (v *view) Attr(name classad.Name) classad.Value {
 	return v.Eval(e)
 }
 
-func (v *view) text(name classad.Name) string {
+// Text returns a string.
+func (v *View) Text(name classad.Name) string {
 	s, _ := v.Attr(name).Text()
 	return s
 }
 
-func (v *view) is(name classad.Name) bool { return v.Attr(name).IsTrue() }
+// Is reports whether an attribute is true.
+func (v *View) Is(name classad.Name) bool { return v.Attr(name).IsTrue() }
 
 // maxAmount keeps sums and conversions of hostile numbers in range.
 const maxAmount = 1e15
@@ -164,12 +168,14 @@ func Seconds(v classad.Value) time.Duration {
 	return time.Duration(min(Amount(v), 100*365*24*3600)) * time.Second
 }
 
-func (v *view) amount(name classad.Name) float64 { return Amount(v.Attr(name)) }
+// Amount returns a quantity.
+func (v *View) Amount(name classad.Name) float64 { return Amount(v.Attr(name)) }
 
-func (v *view) count(name classad.Name) int { return int(v.amount(name)) }
+// Count returns a quantity without its fraction.
+func (v *View) Count(name classad.Name) int { return int(v.Amount(name)) }
 
-// moment returns the first of the attributes that is set.
-func (v *view) moment(names ...classad.Name) time.Time {
+// Moment returns the first of the attributes that is set.
+func (v *View) Moment(names ...classad.Name) time.Time {
 	for _, name := range names {
 		if t := Moment(v.Attr(name)); !t.IsZero() {
 			return t
@@ -186,8 +192,8 @@ func Moment(v classad.Value) time.Time {
 	return time.Time{}
 }
 
-// literal returns an attribute's value, or undefined if that would take an evaluation.
-func literal(ad *classad.Ad, name classad.Name) (value classad.Value) {
+// LiteralIn returns an attribute's value, or undefined if that would take an evaluation.
+func LiteralIn(ad *classad.Ad, name classad.Name) (value classad.Value) {
 	if e := ad.Lookup(name); e != nil {
 		value, _ = e.Constant()
 	}

@@ -13,9 +13,9 @@ import (
 // Carved returns the size of the slot that the job c.My gets on c.Target. nodes may be nil.
 func Carved(c classad.Context, nodes *site.Startd) Resources {
 	request := Request(c)
-	if c.Target != nil && c.Target.Lookup(attrConsumedCpus) != nil {
-		slot := view{c.Swapped()}
-		return slot.resources(attrConsumedCpus, attrConsumedMemory, attrConsumedDisk, attrConsumedGPUs).Max(request)
+	if c.Target != nil && c.Target.Lookup(AttrConsumedCpus) != nil {
+		slot := View{c.Swapped()}
+		return slot.resources(AttrConsumedCpus, AttrConsumedMemory, AttrConsumedDisk, AttrConsumedGPUs).Max(request)
 	}
 	size := request.Rounded().List()
 	for i := 0; nodes != nil && i < len(nodes.Rounding); i++ {
@@ -36,7 +36,7 @@ func Weight(size Resources, policy *site.Policy) float64 {
 	case policy.Startd.Weight == nil:
 		return float64(size.Cpus)
 	}
-	weight := Amount(viewOf(sizeTemplate.Like(size.Literals()...), time.Time{}).Eval(policy.Startd.Weight))
+	weight := Amount(ViewOf(sizeTemplate.Like(size.Literals()...), time.Time{}).Eval(policy.Startd.Weight))
 	if weight == 0 { // the formula needs more of a slot than its size
 		return float64(size.Cpus)
 	}
@@ -45,7 +45,7 @@ func Weight(size Resources, policy *site.Policy) float64 {
 
 // AssignedGPUs names the attributes that describe each GPU of a slot.
 func AssignedGPUs(ad *classad.Ad) (devices []string) {
-	for _, id := range config.List(viewOf(ad, time.Time{}).text(attrAssignedGPUs)) {
+	for _, id := range config.List(ViewOf(ad, time.Time{}).Text(AttrAssignedGPUs)) {
 		if device := "GPUs_" + strings.ReplaceAll(id, "-", "_"); classad.IsIdentifier(device) {
 			devices = append(devices, device)
 		}
@@ -55,7 +55,7 @@ func AssignedGPUs(ad *classad.Ad) (devices []string) {
 
 // CustomResources names the resources that a site has added to a slot.
 func CustomResources(slot *classad.Ad) []string {
-	listed := viewOf(slot, time.Time{}).text(attrResources)
+	listed := ViewOf(slot, time.Time{}).Text(AttrResources)
 	if listed == "" || listed == "Cpus Memory Disk Swap" || listed == "Cpus Memory Disk Swap GPUs" {
 		return nil // as on most nodes, and plans ask often
 	}

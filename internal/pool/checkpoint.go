@@ -7,15 +7,15 @@ import (
 
 // Checkpoints reports whether the job saves its work through HTCondor, by exiting in a way that it has named.
 func (j *Job) Checkpoints() bool {
-	return j.Ad.Lookup(attrSaveCode) != nil || j.Ad.Lookup(attrSaveSignal) != nil
+	return j.Ad.Lookup(AttrSaveCode) != nil || j.Ad.Lookup(AttrSaveSignal) != nil
 }
 
 // exitedToCheckpoint reports whether the exit in the job's ad is that way. It stays there while the job runs on.
 func (j *Job) exitedToCheckpoint(now time.Time) bool {
-	v := viewOf(j.Ad, now)
-	exit, meant := attrExitCode, attrSaveCode
-	if v.is(attrExitBySignal) {
-		exit, meant = attrExitSignal, attrSaveSignal
+	v := ViewOf(j.Ad, now)
+	exit, meant := AttrExitCode, AttrSaveCode
+	if v.Is(AttrExitBySignal) {
+		exit, meant = AttrExitSignal, AttrSaveSignal
 	}
 	got, hasExited := v.Attr(exit).Int()
 	wanted, isNamed := v.Attr(meant).Int()
@@ -27,20 +27,20 @@ const leftAtCheckpoint = 1025
 
 // LeftAtCheckpoint reports whether the job's last run ended in that way, which loses nothing.
 func (j *Job) LeftAtCheckpoint(now time.Time) bool {
-	return viewOf(j.Ad, now).count(attrVacateCode) == leftAtCheckpoint
+	return ViewOf(j.Ad, now).Count(AttrVacateCode) == leftAtCheckpoint
 }
 
 // lastSaved returns when a running job last saved its work, or else when it started.
 func (j *Job) lastSaved(now time.Time) time.Time {
-	job := viewOf(j.Ad, now)
+	job := ViewOf(j.Ad, now)
 	saved := j.Started
-	checkpoints := [4]time.Time{job.moment(attrCheckpoint), job.moment(attrOldCheckpoint)}
+	checkpoints := [4]time.Time{job.Moment(AttrCheckpoint), job.Moment(AttrOldCheckpoint)}
 	if j.Slot != nil {
-		checkpoints[2] = viewOf(j.Slot.Ad, now).moment(attrCheckpoint)
+		checkpoints[2] = ViewOf(j.Slot.Ad, now).Moment(AttrCheckpoint)
 	}
 	// CommittedTime adds up over runs, so it dates a checkpoint only in the first.
 	if j.Starts == 1 {
-		checkpoints[3] = j.Started.Add(Seconds(job.Attr(attrCommitted)))
+		checkpoints[3] = j.Started.Add(Seconds(job.Attr(AttrCommitted)))
 	}
 	for _, checkpoint := range checkpoints {
 		if checkpoint.After(saved) && !checkpoint.After(now) {
@@ -60,10 +60,10 @@ func (j *Job) SavedBefore(now time.Time) time.Duration {
 	if j.Starts <= 1 || j.Started.IsZero() || !j.Checkpoints() {
 		return 0
 	}
-	v := viewOf(j.Ad, now)
-	before := Seconds(v.Attr(attrCommitted)) - j.lastSaved(now).Sub(j.Started)
+	v := ViewOf(j.Ad, now)
+	before := Seconds(v.Attr(AttrCommitted)) - j.lastSaved(now).Sub(j.Started)
 	// A schedd adds to the wall-clock time only when a run ends.
-	return max(min(before, cmp.Or(Seconds(v.Attr(attrWallClock)), before)), 0)
+	return max(min(before, cmp.Or(Seconds(v.Attr(AttrWallClock)), before)), 0)
 }
 
 // WholeRun returns how long a finished job's work took, given its last run. For one that checkpoints, that is only the
@@ -72,5 +72,5 @@ func (j *Job) WholeRun(last time.Duration, now time.Time) time.Duration {
 	if !j.Checkpoints() {
 		return last
 	}
-	return max(last, Seconds(viewOf(j.Ad, now).Attr(attrCommitted)))
+	return max(last, Seconds(ViewOf(j.Ad, now).Attr(AttrCommitted)))
 }

@@ -40,7 +40,7 @@ func LooksAtTarget(ad *classad.Ad, e *classad.Expr) bool {
 
 // RefusesAll reports whether a slot's START is false whatever the job, as on a node that fails its health check.
 func (s *Slot) RefusesAll(now time.Time) bool {
-	start := s.Ad.Lookup(attrStart)
+	start := s.Ad.Lookup(AttrStart)
 	if start == nil {
 		return false
 	}

@@ -48,7 +48,7 @@ func (m *meters) read(jobs []Job, ads []*classad.Ad, now time.Time) {
 	var meter *classad.Meter
 	var last string
 	for i, ad := range ads {
-		if owner, _ := literal(ad, attrOwner).Text(); meter == nil || owner != last {
+		if owner, _ := LiteralIn(ad, AttrOwner).Text(); meter == nil || owner != last {
 			meter = m.of(owner)
 			last = owner
 		}

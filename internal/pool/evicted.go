@@ -8,15 +8,15 @@ import (
 
 // What a schedd adds to at an eviction or a start. A query asks for these only if an expression names them.
 var (
-	attrSlotSecs   = classad.NameOf("CumulativeSlotTime")
-	attrVacates    = classad.NameOf("NumVacates")
-	attrJobMatches = classad.NameOf("NumJobMatches")
+	AttrSlotSecs   = classad.NameOf("CumulativeSlotTime")
+	AttrVacates    = classad.NameOf("NumVacates")
+	AttrJobMatches = classad.NameOf("NumJobMatches")
 )
 
 // RestartAttributes are those that Evicted derives others from.
 var RestartAttributes = map[classad.Name][]classad.Name{
-	attrLastHost:  {attrRemoteHost},
-	attrJobStarts: {attrShadowStarts},
+	AttrLastHost:  {AttrRemoteHost},
+	AttrJobStarts: {AttrShadowStarts},
 }
 
 var evictedTemplate = classad.Template(
@@ -26,7 +26,7 @@ var evictedTemplate = classad.Template(
 
 // Evicted returns the job's ad as it will be while it waits to start again.
 func (j *Job) Evicted(now time.Time) *classad.Ad {
-	v := viewOf(j.Ad, now)
+	v := ViewOf(j.Ad, now)
 	ran := 0.0
 	if !j.Started.IsZero() {
 		ran = max(now.Sub(j.Started).Seconds(), 0)
@@ -37,32 +37,12 @@ func (j *Job) Evicted(now time.Time) *classad.Ad {
 		whole(Running),
 		whole(now.Unix()),
 		whole(now.Unix()),
-		whole(v.count(attrVacates)+1),
-		whole(max(v.count(attrJobStarts), j.Starts, 1)), // a schedd may learn of a start only when the run ends
-		whole(v.amount(attrWallClock)+ran),
-		whole(v.amount(attrSlotSecs)+ran*float64(j.Size(now).Cpus)),
+		whole(v.Count(AttrVacates)+1),
+		whole(max(v.Count(AttrJobStarts), j.Starts, 1)), // a schedd may learn of a start only when the run ends
+		whole(v.Amount(AttrWallClock)+ran),
+		whole(v.Amount(AttrSlotSecs)+ran*float64(j.Size(now).Cpus)),
 		classad.Literal(classad.StringValue(j.RemoteHost)),
 		undefined,
 		undefined,
 	).Over(j.Ad)
-}
-
-// restarted returns the ad of the job's next run.
-func (j *Job) restarted(evicted, started time.Time) *classad.Ad {
-	idle := j.Evicted(evicted)
-	v := viewOf(idle, evicted)
-	return idle.With(
-		SetInt("JobStatus", Running),
-		SetInt("LastJobStatus", Idle),
-		SetText("RemoteHost", j.RemoteHost),
-		SetInt("NumJobStarts", v.count(attrJobStarts)+1),
-		SetInt("NumShadowStarts", j.Starts+1),
-		SetInt("JobRunCount", max(v.count(attrRunCount), j.Starts)+1),
-		SetInt("NumJobMatches", v.count(attrJobMatches)+1),
-		SetInt("EnteredCurrentStatus", started.Unix()),
-		SetInt("JobCurrentStartDate", started.Unix()),
-		SetInt("JobCurrentStartExecutingDate", started.Unix()),
-		SetInt("ShadowBday", started.Unix()),
-		SetInt("JobLastStartDate", j.Started.Unix()),
-	)
 }

@@ -76,25 +76,25 @@ func NewJob(ad *classad.Ad, now time.Time) *Job {
 }
 
 func (j *Job) read(ad *classad.Ad, now time.Time) {
-	v := viewOf(ad, now)
+	v := ViewOf(ad, now)
 	j.Run = Run{
-		ID:      v.text(attrGlobalJobID),
-		Cluster: v.count(attrCluster),
-		Proc:    v.count(attrProc),
-		Starts:  v.count(attrShadowStarts),
+		ID:      v.Text(AttrGlobalJobID),
+		Cluster: v.Count(AttrCluster),
+		Proc:    v.Count(AttrProc),
+		Starts:  v.Count(AttrShadowStarts),
 	}
 	j.Ad = ad
-	j.Owner = v.text(attrOwner)
-	j.Status = Status(v.count(attrStatus))
-	j.RemoteHost = v.text(attrRemoteHost)
-	j.Started = v.moment(attrStartDate, attrShadowBirth)
+	j.Owner = v.Text(AttrOwner)
+	j.Status = Status(v.Count(AttrStatus))
+	j.RemoteHost = v.Text(AttrRemoteHost)
+	j.Started = v.Moment(AttrStartDate, AttrShadowBirth)
 	if j.Status == blocked || j.Status == preparing {
 		j.Status = Running
 		j.RemoteHost = ""
 	}
-	j.Flocked = v.text(attrRemotePool) != ""
+	j.Flocked = v.Text(AttrRemotePool) != ""
 	if j.Started.IsZero() && j.Status == Running {
-		j.Started = v.moment(attrEnteredStatus)
+		j.Started = v.Moment(AttrEnteredStatus)
 	}
 	j.Schedd, _, _ = strings.Cut(j.ID, "#")
 	if j.ID == "" {
@@ -156,20 +156,20 @@ func (j *Job) Request(now time.Time) Resources {
 }
 
 // Clock returns the time at which the schedd sent the ad, by its own clock.
-func (j *Job) Clock() time.Time { return viewOf(j.Ad, j.Started).moment(attrServerTime) }
+func (j *Job) Clock() time.Time { return ViewOf(j.Ad, j.Started).Moment(AttrServerTime) }
 
 // RetirementLeft returns how much longer the job's slot has promised to let it run.
 func (j *Job) RetirementLeft(now time.Time) time.Duration {
 	slot := classad.Context{My: j.host(), Target: j.Ad, Now: now}
-	promised := Seconds(slot.Attr(attrRetirement))
+	promised := Seconds(slot.Attr(AttrRetirement))
 	// A job may ask for less.
-	if own := slot.Swapped().Attr(attrRetirement); isNumber(own) {
+	if own := slot.Swapped().Attr(AttrRetirement); isNumber(own) {
 		promised = min(promised, Seconds(own))
 	}
 	left := promised - now.Sub(j.Started)
 	if j.Slot != nil {
 		age := now.Sub(cmp.Or(j.Slot.Heard, now))
-		left = max(left, Seconds(slot.Attr(attrRetirementLeft))-max(age, 0))
+		left = max(left, Seconds(slot.Attr(AttrRetirementLeft))-max(age, 0))
 	}
 	return max(left, 0)
 }
@@ -178,13 +178,24 @@ func (j *Job) RetirementLeft(now time.Time) time.Duration {
 func (j *Job) VacateTime(now time.Time) time.Duration {
 	slot := classad.Context{My: j.host(), Target: j.Ad, Now: now}
 	allowed := 10 * time.Minute // HTCondor's default
-	if machine := slot.Attr(attrMachineVacate); isNumber(machine) {
+	if machine := slot.Attr(AttrMachineVacate); isNumber(machine) {
 		allowed = Seconds(machine)
 	}
-	if own := slot.Swapped().Attr(attrJobVacate); isNumber(own) {
+	if own := slot.Swapped().Attr(AttrJobVacate); isNumber(own) {
 		allowed = min(allowed, Seconds(own))
 	}
 	return allowed
 }
 
 func isNumber(v classad.Value) bool { return v.Kind() == classad.Integer || v.Kind() == classad.Real }
+
+// Failed reports whether the job's last run exited badly.
+func (j *Job) Failed(now time.Time) bool {
+	v := ViewOf(j.Ad, now)
+	code, exited := v.Attr(AttrExitCode).Int()
+	success, _ := v.Attr(AttrSuccessCode).Int()
+	// An eviction leaves the signal that ended the job, or whatever the job exited with on getting it.
+	vacated := v.Moment(AttrVacated)
+	wasEvicted := j.Status == Idle && !vacated.IsZero() && !vacated.Before(j.Started)
+	return (v.Is(AttrExitBySignal) || exited && code != success) && !wasEvicted && !j.exitedToCheckpoint(now)
+}

@@ -45,7 +45,7 @@ func (s *State) place(j *Job) {
 	slot := s.Slot(j.RemoteHost)
 	switch {
 	case slot == nil:
-		j.Root = s.parentOf(j.RemoteHost)
+		j.Root = s.ParentOf(j.RemoteHost)
 	case slot.Kind != Partitionable && (slot.JobID == j.ID || slot.JobID == "" && slot.Claimed()):
 		j.Slot = slot
 		j.Root = slot.Root
@@ -56,8 +56,8 @@ func (s *State) place(j *Job) {
 	j.size = j.Request(s.Now).Rounded()
 }
 
-// parentOf finds the parent of a slot that has no ad, by its name.
-func (s *State) parentOf(name string) *Slot {
+// ParentOf finds the parent of a slot that has no ad, by its name.
+func (s *State) ParentOf(name string) *Slot {
 	slot, startd, _ := strings.Cut(classad.Fold(name), "@")
 	if parent := s.slots[slot[:max(strings.LastIndexByte(slot, '_'), 0)]+"@"+startd]; parent != nil &&
 		parent.Kind == Partitionable {
@@ -88,8 +88,8 @@ func (s *standIns) add(slot *Slot) {
 		missing && slices.Contains(s.Ads.Schedds, schedd) {
 		return
 	}
-	v := viewOf(slot.Ad, s.Now)
-	t := tenancy{cmp.Or(v.text(attrRemoteOwner), v.text(attrRemoteUser)), WithoutDomain(v.text(attrAccounting)), slot.Size}
+	v := ViewOf(slot.Ad, s.Now)
+	t := tenancy{cmp.Or(v.Text(AttrRemoteOwner), v.Text(AttrRemoteUser)), WithoutDomain(v.Text(AttrAccounting)), slot.Size}
 	if s.ads[t] == nil {
 		s.ads[t] = t.ad()
 	}
@@ -101,7 +101,7 @@ func (s *standIns) add(slot *Slot) {
 		},
 		Index:       len(s.Jobs),
 		Ad:          ad,
-		Owner:       viewOf(ad, s.Now).text(attrOwner),
+		Owner:       ViewOf(ad, s.Now).Text(AttrOwner),
 		Status:      Running,
 		RemoteHost:  slot.Name,
 		Started:     slot.JobStart(),

@@ -92,19 +92,19 @@ func (n *Needs) followIn(ads []*classad.Ad, name classad.Name, seen map[*classad
 			n.found[name] = true
 		}
 		last = e
-		if _, constant := e.Constant(); constant && name != attrResources && name != attrAssignedGPUs || seen[e] {
+		if _, constant := e.Constant(); constant && name != AttrResources && name != AttrAssignedGPUs || seen[e] {
 			continue
 		}
 		seen[e] = true
 		n.follow(e)
-		if name == attrResources {
+		if name == AttrResources {
 			for _, tag := range CustomResources(ad) {
 				for _, spelling := range []string{tag, "Request" + tag, "TotalSlot" + tag, "Total" + tag} {
 					n.add(classad.NameOf(spelling), spelling)
 				}
 			}
 		}
-		if name == attrAssignedGPUs {
+		if name == AttrAssignedGPUs {
 			for _, device := range AssignedGPUs(ad) {
 				n.add(classad.NameOf(device), device)
 			}

@@ -119,13 +119,13 @@ func (r Resources) Lacking(wanted Resources) string {
 	return ""
 }
 
-func (v *view) resources(cpus, memory, disk, gpus classad.Name) Resources {
-	return Resources{Cores(v.amount(cpus)), MiB(v.amount(memory)), KiB(v.amount(disk)), GPUs(v.amount(gpus))}
+func (v *View) resources(cpus, memory, disk, gpus classad.Name) Resources {
+	return Resources{Cores(v.Amount(cpus)), MiB(v.Amount(memory)), KiB(v.Amount(disk)), GPUs(v.Amount(gpus))}
 }
 
 // Request returns what the job c.My asks of the slot c.Target.
 func Request(c classad.Context) Resources {
-	r := (&view{c}).resources(attrRequestCpus, attrRequestMemory, attrRequestDisk, attrRequestGPUs)
+	r := (&View{c}).resources(AttrRequestCpus, AttrRequestMemory, AttrRequestDisk, AttrRequestGPUs)
 	r.Cpus = max(r.Cpus, 1)
 	return r
 }

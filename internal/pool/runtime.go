@@ -28,7 +28,7 @@ const maxBatchName = 100
 
 // Kind returns the job's kind. declared gives its run time in seconds.
 func (j *Job) Kind(declared *classad.Expr, now time.Time) JobKind {
-	batch := Batch{Schedd: j.Schedd, Name: viewOf(j.Ad, now).text(attrBatch)}
+	batch := Batch{Schedd: j.Schedd, Name: ViewOf(j.Ad, now).Text(AttrBatch)}
 	if batch.Name == "" || len(batch.Name) > maxBatchName {
 		batch = Batch{Schedd: j.Schedd, Cluster: j.Cluster}
 	}
@@ -101,8 +101,8 @@ func (s *State) Finished() []*Job { return s.finished() }
 // FinishedRun says how long a job from a history took. A job that was removed tells nothing, unless it had used all
 // the time that it declared: many sites end such jobs in that way.
 func (j *Job) FinishedRun(declared *classad.Expr, now time.Time) (run FinishedRun, tells bool) {
-	v := viewOf(j.Ad, now)
-	ended := v.moment(attrCompletion, attrEnteredStatus)
+	v := ViewOf(j.Ad, now)
+	ended := v.Moment(AttrCompletion, AttrEnteredStatus)
 	if j.Started.IsZero() || !ended.After(j.Started) {
 		return run, false
 	}
@@ -113,6 +113,6 @@ func (j *Job) FinishedRun(declared *classad.Expr, now time.Time) (run FinishedRu
 		return run, j.Status == Completed
 	}
 	// It may have been idle again for a while before it was removed.
-	run.Seconds = int64(min(took, cmp.Or(Seconds(v.Attr(attrWallClock)), took)) / time.Second)
+	run.Seconds = int64(min(took, cmp.Or(Seconds(v.Attr(AttrWallClock)), took)) / time.Second)
 	return run, run.DeclaredSeconds > 0 && run.Seconds >= run.DeclaredSeconds
 }

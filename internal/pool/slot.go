@@ -58,37 +58,37 @@ func NewSlot(ad *classad.Ad, now time.Time) *Slot {
 }
 
 func (s *Slot) read(ad *classad.Ad, now time.Time) {
-	v := viewOf(ad, now)
+	v := ViewOf(ad, now)
 	*s = Slot{
 		Ad:       ad,
-		Name:     v.text(attrName),
-		ID:       v.count(attrSlotID),
+		Name:     v.Text(AttrName),
+		ID:       v.Count(AttrSlotID),
 		Kind:     Static,
-		State:    v.text(attrState),
-		Activity: v.text(attrActivity),
+		State:    v.Text(AttrState),
+		Activity: v.Text(AttrActivity),
 		Size: v.resources(
-			attrCpus,
-			attrMemory,
-			attrDisk,
-			attrGPUs,
+			AttrCpus,
+			AttrMemory,
+			AttrDisk,
+			AttrGPUs,
 		),
-		Heard:    v.moment(attrHeard),
-		JobID:    v.text(attrGlobalJobID),
-		Backfill: v.is(attrBackfill),
-		Offline:  v.is(attrOffline) || v.is(attrAbsent),
+		Heard:    v.Moment(AttrHeard),
+		JobID:    v.Text(AttrGlobalJobID),
+		Backfill: v.Is(AttrBackfill),
+		Offline:  v.Is(AttrOffline) || v.Is(AttrAbsent),
 	}
 	s.key = classad.Fold(s.Name)
-	s.Draining = v.is(attrDraining) || s.In("Drained")
+	s.Draining = v.Is(AttrDraining) || s.In("Drained")
 	s.Root = s
-	s.Startd = Startd{startdOf(s.Name), v.text(attrAddress)}
-	s.Machine = cmp.Or(v.text(attrMachine), s.Name[strings.LastIndexByte(s.Name, '@')+1:])
+	s.Startd = Startd{startdOf(s.Name), v.Text(AttrAddress)}
+	s.Machine = cmp.Or(v.Text(AttrMachine), s.Name[strings.LastIndexByte(s.Name, '@')+1:])
 	switch {
-	case v.is(attrDynamic) || strings.EqualFold(v.text(attrSlotType), "Dynamic"):
+	case v.Is(AttrDynamic) || strings.EqualFold(v.Text(AttrSlotType), "Dynamic"):
 		s.Kind = Dynamic
-	case v.is(attrPartitionable) || strings.EqualFold(v.text(attrSlotType), "Partitionable"):
+	case v.Is(AttrPartitionable) || strings.EqualFold(v.Text(AttrSlotType), "Partitionable"):
 		s.Kind = Partitionable
 	}
-	if v.is(attrDataSlot) {
+	if v.Is(AttrDataSlot) {
 		s.Data = true
 		s.Kind = Dynamic
 		s.JobID = ""
@@ -178,7 +178,7 @@ func (s *Slot) Total() Resources {
 	if s.Kind != Partitionable {
 		return s.Size
 	}
-	return viewOf(s.Ad, s.Heard).resources(attrTotalCpus, attrTotalMemory, attrTotalDisk, attrTotalGPUs).Max(s.Size)
+	return ViewOf(s.Ad, s.Heard).resources(AttrTotalCpus, AttrTotalMemory, AttrTotalDisk, AttrTotalGPUs).Max(s.Size)
 }
 
 // Stale reports whether the collector has not heard of the slot for longer than limit.
@@ -187,20 +187,20 @@ func (s *Slot) Stale(now time.Time, limit time.Duration) bool {
 }
 
 // Clock returns the time at which the startd wrote the ad, by its own clock.
-func (s *Slot) Clock() time.Time { return viewOf(s.Ad, s.Heard).moment(attrSlotTime) }
+func (s *Slot) Clock() time.Time { return ViewOf(s.Ad, s.Heard).Moment(AttrSlotTime) }
 
 // JobStart returns when the slot's job began.
-func (s *Slot) JobStart() time.Time { return viewOf(s.Ad, s.Heard).moment(attrJobStart) }
+func (s *Slot) JobStart() time.Time { return ViewOf(s.Ad, s.Heard).Moment(AttrJobStart) }
 
 // Prefers reports whether the slot's own Rank would let a job preempt the one that it has.
 func (s *Slot) Prefers(job *classad.Ad, now time.Time) bool {
-	current, _ := viewOf(s.Ad, now).Attr(attrCurrentRank).Float()
+	current, _ := ViewOf(s.Ad, now).Attr(AttrCurrentRank).Float()
 	return s.RankOf(job, now) > current
 }
 
 // Preference returns the slot's Rank, or nil if that is the same for every job.
 func (s *Slot) Preference() *classad.Expr {
-	if e := s.Ad.Lookup(attrRank); e != nil && len(e.References()) > 0 {
+	if e := s.Ad.Lookup(AttrRank); e != nil && len(e.References()) > 0 {
 		return e
 	}
 	return nil
@@ -208,21 +208,21 @@ func (s *Slot) Preference() *classad.Expr {
 
 // RankOf returns how much the slot likes a job.
 func (s *Slot) RankOf(job *classad.Ad, now time.Time) float64 {
-	rank, _ := classad.Context{My: s.Ad, Target: job, Now: now}.Attr(attrRank).Float()
+	rank, _ := classad.Context{My: s.Ad, Target: job, Now: now}.Attr(AttrRank).Float()
 	return rank
 }
 
 // Asleep reports whether the node is switched off until the negotiator matches a job to it.
-func (s *Slot) Asleep() bool { return s.Offline && !viewOf(s.Ad, s.Heard).is(attrAbsent) }
+func (s *Slot) Asleep() bool { return s.Offline && !ViewOf(s.Ad, s.Heard).Is(AttrAbsent) }
 
 // Defragmenting reports whether condor_defrag is draining the slot.
 func (s *Slot) Defragmenting() bool {
-	return s.Draining && strings.Contains(classad.Fold(viewOf(s.Ad, s.Heard).text(attrDrainReason)), "defrag")
+	return s.Draining && strings.Contains(classad.Fold(ViewOf(s.Ad, s.Heard).Text(AttrDrainReason)), "defrag")
 }
 
 // Version returns the HTCondor version of a daemon's ad, such as 25.0.9.
 func Version(ad *classad.Ad) string {
-	if fields := strings.Fields(viewOf(ad, time.Time{}).text(attrCondorVersion)); len(fields) > 1 {
+	if fields := strings.Fields(ViewOf(ad, time.Time{}).Text(AttrCondorVersion)); len(fields) > 1 {
 		return fields[1]
 	}
 	return ""
@@ -230,5 +230,5 @@ func Version(ad *classad.Ad) string {
 
 // HasConsumptionPolicy reports whether the negotiator itself carves the slot, and so can match it many times a cycle.
 func (s *Slot) HasConsumptionPolicy() bool {
-	return s.Kind == Partitionable && s.Ad.Lookup(attrConsumedCpus) != nil
+	return s.Kind == Partitionable && s.Ad.Lookup(AttrConsumedCpus) != nil
 }

@@ -187,3 +187,11 @@ func (s *State) readJobs() {
 		s.Jobs = append(s.Jobs, *queues[schedd]...)
 	}
 }
+
+// StartedOn reports whether any job but one has started on a startd since some time. It may have finished again.
+func (s *State) StartedOn(startd Startd, since time.Time, except string) bool {
+	return slices.ContainsFunc(slices.Concat(s.Jobs, s.finished()), func(j *Job) bool {
+		slot := cmp.Or(j.RemoteHost, ViewOf(j.Ad, s.Now).Text(AttrLastHost))
+		return j.ID != except && !j.Started.Before(since) && strings.EqualFold(startdOf(slot), startd.Name)
+	})
+}

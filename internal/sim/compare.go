@@ -7,14 +7,15 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/rank"
+	"condor-balancer/internal/sim/outcome"
 	"condor-balancer/internal/sim/workload"
-	"condor-balancer/internal/view/status"
 )
 
 // The built-in contenders.
@@ -52,14 +53,17 @@ func Peer(name string) Contender {
 	return c
 }
 
+// Progress is told how much of all the work is done, from one goroutine at a time. The last it hears is 1.
+type Progress func(done float64)
+
 // Comparison runs contenders on the same scenarios.
 type Comparison struct {
 	Scenario   func(seed uint64) *workload.Scenario
 	Seeds      []uint64
 	Contenders []Contender
-	Yardstick  *policy.Policy
-	// Progress is told of each part of a run that is done, from several goroutines. Runs says how many there are.
-	Progress func(runs float64)
+	// Yardstick has the rules by which every contender is judged. It may be nil.
+	Yardstick *policy.Policy
+	Progress  Progress
 }
 
 // candidates are the settings that condor_defrag is tuned over: its rate, what counts as whole, and whether jobs
@@ -95,35 +99,47 @@ func (c *Comparison) expand(nodes int) (all []Contender) {
 	return all
 }
 
-// Runs returns how many simulations the comparison takes.
-func (c *Comparison) Runs() int { return len(c.expand(1)) * len(c.Seeds) }
+// tally returns what each run tells of the parts of it that are done.
+func (c *Comparison) tally() func(partOfARun float64) {
+	runs := float64(len(c.expand(1)) * len(c.Seeds))
+	var mutex sync.Mutex
+	done := 0.0
+	return func(partOfARun float64) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		done += partOfARun / runs
+		c.Progress(min(done, 1))
+	}
+}
 
 // Run returns a result for each contender, in their order.
-func (c *Comparison) Run(ctx context.Context) ([]status.Result, error) {
-	var results []status.Result
+func (c *Comparison) Run(ctx context.Context) ([]outcome.Result, error) {
+	var results []outcome.Result
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
+	progress := c.tally()
+	defer c.Progress(1)
 	for s, seed := range c.Seeds {
 		scenario := c.Scenario(seed)
 		for i, contender := range c.expand(len(scenario.Nodes)) {
 			if s == 0 {
 				results = append(
 					results,
-					status.Result{
+					outcome.Result{
 						Name:     contender.Name,
 						Detail:   contender.Detail,
-						Outcomes: make([]status.Outcome, len(c.Seeds)),
+						Outcomes: make([]outcome.Outcome, len(c.Seeds)),
 					},
 				)
 			}
-			outcome := &results[i].Outcomes[s]
+			into := &results[i].Outcomes[s]
 			yardstick := c.Yardstick
 			group.Go(func() (err error) {
-				*outcome, err = Run(ctx, scenario, contender, yardstick, c.Progress)
+				*into, err = Run(ctx, scenario, contender, yardstick, progress)
 				if s > 0 {
-					outcome.Timeline = nil
+					into.Timeline = nil
 				}
-				outcome.Seed = seed
+				into.Seed = seed
 				return err
 			})
 		}
@@ -135,15 +151,15 @@ func (c *Comparison) Run(ctx context.Context) ([]status.Result, error) {
 }
 
 // WideWait and Waste are what condor_defrag is tuned for.
-func WideWait(o *status.Outcome) float64 { return o.WideWait.P95 }
+func WideWait(o *outcome.Outcome) float64 { return o.WideWait.P95 }
 
 // Waste is the core-hours that were lost, or left idle to make room.
-func Waste(o *status.Outcome) float64 { return o.LostCoreHours + o.IdleCoreHours }
+func Waste(o *outcome.Outcome) float64 { return o.LostCoreHours + o.IdleCoreHours }
 
 // keepBestDefrag keeps the settings that waste least among those whose wide jobs wait no longer than under the best
 // of our configs. If there are none, it keeps those with the shortest wait.
-func (c *Comparison) keepBestDefrag(results []status.Result) []status.Result {
-	mean := func(r *status.Result, figure func(*status.Outcome) float64) float64 {
+func (c *Comparison) keepBestDefrag(results []outcome.Result) []outcome.Result {
+	mean := func(r *outcome.Result, figure func(*outcome.Outcome) float64) float64 {
 		m, _ := r.Mean(figure)
 		return m
 	}
@@ -167,7 +183,7 @@ func (c *Comparison) keepBestDefrag(results []status.Result) []status.Result {
 			best = i
 		}
 	}
-	var kept []status.Result
+	var kept []outcome.Result
 	for i, r := range results {
 		if r.Name != TunedDefrag || i == best {
 			kept = append(kept, r)

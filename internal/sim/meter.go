@@ -3,13 +3,14 @@ package sim
 import (
 	"slices"
 
+	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/view/status"
+	"condor-balancer/internal/sim/outcome"
 )
 
-func widthOf(request pool.Resources) int { return status.WidthOf(request.Cpus) }
+func widthOf(request pool.Resources) int { return usage.WidthOf(request.Cpus) }
 
 // meter adds up what happens. Its sums are in seconds.
 type meter struct {
@@ -18,7 +19,7 @@ type meter struct {
 
 	ran, lost, heldIdle, emptyNodes, strandedGPUs float64
 
-	waits   [len(status.Widths)][]int64
+	waits   [len(usage.Widths)][]int64
 	held    map[string]pool.Cores // by slot, as the balancer last reserved
 	heldFor map[string]bool       // the wide jobs of those reservations
 	// These are in slot weight. The dues were last worked out at duesAt.
@@ -88,16 +89,16 @@ func (m *meter) hold(reservations []action.Reservation) {
 	}
 }
 
-func waitOf(waits []int64) status.Wait {
+func waitOf(waits []int64) usage.Wait {
 	if len(waits) == 0 {
-		return status.Wait{}
+		return usage.Wait{}
 	}
 	slices.Sort(waits)
-	return status.Wait{Jobs: len(waits), Median: float64(waits[len(waits)/2]), P95: float64(waits[(len(waits)*95-1)/100])}
+	return usage.Wait{Jobs: len(waits), Median: float64(waits[len(waits)/2]), P95: float64(waits[(len(waits)*95-1)/100])}
 }
 
-func (p *Pool) point() status.Point {
-	point := status.Point{
+func (p *Pool) point() usage.Point {
+	point := usage.Point{
 		Hours:      p.Uptime().Hours(),
 		Use:        float64(p.meter.running / max(p.scenario.Total().Cpus, 1)),
 		EmptyNodes: p.meter.empty,
@@ -112,10 +113,10 @@ func (p *Pool) point() status.Point {
 }
 
 // outcome counts a job that is still waiting with the wait that it has had so far.
-func (p *Pool) outcome() status.Outcome {
+func (p *Pool) outcome() outcome.Outcome {
 	m := p.meter
 	length := max(p.Uptime().Seconds(), 1)
-	o := status.Outcome{}
+	o := outcome.Outcome{}
 	for _, j := range p.jobs {
 		if j.starts == 0 && j.queue.isRunnable() {
 			m.wait(j, seconds(p.Uptime()-j.Submit))
@@ -132,7 +133,7 @@ func (p *Pool) outcome() status.Outcome {
 	o.LostCoreHours = m.lost / 3600
 	o.IdleCoreHours = m.heldIdle / 3600
 	for _, g := range p.matchmaker.Groups.InOrder() {
-		o.Groups = append(o.Groups, status.GroupHours{Name: g.Name, Due: m.due[g] / 3600, Got: max(m.got[g], 0) / 3600})
+		o.Groups = append(o.Groups, outcome.GroupHours{Name: g.Name, Due: m.due[g] / 3600, Got: max(m.got[g], 0) / 3600})
 	}
 	o.WideWait = waitOf(slices.Concat(m.waits[1:]...))
 	for i, waits := range m.waits {

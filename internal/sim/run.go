@@ -7,13 +7,14 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"condor-balancer/internal/act/journal"
+	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/sim/outcome"
 	"condor-balancer/internal/sim/workload"
-	"condor-balancer/internal/view/status"
 )
 
 // Contender is one way to run a pool.
@@ -101,17 +102,17 @@ func Run(
 	c Contender,
 	yardstick *policy.Policy,
 	progress func(share float64),
-) (status.Outcome, error) {
+) (outcome.Outcome, error) {
 	d := NewDriver(scenario, c, hclog.NewNullLogger())
 	d.Hurried = true
-	var timeline []status.Point
+	var timeline []usage.Point
 	broken := 0
 	for i := range time.Duration(timelinePoints) {
 		if err := d.RunUntil(ctx, (scenario.Length / timelinePoints * (i + 1)).Round(time.Second)); err != nil {
-			return status.Outcome{}, err
+			return outcome.Outcome{}, err
 		}
 		point := d.point()
-		if len(yardstick.Rules) > 0 {
+		if yardstick != nil && len(yardstick.Rules) > 0 {
 			ads, _ := d.Read(ctx, nil, nil) // a simulated pool always answers
 			point.Violations = brokenConstraints(yardstick, pool.NewState(ads))
 		}

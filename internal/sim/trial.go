@@ -1,21 +1,62 @@
 package sim
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"time"
 
-	"condor-balancer/internal/view/status"
+	"condor-balancer/internal/policy/load"
+	"condor-balancer/internal/pool"
+	"condor-balancer/internal/sim/outcome"
+	"condor-balancer/internal/sim/workload"
 )
 
-// Offers returns the settings that are tried for a site, the least intrusive first.
-func Offers(hasGPUs bool) []status.Setting {
+// trialSeeds are the history itself, and some shakes of it.
+var trialSeeds = []uint64{1, 2, 3, 4}
+
+// Try replays a trace under a few settings, and recommends one or none. The nodes are of the pool's sizes and take any
+// job, since a history lacks most of a job's attributes.
+func Try(ctx context.Context, settings *load.Settings, state *pool.State, trace *workload.Trace, progress Progress) (*outcome.Trial, error) {
+	if trace.Jobs() == 0 {
+		return &outcome.Trial{Settings: []outcome.Setting{}}, nil
+	}
+	c := &Comparison{Seeds: trialSeeds, Progress: progress, Scenario: func(seed uint64) *workload.Scenario {
+		scenario := workload.LikePool(state)
+		scenario.Replay(trace, settings.Policy.SubmittedRunTime, seed)
+		return scenario
+	}}
+	first := c.Scenario(1)
+	if len(first.Nodes) == 0 {
+		return nil, errors.New("there is no slot that takes jobs, so nothing can be replayed")
+	}
+	today, _ := OfSite(settings)
+	c.Contenders = []Contender{today}
+	offers := offersFor(first.Total().GPUs > 0)
+	for _, offer := range offers {
+		offered, err := settings.WithOnly(offer.Config)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", offer.Name, err)
+		}
+		c.Contenders = append(c.Contenders, Balanced(offer.Name, offered.ForJobs(first.Requests)))
+	}
+	results, err := c.Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return judge(offers, results, trace.Jobs()), nil
+}
+
+// offersFor returns the settings that are tried for a site, the least intrusive first.
+func offersFor(hasGPUs bool) []outcome.Setting {
 	const clears = "BALANCER_CLEAR_FOR_WIDE_JOBS = true\n"
-	offers := []status.Setting{
+	offers := []outcome.Setting{
 		{Name: "packing alone", Config: "BALANCER_RANK = pack\n"},
 		{Name: "clearing few nodes", Config: clears + "BALANCER_WIDE_MAX_NODES = 10%\n"},
 		{Name: "clearing nodes", Config: clears},
 	}
 	if hasGPUs {
-		offers = append(offers, status.Setting{
+		offers = append(offers, outcome.Setting{
 			Name:   "clearing nodes, ranked for GPUs",
 			Config: clears + "BALANCER_RANK = gpu\n",
 		})
@@ -32,13 +73,13 @@ const (
 	narrowAllowance = 2 * time.Hour
 )
 
-// Judge recommends one of the offers, or none. results has what the site runs today, and then each offer.
-func Judge(offers []status.Setting, results []status.Result, jobs int) *status.Trial {
-	t := &status.Trial{Jobs: jobs, Settings: append([]status.Setting{{Name: "today"}}, offers...)}
+// judge recommends one of the offers, or none. results has what the site runs today, and then each offer.
+func judge(offers []outcome.Setting, results []outcome.Result, jobs int) *outcome.Trial {
+	t := &outcome.Trial{Jobs: jobs, Settings: append([]outcome.Setting{{Name: "today"}}, offers...)}
 	for i := range t.Settings {
 		s := &t.Settings[i]
 		s.WideWait, _ = results[i].Mean(WideWait)
-		s.NarrowWait, _ = results[i].Mean(func(o *status.Outcome) float64 { return o.Waits[0].P95 })
+		s.NarrowWait, _ = results[i].Mean(func(o *outcome.Outcome) float64 { return o.Waits[0].P95 })
 		s.WasteCoreHours, _ = results[i].Mean(Waste)
 	}
 	today := &t.Settings[0]

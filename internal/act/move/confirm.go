@@ -12,6 +12,7 @@ import (
 	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/restart"
 	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/view/words"
@@ -80,8 +81,8 @@ func (m *Mover) checkRestart(ctx context.Context, job *pool.Job) error {
 	if err != nil {
 		return err
 	}
-	restart := pool.Restart{Job: job, Schedd: schedd, Now: m.Now(), Wait: m.Policy().MoveTimeout}
-	if why := restart.Harm(); why.Applies() {
+	next := restart.Restart{Job: job, Schedd: schedd, Now: m.Now(), Wait: m.Policy().MoveTimeout}
+	if why := next.Harm(); why.Applies() {
 		return objection("the job is now " + words.State(why))
 	}
 	return nil
@@ -159,7 +160,7 @@ func (m *Mover) checkSource(ctx context.Context, r *action.Record, job *pool.Job
 	if job.Slot == nil || !job.Slot.Running() || job.Slot.Name != job.RemoteHost {
 		return objection("the startd no longer has that run of the job")
 	}
-	if why := job.Fragile(now); why.Applies() {
+	if why := restart.Fragile(job, now); why.Applies() {
 		return objection("the job is now " + words.State(why))
 	}
 	waived := r.InRetirement && m.Policy().WaiveRetirement

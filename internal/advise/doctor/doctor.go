@@ -10,6 +10,7 @@ import (
 
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/explain"
@@ -102,7 +103,7 @@ func Pool(ctx context.Context, client *tools.Client, settings *load.Settings, g 
 
 func (e *examination) tools(ctx context.Context) bool {
 	missing := slices.DeleteFunc(slices.Clone(tools.Tools), func(tool string) bool {
-		_, err := tools.Find(tool)
+		_, err := command.Find(tool)
 		return err == nil
 	})
 	if len(missing) > 0 {

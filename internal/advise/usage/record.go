@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/census"
 	"condor-balancer/internal/statefile"
-	"condor-balancer/internal/view/status"
 )
 
 // FileName is the record's name in the state folder.
@@ -49,7 +49,7 @@ type Hour struct {
 	ViolationSeconds float64 `json:"violationSeconds,omitempty"`
 	BrokenSeconds    float64 `json:"brokenSeconds,omitempty"`
 
-	Waits [len(status.Widths)]Waits `json:"waits"`
+	Waits [len(Widths)]Waits `json:"waits"`
 }
 
 // Look is the pool in one cycle.
@@ -99,7 +99,7 @@ func (r *Record) believes(now time.Time) bool {
 }
 
 func (h *Hour) addTime(look Look, seconds float64) {
-	use := look.State.Usage()
+	use := census.Of(look.State)
 	h.Seconds += seconds
 	h.CoreSeconds += seconds * float64(use.TotalCpus)
 	for _, j := range look.State.Jobs {
@@ -126,7 +126,7 @@ func (r *Record) countStarts(state *pool.State) {
 		}
 		if submitted := j.Submitted(now); !submitted.IsZero() {
 			r.Counted[j.ID] = j.Started.Unix()
-			r.hourOf(j.Started).Waits[status.WidthOf(j.Cores(now))].add(max(j.Started.Sub(submitted), 0))
+			r.hourOf(j.Started).Waits[WidthOf(j.Cores(now))].add(max(j.Started.Sub(submitted), 0))
 		}
 	}
 	maps.DeleteFunc(r.Counted, func(_ string, started int64) bool { return started <= now.Add(-lateBy).Unix() })

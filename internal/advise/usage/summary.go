@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"condor-balancer/internal/plan/action"
-	"condor-balancer/internal/view/status"
 )
 
 // Waits counts waits by their length. Those in step N are near 2^(N/4) - 1 seconds, which is within a tenth.
@@ -53,15 +52,15 @@ func (w *Waits) Quantile(share float64) float64 {
 	return 0
 }
 
-// Period is the sum of some hours, with the moves that were begun in them.
-type Period struct {
+// period is the sum of some hours, with the moves that were begun in them.
+type period struct {
 	Hour
 	Outcomes        map[action.Outcome]int
 	LostCoreSeconds float64
 }
 
-// Compare sums up what came before the balancer acted, and what came after, from the hour of since on.
-func (r *Record) Compare(since time.Time, moves []action.Record) (before, after Period) {
+// sum adds up what came before the balancer acted, and what came after, from the hour of since on.
+func (r *Record) sum(since time.Time, moves []action.Record) (before, after period) {
 	after.Outcomes = map[action.Outcome]int{}
 	for i := range r.Hours {
 		switch h := &r.Hours[i]; {
@@ -83,14 +82,14 @@ func (r *Record) Compare(since time.Time, moves []action.Record) (before, after 
 	return before, after
 }
 
-func (p *Period) add(h *Hour) {
+func (p *period) add(h *Hour) {
 	p.Seconds += h.Seconds
 	p.CoreSeconds += h.CoreSeconds
 	p.UsedCoreSeconds += h.UsedCoreSeconds
 	p.IdleCoreSeconds += h.IdleCoreSeconds
 	p.ViolationSeconds += h.ViolationSeconds
 	p.BrokenSeconds += h.BrokenSeconds
-	for width := range status.Widths {
+	for width := range Widths {
 		p.Waits[width].merge(h.Waits[width])
 	}
 }

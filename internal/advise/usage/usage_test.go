@@ -13,7 +13,7 @@ import (
 	. "condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
 	. "condor-balancer/internal/pool/pooltest"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/advice"
 )
 
 func look(t *testing.T, p *Pool, later time.Duration, acting bool) usage.Look {
@@ -39,8 +39,8 @@ func TestBeforeAndAfterAreKeptApart(t *testing.T) {
 		r.Observe(reserved)
 	}
 	moves := []action.Record{Past(1, "a", "b", action.Landed, -time.Hour), Past(2, "a", "b", action.Landed, 48*time.Hour)}
-	gains := report.NewGains(&r, moves, Now.Add(-24*time.Hour), Now.Add(5*time.Hour))
-	spell := func(p report.Period) string {
+	gains := advice.NewGains(r.Compare(moves, Now.Add(-24*time.Hour), Now.Add(5*time.Hour)))
+	spell := func(p usage.Period) string {
 		return fmt.Sprint(
 			p.HoursSeen*60,
 			*p.Use,

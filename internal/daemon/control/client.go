@@ -18,6 +18,7 @@ import (
 	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/view/admin"
 	"condor-balancer/internal/view/report"
 )
 
@@ -88,8 +89,8 @@ func (c Client) Resume(ctx context.Context, freshBudgets bool) error {
 }
 
 // Undo calls the daemon's Undo.
-func (c Client) Undo(ctx context.Context) (*report.Undo, error) {
-	return ask[*report.Undo](ctx, c, "undo", nil)
+func (c Client) Undo(ctx context.Context) (*admin.Undo, error) {
+	return ask[*admin.Undo](ctx, c, "undo", nil)
 }
 
 // Order calls the daemon's Order.

@@ -20,6 +20,7 @@ import (
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/view/admin"
 	"condor-balancer/internal/view/report"
 )
 
@@ -37,7 +38,7 @@ type (
 	nothing struct{}
 	peerKey struct{}
 	answer  interface {
-		nothing | Ledger | *report.Undo | *report.Answer | *usage.Record
+		nothing | Ledger | *admin.Undo | *report.Answer | *usage.Record
 	}
 )
 
@@ -162,7 +163,7 @@ func routes(d *daemon.Daemon) http.Handler {
 	}))
 	mux.Handle(
 		"POST /undo",
-		restricted(func(r *http.Request) (*report.Undo, error) { return d.Undo(context.WithoutCancel(r.Context())) }),
+		restricted(func(r *http.Request) (*admin.Undo, error) { return d.Undo(context.WithoutCancel(r.Context())) }),
 	)
 	mux.Handle("POST /drain", restricted(func(r *http.Request) (nothing, error) {
 		var drain action.Drain

@@ -11,7 +11,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"condor-balancer/internal/policy/load"
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/terminal"
 )
 
 // quiet is how long files must stay unchanged before they are read, so that a save in several steps is seen whole.
@@ -93,11 +93,11 @@ func (s *Service) reload() bool {
 	settings, err := s.Source.Load()
 	s.badConfig.Store(err != nil)
 	if err != nil {
-		s.Log.Error("the new config is refused, and the old one stays in force", "error", report.Abridged(err.Error()))
+		s.Log.Error("the new config is refused, and the old one stays in force", "error", terminal.Abridged(err.Error()))
 		return false
 	}
 	for _, warning := range settings.Warnings {
-		s.Log.Warn(report.Abridged(warning))
+		s.Log.Warn(terminal.Abridged(warning))
 	}
 	old := s.Daemon.Settings().Policy.Service
 	now := settings.Policy.Service

@@ -11,7 +11,9 @@ import (
 
 	"github.com/klauspost/compress/gzhttp"
 
+	"condor-balancer/internal/advise"
 	"condor-balancer/internal/plan/index"
+	"condor-balancer/internal/view/advice"
 	"condor-balancer/internal/view/page"
 	"condor-balancer/internal/view/report"
 	"condor-balancer/internal/view/status"
@@ -24,7 +26,7 @@ func (s Source) pageRoutes(private bool) http.Handler {
 	mux.HandleFunc("GET /data/pulse", func(w http.ResponseWriter, _ *http.Request) { send(w, s.pulse()) })
 	mux.Handle("GET /data/pool", data(s, page.NewPool))
 	mux.Handle("GET /data/next", data(s, page.NewNext))
-	mux.Handle("GET /data/advice", data(s, func(p page.Source) *report.Advice { return report.NewAdvice(p.Index) }))
+	mux.Handle("GET /data/advice", data(s, func(p page.Source) *advice.Advice { return advice.New(advise.Examine(p.Index)) }))
 	mux.Handle("GET /data/worth", answer(s, s.worth))
 	mux.Handle("GET /data/rows", answer(s, func(p page.Source, query url.Values) (*page.Rows, error) {
 		return page.NewRows(p, page.Kind(query.Get("kind")), query.Get("name")), nil

@@ -15,7 +15,7 @@ import (
 
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/view/metrics"
-	"condor-balancer/internal/view/status"
+	"condor-balancer/internal/view/page"
 )
 
 // Source is what the routes report on.
@@ -30,7 +30,7 @@ type Source struct {
 // Demo is a simulated pool that a visitor steers. Its lock is held for every request.
 type Demo interface {
 	sync.Locker
-	Story() *status.Story
+	Story() *page.Story
 	Press(ctx context.Context, button string) error
 }
 

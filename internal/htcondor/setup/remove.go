@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"condor-balancer/internal/act/restore"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/htcondor/generate"
-	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
 )
@@ -29,7 +29,7 @@ func (h *Host) Remove(ctx context.Context, undo func(context.Context) error) (*P
 		h.switchUnit(ctx, agentUnit, false)
 	}
 	// It needs the rights that go next.
-	if undo != nil && h.is(generate.Manager) && exists(tools.ServiceTokens) {
+	if undo != nil && h.is(generate.Manager) && exists(command.ServiceTokens) {
 		plan.add("Run condor-balancer undo, unless another manager's balancer holds the lease", undo)
 	}
 	if err := h.removeConfig(); err != nil {
@@ -69,7 +69,7 @@ func (h *Host) removeSecrets() {
 		}
 	}
 	if h.is(generate.Manager) {
-		h.delete(KeyFolder, tools.ServiceTokens)
+		h.delete(KeyFolder, command.ServiceTokens)
 	}
 }
 

@@ -14,8 +14,9 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/htcondor/generate"
-	"condor-balancer/internal/htcondor/tools"
+	"condor-balancer/internal/htcondor/local"
 )
 
 // KeyFolder is where a central manager keeps the signing keys for the other kinds of host.
@@ -30,15 +31,15 @@ func keyName(role generate.Role) string { return "balancer-" + string(role) }
 
 // tokenFile sorts the pool's key last, since a tool offers the first token that a daemon can check.
 func tokenFile(key string) string {
-	return filepath.Join(tools.ServiceTokens, "token."+cmp.Or(key, "pool"))
+	return filepath.Join(command.ServiceTokens, "token."+cmp.Or(key, "pool"))
 }
 
-func identityIn(domain string) string { return tools.ServiceUser + "@" + domain }
+func identityIn(domain string) string { return command.ServiceUser + "@" + domain }
 
-var root = tools.Account{}
+var root = command.Account{}
 
 // writeSecret makes a file that only its owner can read, in a folder that only the owner's group can enter.
-func writeSecret(path string, secret []byte, owner tools.Account) error {
+func writeSecret(path string, secret []byte, owner command.Account) error {
 	if folder := filepath.Dir(path); !exists(folder) {
 		//nolint:gosec // the group is the owner's own
 		if err := errors.Join(os.Mkdir(folder, 0o700), os.Chown(folder, 0, owner.GID), os.Chmod(folder, 0o750)); err != nil {
@@ -57,7 +58,7 @@ func writeSecret(path string, secret []byte, owner tools.Account) error {
 	return file.CloseAtomicallyReplace()
 }
 
-func (h *Host) addSecret(does, path string, owner tools.Account, secret func(context.Context) ([]byte, error)) {
+func (h *Host) addSecret(does, path string, owner command.Account, secret func(context.Context) ([]byte, error)) {
 	h.plan.Steps = append(h.plan.Steps, Step{Does: does, Path: path, do: func(ctx context.Context) error {
 		data, err := secret(ctx)
 		if err != nil {
@@ -85,25 +86,25 @@ func (h *Host) issueTokens(context.Context) error {
 	if !h.is(generate.Manager) {
 		return nil
 	}
-	service, err := tools.ServiceAccount()
+	service, err := command.ServiceAccount()
 	if err != nil {
 		return err
 	}
 	identity := identityIn(h.knobs.trustDomain)
-	h.issue(tokenFile(""), tools.TokenOrder{Identity: identity}, h.knobs.poolKey, false, service)
+	h.issue(tokenFile(""), local.TokenOrder{Identity: identity}, h.knobs.poolKey, false, service)
 	for _, role := range keyedRoles {
 		newKey, err := h.provideKey(role)
 		if err != nil {
 			return err
 		}
-		order := tools.TokenOrder{Identity: identity, KeyFolder: KeyFolder, Key: keyName(role)}
+		order := local.TokenOrder{Identity: identity, KeyFolder: KeyFolder, Key: keyName(role)}
 		h.issue(tokenFile(order.Key), order, filepath.Join(KeyFolder, keyName(role)), newKey, service)
 	}
 	return nil
 }
 
 // issue signs a token unless there is one for the same identity and key. No daemon takes one whose key was replaced.
-func (h *Host) issue(path string, order tools.TokenOrder, keyFile string, newKey bool, owner tools.Account) {
+func (h *Host) issue(path string, order local.TokenOrder, keyFile string, newKey bool, owner command.Account) {
 	if old, _ := os.ReadFile(path); !newKey && strings.HasPrefix(string(old), signedBy(order.Identity, keyFile)) {
 		return
 	}
@@ -182,11 +183,11 @@ func (h *Host) introduceToSchedd(ctx context.Context) error {
 }
 
 func (h *Host) submitAs(ctx context.Context, identity string) error {
-	account, err := tools.ServiceAccount()
+	account, err := command.ServiceAccount()
 	if err != nil {
 		return err
 	}
-	order := tools.TokenOrder{Identity: identity, Lifetime: 5 * time.Minute}
+	order := local.TokenOrder{Identity: identity, Lifetime: 5 * time.Minute}
 	if exists(filepath.Join(h.knobs.keyFolder, keyName(generate.Schedd))) {
 		order.Key = keyName(generate.Schedd)
 	}

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"condor-balancer/internal/htcondor/tools"
+	"condor-balancer/internal/htcondor/local"
 )
 
 func TestATokenIsSignedAgainForAnotherKeyOrIdentity(t *testing.T) {
@@ -25,7 +25,7 @@ func TestATokenIsSignedAgainForAnotherKeyOrIdentity(t *testing.T) {
 			t.Fatal(err)
 		}
 		h := &Host{plan: &Plan{}}
-		if h.issue(token, tools.TokenOrder{Identity: c.identity}, key, false, root); len(h.plan.Steps) != c.steps {
+		if h.issue(token, local.TokenOrder{Identity: c.identity}, key, false, root); len(h.plan.Steps) != c.steps {
 			t.Errorf("%+v: the steps are %+v", c, h.plan.Steps)
 		}
 	}

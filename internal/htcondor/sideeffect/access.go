@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/htcondor/config"
-	"condor-balancer/internal/htcondor/tools"
 )
 
 var levels = []string{
@@ -26,7 +26,7 @@ func (d daemonConfig) access(verb, level string) []string {
 	if list == "" && level != "DEFAULT" {
 		return d.access(verb, d.fallbackOf(level))
 	}
-	isOurs := func(entry string) bool { return strings.HasPrefix(entry, tools.ServiceUser+"@") }
+	isOurs := func(entry string) bool { return strings.HasPrefix(entry, command.ServiceUser+"@") }
 	return slices.DeleteFunc(config.List(list), isOurs)
 }
 

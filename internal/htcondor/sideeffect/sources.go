@@ -12,6 +12,7 @@ import (
 
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/generate"
+	"condor-balancer/internal/htcondor/local"
 	"condor-balancer/internal/htcondor/tools"
 )
 
@@ -23,7 +24,7 @@ type source struct {
 
 // rootFile is a temporary root config, with which HTCondor reads some sources and no others.
 type rootFile struct {
-	tools.Files
+	local.Files
 	path string
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
 )
@@ -59,10 +60,10 @@ func (c *Client) onJobs(
 ) error {
 	text, constraintErr := written(constraint)
 	arguments, editErr := assignments(edits)
-	if err := errors.Join(checked(safeName, schedd), constraintErr, editErr); err != nil {
+	if err := errors.Join(command.CheckName(schedd), constraintErr, editErr); err != nil {
 		return err
 	}
-	return c.do(ctx, tool, append([]string{"-name", schedd, "-constraint", text}, arguments...)...)
+	return c.Do(ctx, tool, append([]string{"-name", schedd, "-constraint", text}, arguments...)...)
 }
 
 // Steer edits a job, if it is still in the same run and no other move has it.
@@ -77,7 +78,7 @@ func (c *Client) Release(ctx context.Context, run pool.Run, token string) error 
 
 // Factories returns the cluster ads from which a schedd has yet to make jobs.
 func (c *Client) Factories(ctx context.Context, schedd string) ([]*classad.Ad, error) {
-	return whole(c.queue(ctx, schedd, nil, "-factory"))
+	return command.Whole(c.queue(ctx, schedd, nil, "-factory"))
 }
 
 // VacateJob evicts a job through its schedd, if it is still in the same run and still steered.
@@ -92,22 +93,22 @@ func (c *Client) VacateJob(ctx context.Context, run pool.Run, token string) erro
 
 // VacateSlot evicts what runs in one slot. Success means only that the command was sent.
 func (c *Client) VacateSlot(ctx context.Context, slot string) error {
-	if err := checked(safeName, slot); err != nil {
+	if err := command.CheckName(slot); err != nil {
 		return err
 	}
 	// A name without a slot's part would evict every job on the host.
 	if !strings.Contains(slot, "@") {
 		return fmt.Errorf("%q names a host, not a slot", slot)
 	}
-	return c.do(ctx, "condor_vacate", "-name", slot)
+	return c.Do(ctx, "condor_vacate", "-name", slot)
 }
 
 // Authorized fails unless the daemon at an address grants us a level, such as WRITE. It returns who we are to it.
 func (c *Client) Authorized(ctx context.Context, address, level string) (identity string, err error) {
-	if err := checked(safeAddress, address); err != nil {
+	if err := command.CheckAddress(address); err != nil {
 		return "", err
 	}
-	said, err := c.text(ctx, "condor_ping", "-address", address, level)
+	said, err := c.Text(ctx, "condor_ping", "-address", address, level)
 	if _, rest, found := strings.Cut(said, " succeeded as "); err == nil && found {
 		identity, _, _ = strings.Cut(rest, " ")
 		return identity, nil
@@ -117,19 +118,19 @@ func (c *Client) Authorized(ctx context.Context, address, level string) (identit
 
 // KnowsUser reports whether a schedd has a record of a user. Without one it takes no command from a superuser either.
 func (c *Client) KnowsUser(ctx context.Context, schedd, identity string) (bool, error) {
-	if err := checked(safeName, schedd); err != nil {
+	if err := command.CheckName(schedd); err != nil {
 		return false, err
 	}
-	users, err := c.text(ctx, "condor_qusers", "-name", schedd, "-af", "User")
+	users, err := c.Text(ctx, "condor_qusers", "-name", schedd, "-af", "User")
 	return slices.Contains(strings.Fields(users), identity), err
 }
 
 // Setting returns the value of a knob in the daemon at an address. It is "" if not defined.
 func (c *Client) Setting(ctx context.Context, address, knob string) (string, error) {
-	if err := checked(safeAddress, address); err != nil {
+	if err := command.CheckAddress(address); err != nil {
 		return "", err
 	}
-	value, err := c.text(ctx, "condor_config_val", "-address", address, knob)
+	value, err := c.Text(ctx, "condor_config_val", "-address", address, knob)
 	if value == "Not defined" {
 		return "", err
 	}

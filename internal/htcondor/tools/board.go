@@ -8,6 +8,7 @@ import (
 
 	"condor-balancer/internal/act/lease"
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
@@ -21,7 +22,7 @@ const claimLifetime = 24 * time.Hour
 // eachCollector calls ask with the options that pick each collector. One of them answering is enough, or no balancer
 // could take over from a central manager that has died.
 func (c *Client) eachCollector(ctx context.Context, ask func(options ...string) error) error {
-	hosts, err := c.text(ctx, "condor_config_val", "COLLECTOR_HOST")
+	hosts, err := c.Text(ctx, "condor_config_val", "COLLECTOR_HOST")
 	if err != nil {
 		return err
 	}
@@ -54,14 +55,14 @@ func (c *Client) Post(ctx context.Context, claim lease.Claim) error {
 	)
 }
 
-func (c *Client) advertise(ctx context.Context, command string, ad ...classad.Attribute) error {
+func (c *Client) advertise(ctx context.Context, verb string, ad ...classad.Attribute) error {
 	lines, err := assignments(ad)
 	if err != nil {
 		return err
 	}
 	return c.eachCollector(ctx, func(options ...string) error {
 		input := strings.Join(lines, "\n") + "\n"
-		return c.run(ctx, call{tool: "condor_advertise", arguments: append(options, command, "-"), input: input})
+		return c.Run(ctx, command.Call{Tool: "condor_advertise", Arguments: append(options, verb, "-"), Input: input})
 	})
 }
 
@@ -96,7 +97,7 @@ func (c *Client) invalidate(ctx context.Context, kind, name string) error {
 // Claims returns the claims that any collector has.
 func (c *Client) Claims(ctx context.Context) (claims []lease.Claim, err error) {
 	err = c.eachCollector(ctx, func(options ...string) error {
-		ads, err := whole(c.query(ctx, "condor_status", nil, append(options, "-subsystem", claimType)...))
+		ads, err := command.Whole(c.Query(ctx, "condor_status", nil, append(options, "-subsystem", claimType)...))
 		for _, ad := range ads {
 			number := func(name string) int64 {
 				n, _ := classad.Context{My: ad}.Attr(classad.NameOf(name)).Int()

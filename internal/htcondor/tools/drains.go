@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
@@ -31,7 +32,7 @@ func (c *Client) PostDrain(ctx context.Context, d action.Drain) error {
 // Drains returns the drains that any collector has.
 func (c *Client) Drains(ctx context.Context) (drains []action.Drain, err error) {
 	err = c.eachCollector(ctx, func(options ...string) error {
-		ads, err := whole(c.query(ctx, "condor_status", nil, append(options, "-subsystem", drainType)...))
+		ads, err := command.Whole(c.Query(ctx, "condor_status", nil, append(options, "-subsystem", drainType)...))
 		for _, ad := range ads {
 			drains = append(drains, action.Drain{
 				ID:        steer.Text(ad, "Name"),

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/plan/action"
 )
 
@@ -19,10 +20,10 @@ const jobsPerEdit = 1000
 // editByNumber costs a schedd a lookup for each job. A constraint would cost it a pass over its queue.
 func (c *Client) editByNumber(ctx context.Context, schedd string, numbers []string, edits []classad.Attribute) error {
 	arguments, err := assignments(edits)
-	if err := errors.Join(err, checked(safeName, schedd)); err != nil {
+	if err := errors.Join(err, command.CheckName(schedd)); err != nil {
 		return err
 	}
-	return c.do(ctx, "condor_qedit", slices.Concat([]string{"-name", schedd}, numbers, arguments)...)
+	return c.Do(ctx, "condor_qedit", slices.Concat([]string{"-name", schedd}, numbers, arguments)...)
 }
 
 // Edit puts an admission verdict on jobs, in one transaction for each batch.
@@ -80,8 +81,8 @@ var refusal = regexp.MustCompile(`Failed to set attribute "\w+" for job (\d+\.\d
 
 // refusedJob returns the number of the job at which condor_qedit gave up, or "".
 func refusedJob(err error) string {
-	if failed, ok := errors.AsType[*toolError](err); ok {
-		if found := refusal.FindStringSubmatch(failed.said); found != nil {
+	if failed, ok := errors.AsType[*command.Error](err); ok {
+		if found := refusal.FindStringSubmatch(failed.Said); found != nil {
 			return found[1]
 		}
 	}

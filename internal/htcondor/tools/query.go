@@ -2,48 +2,14 @@ package tools
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
-	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/command"
 )
-
-// answer is the ads of one query, and why others were left out.
-type answer struct {
-	ads      []*classad.Ad
-	setAside []string
-}
-
-// query asks for JSON, since -long lets a string with a line break forge attributes.
-func (c *Client) query(ctx context.Context, tool string, attributes []string, arguments ...string) (answer, error) {
-	arguments = append(arguments, "-json")
-	if attributes != nil {
-		arguments = append(arguments, "-attributes", strings.Join(attributes, ","))
-	}
-	var a answer
-	err := c.run(ctx, call{tool: tool, arguments: arguments, read: func(output io.Reader) error {
-		for reader := classad.NewReader(output, "the output of "+tool); ; {
-			ad, err := reader.Next()
-			switch bad, _ := errors.AsType[*classad.ReadError](err); {
-			case err == nil:
-				a.ads = append(a.ads, ad)
-			case errors.Is(err, io.EOF):
-				return nil
-			case bad != nil && bad.Ad != nil:
-				a.setAside = append(a.setAside, bad.Subject()+": "+bad.Cause)
-			default:
-				return err
-			}
-		}
-	}})
-	if err != nil {
-		return answer{}, err
-	}
-	return a, nil
-}
 
 // A daemon that was too slow with a list of attributes goes without one for a while, and twice as long the next time.
 const (
@@ -60,10 +26,10 @@ func (c *Client) queryUsers(
 	tool, schedd string,
 	attributes []string,
 	arguments ...string,
-) (answer, error) {
+) (command.Answer, error) {
 	if schedd != "" {
-		if err := checked(safeName, schedd); err != nil {
-			return answer{}, err
+		if err := command.CheckName(schedd); err != nil {
+			return command.Answer{}, err
 		}
 		arguments = append([]string{"-name", schedd}, arguments...)
 	}
@@ -72,14 +38,14 @@ func (c *Client) queryUsers(
 	last := c.wholeAds[key]
 	c.mutex.Unlock()
 	if attributes == nil || last.lasts() {
-		return c.query(ctx, tool, nil, arguments...)
+		return c.Query(ctx, tool, nil, arguments...)
 	}
 	began := time.Now()
-	a, listErr := c.query(ctx, tool, attributes, arguments...)
-	if listErr == nil || ctx.Err() != nil || time.Since(began) < min(slowFailure, c.limit()) {
+	a, listErr := c.Query(ctx, tool, attributes, arguments...)
+	if listErr == nil || ctx.Err() != nil || time.Since(began) < min(slowFailure, c.Timeout()) {
 		return a, listErr
 	}
-	a, err := c.query(ctx, tool, nil, arguments...)
+	a, err := c.Query(ctx, tool, nil, arguments...)
 	if err != nil {
 		return a, err // the daemon is at fault, and not its ads
 	}
@@ -90,4 +56,27 @@ func (c *Client) queryUsers(
 	defer c.mutex.Unlock()
 	c.wholeAds[key] = next
 	return a, nil
+}
+
+// queueOf is one schedd's queue, for package backlog.
+type queueOf struct {
+	*Client
+	schedd string
+}
+
+func (q queueOf) Jobs(ctx context.Context, attributes []string, constraint string) (command.Answer, error) {
+	if constraint == "" {
+		return q.queue(ctx, q.schedd, attributes)
+	}
+	return q.queue(ctx, q.schedd, attributes, "-constraint", constraint)
+}
+
+var queryTotal = regexp.MustCompile(`Total for query: (\d+) jobs`)
+
+func (q queueOf) Count(ctx context.Context, constraint string) (int, error) {
+	totals, err := q.Text(ctx, "condor_q", "-name", q.schedd, "-allusers", "-totals", "-constraint", constraint)
+	if total := queryTotal.FindStringSubmatch(totals); err == nil && total != nil {
+		return strconv.Atoi(total[1])
+	}
+	return -1, err
 }

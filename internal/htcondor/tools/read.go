@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
 )
@@ -49,7 +51,7 @@ func (c *Client) Read(ctx context.Context, needs *pool.Needs, history []string) 
 func (c *Client) read(ctx context.Context, attributes, history []string) (*pool.Ads, error) {
 	// Or else every schedd would seem to be silent.
 	for _, tool := range []string{"condor_status", "condor_q"} {
-		if _, err := Find(tool); err != nil {
+		if _, err := command.Find(tool); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +79,7 @@ func (c *Client) read(ctx context.Context, attributes, history []string) (*pool.
 	}
 	beside.Go(func() {
 		add(ads, slots)
-		c.recordStartd(ctx, &ads.Site, slots.ads)
+		c.recordStartd(ctx, &ads.Site, slots.Ads)
 	})
 	queues := c.readQueues(ctx, schedds, attributes, history)
 	beside.Wait()
@@ -90,7 +92,7 @@ func (c *Client) read(ctx context.Context, attributes, history []string) (*pool.
 
 // Roots returns the partitionable and static slots, with some attributes, and nothing else of the pool.
 func (c *Client) Roots(ctx context.Context, needs *pool.Needs) (*pool.Ads, error) {
-	slots, err := c.query(ctx, "condor_status", needs.Spellings(), "-constraint", "DynamicSlot =!= true")
+	slots, err := c.Query(ctx, "condor_status", needs.Spellings(), "-constraint", "DynamicSlot =!= true")
 	ads := &pool.Ads{Time: time.Now()}
 	add(ads, slots)
 	return ads, err
@@ -132,10 +134,10 @@ func addQueue(ads *pool.Ads, schedd string, q queue) {
 	}
 }
 
-func add(ads *pool.Ads, a answer) (whole bool) {
+func add(ads *pool.Ads, a command.Answer) (whole bool) {
 	before := len(ads.SetAside)
-	ads.SetAside = append(ads.SetAside, a.setAside...)
-	for _, ad := range a.ads {
+	ads.SetAside = append(ads.SetAside, a.SetAside...)
+	for _, ad := range a.Ads {
 		if lacking := ads.Add(ad); lacking != "" {
 			ads.SetAside = append(ads.SetAside, "it has no "+lacking)
 		}
@@ -145,19 +147,19 @@ func add(ads *pool.Ads, a answer) (whole bool) {
 
 // Finished returns the last ad of a job that has left the queue, or nil if the schedd's history does not have it.
 func (c *Client) Finished(ctx context.Context, run pool.Run) (last *classad.Ad, err error) {
-	if err := checked(safeName, run.Schedd); err != nil {
+	if err := command.CheckName(run.Schedd); err != nil {
 		return nil, err
 	}
-	ads, err := whole(c.query(ctx, "condor_history", nil, "-name", run.Schedd, run.Number(), "-limit", "1"))
+	ads, err := command.Whole(c.Query(ctx, "condor_history", nil, "-name", run.Schedd, run.Number(), "-limit", "1"))
 	if len(ads) > 0 && steer.Text(ads[0], "GlobalJobId") == run.ID {
 		last = ads[0]
 	}
 	return last, err
 }
 
-func (c *Client) queue(ctx context.Context, schedd string, attributes []string, selection ...string) (answer, error) {
+func (c *Client) queue(ctx context.Context, schedd string, attributes []string, selection ...string) (command.Answer, error) {
 	if schedd == "" {
-		return answer{}, errors.New("the schedd has no name")
+		return command.Answer{}, errors.New("the schedd has no name")
 	}
 	return c.queryUsers(ctx, "condor_q", schedd, attributes, append([]string{"-allusers"}, selection...)...)
 }
@@ -168,14 +170,7 @@ func (c *Client) Jobs(ctx context.Context, schedd string, runs []pool.Run) ([]*c
 	for _, run := range runs {
 		numbers = append(numbers, run.Number())
 	}
-	return whole(c.queue(ctx, schedd, nil, numbers...))
-}
-
-func whole(a answer, err error) ([]*classad.Ad, error) {
-	if err == nil && len(a.setAside) > 0 {
-		return nil, fmt.Errorf("an ad cannot be read: %s", a.setAside[0])
-	}
-	return a.ads, err
+	return command.Whole(c.queue(ctx, schedd, nil, numbers...))
 }
 
 // Daemon is what a daemon's ad says of it.
@@ -200,9 +195,9 @@ func (c *Client) Daemons(ctx context.Context, kind string) ([]Daemon, error) {
 	if kind == "schedd" {
 		attributes = append(attributes, dutyCycleAttr)
 	}
-	a, err := c.query(ctx, "condor_status", attributes, "-"+kind)
+	a, err := c.Query(ctx, "condor_status", attributes, "-"+kind)
 	var daemons []Daemon
-	for _, ad := range a.ads {
+	for _, ad := range a.Ads {
 		dutyCycle, _ := classad.Context{My: ad}.Attr(classad.NameOf(dutyCycleAttr)).Float()
 		daemons = append(daemons, Daemon{
 			DutyCycle:    dutyCycle,
@@ -227,9 +222,35 @@ func oldest(daemons []Daemon) string {
 
 // Version returns the version of the installed tools, or "".
 func (c *Client) Version(ctx context.Context) string {
-	text, err := c.text(ctx, "condor_version")
+	text, err := c.Text(ctx, "condor_version")
 	if fields := strings.Fields(text); err == nil && len(fields) > 1 && fields[0] == "$CondorVersion:" {
 		return fields[1]
 	}
 	return ""
+}
+
+// LocalSchedd returns this host's schedd, which must be running.
+func (c *Client) LocalSchedd(ctx context.Context) (Daemon, error) {
+	path, err := c.FileSetting(ctx, "SCHEDD", "SCHEDD_DAEMON_AD_FILE")
+	if err != nil {
+		return Daemon{}, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return Daemon{}, fmt.Errorf("the schedd is not running: %w", err)
+	}
+	defer file.Close()
+	ad, err := classad.NewReader(file, path).Next()
+	if err != nil {
+		return Daemon{}, err
+	}
+	return Daemon{Name: steer.Text(ad, "Name"), Address: steer.Text(ad, "MyAddress")}, nil
+}
+
+// Queue returns the jobs of one schedd, and nothing else of the pool.
+func (c *Client) Queue(ctx context.Context, schedd string, needs *pool.Needs) (*pool.Ads, error) {
+	jobs, err := c.queue(ctx, schedd, needs.Spellings())
+	ads := &pool.Ads{Time: time.Now(), HasJobs: true, Schedds: []string{schedd}}
+	add(ads, jobs)
+	return ads, err
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/pool"
 )
@@ -19,8 +20,8 @@ func (c *Client) priorities(ctx context.Context) []*classad.Ad {
 	if err == nil && len(ads) > 0 {
 		return ads
 	}
-	a, _ := c.query(ctx, "condor_status", negotiator.SubmitterAttributes, "-any", "-constraint", `MyType == "Accounting"`)
-	return a.ads
+	a, _ := c.Query(ctx, "condor_status", negotiator.SubmitterAttributes, "-any", "-constraint", `MyType == "Accounting"`)
+	return a.Ads
 }
 
 // firstWithOwnerLimits is the first schedd that obeys the MaxJobsRunning of an owner's record.
@@ -28,7 +29,7 @@ const firstWithOwnerLimits = "25.4.0"
 
 // ownerLimits returns none if the schedd does not say.
 func (c *Client) ownerLimits(ctx context.Context, d Daemon) []*classad.Ad {
-	if classad.CompareVersions(d.Version, firstWithOwnerLimits) < 0 || checked(safeName, d.Name) != nil {
+	if classad.CompareVersions(d.Version, firstWithOwnerLimits) < 0 || command.CheckName(d.Name) != nil {
 		return nil
 	}
 	selection := []string{"-name", d.Name, "-constraint", "MaxJobsRunning >= 0"}
@@ -41,7 +42,7 @@ func (c *Client) ownerLimits(ctx context.Context, d Daemon) []*classad.Ad {
 
 // records is for the tools that have no -json. No name that a schedd accepts has a line break in it.
 func (c *Client) records(ctx context.Context, tool string, selection, attributes []string) ([]*classad.Ad, error) {
-	text, err := c.text(ctx, tool, slices.Concat(selection, []string{"-af:lrng"}, attributes)...)
+	text, err := c.Text(ctx, tool, slices.Concat(selection, []string{"-af:lrng"}, attributes)...)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/backlog"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/pool/steer"
@@ -23,15 +25,14 @@ type schedd struct {
 	// reading is held for as long as a reading lasts, which may be longer than anyone waits for it.
 	reading  sync.Mutex
 	patience time.Duration // for the next reading; 0 before the first
-	backlog  backlog
+	backlog  backlog.Cache
 	finished finished
 }
 
-// noteRenewal has the jobs with a new deadline read again. A cycle gives them all the same, after its reading.
 func (s *schedd) noteRenewal(deadline time.Time) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	s.backlog.renewedTo = deadline.Unix()
+	s.backlog.NoteRenewal(deadline)
 }
 
 // SpareSchedds is for a daemon. It keeps the calls to each schedd within a share of the time, reads only what has
@@ -63,7 +64,7 @@ func (c *Client) keepSchedds(listed []Daemon) (share float64) {
 
 // queue is what one schedd has said.
 type queue struct {
-	jobs        answer
+	jobs        command.Answer
 	remembered  bool // some of the jobs are from an earlier reading
 	history     []*classad.Ad
 	ownerLimits []*classad.Ad
@@ -81,7 +82,7 @@ func (c *Client) readQueue(ctx context.Context, d Daemon, s *schedd, attributes,
 		beside.Go(func() { q.ownerLimits = c.ownerLimits(ctx, d) })
 	}
 	spent := s.budget.spend()
-	q.jobs, q.remembered, q.err = c.readJobs(ctx, d.Name, &s.backlog, attributes)
+	q.jobs, q.remembered, q.err = s.backlog.Read(ctx, queueOf{c, d.Name}, attributes, time.Now())
 	spent()
 	beside.Wait()
 	return q
@@ -155,7 +156,7 @@ func (c *Client) readHistory(ctx context.Context, name string, s *schedd, attrib
 		selection = append(selection, "-since", latest.String())
 	}
 	newer, _ := c.queryUsers(ctx, "condor_history", name, attributes, selection...)
-	all := slices.Concat(newer.ads, known.jobs)
+	all := slices.Concat(newer.Ads, known.jobs)
 	known.jobs = slices.Clone(all[:min(len(all), historyDepth)])
 	return known.jobs
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/pool/site"
 	"condor-balancer/internal/pool/steer"
@@ -17,10 +18,10 @@ import (
 // dump returns the knobs of a running daemon that match a pattern, or all, with their macros expanded.
 // The daemon is asked for each by itself, so all of them cost it a quarter of a second.
 func (c *Client) dump(ctx context.Context, address string, pattern ...string) (string, error) {
-	if err := checked(safeAddress, address); err != nil {
+	if err := command.CheckAddress(address); err != nil {
 		return "", err
 	}
-	return c.text(ctx, "condor_config_val", append([]string{"-address", address, "-dump", "-expand"}, pattern...)...)
+	return c.Text(ctx, "condor_config_val", append([]string{"-address", address, "-dump", "-expand"}, pattern...)...)
 }
 
 func (c *Client) knobs(ctx context.Context, kind site.Kind, address string) (*site.Knobs, error) {
@@ -56,8 +57,8 @@ func (c *Client) Site(ctx context.Context) (r site.Recording, err error) {
 		recordSchedd(&r, schedd.Name, knobs, err)
 	}
 	c.recordNegotiator(ctx, &r)
-	slots, err := c.query(ctx, "condor_status", []string{"MyAddress"}, "-limit", "100")
-	c.recordStartd(ctx, &r, slots.ads)
+	slots, err := c.Query(ctx, "condor_status", []string{"MyAddress"}, "-limit", "100")
+	c.recordStartd(ctx, &r, slots.Ads)
 	return r, err
 }
 

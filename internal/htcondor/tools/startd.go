@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
 )
@@ -25,7 +26,7 @@ const (
 
 // onStartd makes a call to the startd at an address, unless that hangs.
 func (c *Client) onStartd(ctx context.Context, address string, call func(context.Context) error) error {
-	if err := checked(safeAddress, address); err != nil {
+	if err := command.CheckAddress(address); err != nil {
 		return err
 	}
 	c.mutex.Lock()
@@ -34,7 +35,7 @@ func (c *Client) onStartd(ctx context.Context, address string, call func(context
 	if last.lasts() {
 		return fmt.Errorf("the startd hangs, and is not called again before %s", last.until.Format(time.RFC3339))
 	}
-	patience := min(startdPatience, c.limit())
+	patience := min(startdPatience, c.Timeout())
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	err := call(limited)
@@ -55,7 +56,7 @@ func (c *Client) Slots(ctx context.Context, startd pool.Startd) ([]*classad.Ad, 
 
 func (c *Client) slotsOf(ctx context.Context, startd pool.Startd, attributes []string) (ads []*classad.Ad, err error) {
 	err = c.onStartd(ctx, startd.Address, func(ctx context.Context) (err error) {
-		ads, err = whole(c.query(ctx, "condor_status", attributes, "-direct", startd.Address))
+		ads, err = command.Whole(c.Query(ctx, "condor_status", attributes, "-direct", startd.Address))
 		return err
 	})
 	return ads, err
@@ -85,10 +86,10 @@ func (c *Client) updateSlots(ctx context.Context, startd pool.Startd, attributes
 		return err
 	}
 	return c.onStartd(ctx, startd.Address, func(ctx context.Context) error {
-		return c.run(ctx, call{
-			tool:      "condor_update_machine_ad",
-			arguments: []string{"-name", startd.Address},
-			input:     strings.Join(lines, "\n") + "\n",
+		return c.Run(ctx, command.Call{
+			Tool:      "condor_update_machine_ad",
+			Arguments: []string{"-name", startd.Address},
+			Input:     strings.Join(lines, "\n") + "\n",
 		})
 	})
 }

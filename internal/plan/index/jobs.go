@@ -6,6 +6,7 @@ import (
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/pool/restart"
 	"condor-balancer/internal/pool/steer"
 )
 
@@ -53,17 +54,17 @@ func (ix *Index) WhyStays(object int) reason.Reason {
 }
 
 func (ix *Index) whyRestartIsUnsafe(j *pool.Job) reason.Reason {
-	if why := j.Fragile(ix.Now); why.Applies() {
+	if why := restart.Fragile(j, ix.Now); why.Applies() {
 		return why
 	}
 	if daemon := ix.Site.UnreadFor(j.Schedd); daemon != "" {
 		return reason.Named(reason.PolicyUnknown, daemon)
 	}
-	restart := pool.Restart{Job: j, Schedd: ix.Site.Schedd(j.Schedd), Now: ix.Now, Wait: ix.Policy.MoveTimeout}
+	next := restart.Restart{Job: j, Schedd: ix.Site.Schedd(j.Schedd), Now: ix.Now, Wait: ix.Policy.MoveTimeout}
 	if end := ix.Forecast.ExpectedEnd(j); !end.IsZero() {
-		restart.RunTime = end.Sub(j.Started)
+		next.RunTime = end.Sub(j.Started)
 	}
-	if why := restart.Harm(); why.Applies() {
+	if why := next.Harm(); why.Applies() {
 		return why
 	}
 	switch {

@@ -7,6 +7,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/failures"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
 )
@@ -32,7 +33,7 @@ var troubleAttr = classad.NameOf(steer.TroubleAttr)
 func (ix *Index) surveySlots() {
 	ix.distrusted = ix.History.Distrusted(ix.Policy.Budget.CoolDown, ix.Now)
 	ix.obeysGuards = map[string]bool{}
-	ix.failing = sync.OnceValue(ix.State.FailingHosts)
+	ix.failing = sync.OnceValue(func() map[string]bool { return failures.FailingHosts(ix.State) })
 	ix.rankingStartds = map[string]bool{}
 	ix.sharedHosts = map[string]bool{}
 	ix.troubles = make([]string, len(ix.Roots))

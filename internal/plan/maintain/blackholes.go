@@ -6,6 +6,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/pool/failures"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
 )
@@ -38,7 +39,7 @@ func (s *stage) fenceBlackHoles() {
 			fence(classad.Fold(c.Machine), c.Closure)
 		}
 	}
-	for _, hole := range s.ix.State.BlackHoles() {
+	for _, hole := range failures.BlackHoles(s.ix.State) {
 		// A job's owner can write the time of its failure.
 		last := slices.MinFunc([]time.Time{hole.Last, s.ix.Now}, time.Time.Compare)
 		fence(hole.Host, steer.Closure{Until: last.Add(policy.Time)})

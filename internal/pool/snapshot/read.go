@@ -16,6 +16,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/census"
 	"condor-balancer/internal/statefile"
 )
 
@@ -26,21 +27,21 @@ func Read(name string) (*pool.Ads, error) { return read(name, nil) }
 var ErrNeedsRead = errors.New("the snapshot must be read whole")
 
 // Count adds up a dump of slots without keeping their ads. It returns the time of the dump too.
-func Count(name string) (pool.Usage, time.Time, error) {
+func Count(name string) (census.Usage, time.Time, error) {
 	if info, err := os.Stat(name); err != nil || !info.IsDir() && !info.Mode().IsRegular() {
-		return pool.Usage{}, time.Time{}, ErrNeedsRead
+		return census.Usage{}, time.Time{}, ErrNeedsRead
 	}
-	census := pool.NewCensus()
-	rest, err := read(name, census)
+	slots := census.New()
+	rest, err := read(name, slots)
 	if err != nil {
-		return pool.Usage{}, time.Time{}, err
+		return census.Usage{}, time.Time{}, err
 	}
-	usage := census.Usage()
+	usage := slots.Usage()
 	usage.OtherAds = rest.Other
-	return usage, census.Newest, nil
+	return usage, slots.Newest, nil
 }
 
-func read(name string, census *pool.Census) (*pool.Ads, error) {
+func read(name string, slots *census.Census) (*pool.Ads, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -50,7 +51,7 @@ func read(name string, census *pool.Census) (*pool.Ads, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{name: name, ads: &pool.Ads{}, census: census, seen: map[string]bool{}}
+	r := &reader{name: name, ads: &pool.Ads{}, census: slots, seen: map[string]bool{}}
 	if info.IsDir() {
 		err = r.readFolder(os.DirFS(name))
 	} else {
@@ -77,7 +78,7 @@ func read(name string, census *pool.Census) (*pool.Ads, error) {
 type reader struct {
 	name     string
 	ads      *pool.Ads
-	census   *pool.Census // takes the slots, if it is set
+	census   *census.Census // takes the slots, if it is set
 	count    int
 	meta     *meta
 	seen     map[string]bool
@@ -211,7 +212,7 @@ func (r *reader) readAds(input io.Reader, name, part string) error {
 	var kind rightKind
 	ads := classad.NewReader(input, name)
 	if r.census != nil {
-		ads.Skim(pool.CensusSkimming())
+		ads.Skim(census.Skimming())
 	}
 	for {
 		ad, err := ads.Next()

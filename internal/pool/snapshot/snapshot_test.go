@@ -14,6 +14,7 @@ import (
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/census"
 	"condor-balancer/internal/pool/pooltest"
 	"condor-balancer/internal/pool/snapshot"
 )
@@ -51,7 +52,7 @@ func TestEveryFormHoldsThePoolAndNoSecret(t *testing.T) {
 		}
 		text := dump(back)
 		if strings.Contains(text, "hunter2") || !strings.Contains(text, "Capability") ||
-			!reflect.DeepEqual(pool.NewState(back).Usage(), pool.NewState(ads).Usage()) {
+			!reflect.DeepEqual(census.Of(pool.NewState(back)), census.Of(pool.NewState(ads))) {
 			t.Errorf("%s holds\n%s", name, text)
 		}
 		if snapshot.Write(path, ads, "") == nil {
@@ -118,8 +119,8 @@ func TestCountingSlotsAgreesWithReadingThem(t *testing.T) {
 	want := pool.NewState(ads)
 	for _, name := range []string{path, filepath.Dir(path)} {
 		usage, now, err := snapshot.Count(name)
-		if err != nil || !reflect.DeepEqual(usage, want.Usage()) || !now.Equal(want.Now) || usage.FreeCpus != 7 {
-			t.Errorf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, want.Usage(), want.Now)
+		if err != nil || !reflect.DeepEqual(usage, census.Of(want)) || !now.Equal(want.Now) || usage.FreeCpus != 7 {
+			t.Errorf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, census.Of(want), want.Now)
 		}
 	}
 	_ = os.WriteFile(path, []byte(slots+jobs), 0o600)
@@ -178,12 +179,12 @@ func FuzzSnapshot(f *testing.F) {
 		}
 		state := pool.NewState(ads)
 		_, err = plan.Make(t.Context(), plan.Input{Policy: settings.Policy, Ranks: settings.Ranks, State: state})
-		if err != nil || state.Usage().FreeCpus > state.Usage().TotalCpus {
-			t.Fatal(err, state.Usage())
+		if err != nil || census.Of(state).FreeCpus > census.Of(state).TotalCpus {
+			t.Fatal(err, census.Of(state))
 		}
 		usage, now, err := snapshot.Count(path)
 		if !errors.Is(err, snapshot.ErrNeedsRead) && (usage.SlotAds != len(ads.Slots) || !now.Equal(state.Now)) {
-			t.Fatalf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, state.Usage(), state.Now)
+			t.Fatalf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, census.Of(state), state.Now)
 		}
 	})
 }
@@ -208,8 +209,8 @@ func TestALargeDumpCountsAsItReads(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := pool.NewState(ads)
-	if usage, now, err := snapshot.Count(path); !reflect.DeepEqual(usage, want.Usage()) || !now.Equal(want.Now) {
-		t.Errorf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, want.Usage(), want.Now)
+	if usage, now, err := snapshot.Count(path); !reflect.DeepEqual(usage, census.Of(want)) || !now.Equal(want.Now) {
+		t.Errorf("counting gives %+v at %v (%v), and reading %+v at %v", usage, now, err, census.Of(want), want.Now)
 	}
 	for _, wrong := range []string{"0.", "1 2", `"a`, "{", ""} {
 		_ = os.WriteFile(path, []byte(strings.Replace(dump.String(), "0.9000\n", wrong+"+\n", 1)), 0o600)

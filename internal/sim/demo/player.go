@@ -9,10 +9,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/sim"
-	"condor-balancer/internal/view/status"
 )
 
 // Player runs the demo at its reader's pace. Hold its lock to call any method, or to read its daemon.
@@ -20,7 +20,7 @@ type Player struct {
 	sync.Mutex
 	settings *load.Settings
 	driver   *sim.Driver
-	start    status.Point
+	start    usage.Point
 	chapter  chapter
 	minute   int
 	playing  bool
@@ -56,7 +56,7 @@ func (p *Player) rewind(ctx context.Context) error {
 // Daemon returns the daemon, which is a new one after a replay.
 func (p *Player) Daemon() *daemon.Daemon { return p.driver.Daemon }
 
-func (p *Player) now() status.Point {
+func (p *Player) now() usage.Point {
 	timeline := p.Daemon().Status().Timeline
 	return timeline[len(timeline)-1]
 }

@@ -3,7 +3,7 @@ package demo
 import (
 	"fmt"
 
-	"condor-balancer/internal/view/status"
+	"condor-balancer/internal/view/page"
 	"condor-balancer/internal/view/words"
 )
 
@@ -17,9 +17,9 @@ const (
 )
 
 // Story tells the reader what they see, from the daemon's own figures.
-func (p *Player) Story() *status.Story {
+func (p *Player) Story() *page.Story {
 	now := p.now()
-	s := &status.Story{
+	s := &page.Story{
 		Setting: fmt.Sprintf("This pool is simulated, and the balancer is the real one. Its rule, called spread: "+
 			"no owner may run more than %g jobs on one host.", p.settings.Policy.Rules[0].LimitOf("", "")),
 		Chapter: int(p.chapter), Chapters: int(summary), Minute: p.minute, Playing: p.playing,

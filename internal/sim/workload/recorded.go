@@ -9,6 +9,7 @@ import (
 	"condor-balancer/internal/forecast"
 	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/failures"
 	"condor-balancer/internal/pool/steer"
 )
 
@@ -74,13 +75,13 @@ func FromSnapshot(state *pool.State, declared forecast.Declarations, seed uint64
 	s := &Scenario{Start: state.Now, Records: state.Ads.Accounting}
 	index := map[*pool.Slot]int{}
 	random := Random(seed)
-	holes := state.BlackHoles()
+	holes := failures.BlackHoles(state)
 	for _, root := range state.Roots {
 		if !root.Closed().Applies() {
 			index[root] = len(s.Nodes)
 			s.Nodes = append(s.Nodes, Node{
 				Ad: steer.Unguarded.Over(root.Ad), Size: root.Total(), Static: root.Kind == pool.Static,
-				Fails: slices.ContainsFunc(holes, func(h pool.BlackHole) bool { return h.Host == classad.Fold(root.Machine) }),
+				Fails: slices.ContainsFunc(holes, func(h failures.BlackHole) bool { return h.Host == classad.Fold(root.Machine) }),
 			})
 		}
 	}

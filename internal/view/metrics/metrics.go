@@ -9,6 +9,7 @@ import (
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
+	"condor-balancer/internal/pool/census"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/view/status"
 )
@@ -132,7 +133,7 @@ func (e emitter) plan(seen *status.Status, p *policy.Policy) {
 		e.gauge("violations", "Pairs that break a rule.", float64(violations[rule.Name]), "rule", rule.Name)
 		e.gauge("unfixed_violations", "Pairs that the plan cannot repair.", float64(unfixed[rule.Name]), "rule", rule.Name)
 	}
-	usage := seen.State.Usage()
+	usage := census.Of(seen.State)
 	e.gauge("planned_moves", "Moves in the last plan.", float64(len(seen.Plan.Moves)))
 	e.gauge("refused_moves", "Moves of the last plan that the gate kept waiting.", float64(len(seen.Decision.Refused)))
 	e.gauge(

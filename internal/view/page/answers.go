@@ -4,9 +4,11 @@ import (
 	"slices"
 	"time"
 
+	"condor-balancer/internal/advise"
 	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/view/advice"
 	"condor-balancer/internal/view/report"
 )
 
@@ -36,7 +38,7 @@ func (s Source) answer(asker *explain.Asker, kind Kind, name string) (*report.An
 // Worth is the data of the view of what was gained.
 type Worth struct {
 	Title   string       `json:"title"`
-	Rows    []report.Row `json:"rows"`
+	Rows    []advice.Row `json:"rows"`
 	Guesses []string     `json:"guesses"`
 	Notes   []string     `json:"notes"`
 }
@@ -44,14 +46,14 @@ type Worth struct {
 // NewWorth gives the answer of the command report, for some days up to now.
 func NewWorth(s Source, record *usage.Record, days int) *Worth {
 	now := s.Gate.Now
-	r := report.NewGains(record, s.Gate.History.Records, now.Add(-24*time.Hour*time.Duration(days)), now)
+	r := advice.NewGains(record.Compare(s.Gate.History.Records, now.Add(-24*time.Hour*time.Duration(days)), now))
 	return &Worth{r.Title(), r.Rows(), r.Guesses(), r.Notes}
 }
 
 // saved is what a page in a file cannot ask a daemon for.
 type saved struct {
 	Next    *Next          `json:"next"`
-	Advice  *report.Advice `json:"advice"`
+	Advice  *advice.Advice `json:"advice"`
 	Rows    *Rows          `json:"rows"`
 	Answers []savedAnswer  `json:"answers"`
 }
@@ -67,7 +69,7 @@ const answerWork = 500_000
 
 func newSaved(s Source) *saved {
 	all := &saved{
-		Next: NewNext(s), Advice: report.NewAdvice(s.Index), Rows: s.rows(s.filter(History, "")), Answers: []savedAnswer{},
+		Next: NewNext(s), Advice: advice.New(advise.Examine(s.Index)), Rows: s.rows(s.filter(History, "")), Answers: []savedAnswer{},
 	}
 	var hosts, owners, jobs []string
 	for i := range s.Plan.Moves {

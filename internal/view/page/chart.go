@@ -4,19 +4,20 @@ import (
 	"math"
 	"time"
 
-	"condor-balancer/internal/view/status"
+	"condor-balancer/internal/advise/usage"
+	"condor-balancer/internal/sim/outcome"
 )
 
 type measure struct {
 	title string
-	value func(status.Point) float64
+	value func(usage.Point) float64
 }
 
 var measures = []measure{
-	{"Cores in use, %", func(p status.Point) float64 { return math.Round(1000*p.Use) / 10 }},
-	{"Violations", func(p status.Point) float64 { return float64(p.Violations) }},
-	{"Idle jobs of 4 cores or more", func(p status.Point) float64 { return float64(p.WideIdle) }},
-	{"Empty nodes", func(p status.Point) float64 { return float64(p.EmptyNodes) }},
+	{"Cores in use, %", func(p usage.Point) float64 { return math.Round(1000*p.Use) / 10 }},
+	{"Violations", func(p usage.Point) float64 { return float64(p.Violations) }},
+	{"Idle jobs of 4 cores or more", func(p usage.Point) float64 { return float64(p.WideIdle) }},
+	{"Empty nodes", func(p usage.Point) float64 { return float64(p.EmptyNodes) }},
 }
 
 type chart struct {
@@ -31,7 +32,7 @@ type line struct {
 	Values []float64 `json:"values"`
 }
 
-func each(points []status.Point, value func(status.Point) float64) []float64 {
+func each(points []usage.Point, value func(usage.Point) float64) []float64 {
 	values := make([]float64, len(points))
 	for i, p := range points {
 		values[i] = value(p)
@@ -39,12 +40,12 @@ func each(points []status.Point, value func(status.Point) float64) []float64 {
 	return values
 }
 
-func poolCharts(points []status.Point) []chart {
+func poolCharts(points []usage.Point) []chart {
 	charts := []chart{}
 	if len(points) < 2 {
 		return charts
 	}
-	times := each(points, func(p status.Point) float64 { return math.Round(p.Hours * time.Hour.Seconds()) })
+	times := each(points, func(p usage.Point) float64 { return math.Round(p.Hours * time.Hour.Seconds()) })
 	for _, m := range measures {
 		charts = append(charts, chart{m.title, times, []line{{m.title, each(points, m.value)}}})
 	}
@@ -52,9 +53,9 @@ func poolCharts(points []status.Point) []chart {
 }
 
 // comparisonCharts shows the first seed.
-func comparisonCharts(policies []status.Result) (charts []chart) {
+func comparisonCharts(policies []outcome.Result) (charts []chart) {
 	first := policies[0].Outcomes[0].Timeline
-	times := each(first, func(p status.Point) float64 { return p.Hours - first[0].Hours })
+	times := each(first, func(p usage.Point) float64 { return p.Hours - first[0].Hours })
 	for _, m := range measures {
 		c := chart{Title: m.title, Times: times}
 		for _, p := range policies {

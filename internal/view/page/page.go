@@ -10,7 +10,7 @@ import (
 	"io"
 	"strings"
 
-	"condor-balancer/internal/view/report"
+	"condor-balancer/internal/view/advice"
 )
 
 //go:embed assets/*.* assets/libraries/*.js assets/libraries/*.css
@@ -74,12 +74,12 @@ func Saved(w io.Writer, s Source) error {
 }
 
 // Simulation writes the page of a comparison.
-func Simulation(w io.Writer, r *report.Simulation) error {
+func Simulation(w io.Writer, r *advice.Simulation) error {
 	return templates.ExecuteTemplate(w, "simulation", struct {
-		*report.Simulation
+		*advice.Simulation
 		Data document
 	}{r, document{Comparison: comparisonCharts(r.Policies)}})
 }
 
 // Gains writes the page of a report.
-func Gains(w io.Writer, r *report.Gains) error { return templates.ExecuteTemplate(w, "gains", r) }
+func Gains(w io.Writer, r *advice.Gains) error { return templates.ExecuteTemplate(w, "gains", r) }

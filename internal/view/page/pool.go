@@ -12,6 +12,7 @@ import (
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/census"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/view/report"
 	"condor-balancer/internal/view/status"
@@ -27,10 +28,10 @@ type Source struct {
 
 // Pool is the data of the overview and of the search.
 type Pool struct {
-	Usage      pool.Usage  `json:"usage"`
-	Racks      []rack      `json:"racks"`
-	Owners     []owner     `json:"owners"` // the largest first
-	Violations []violation `json:"violations"`
+	Usage      census.Usage `json:"usage"`
+	Racks      []rack       `json:"racks"`
+	Owners     []owner      `json:"owners"` // the largest first
+	Violations []violation  `json:"violations"`
 	// Warnings are the parts of the pool that are unknown, and what is wrong with its config.
 	Warnings        []string `json:"warnings"`
 	PlannedMoves    int      `json:"plannedMoves"`
@@ -74,7 +75,7 @@ type violation struct {
 func NewPool(s Source) *Pool {
 	r := report.NewPlan(s.Plan, s.Index.Policy, s.Decision.Refused)
 	p := &Pool{
-		Usage: s.State.Usage(), Racks: s.racks(), Owners: s.owners(), Violations: violations(r),
+		Usage: census.Of(s.State), Racks: s.racks(), Owners: s.owners(), Violations: violations(r),
 		Warnings:     append([]string{}, slices.Concat(r.Unknown, r.Prerequisites, r.Warnings)...),
 		PlannedMoves: len(r.Moves), LostCoreSeconds: r.LostCoreSeconds, Charts: poolCharts(s.Timeline),
 	}

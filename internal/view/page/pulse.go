@@ -23,9 +23,9 @@ type Pulse struct {
 	Stopped string   `json:"stopped"`
 	Alarms  []string `json:"alarms"`
 	// FailedMoves counts those of the last 24 hours.
-	FailedMoves int           `json:"failedMoves"`
-	Budgets     []budget      `json:"budgets"`
-	Story       *status.Story `json:"story,omitempty"`
+	FailedMoves int      `json:"failedMoves"`
+	Budgets     []budget `json:"budgets"`
+	Story       *Story   `json:"story,omitempty"`
 }
 
 type budget struct {

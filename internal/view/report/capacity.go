@@ -12,6 +12,7 @@ import (
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/pool/steer"
+	"condor-balancer/internal/view/terminal"
 	"condor-balancer/internal/view/words"
 )
 
@@ -94,11 +95,11 @@ func closedNodes(closures []action.Closure) []ClosedNode {
 	return all
 }
 
-func (p *page) closedNodes(closed []ClosedNode, all bool) {
+func printClosedNodes(p *terminal.Page, closed []ClosedNode, all bool) {
 	if len(closed) > 0 {
-		p.heading("Closed to new jobs (", strconv.Itoa(len(closed)), ")")
+		p.Heading("Closed to new jobs (", strconv.Itoa(len(closed)), ")")
 	}
-	rows(p, all, closed, func(_ int, c ClosedNode) { p.row(c.Machine, c.Reason) })
+	terminal.Rows(p, all, closed, func(_ int, c ClosedNode) { p.Row(c.Machine, c.Reason) })
 }
 
 func reservations(standing []action.Reservation) []Reservation {
@@ -109,7 +110,7 @@ func reservations(standing []action.Reservation) []Reservation {
 			Machine: r.Slot.Machine, Purpose: r.Purpose, For: r.For, Job: r.Job, Profile: r.Profile,
 			Size: r.Size, Unused: r.Unused, Idle: r.Idle,
 			Reason: words.Motive(r.Motive), Code: r.Motive.Code,
-			FreeAt: r.FreeAt.UTC(), Backfill: list(r.Backfill),
+			FreeAt: r.FreeAt.UTC(), Backfill: terminal.NonNil(r.Backfill),
 		}
 	}
 	return all
@@ -178,16 +179,16 @@ func (c *Capacity) WaitingReasons() []string {
 	return tallied(c.Waiting, "job", func(w Waiting) string { return w.Reason })
 }
 
-func (c *Capacity) sections(p *page, all bool) {
+func (c *Capacity) sections(p *terminal.Page, all bool) {
 	if b := c.Backlog; b != nil {
-		p.heading(
+		p.Heading(
 			"Admission: ",
 			words.Count(len(c.Admitted), "idle job"),
 			" admitted, ",
 			strconv.Itoa(len(c.Waiting)),
 			" waiting",
 		)
-		p.line(
+		p.Line(
 			"  ",
 			words.Number(b.Used.Cpus),
 			" cores are used and ",
@@ -196,15 +197,15 @@ func (c *Capacity) sections(p *page, all bool) {
 			words.Number(b.Limit.Cpus),
 		)
 		for _, reason := range c.WaitingReasons() {
-			p.line("  - ", reason)
+			p.Line("  - ", reason)
 		}
 	}
 	if len(c.Quotas) > 0 {
-		p.heading("Quotas")
-		p.row("GROUP", "MINIMUM", "CORES USED", "ASKED FOR", "NODES RESERVED", "")
+		p.Heading("Quotas")
+		p.Row("GROUP", "MINIMUM", "CORES USED", "ASKED FOR", "NODES RESERVED", "")
 	}
 	for _, q := range c.Quotas {
-		p.row(
+		p.Row(
 			q.Group,
 			q.Effective.String(),
 			words.Number(q.Used.Cpus),
@@ -213,24 +214,24 @@ func (c *Capacity) sections(p *page, all bool) {
 			q.Note,
 		)
 	}
-	p.reservations(c.Reservations, all)
-	p.closedNodes(c.ClosedNodes, all)
-	p.list("Notes", c.Notes)
+	printReservations(p, c.Reservations, all)
+	printClosedNodes(p, c.ClosedNodes, all)
+	p.List("Notes", c.Notes)
 }
 
-func (p *page) reservations(held []Reservation, all bool) {
+func printReservations(p *terminal.Page, held []Reservation, all bool) {
 	if len(held) > 0 {
-		p.heading("Reservations (", strconv.Itoa(len(held)), ")")
-		p.row("NODE", "FOR", "SIZE", "CORES TO CLEAR", "WHY")
+		p.Heading("Reservations (", strconv.Itoa(len(held)), ")")
+		p.Row("NODE", "FOR", "SIZE", "CORES TO CLEAR", "WHY")
 	}
-	rows(p, all, held, func(_ int, r Reservation) {
-		p.row(r.Machine, r.For, cmp.Or(r.Profile, r.Size.String()), words.Number(r.Unused.Cpus-r.Idle.Cpus), r.Reason)
+	terminal.Rows(p, all, held, func(_ int, r Reservation) {
+		p.Row(r.Machine, r.For, cmp.Or(r.Profile, r.Size.String()), words.Number(r.Unused.Cpus-r.Idle.Cpus), r.Reason)
 	})
-	rows(p, all, slices.DeleteFunc(slices.Clone(held), func(r Reservation) bool { return r.FreeAt.IsZero() }),
+	terminal.Rows(p, all, slices.DeleteFunc(slices.Clone(held), func(r Reservation) bool { return r.FreeAt.IsZero() }),
 		func(_ int, r Reservation) {
-			p.line("  ", r.Machine, " should have the room at ", words.Moment(r.FreeAt), ".")
+			p.Line("  ", r.Machine, " should have the room at ", words.Moment(r.FreeAt), ".")
 			for _, f := range r.Backfill {
-				p.line("    Until ", words.Moment(f.StartBy), " it may start ", words.Filler(f), ".")
+				p.Line("    Until ", words.Moment(f.StartBy), " it may start ", words.Filler(f), ".")
 			}
 		})
 }

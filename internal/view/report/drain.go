@@ -10,6 +10,7 @@ import (
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/plan/maintain"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/terminal"
 	"condor-balancer/internal/view/words"
 )
 
@@ -80,36 +81,37 @@ func (r *Drain) Warn(warning string) {
 
 const shortTime = "Mon 01-02 15:04"
 
-func (r *Drain) text(p *page) {
-	p.line("Drain ", r.ID, " of ", words.Count(len(r.Nodes), "node"), ": ", strings.Join(r.Nodes, ", "))
-	p.row("Empty by", words.Zoned(r.By))
-	p.row("Open again", words.Zoned(r.Until))
-	p.heading(words.Count(len(r.Finishing), "job"), " should end in time.")
+// Print writes it as text.
+func (r *Drain) Print(p *terminal.Page) {
+	p.Line("Drain ", r.ID, " of ", words.Count(len(r.Nodes), "node"), ": ", strings.Join(r.Nodes, ", "))
+	p.Row("Empty by", words.Zoned(r.By))
+	p.Row("Open again", words.Zoned(r.Until))
+	p.Heading(words.Count(len(r.Finishing), "job"), " should end in time.")
 	if len(r.Moves) > 0 {
-		p.heading("To be moved, if they have not ended (", strconv.Itoa(len(r.Moves)), ")")
-		p.row("JOB", "OWNER", "FROM", "WHEN", "WOULD LOSE NOW")
+		p.Heading("To be moved, if they have not ended (", strconv.Itoa(len(r.Moves)), ")")
+		p.Row("JOB", "OWNER", "FROM", "WHEN", "WOULD LOSE NOW")
 	}
-	rows(p, r.All, r.Moves, func(_ int, j DrainedJob) {
+	terminal.Rows(p, r.All, r.Moves, func(_ int, j DrainedJob) {
 		when := "by " + j.MoveBy.Format(shortTime)
 		if j.To != "" {
 			when = "now, to " + j.To
 		}
-		p.row(j.Job, j.Owner, j.Node, when, words.Work(j.LostCoreSeconds))
+		p.Row(j.Job, j.Owner, j.Node, when, words.Work(j.LostCoreSeconds))
 	})
 	if len(r.AtRisk) > 0 {
-		p.heading(
+		p.Heading(
 			"At risk (",
 			strconv.Itoa(len(r.AtRisk)),
 			"): these may still be running, and the balancer never kills them",
 		)
-		p.row("OWNER", "JOB", "NODE", "LIKELY END", "IT IS")
+		p.Row("OWNER", "JOB", "NODE", "LIKELY END", "IT IS")
 	}
-	rows(p, r.All, r.AtRisk, func(_ int, j DrainedJob) {
-		p.row(j.Owner, j.Job, j.Node, j.ExpectedEnd.Format(shortTime), j.Reason)
+	terminal.Rows(p, r.All, r.AtRisk, func(_ int, j DrainedJob) {
+		p.Row(j.Owner, j.Job, j.Node, j.ExpectedEnd.Format(shortTime), j.Reason)
 	})
-	p.list("Warnings", r.Warnings)
+	p.List("Warnings", r.Warnings)
 	if !r.Applied {
-		p.heading("This is a preview. Add --apply to order it.")
+		p.Heading("This is a preview. Add --apply to order it.")
 	}
 }
 
@@ -119,17 +121,18 @@ type Drains struct {
 	Cancelled []string `json:"cancelled,omitempty"`
 }
 
-func (r *Drains) text(p *page) {
+// Print writes it as text.
+func (r *Drains) Print(p *terminal.Page) {
 	for _, id := range r.Cancelled {
-		p.line("Drain ", id, " is cancelled. Its nodes open in the daemon's next cycle.")
+		p.Line("Drain ", id, " is cancelled. Its nodes open in the daemon's next cycle.")
 	}
 	if len(r.Drains)+len(r.Cancelled) == 0 {
-		p.line("No drain is in force.")
+		p.Line("No drain is in force.")
 	}
 	for i, d := range r.Drains {
 		if i > 0 {
-			p.line()
+			p.Line()
 		}
-		d.text(p)
+		d.Print(p)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/view/terminal"
 	"condor-balancer/internal/view/words"
 )
 
@@ -69,12 +70,12 @@ func (s *Share) cells() []string {
 	return []string{words.Share(s.Used), words.Share(s.Wanted), words.Share(s.Due), words.Share(s.Expected)}
 }
 
-// groups indents each below its parent.
-func (p *page) groups(groups []Group) {
-	p.row("GROUP", "QUOTA", "SURPLUS", "USED", "WANTED", "DUE", "EXPECTED")
+// printGroups indents each below its parent.
+func printGroups(p *terminal.Page, groups []Group) {
+	p.Row("GROUP", "QUOTA", "SURPLUS", "USED", "WANTED", "DUE", "EXPECTED")
 	for _, g := range groups {
 		name := strings.Repeat("  ", strings.Count(g.Name, ".")) + g.Name
-		p.row(append([]string{name, words.Share(g.Quota), g.Surplus}, g.cells()...)...)
+		p.Row(append([]string{name, words.Share(g.Quota), g.Surplus}, g.cells()...)...)
 	}
 }
 
@@ -106,25 +107,26 @@ func newWhyGroup(g *explain.Group) *WhyGroup {
 	return r
 }
 
-func (r *WhyGroup) text(p *page) {
-	p.line(fmt.Sprintf("Group %s uses %s and is due %s; once the free cores are given out, it should use %s",
+// Print writes it as text.
+func (r *WhyGroup) Print(p *terminal.Page) {
+	p.Line(fmt.Sprintf("Group %s uses %s and is due %s; once the free cores are given out, it should use %s",
 		r.Name, words.Share(r.Used), words.Share(r.Due), words.Share(r.Expected)))
-	p.line()
-	p.groups(append([]Group{r.Group}, r.Subgroups...))
+	p.Line()
+	printGroups(p, append([]Group{r.Group}, r.Subgroups...))
 	if len(r.Holders) > 0 {
-		p.heading("It gets the rest as the jobs end of those that have more than their due")
-		p.groups(r.Holders)
+		p.Heading("It gets the rest as the jobs end of those that have more than their due")
+		printGroups(p, r.Holders)
 	}
 	if len(r.Submitters) > 0 {
-		p.line()
-		p.row("SUBMITTER", "PRIORITY", "CEILING", "USED", "WANTED", "DUE", "EXPECTED")
+		p.Line()
+		p.Row("SUBMITTER", "PRIORITY", "CEILING", "USED", "WANTED", "DUE", "EXPECTED")
 	}
-	rows(p, true, r.Submitters, func(_ int, s Submitter) {
+	terminal.Rows(p, true, r.Submitters, func(_ int, s Submitter) {
 		ceiling := "-"
 		if s.Ceiling != nil {
 			ceiling = words.Share(*s.Ceiling)
 		}
-		p.row(append([]string{s.Name, words.Share(s.Priority), ceiling}, s.cells()...)...)
+		p.Row(append([]string{s.Name, words.Share(s.Priority), ceiling}, s.cells()...)...)
 	})
-	p.waitingKinds(r.Waiting, r.OtherJobs)
+	printWaitingKinds(p, r.Waiting, r.OtherJobs)
 }

@@ -7,6 +7,7 @@ import (
 
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/terminal"
 	"condor-balancer/internal/view/words"
 )
 
@@ -45,15 +46,15 @@ func entries(records []action.Record) []Entry {
 	return all
 }
 
-func (p *page) entries(all []Entry) {
-	p.row("#", "BEGAN", "JOB", "FROM", "TO", "RULE", "LOST", "OUTCOME")
+func printEntries(p *terminal.Page, all []Entry) {
+	p.Row("#", "BEGAN", "JOB", "FROM", "TO", "RULE", "LOST", "OUTCOME")
 	for i := range all {
 		e := &all[i]
 		outcome := words.Outcome(e.Outcome)
 		if e.Detail != "" {
 			outcome += ": " + e.Detail
 		}
-		p.row(
+		p.Row(
 			strconv.FormatUint(e.Number, 10),
 			words.Moment(e.Began),
 			e.Job,
@@ -94,7 +95,7 @@ func NewHistory(
 ) *History {
 	r := &History{
 		Moves:        entries(records),
-		Events:       list(events),
+		Events:       terminal.NonNil(events),
 		Reservations: reservations(controls.Reservations),
 		ClosedNodes:  closedNodes(controls.Closures),
 		Fences:       []Fence{},
@@ -108,19 +109,20 @@ func NewHistory(
 	return r
 }
 
-func (r *History) text(p *page) {
-	p.line(words.Count(len(r.Moves), "move"))
+// Print writes it as text.
+func (r *History) Print(p *terminal.Page) {
+	p.Line(words.Count(len(r.Moves), "move"))
 	if len(r.Moves) > 0 {
-		p.entries(r.Moves)
+		printEntries(p, r.Moves)
 	}
 	if len(r.Events) > 0 {
-		p.heading(words.Count(len(r.Events), "other action"))
+		p.Heading(words.Count(len(r.Events), "other action"))
 	}
 	for _, e := range r.Events {
-		p.row(words.Moment(e.Time), words.EventKind(e.Kind), e.Subject, e.Detail)
+		p.Row(words.Moment(e.Time), words.EventKind(e.Kind), e.Subject, e.Detail)
 	}
-	p.reservations(r.Reservations, true)
-	p.closedNodes(r.ClosedNodes, true)
+	printReservations(p, r.Reservations, true)
+	printClosedNodes(p, r.ClosedNodes, true)
 	var fences []string
 	for _, f := range r.Fences {
 		fences = append(
@@ -128,9 +130,9 @@ func (r *History) text(p *page) {
 			fmt.Sprintf("%s: %s is kept out of %s until %s", f.Rule, f.Group, f.Item, words.Moment(f.Until)),
 		)
 	}
-	p.list("Fences", fences)
+	p.List("Fences", fences)
 	if r.Stopped != "" {
-		p.heading("No move would be made now: ", r.Stopped)
+		p.Heading("No move would be made now: ", r.Stopped)
 	}
 }
 
@@ -143,14 +145,15 @@ type Run struct {
 // NewRun reports a plan with the moves that were begun for it.
 func NewRun(plan *Plan, records []action.Record) *Run { return &Run{plan, entries(records)} }
 
-func (r *Run) text(p *page) {
-	r.Plan.text(p)
+// Print writes it as text.
+func (r *Run) Print(p *terminal.Page) {
+	r.Plan.Print(p)
 	if len(r.Actions) == 0 {
-		p.heading("No job was moved.")
+		p.Heading("No job was moved.")
 		return
 	}
-	p.heading("What happened")
-	p.entries(r.Actions)
+	p.Heading("What happened")
+	printEntries(p, r.Actions)
 }
 
 // Switched is the output of pause and resume.
@@ -158,10 +161,11 @@ type Switched struct {
 	Paused bool `json:"paused"`
 }
 
-func (r Switched) text(p *page) {
+// Print writes it as text.
+func (r Switched) Print(p *terminal.Page) {
 	if r.Paused {
-		p.line("Paused. No further job is vacated; those already vacated are still steered to their hosts.")
+		p.Line("Paused. No further job is vacated; those already vacated are still steered to their hosts.")
 	} else {
-		p.line("Resumed.")
+		p.Line("Resumed.")
 	}
 }

@@ -1,3 +1,4 @@
+// Package report words what is known of a pool and its jobs. Each exported type is one command's output, or a part.
 package report
 
 import (
@@ -11,6 +12,7 @@ import (
 	"condor-balancer/internal/plan/repair"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/terminal"
 	"condor-balancer/internal/view/words"
 )
 
@@ -165,54 +167,63 @@ func newMove(m *action.Move, waits reason.Reason) Move {
 	}
 }
 
-func (r *Plan) text(p *page) {
-	p.line("Plan for ", words.Moment(r.Time), ", in ", string(r.Mode), " mode")
-	p.list("Unknown", r.Unknown)
+// Print writes it as text.
+func (r *Plan) Print(p *terminal.Page) {
+	p.Line("Plan for ", words.Moment(r.Time), ", in ", string(r.Mode), " mode")
+	p.List("Unknown", r.Unknown)
 	switch {
 	case r.rules == 0:
-		p.heading("No rules are set (BALANCER_RULES), so there is nothing to repair. `condor-balancer advise` suggests some.")
+		p.Heading("No rules are set (BALANCER_RULES), so there is nothing to repair. `condor-balancer advise` suggests some.")
 	case len(r.Violations) > 0:
 		r.violations(p)
 	case len(r.Unknown) > 0:
-		p.heading("No violation shows in the part that is known.")
+		p.Heading("No violation shows in the part that is known.")
 	case r.counted == 0:
-		p.heading("No job is running, so the rules have nothing to count.")
+		p.Heading("No job is running, so the rules have nothing to count.")
 	default:
-		p.heading("Every rule holds.")
+		p.Heading("Every rule holds.")
 	}
 	if len(r.Violations)+len(r.Moves) > 0 {
 		r.moves(p)
 	}
 	if len(r.Unfixed) > 0 {
-		p.heading("Left unfixed (", strconv.Itoa(len(r.Unfixed)), ")")
+		p.Heading("Left unfixed (", strconv.Itoa(len(r.Unfixed)), ")")
 	}
-	rows(p, r.All, r.Unfixed, func(_ int, u Unfixed) { p.line("  - ", u.Rule, ": ", u.use, ": ", u.Reason) })
+	terminal.Rows(p, r.All, r.Unfixed, func(_ int, u Unfixed) { p.Line("  - ", u.Rule, ": ", u.use, ": ", u.Reason) })
 	r.sections(p, r.All)
-	p.list("Before this can be done", r.Prerequisites)
-	p.list("Warnings", r.Warnings)
-	p.list("Assumed", r.Assumed)
+	p.List("Before this can be done", r.Prerequisites)
+	p.List("Warnings", r.Warnings)
+	p.List("Assumed", r.Assumed)
 }
 
-func (r *Plan) violations(p *page) {
-	p.heading("Violations (", strconv.Itoa(len(r.Violations)), ")")
-	p.row("RULE", "WHERE", "GROUP", "HAS", "WANTED")
-	rows(p, r.All, r.Violations, func(_ int, v Violation) {
-		p.row(v.Rule, v.Item, v.Group, words.Number(v.Count), v.Wanted)
+func (r *Plan) violations(p *terminal.Page) {
+	p.Heading("Violations (", strconv.Itoa(len(r.Violations)), ")")
+	p.Row("RULE", "WHERE", "GROUP", "HAS", "WANTED")
+	terminal.Rows(p, r.All, r.Violations, func(_ int, v Violation) {
+		p.Row(v.Rule, v.Item, v.Group, words.Number(v.Count), v.Wanted)
 	})
 	for _, u := range r.Unlisted {
-		p.line("  ", words.Unlisted(u))
+		p.Line("  ", words.Unlisted(u))
 	}
 }
 
-func (r *Plan) moves(p *page) {
+func (r *Plan) moves(p *terminal.Page) {
 	if len(r.Moves) == 0 {
-		p.heading("No moves.")
+		p.Heading("No moves.")
 		return
 	}
-	p.heading("Moves (", strconv.Itoa(len(r.Moves)), "), in order, losing ", words.Work(r.LostCoreSeconds))
-	p.row("#", "JOB", "FROM", "TO", "LOSES", "WHY")
-	rows(p, r.All, r.Moves, func(i int, m Move) {
-		p.row(strconv.Itoa(i+1), m.Job, m.From, cmp.Or(m.To, "(the queue)"), words.Work(m.LostCoreSeconds), m.Reason)
+	p.Heading("Moves (", strconv.Itoa(len(r.Moves)), "), in order, losing ", words.Work(r.LostCoreSeconds))
+	p.Row("#", "JOB", "FROM", "TO", "LOSES", "WHY")
+	terminal.Rows(p, r.All, r.Moves, func(i int, m Move) {
+		p.Row(strconv.Itoa(i+1), m.Job, m.From, cmp.Or(m.To, "(the queue)"), words.Work(m.LostCoreSeconds), m.Reason)
 	})
-	p.list("Not made in this cycle", tallied(r.Moves, "move", func(m Move) string { return m.Waits }))
+	p.List("Not made in this cycle", tallied(r.Moves, "move", func(m Move) string { return m.Waits }))
+}
+
+func codes(reasons []reason.Reason) []reason.Code {
+	all := make([]reason.Code, len(reasons))
+	for i, r := range reasons {
+		all[i] = r.Code
+	}
+	return all
 }

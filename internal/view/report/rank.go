@@ -7,6 +7,7 @@ import (
 
 	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/rank"
+	"condor-balancer/internal/view/terminal"
 	"condor-balancer/internal/view/words"
 )
 
@@ -90,13 +91,14 @@ func maybe(f *float64) string {
 	return words.Number(*f)
 }
 
-func (r *Rank) text(p *page) {
-	p.line("Before the job's rank: ", r.Expression)
-	p.line("After the job's rank: ", r.PostExpression)
-	p.heading("Slots, best first")
-	p.row(
+// Print writes it as text.
+func (r *Rank) Print(p *terminal.Page) {
+	p.Line("Before the job's rank: ", r.Expression)
+	p.Line("After the job's rank: ", r.PostExpression)
+	p.Heading("Slots, best first")
+	p.Row(
 		append([]string{"SLOT", "PRE", "JOB", "POST"}, strings.Fields(strings.ToUpper(strings.Join(r.terms, " ")))...)...)
-	rows(p, r.All, r.Slots, func(_ int, slot RankedSlot) {
+	terminal.Rows(p, r.All, r.Slots, func(_ int, slot RankedSlot) {
 		cells := []string{slot.Name, maybe(slot.Rank), maybe(slot.JobRank), maybe(slot.PostRank)}
 		for _, t := range slot.Terms {
 			cells = append(cells, maybe(t.Value))
@@ -104,10 +106,10 @@ func (r *Rank) text(p *page) {
 		if slot.RoundingTie {
 			cells = append(cells, "tied by rounding to 32 bits")
 		}
-		p.row(cells...)
+		p.Row(cells...)
 	})
 	if len(r.Excluded) > 0 {
-		p.heading("Slots that ", r.Job, " cannot start on")
+		p.Heading("Slots that ", r.Job, " cannot start on")
 	}
-	rows(p, r.All, r.Excluded, func(_ int, e Excluded) { p.row(e.Name, e.Reason) })
+	terminal.Rows(p, r.All, r.Excluded, func(_ int, e Excluded) { p.Row(e.Name, e.Reason) })
 }

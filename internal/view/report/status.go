@@ -7,13 +7,15 @@ import (
 
 	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/census"
+	"condor-balancer/internal/view/terminal"
 	"condor-balancer/internal/view/words"
 )
 
 // Status is the output of status.
 type Status struct {
 	Time time.Time `json:"time"`
-	pool.Usage
+	census.Usage
 	SilentSchedds []pool.Silence `json:"silentSchedds"`
 	// Groups has each before its subgroups. It is empty for a dump of slots alone.
 	Groups []Group `json:"groups"`
@@ -24,9 +26,9 @@ type Status struct {
 }
 
 // NewStatus reports a pool's use and fragmentation, and how it is shared.
-func NewStatus(ads *pool.Ads, usage pool.Usage, shares explain.Shares) *Status {
+func NewStatus(ads *pool.Ads, usage census.Usage, shares explain.Shares) *Status {
 	r := NewSlotStatus(usage, ads.Now())
-	r.SilentSchedds = list(ads.Silent)
+	r.SilentSchedds = terminal.NonNil(ads.Silent)
 	r.hasJobs = ads.HasJobs
 	r.Groups = newGroups(shares.Groups)
 	r.Notes = words.Reasons(shares.Caveats)
@@ -34,12 +36,13 @@ func NewStatus(ads *pool.Ads, usage pool.Usage, shares explain.Shares) *Status {
 }
 
 // NewSlotStatus reports on a dump of slots alone.
-func NewSlotStatus(usage pool.Usage, now time.Time) *Status {
+func NewSlotStatus(usage census.Usage, now time.Time) *Status {
 	return &Status{Time: now.UTC(), Usage: usage, SilentSchedds: []pool.Silence{}, Groups: []Group{}, Notes: []string{}}
 }
 
-func (r *Status) text(p *page) {
-	p.line(
+// Print writes it as text.
+func (r *Status) Print(p *terminal.Page) {
+	p.Line(
 		"Pool at ",
 		words.Moment(r.Time),
 		": ",
@@ -47,7 +50,7 @@ func (r *Status) text(p *page) {
 		", ",
 		words.Count(r.JobAds, "job ad"),
 	)
-	p.heading(
+	p.Heading(
 		fmt.Sprintf(
 			"%s: %d empty, %d partly used, %d full, %d closed",
 			words.Count(r.Nodes, "node"),
@@ -58,21 +61,21 @@ func (r *Status) text(p *page) {
 		),
 	)
 	if r.hasJobs {
-		p.line(fmt.Sprintf("Jobs: %d running, %d idle, %d held", r.RunningJobs, r.IdleJobs, r.HeldJobs))
+		p.Line(fmt.Sprintf("Jobs: %d running, %d idle, %d held", r.RunningJobs, r.IdleJobs, r.HeldJobs))
 	} else {
-		p.line(fmt.Sprintf("Jobs: %d running, going by the slots", r.RunningJobs))
+		p.Line(fmt.Sprintf("Jobs: %d running, going by the slots", r.RunningJobs))
 	}
-	p.line()
-	p.row("", "TOTAL", "FREE", "USED")
+	p.Line()
+	p.Row("", "TOTAL", "FREE", "USED")
 	resource := func(name string, total, free float64) {
 		if total > 0 {
-			p.row(name, words.Number(total), words.Number(free), fmt.Sprintf("%.0f%%", 100*(total-free)/total))
+			p.Row(name, words.Number(total), words.Number(free), fmt.Sprintf("%.0f%%", 100*(total-free)/total))
 		}
 	}
 	resource("Cores", float64(r.TotalCpus), float64(r.FreeCpus))
 	resource("Memory (MiB)", float64(r.TotalMemory), float64(r.FreeMemory))
 	resource("GPUs", float64(r.TotalGPUs), float64(r.FreeGPUs))
-	p.heading(
+	p.Heading(
 		"Fragmentation: ",
 		words.Number(r.ScatteredCpus),
 		" of the ",
@@ -80,28 +83,28 @@ func (r *Status) text(p *page) {
 		" free cores are on partly used nodes",
 	)
 	if len(r.Room) > 0 {
-		p.row("CORES A JOB", "JOBS THAT FIT")
+		p.Row("CORES A JOB", "JOBS THAT FIT")
 	}
 	for _, room := range r.Room {
-		p.row(words.Number(room.Cpus), strconv.Itoa(room.Jobs))
+		p.Row(words.Number(room.Cpus), strconv.Itoa(room.Jobs))
 	}
 	if r.StrandedCpus > 0 {
-		p.line("Stranded cores, with no memory, disk or GPU to go with them: ", words.Number(r.StrandedCpus))
+		p.Line("Stranded cores, with no memory, disk or GPU to go with them: ", words.Number(r.StrandedCpus))
 	}
 	if r.StrandedGPUs > 0 {
-		p.line("Free GPUs with no core or memory to go with them: ", words.Number(r.StrandedGPUs))
+		p.Line("Free GPUs with no core or memory to go with them: ", words.Number(r.StrandedGPUs))
 	}
 	if r.RefusingCpus > 0 {
-		p.line("Free cores on slots whose START refuses every job: ", words.Number(r.RefusingCpus))
+		p.Line("Free cores on slots whose START refuses every job: ", words.Number(r.RefusingCpus))
 	}
 	if len(r.Groups) > 1 {
-		p.heading("Accounting groups")
-		p.groups(r.Groups)
-		p.list("Notes", r.Notes)
+		p.Heading("Accounting groups")
+		printGroups(p, r.Groups)
+		p.List("Notes", r.Notes)
 	}
 	var silent []string
 	for _, s := range r.SilentSchedds {
 		silent = append(silent, s.Schedd+": "+s.Cause)
 	}
-	p.list("Schedds that did not answer", silent)
+	p.List("Schedds that did not answer", silent)
 }

@@ -12,6 +12,7 @@ import (
 	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/terminal"
 	"condor-balancer/internal/view/words"
 )
 
@@ -24,7 +25,7 @@ type Answer struct {
 }
 
 // Report returns the one that it has.
-func (a *Answer) Report() Report {
+func (a *Answer) Report() terminal.Report {
 	switch {
 	case a.Job != nil:
 		return a.Job
@@ -99,36 +100,37 @@ func waitingKinds(kinds []explain.Kind) []WaitingKind {
 	return all
 }
 
-func (p *page) waitingKinds(kinds []WaitingKind, otherJobs int) {
+func printWaitingKinds(p *terminal.Page, kinds []WaitingKind, otherJobs int) {
 	for _, kind := range kinds {
-		p.heading(words.Count(kind.Count, "job"), " like ", kind.Job)
+		p.Heading(words.Count(kind.Count, "job"), " like ", kind.Job)
 		kind.waiting(p)
 	}
 	if otherJobs > 0 {
-		p.heading(words.Count(otherJobs, "job"), " of other kinds: ask about one by its id.")
+		p.Heading(words.Count(otherJobs, "job"), " of other kinds: ask about one by its id.")
 	}
 	if at := slices.IndexFunc(kinds, func(k WaitingKind) bool { return len(k.Notes) > 0 }); at >= 0 {
-		p.list("Notes", kinds[at].Notes)
+		p.List("Notes", kinds[at].Notes)
 	}
 }
 
-func (r *WhyOwner) text(p *page) {
-	p.line(fmt.Sprintf("%s has %s running on %s cores, %d idle and %d held",
+// Print writes it as text.
+func (r *WhyOwner) Print(p *terminal.Page) {
+	p.Line(fmt.Sprintf("%s has %s running on %s cores, %d idle and %d held",
 		r.Owner, words.Count(r.Running, "job"), words.Number(r.Cores), r.Idle, r.Held))
-	p.waitingKinds(r.Waiting, r.OtherJobs)
-	p.plannedMoves(r.Planned)
+	printWaitingKinds(p, r.Waiting, r.OtherJobs)
+	printPlannedMoves(p, r.Planned)
 	if len(r.Moves) > 0 {
-		p.heading("Moves so far")
-		p.entries(r.Moves)
+		p.Heading("Moves so far")
+		printEntries(p, r.Moves)
 	}
 }
 
-func (p *page) plannedMoves(moves []Move) {
+func printPlannedMoves(p *terminal.Page, moves []Move) {
 	if len(moves) > 0 {
-		p.heading("Planned moves")
+		p.Heading("Planned moves")
 	}
 	for _, m := range moves {
-		p.row(m.Job, m.From+" to "+cmp.Or(m.To, "the queue"), m.Reason)
+		p.Row(m.Job, m.From+" to "+cmp.Or(m.To, "the queue"), m.Reason)
 	}
 }
 
@@ -183,21 +185,22 @@ func newWhyNode(n *explain.Node) *WhyNode {
 	return r
 }
 
-func (r *WhyNode) text(p *page) {
-	p.line("Node ", r.Node, " runs ", words.Count(len(r.Jobs), "job"), ", and has ", r.Free.String(), " free")
+// Print writes it as text.
+func (r *WhyNode) Print(p *terminal.Page) {
+	p.Line("Node ", r.Node, " runs ", words.Count(len(r.Jobs), "job"), ", and has ", r.Free.String(), " free")
 	for _, sentence := range r.Reasons {
-		p.line("  ", sentence)
+		p.Line("  ", sentence)
 	}
 	if len(r.Jobs) > 0 {
-		p.heading("Its jobs, which should all have ended by ", words.Moment(r.EmptyAt))
-		p.row("JOB", "OWNER", "CORES", "LIKELY END")
+		p.Heading("Its jobs, which should all have ended by ", words.Moment(r.EmptyAt))
+		p.Row("JOB", "OWNER", "CORES", "LIKELY END")
 	}
 	for _, j := range r.Jobs {
-		p.row(j.Job, j.Owner, words.Number(j.Cores), words.Moment(j.ExpectedEnd))
+		p.Row(j.Job, j.Owner, words.Number(j.Cores), words.Moment(j.ExpectedEnd))
 	}
-	p.heading("Idle jobs that could start there now: ", strconv.Itoa(r.Startable))
+	p.Heading("Idle jobs that could start there now: ", strconv.Itoa(r.Startable))
 	for _, t := range r.Refusals {
-		p.line("  - for ", words.Count(t.Count, "job"), " it is ", t.Reason)
+		p.Line("  - for ", words.Count(t.Count, "job"), " it is ", t.Reason)
 	}
-	p.plannedMoves(r.Planned)
+	printPlannedMoves(p, r.Planned)
 }

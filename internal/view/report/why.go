@@ -10,6 +10,8 @@ import (
 	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/view/blockers"
+	"condor-balancer/internal/view/terminal"
 	"condor-balancer/internal/view/words"
 )
 
@@ -51,7 +53,7 @@ func newJobOnNode(on *explain.OnNode) *JobOnNode {
 	r := &JobOnNode{Name: on.Name, Slots: []JobOnSlots{}}
 	for i := range on.Slots {
 		s := &on.Slots[i]
-		r.Slots = append(r.Slots, JobOnSlots{s.Names, s.Free, s.Refusal.Code, s.Lasting, words.OnSlots(s)})
+		r.Slots = append(r.Slots, JobOnSlots{s.Names, s.Free, s.Refusal.Code, s.Lasting, blockers.OnSlots(s)})
 	}
 	return r
 }
@@ -120,7 +122,7 @@ func (r *Why) addRunning(job *explain.Running) {
 func (r *Why) addQueued(job *explain.Queued) {
 	r.add(reason.NotOnSlot, "It is "+job.Status.String()+", on no slot of this pool.")
 	for i := range job.Blockers {
-		text, remedy := words.Blocker(&job.Blockers[i])
+		text, remedy := blockers.Word(&job.Blockers[i])
 		r.Blockers = append(r.Blockers, Blocker{job.Blockers[i].Code, text, remedy})
 	}
 	if start := job.Start; start != nil {
@@ -148,38 +150,39 @@ func (r *Why) addQueued(job *explain.Queued) {
 	}
 }
 
-func (r *Why) waiting(p *page) {
+func (r *Why) waiting(p *terminal.Page) {
 	for _, b := range r.Blockers {
-		p.line("  - ", string(b.Code), ": ", b.Text)
+		p.Line("  - ", string(b.Code), ": ", b.Text)
 		if b.Remedy != "" {
-			p.line("    ", b.Remedy)
+			p.Line("    ", b.Remedy)
 		}
 	}
 	if r.ExpectedStart != nil {
-		p.line("  It should start around ", words.Moment(*r.ExpectedStart), ", and most likely between ",
+		p.Line("  It should start around ", words.Moment(*r.ExpectedStart), ", and most likely between ",
 			words.Moment(r.StartRange.Earliest), " and ", words.Moment(r.StartRange.Latest), ".")
 	}
 }
 
-func (r *Why) text(p *page) {
-	p.line("Job ", r.Job, " of ", r.Owner)
+// Print writes it as text.
+func (r *Why) Print(p *terminal.Page) {
+	p.Line("Job ", r.Job, " of ", r.Owner)
 	for _, sentence := range r.Reasons {
-		p.line("  ", sentence)
+		p.Line("  ", sentence)
 	}
 	r.waiting(p)
 	if r.Node != nil {
-		p.heading("On ", r.Node.Name)
+		p.Heading("On ", r.Node.Name)
 		for _, s := range r.Node.Slots {
-			p.line("  - ", words.Some(s.Names), ": ", s.Text)
+			p.Line("  - ", words.Some(s.Names), ": ", s.Text)
 		}
 	}
-	p.list("Notes", r.Notes)
+	p.List("Notes", r.Notes)
 	if len(r.Moves) == 0 {
 		return
 	}
-	p.heading("Its moves")
-	p.entries(r.Moves)
+	p.Heading("Its moves")
+	printEntries(p, r.Moves)
 	for i := range r.Moves {
-		p.line("  Move ", strconv.FormatUint(r.Moves[i].Number, 10), " was made because ", r.Moves[i].Reason, ".")
+		p.Line("  Move ", strconv.FormatUint(r.Moves[i].Number, 10), " was made because ", r.Moves[i].Reason, ".")
 	}
 }

@@ -70,3 +70,6 @@ func Some(names []string) string {
 
 // Zoned words a time in its own zone, which it names.
 func Zoned(t time.Time) string { return t.Format("Mon 2006-01-02 15:04:05 MST (-07:00)") }
+
+// Share words an amount of slot weight.
+func Share(weight float64) string { return Number(math.Round(10*weight) / 10) }

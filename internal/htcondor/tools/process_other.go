@@ -1,7 +1,0 @@
-//go:build !linux
-
-package tools
-
-import "syscall"
-
-func diesWithUs() *syscall.SysProcAttr { return &syscall.SysProcAttr{} }
