@@ -37,6 +37,7 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 		pool.SetInt("RequestCpus", 4), pool.SetInt("RequestMemory", 4096),
 		pool.SetInt("MemoryUsage", 100), pool.Set("CpusUsage", classad.RealValue(0.9)),
 	}
+	usedAll := append(endedBig[:2:2], pool.SetInt("MemoryUsage", 4000), pool.SetInt("CpusUsage", 4))
 	const saves = "NumShadowStarts = 1\nLastRemoteHost = \"slot1_1@a\"\nSuccessCheckpointExitCode = 85\n"
 	exited := func(code string) *Pool {
 		return healthy().Ended(1, "alice", "b", 0, time.Hour).
@@ -45,25 +46,8 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 	hog := func() *Pool { return healthy().Node("c", 8, "Memory = 0").Run(1, "carol", "c") }
 	gpus := func() *Pool { return healthy().Node("c", 2, "GPUs = 2", "TotalSlotGPUs = 2").Run(2, "carol", "c") }
 	racked := func(onSecond int) *Pool {
-		p := new(
-			Pool,
-		).Node(
-			"a",
-			3,
-			InRack("r1"),
-		).Node(
-			"b",
-			3,
-			InRack("r1"),
-		).Node(
-			"c",
-			3,
-			InRack("r2"),
-		).Node(
-			"d",
-			3,
-			InRack("r2"),
-		)
+		p := new(Pool).Node("a", 3, InRack("r1")).Node("b", 3, InRack("r1"))
+		p.Node("c", 3, InRack("r2")).Node("d", 3, InRack("r2"))
 		return p.Run(3, "alice", "a").Run(onSecond, "alice", "b").Run(1, "bob", "c").Run(1, "bob", "d")
 	}
 	slow := pool.SetInt("JobCurrentStartDate", Now.Add(-time.Hour).Unix())
@@ -118,6 +102,12 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 		"beside one that was held for using more": {
 			pool: healthy().Ended(3, "carol", "a", 0, minute, endedBig...).
 				Wait(1, "carol", 4, "JobStatus = 5", "NumShadowStarts = 1", "MemoryUsage = 4096", "CpusUsage = 3.0"),
+		},
+		"or finished earlier with more": {
+			pool: healthy().Ended(1, "carol", "a", 0, time.Hour, usedAll...).Ended(3, "carol", "a", 0, minute, endedBig...),
+		},
+		"or later": {
+			pool: healthy().Ended(3, "carol", "a", 0, time.Hour, endedBig...).Ended(1, "carol", "a", 0, minute, usedAll...),
 		},
 		"requests that are used": {pool: healthy("MemoryUsage = 900", "CpusUsage = 1.0")},
 		"cores without memory":   {hog().Wait(1, "dave", 1), "stranded", "c has 7 cores free, but is short of memory"},

@@ -300,3 +300,24 @@ func TestAGPUThatTheSiteTurnedOffIsNotOffered(t *testing.T) {
 		t.Errorf("%+v", offered)
 	}
 }
+
+func TestALoanGoesByTheMostThatAJobHasUsed(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, "", 1, 160)
+	n.startd.root = "Cpus = 0"
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	turns := 0
+	n.Tick = func() {
+		switch turns++; turns {
+		case 3:
+			group := filepath.Dir(n.limitFile())
+			_ = os.WriteFile(group+"/memory.current", fmt.Append(nil, 10*mib), 0o644)
+			_ = os.WriteFile(group+"/memory.stat", fmt.Appendf(nil, "anon %d\n", 10*mib), 0o644)
+		case 6:
+			cancel()
+		}
+	}
+	Expect(t, "running", n.Run(ctx), nil)
+	Expect(t, "what stays lent", n.outcome(), outcome{180, 80, false, ""})
+}

@@ -2,6 +2,7 @@ package move_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -152,5 +153,27 @@ func TestAMoveThatNeedsRoomIsVacatedSecondAndHasLonger(t *testing.T) {
 	}
 	if first.Until.Sub(first.Began) != first.VacateTime+100*time.Second || !second.Until.After(first.Until) {
 		t.Errorf("from %v, the deadlines are %v and %v", first.Began, first.Until, second.Until)
+	}
+}
+
+func TestADrainThatIsCancelledInTheMidstOfAMoveVacatesNothing(t *testing.T) {
+	t.Parallel()
+	for isCancelled, want := range map[bool]string{false: "landed 1", true: "withdrawn 0"} {
+		s := PoolOf(4, 8)
+		s.Place(workload.NewClass("alice", Size(1), workload.OptIn), 1, 0, time.Hour, Forever)
+		r := NewRig(t, s, "BALANCER_MODE = act", "")
+		drain := action.Drain{ID: "d", Nodes: []string{"node0"}, By: r.Now().Add(time.Minute), Until: r.Now().Add(time.Hour)}
+		Check(t, r.Daemon.Order(t.Context(), drain))
+		r.Hook = func(call string, done bool) error {
+			if call != "steer" || !done {
+				return nil
+			}
+			drain.Cancelled = isCancelled
+			return r.Daemon.Order(t.Context(), drain)
+		}
+		Check(t, r.Daemon.Once(t.Context()))
+		if got := fmt.Sprint(r.Outcomes(), " ", r.Evictions()); got != want {
+			t.Errorf("cancelled %v: the outcome and the evictions are %s\n%s", isCancelled, got, &r.Log)
+		}
 	}
 }

@@ -47,7 +47,7 @@ func (r *Runner) Query(ctx context.Context, tool string, attributes []string, ar
 // Whole fails if any ad was set aside.
 func Whole(a Answer, err error) ([]*classad.Ad, error) {
 	if err == nil && len(a.SetAside) > 0 {
-		return nil, fmt.Errorf("an ad cannot be Read: %s", a.SetAside[0])
+		return nil, fmt.Errorf("an ad cannot be read: %s", a.SetAside[0])
 	}
 	return a.Ads, err
 }

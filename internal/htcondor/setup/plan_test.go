@@ -70,3 +70,22 @@ func TestAFileWithTheSitesOwnSettingsIsNeitherReplacedNorRemoved(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNegotiatorsConfigIsKeptOnlyWhereRootAloneWrites(t *testing.T) {
+	t.Parallel()
+	open := t.TempDir()
+	if err := os.Chmod(open, 0o777); err != nil {
+		t.Fatal(err)
+	}
+	for folder, isSafe := range map[string]bool{"/etc": true, open: false} {
+		kept := filepath.Join(folder, "negotiator.conf")
+		settings, err := load.Source{Text: "BALANCER_NEGOTIATOR_CONFIG = " + kept, Simulated: true}.Load()
+		if err != nil {
+			t.Fatal(err)
+		}
+		h := &Host{Settings: settings, plan: &Plan{}}
+		if place, err := h.placeFor(generate.Manager); (place == kept) != isSafe || (err == nil) != isSafe {
+			t.Errorf("in %s, the place is %q: %v", folder, place, err)
+		}
+	}
+}

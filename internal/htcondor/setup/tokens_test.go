@@ -1,10 +1,12 @@
 package setup
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"condor-balancer/internal/htcondor/command"
 	"condor-balancer/internal/htcondor/local"
 )
 
@@ -28,5 +30,17 @@ func TestATokenIsSignedAgainForAnotherKeyOrIdentity(t *testing.T) {
 		if h.issue(token, local.TokenOrder{Identity: c.identity}, key, false, root); len(h.plan.Steps) != c.steps {
 			t.Errorf("%+v: the steps are %+v", c, h.plan.Steps)
 		}
+	}
+}
+
+func TestOnlyItsOwnerCanReadAKey(t *testing.T) {
+	t.Parallel()
+	key := filepath.Join(t.TempDir(), "key")
+	me := command.Account{UID: os.Getuid(), GID: os.Getgid()}
+	if err := errors.Join(writePublic(key, "an older one"), writeSecret(key, []byte("secret"), me)); err != nil {
+		t.Fatal(err)
+	}
+	if info, err := os.Stat(key); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the key is %v: %v", info, err)
 	}
 }

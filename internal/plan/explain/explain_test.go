@@ -40,25 +40,7 @@ func TestWhatIsSaidOfAJob(t *testing.T) {
 		Config: "BALANCER_CLEAR_FOR_WIDE_JOBS = true",
 	}
 	group := Scenario{
-		Pool: new(
-			Pool,
-		).Node(
-			"a",
-			1,
-		).Run(
-			1,
-			"alice",
-			"a",
-		).Wait(
-			1,
-			"bob",
-			1,
-			`AccountingGroup = "lab.bob"`,
-		).Wait(
-			1,
-			"carol",
-			1,
-		),
+		Pool:   new(Pool).Node("a", 1).Run(1, "alice", "a").Wait(1, "bob", 1, inLab).Wait(1, "carol", 1),
 		Config: "BALANCER_QUOTAS = lab\nBALANCER_QUOTA_lab_MIN_CPUS = 1\nBALANCER_QUOTA_lab_USERS = *",
 	}
 	for _, c := range []struct {

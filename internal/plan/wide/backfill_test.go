@@ -2,6 +2,7 @@ package wide_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -163,5 +164,33 @@ func TestAGroupsReservationIsBackfilledToo(t *testing.T) {
 	for bEnds, want := range map[time.Duration]string{5 * time.Hour: "a:4", 3 * time.Hour: "b:4"} {
 		made := Scenario{Pool: with(bEnds, 0), Config: quota}.After(first, time.Minute).Plan(t)
 		Expect(t, fmt.Sprint("with b free in ", bEnds), Reserved(made), want)
+	}
+}
+
+func TestBackfillEndsSoonerWhenTheRoomWillBeFreeSooner(t *testing.T) {
+	t.Parallel()
+	freeIn := func(d time.Duration) *Pool {
+		p := new(Pool).Node("a", 8).Run(4, "alice", "a", OptOut, endsIn(d)).Wait(1, "bob", 8)
+		return p.Wait(1, "carol", 1, declares(time.Hour))
+	}
+	const config = clearing + "BALANCER_RESERVATION_TIME = 3h"
+	first := Of(t, freeIn(2*time.Hour), config)
+	for d, want := range map[time.Duration]bool{2 * time.Hour: true, 80 * time.Minute: false} {
+		made := Scenario{Pool: freeIn(d), Config: config}.After(first, time.Minute).Plan(t)
+		Expect(t, fmt.Sprint("now, with the room free in ", d), admits(t, made, freeIn(d), 0), true)
+		Expect(t, fmt.Sprint("later, with the room free in ", d), admits(t, made, freeIn(d), 30*time.Minute), want)
+	}
+}
+
+func TestABatchOfUnknownLengthDoesNotBackfillHoweverFarOffTheRoomIs(t *testing.T) {
+	t.Parallel()
+	p := new(Pool).Node("a", 8).Run(4, "alice", "a", OptOut, endsIn(1000*time.Hour))
+	p.Wait(1, "bob", 8).Wait(1, "carol", 1).Last(1, Fresh)
+	for finished, want := range map[int]bool{0: false, 20: true} {
+		ads := p.Ads(t)
+		run := pool.FinishedRun{JobKind: pool.JobKind{Owner: "carol", Cores: 1}, Seconds: 60}
+		ads.RunTimes = &pool.RunTimes{Runs: slices.Repeat([]pool.FinishedRun{run}, finished)}
+		made := Scenario{Ads: ads, Config: clearing}.Plan(t)
+		Expect(t, fmt.Sprint("after ", finished, " of her jobs"), admits(t, made, p, 0), want)
 	}
 }

@@ -1,0 +1,118 @@
+package negotiator_test
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator"
+	"condor-balancer/internal/plan/explain"
+	. "condor-balancer/internal/plan/plantest"
+	. "condor-balancer/internal/pool/pooltest"
+)
+
+func record(user string, lines ...string) string {
+	return fmt.Sprintf("Name = \"%s@site\"\nPriority = 500\n%s\n\n", user, strings.Join(lines, "\n"))
+}
+
+func TestWhoGetsTheFreeCores(t *testing.T) {
+	t.Parallel()
+	const (
+		licence   = `ConcurrencyLimits = "lic:2"`
+		twoGroups = "GROUP_NAMES = a b\nGROUP_QUOTA_a = 8\nGROUP_QUOTA_b = 8\nNEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION = true\n"
+	)
+	both := func(p *Pool, alices ...string) *Pool { return p.Wait(30, "alice", 1, alices...).Wait(30, "bob", 1) }
+	grouped := func() *Pool {
+		return staticPool(12).Wait(30, "alice", 1, inGroup("a", "alice")).Wait(30, "bob", 1, inGroup("b", "bob"))
+	}
+	sortedLast := func(group string) string {
+		return fmt.Sprintf("GROUP_SORT_EXPR = AccountingGroup == %q ? 2 : 1", group)
+	}
+	oneNode := func() *Pool { return new(Pool).Node("n", 12) }
+	for name, c := range map[string]struct {
+		pool            *Pool
+		config, records string
+		// Each is alice's, and then bob's.
+		expected, due [2]float64
+	}{
+		"equals": {pool: both(staticPool(12)), expected: [2]float64{6, 6}, due: [2]float64{6, 6}},
+		"a worse priority": {
+			pool: both(staticPool(12)), records: record("alice", "Priority = 1500") + record("bob"),
+			expected: [2]float64{3, 9}, due: [2]float64{3, 9},
+		},
+		"what they have counts": {
+			pool:    both(staticPool(6).Node("n", 6).Run(6, "alice", "n")),
+			records: record("alice") + record("bob"), expected: [2]float64{6, 6}, due: [2]float64{6, 6},
+		},
+		"a ceiling": {
+			pool: both(staticPool(12)), records: record("alice", "Ceiling = 2") + record("bob"),
+			expected: [2]float64{2, 10}, due: [2]float64{2, 10},
+		},
+		"a floor": {
+			pool: both(staticPool(12)), records: record("alice", "Priority = 50000", "Floor = 5") + record("bob"),
+			expected: [2]float64{5, 7}, due: [2]float64{5, 7},
+		},
+		"a concurrency limit": {
+			pool: both(staticPool(12), licence), config: "lic_LIMIT = 7", expected: [2]float64{3, 9}, due: [2]float64{3, 9},
+		},
+		"leftovers go to the first, past their share": {
+			pool: both(oneNode()), records: record("alice") + record("bob", "Priority = 501"),
+			expected: [2]float64{12, 0}, due: [2]float64{6, 6},
+		},
+		"unless the schedd leaves them": {
+			pool: both(oneNode()), records: record("alice") + record("bob", "Priority = 501"),
+			config: "CLAIM_PARTITIONABLE_LEFTOVERS = false", expected: [2]float64{7, 5}, due: [2]float64{6, 6},
+		},
+		"oversubscribed quotas, with a last": {
+			pool: grouped(), config: twoGroups + sortedLast("a"), expected: [2]float64{4, 8}, due: [2]float64{6, 6},
+		},
+		"and with b last": {
+			pool: grouped(), config: twoGroups + sortedLast("b"), expected: [2]float64{8, 4}, due: [2]float64{6, 6},
+		},
+		"a node that drains is in the negotiator's shares, but in nobody's due": {
+			pool: both(staticPool(4).Node("n", 8, "Draining = true")), expected: [2]float64{4, 0}, due: [2]float64{2, 2},
+		},
+		"nor are jobs that match nothing due any": {
+			pool:     staticPool(12).Wait(30, "alice", 1, Requires("HasMatlab")).Wait(30, "bob", 1),
+			expected: [2]float64{0, 12}, due: [2]float64{0, 12},
+		},
+	} {
+		ads := c.pool.Ads(t)
+		ads.Accounting, _ = classad.ReadAll(strings.NewReader(c.records), name)
+		var expected, due [2]float64
+		for _, g := range sharesOf(t, Scenario{Ads: ads, Config: c.config}) {
+			for _, s := range g.Submitters {
+				user := strings.Count(s.Name, "bob")
+				expected[user], due[user] = s.Expected, math.Round(s.Due)
+			}
+		}
+		Expect(t, name+": expected", expected, c.expected)
+		Expect(t, name+": due", due, c.due)
+	}
+}
+
+func TestJobsBehindThoseThatARecentScheddOffersAreNeverMatched(t *testing.T) {
+	t.Parallel()
+	for ahead, want := range map[int]float64{19: 1, 20: 0} {
+		p := staticPool(4).Wait(ahead, "alice", 1, Requires("HasMatlab")).Wait(1, "alice", 1)
+		shares := sharesOf(t, Scenario{Pool: p, Config: "MAX_CONCURRENT_UPLOADS_PER_USER = 20"})
+		Expect(t, fmt.Sprint("behind ", ahead), shares[negotiator.NoGroup].Expected, want)
+	}
+}
+
+func TestWhatIsLeftOutIsNamedOnlyToASiteThatUsesIt(t *testing.T) {
+	t.Parallel()
+	for config, want := range map[string]string{
+		"":                                    "",
+		"NEGOTIATOR_USE_SLOT_WEIGHTS = false": "",
+		"USE_GLOBAL_JOB_PRIOS = true":         "not-modelled(USE_GLOBAL_JOB_PRIOS)",
+		"PREEMPTION_REQUIREMENTS = true":      "not-modelled(PREEMPTION_REQUIREMENTS)",
+		"FLOCK_TO = other":                    "not-modelled(flocking)",
+	} {
+		p := staticPool(1).Wait(1, "alice", 1)
+		p.Whole = true
+		Expect(t, config, Spell(explain.SharesOf(Scenario{Pool: p, Config: config}.Input(t)).Caveats, Code), want)
+	}
+}
