@@ -23,15 +23,15 @@ type finished struct {
 
 // Learn adds the jobs of a pool's history that it has not seen, and returns how many those were.
 func (m *Model) Learn(state *pool.State, declared *classad.Expr) (learned int) {
-	var all []finished
+	var all []*finished
 	read := map[string]int{}
 	for _, j := range state.Finished() {
 		if run, tells := j.FinishedRun(declared, state.Now); tells && run.Ended <= state.Now.Add(maxSkew).Unix() {
-			all = append(all, finished{run, j.ID})
+			all = append(all, &finished{run, j.ID})
 			read[j.Schedd]++
 		}
 	}
-	slices.SortStableFunc(all, func(a, b finished) int { return cmp.Compare(a.Ended, b.Ended) })
+	slices.SortStableFunc(all, func(a, b *finished) int { return cmp.Compare(a.Ended, b.Ended) })
 
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
@@ -71,7 +71,7 @@ func newReading(mark pool.HistoryMark, jobs int) *reading {
 }
 
 // isNew also notes the job as read.
-func (r *reading) isNew(f finished) bool {
+func (r *reading) isNew(f *finished) bool {
 	sum := crc32.ChecksumIEEE([]byte(f.id))
 	isLatest := f.Ended > r.Ended || f.Ended == r.Ended && !slices.Contains(r.Jobs, f.id)
 	isLate := r.knowsAll && !r.seen[sum]

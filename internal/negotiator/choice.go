@@ -63,7 +63,8 @@ func (c *cycle) highestRanked(r *Request, isEligible func(*Slot) bool) (best *Sl
 		}
 		if len(found) > fewSlots {
 			ranked := c.rankedFor(r)
-			return ranked[slices.IndexFunc(ranked, func(s *Slot) bool { return c.offers(s, r) && isEligible(s) })], true
+			first := slices.IndexFunc(ranked, func(s scoredSlot) bool { return c.offers(s.Slot, r) && isEligible(s.Slot) })
+			return ranked[first].Slot, true
 		}
 	}
 	if !anyTakes {
@@ -72,17 +73,18 @@ func (c *cycle) highestRanked(r *Request, isEligible func(*Slot) bool) (best *Sl
 	if len(found) == 0 {
 		return nil, anyTakes
 	}
-	return slices.MinFunc(found, c.byRank(r)), true
+	return slices.MinFunc(c.scored(found, r), scoredSlot.compare).Slot, true
 }
 
-func (c *cycle) rankedFor(r *Request) []*Slot {
+func (c *cycle) rankedFor(r *Request) []scoredSlot {
 	if c.ranked == nil {
-		c.ranked = map[int][]*Slot{}
+		c.ranked = map[int][]scoredSlot{}
 	}
 	ranked, known := c.ranked[r.Ranking]
 	if !known {
 		c.Steps += stepsInAMatch * len(c.open)
-		ranked = slices.SortedFunc(slices.Values(c.open), c.byRank(r))
+		ranked = c.scored(c.open, r)
+		slices.SortFunc(ranked, scoredSlot.compare)
 	}
 	for ranked[0].matchedIn == c.cycles {
 		ranked = ranked[1:]
@@ -91,23 +93,35 @@ func (c *cycle) rankedFor(r *Request) []*Slot {
 	return ranked
 }
 
-func (c *cycle) byRank(r *Request) func(a, b *Slot) int {
-	score := func(s *Slot) rank.Score {
-		if c.RanksAge && s.scoredIn != c.cycles {
-			s.scoredIn = c.cycles
-			clear(s.scores)
+// score is worked out again once the slot has changed, and in each cycle if the rank depends on the time.
+func (c *cycle) score(s *Slot, r *Request) rank.Score {
+	known, isKnown := s.scores[r.Ranking]
+	if !isKnown || r.RankAges && known.cycle != c.cycles {
+		known = score{c.pool.Score(s, r.jobs[0].Number), c.cycles}
+		if s.scores == nil {
+			s.scores = map[int]score{}
 		}
-		score, known := s.scores[r.Ranking]
-		if !known {
-			score = c.pool.Score(s, r.jobs[0].Number)
-			if s.scores == nil {
-				s.scores = map[int]rank.Score{}
-			}
-			s.scores[r.Ranking] = score
-		}
-		return score
+		s.scores[r.Ranking] = known
 	}
-	return func(a, b *Slot) int { return cmp.Or(score(a).Compare(score(b)), a.Index-b.Index) }
+	return known.Score
+}
+
+// scoredSlot spares a sort from looking up each score many times.
+type scoredSlot struct {
+	*Slot
+	score rank.Score
+}
+
+func (a scoredSlot) compare(b scoredSlot) int {
+	return cmp.Or(a.score.Compare(b.score), a.Index-b.Index)
+}
+
+func (c *cycle) scored(slots []*Slot, r *Request) []scoredSlot {
+	all := make([]scoredSlot, len(slots))
+	for i, s := range slots {
+		all[i] = scoredSlot{s, c.score(s, r)}
+	}
+	return all
 }
 
 // match starts a request's first job. The rest of the slot goes to its schedd, unless the negotiator carves it itself.

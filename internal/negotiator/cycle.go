@@ -51,7 +51,7 @@ type cycle struct {
 	// changedAt has when each of them had last changed, and began the count of changes, at the start of the cycle.
 	changedAt []int
 	began     int
-	ranked    map[int][]*Slot // the same, the best first, by Request.Ranking
+	ranked    map[int][]scoredSlot // the same, the best first, by Request.Ranking
 	// lightest is the least weight of any slot. A share that is smaller than that is not worth a turn.
 	lightest float64
 	// turns has, by the index of a group, the submitters that may still get something.

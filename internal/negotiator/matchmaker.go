@@ -32,9 +32,14 @@ type Slot struct {
 
 	weight    float64 // of all that is free
 	changedAt int
-	matchedIn int                // the last cycle that gave it away
-	scores    map[int]rank.Score // by Request.Ranking
-	scoredIn  int
+	matchedIn int           // the last cycle that gave it away
+	scores    map[int]score // by Request.Ranking
+}
+
+// score is a slot's rank, as it was worked out in some cycle.
+type score struct {
+	rank.Score
+	cycle int
 }
 
 // Claim is a slot, or a part of one, that is charged to someone.
@@ -52,8 +57,6 @@ type Matchmaker struct {
 	Slots []*Slot
 	// DepthFirst is NEGOTIATOR_DEPTH_FIRST. NoLeftovers overrules CLAIM_PARTITIONABLE_LEFTOVERS at every schedd.
 	DepthFirst, NoLeftovers bool
-	// RanksAge is true if the ranks depend on the time.
-	RanksAge bool
 	// Steps counts the work so far. A cycle gives up once that is over MaxSteps.
 	Steps, MaxSteps int
 

@@ -72,7 +72,6 @@ func (m *Model) project() (*Projection, []*Claim) {
 	var accountant *Accountant
 	accountant, p.accounts = m.Accounts.newAccountant()
 	p.matchmaker = NewMatchmaker(accountant, slots, paper{p})
-	p.matchmaker.RanksAge = m.Ranks.ByEnd
 	claims := p.chargeRunningJobs()
 	m.Accounts.estimatePriorities(accountant)
 	p.queueIdleJobs()
@@ -109,7 +108,7 @@ func (p *Projection) queueIdleJobs() {
 		r := &requests[i]
 		*r = Request{
 			Account: p.accounts[k.payer], Size: k.class.Least, Hosts: k.hosts, Ranking: k.ranking,
-			Readiness: k.readiness,
+			Readiness: k.readiness, RankAges: p.model.Ranks.Age(p.model.state.Jobs[k.jobs[0].Number].Ad),
 		}
 		for _, root := range k.class.Pinned() {
 			if slot := p.slotOf[root]; slot != nil {

@@ -40,8 +40,9 @@ type Request struct {
 	Size pool.Resources
 	// Hosts is how many slots a parallel job needs at once, and 0 for any other.
 	Hosts int
-	// Ranking is the same for requests that rank the slots alike.
-	Ranking int
+	// Ranking is the same for requests that rank the slots alike. RankAges is true if that depends on the time.
+	Ranking  int
+	RankAges bool
 	// Only lists the few slots that could suit. It is nil if there may be more.
 	Only      []*Slot
 	Readiness Readiness
@@ -56,7 +57,10 @@ type Request struct {
 
 // Alike returns a request for such jobs, with none in it.
 func (r *Request) Alike() Request {
-	return Request{Account: r.Account, Size: r.Size, Hosts: r.Hosts, Ranking: r.Ranking, Readiness: r.Readiness}
+	return Request{
+		Account: r.Account, Size: r.Size, Hosts: r.Hosts,
+		Ranking: r.Ranking, RankAges: r.RankAges, Readiness: r.Readiness,
+	}
 }
 
 // Jobs returns those that wait, the next to be matched first.

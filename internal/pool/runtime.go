@@ -89,9 +89,11 @@ const stepsPerFinishedJob = 200
 
 func readFinished(history []*classad.Ad, now time.Time) []*Job {
 	jobs := make([]*Job, len(history))
-	for i, ad := range history {
-		jobs[i] = NewJob(new(ad.Metered(classad.NewMeter(stepsPerFinishedJob))), now)
-	}
+	InParallel(len(jobs), func(from, to int) {
+		for i := from; i < to; i++ {
+			jobs[i] = NewJob(new(history[i].Metered(classad.NewMeter(stepsPerFinishedJob))), now)
+		}
+	})
 	return jobs
 }
 

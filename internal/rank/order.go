@@ -10,6 +10,7 @@ import (
 	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
+	"condor-balancer/internal/pool/steer"
 )
 
 // Score is a slot's pre-job, job and post-job rank. One that is not a number is -Inf, and so sorts last.
@@ -22,6 +23,13 @@ func (r *Ranks) Score(slot, job *classad.Ad, now time.Time) Score {
 	c := classad.Context{My: slot, Target: job, Now: now}
 	own, _ := c.Swapped().Attr(rankAttr).Float()
 	return Score{numeric(c.Eval(r.Pre.Expr)), own, numeric(c.Eval(r.Post.Expr))}
+}
+
+var declaresRunTime = classad.MustParse(steer.RunTimeAttr + " > 0")
+
+// Age reports whether a slot's score for a job may change while the slot does not.
+func (r *Ranks) Age(job *classad.Ad) bool {
+	return r.ByEnd && classad.Context{My: job}.Eval(declaresRunTime).IsTrue()
 }
 
 func numeric(v classad.Value) float64 {

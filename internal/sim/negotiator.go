@@ -21,7 +21,6 @@ func (p *Pool) startNegotiator() {
 	accountant.Read(p.scenario.Records)
 	p.matchmaker = negotiator.NewMatchmaker(accountant, slots, matching{p})
 	p.matchmaker.DepthFirst = p.setup.DepthFirst
-	p.matchmaker.RanksAge = p.setup.Ranks.ByEnd
 	// Our config turns both off for a rule that is kept by concurrency limits.
 	if p.rules.NeedNegotiator() {
 		p.matchmaker.NoLeftovers = true

@@ -123,12 +123,12 @@ type Pool struct {
 	defrag     defragState
 	recording  site.Recording
 
-	additions map[addition]*classad.Expr
-	history   []*classad.Ad
-	unread    int // how many of those no daemon has read
-	claims    map[string]lease.Claim
-	meter     meter
-	stirred   bool // something has happened that bears on a reservation
+	additions          map[addition]*classad.Expr
+	history            []*classad.Ad
+	unread             int // how many of those no daemon has read
+	claims             map[string]lease.Claim
+	meter              meter
+	reservationIsStale bool // something has happened that bears on a reservation
 }
 
 // New builds a pool at the start of a scenario.

@@ -42,10 +42,10 @@ type Driver struct {
 	*Pool
 	Daemon  *daemon.Daemon // nil without the balancer
 	Journal *journal.Journal
-	// Hurried leaves out the cycles that have nothing new to go by, for a run at which nobody looks.
-	Hurried   bool
-	due       time.Duration
-	lastCycle moment
+	// SkipsCycles leaves out the cycles that have nothing new to go by, for a run at which nobody looks.
+	SkipsCycles bool
+	due         time.Duration
+	lastCycle   moment
 }
 
 // NewDriver builds the pool and its daemon.
@@ -67,9 +67,9 @@ func (d *Driver) RunUntil(ctx context.Context, end time.Duration) (err error) {
 		switch {
 		case d.Daemon == nil:
 		case d.Uptime() >= d.due:
-			if !d.Hurried || d.needsCycle() {
+			if !d.SkipsCycles || d.needsCycle() {
 				d.lastCycle = d.now
-				d.stirred = false
+				d.reservationIsStale = false
 				err = d.Daemon.Cycle(ctx)
 				d.meter.hold(d.Journal.Controls().Reservations)
 			}
@@ -104,7 +104,7 @@ func Run(
 	progress func(share float64),
 ) (outcome.Outcome, error) {
 	d := NewDriver(scenario, c, hclog.NewNullLogger())
-	d.Hurried = true
+	d.SkipsCycles = true
 	var timeline []usage.Point
 	broken := 0
 	for i := range time.Duration(timelinePoints) {

@@ -34,6 +34,7 @@ func (p *Pool) queueOf(class *workload.Class) *queue {
 	payer := negotiator.PayerOf(&pool.Job{Ad: class.Ad, Owner: class.Owner}, p.Now())
 	payer.Schedd = cmp.Or(class.Schedd, scheddName)
 	q.ready = negotiator.Request{Account: p.matchmaker.Account(payer), Size: class.Request, Ranking: p.rankingOf(q.ad)}
+	q.ready.RankAges = p.setup.Ranks.Age(q.ad)
 	if !slices.ContainsFunc(p.nodes, func(n *node) bool { return n.Size.Covers(class.Request) && p.suits(q, n) }) {
 		q.ready.Readiness = negotiator.Unmatchable
 	}

@@ -21,30 +21,48 @@ func Try(ctx context.Context, settings *load.Settings, state *pool.State, trace 
 	if trace.Jobs() == 0 {
 		return &outcome.Trial{Settings: []outcome.Setting{}}, nil
 	}
-	c := &Comparison{Seeds: trialSeeds, Progress: progress, Scenario: func(seed uint64) *workload.Scenario {
-		scenario := workload.LikePool(state)
-		scenario.Replay(trace, settings.Policy.SubmittedRunTime, seed)
-		return scenario
-	}}
-	first := c.Scenario(1)
+	scenarios := map[uint64]*workload.Scenario{}
+	for _, seed := range trialSeeds {
+		scenarios[seed] = workload.LikePool(state)
+		scenarios[seed].Replay(trace, settings.Policy.SubmittedRunTime, seed)
+	}
+	first := scenarios[trialSeeds[0]]
 	if len(first.Nodes) == 0 {
 		return nil, errors.New("there is no slot that takes jobs, so nothing can be replayed")
 	}
-	today, _ := OfSite(settings)
-	c.Contenders = []Contender{today}
 	offers := offersFor(first.Total().GPUs > 0)
+	// before is how many settings have been replayed already.
+	replay := func(before int, contenders ...Contender) ([]outcome.Result, error) {
+		c := Comparison{Seeds: trialSeeds, Contenders: contenders}
+		c.Scenario = func(seed uint64) *workload.Scenario { return scenarios[seed] }
+		c.Progress = func(done float64) {
+			progress((float64(before) + done*float64(len(contenders))) / float64(1+len(offers)))
+		}
+		return c.Run(ctx)
+	}
+	defer progress(1)
+	site, _ := OfSite(settings)
+	today, err := replay(0, site)
+	if err != nil {
+		return nil, err
+	}
+	// No setting could gain more than that wait.
+	if wait, _ := today[0].Mean(WideWait); wait < leastTimeGained.Seconds() {
+		return judge(nil, today, trace.Jobs()), nil
+	}
+	var contenders []Contender
 	for _, offer := range offers {
 		offered, err := settings.WithOnly(offer.Config)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", offer.Name, err)
 		}
-		c.Contenders = append(c.Contenders, Balanced(offer.Name, offered.ForJobs(first.Requests)))
+		contenders = append(contenders, Balanced(offer.Name, offered.ForJobs(first.Requests)))
 	}
-	results, err := c.Run(ctx)
+	results, err := replay(1, contenders...)
 	if err != nil {
 		return nil, err
 	}
-	return judge(offers, results, trace.Jobs()), nil
+	return judge(offers, append(today, results...), trace.Jobs()), nil
 }
 
 // offersFor returns the settings that are tried for a site, the least intrusive first.

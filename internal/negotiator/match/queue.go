@@ -51,6 +51,7 @@ type Queue struct {
 	occupied func() []pool.Resources // the same: what its jobs take
 	sizes    []pool.Resources        // by the index of a root slot
 	emptied  []*Vacancy
+	takeAny  verdicts
 	sleepers []*pool.Slot
 
 	screen       *Screen
@@ -195,12 +196,24 @@ func (c *Class) Suits(root *pool.Slot) bool {
 	if !c.SuitsSome() || root.Index < c.first || !c.fits(root) || c.sieve != nil && c.sieve.Stops(root.Index) {
 		return false
 	}
+	if c.queue.takesNone(root) {
+		return false
+	}
 	suits, known := c.suits[root.Index]
 	if !known {
 		suits = c.matches(root)
 		c.suits[root.Index] = suits
 	}
 	return suits
+}
+
+// takesNone spares a sick node from being tried with every class.
+func (q *Queue) takesNone(root *pool.Slot) bool {
+	return !q.takeAny.get(root.Index, func() bool {
+		emptied := *root
+		emptied.Ad = q.emptiedAt(root).Ad()
+		return !emptied.RefusesAll(q.state.Now)
+	})
 }
 
 func (q *Queue) emptiedAt(root *pool.Slot) *Vacancy {

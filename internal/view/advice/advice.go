@@ -65,32 +65,23 @@ type Trial struct {
 
 func span(seconds float64) string { return words.Span(time.Duration(seconds) * time.Second) }
 
-// NewTrial words the gain and the price of the setting that a trial recommends.
+// NewTrial adds the verdict.
 func NewTrial(t *outcome.Trial) *Trial {
+	const nothing = "Nothing is worth turning on: "
 	at := slices.IndexFunc(t.Settings, func(s outcome.Setting) bool { return s.Name == t.Recommended })
 	switch {
 	case t.Jobs == 0:
 		return &Trial{t, "There is no history to replay; give one with --workload."}
+	case len(t.Settings) == 1:
+		return &Trial{t, nothing + "wide jobs wait so little today that no other setting was tried."}
 	case at < 0:
-		return &Trial{
-			t,
-			"Nothing is worth turning on: no setting cuts wide jobs' wait by a fifth at a fair price to narrow ones.",
-		}
+		return &Trial{t, nothing + "no setting cuts wide jobs' wait by a fifth at a fair price to narrow ones."}
 	}
 	today, best := &t.Settings[0], &t.Settings[at]
-	return &Trial{
-		t,
-		fmt.Sprintf(
-			"We recommend %s. Wide jobs would wait %s, not %s. The price: narrow jobs wait %s, not %s, "+
-				"and %.0f core-hours stand idle or are lost.",
-			best.Name,
-			span(best.WideWait),
-			span(today.WideWait),
-			span(best.NarrowWait),
-			span(today.NarrowWait),
-			best.WasteCoreHours,
-		),
-	}
+	gain := fmt.Sprintf("Wide jobs would wait %s, not %s.", span(best.WideWait), span(today.WideWait))
+	price := fmt.Sprintf("narrow jobs wait %s, not %s, and %.0f core-hours stand idle or are lost.",
+		span(best.NarrowWait), span(today.NarrowWait), best.WasteCoreHours)
+	return &Trial{t, fmt.Sprintf("We recommend %s. %s The price: %s", best.Name, gain, price)}
 }
 
 const shownEvidence = 5

@@ -7,9 +7,9 @@ import (
 	"condor-balancer/internal/classad"
 )
 
-// longestRest is how long reservations stand without a cycle, while nothing happens to their nodes or to the jobs that
+// longestGap is how long reservations stand without a cycle, while nothing happens to their nodes or to the jobs that
 // wait. Forecasts drift meanwhile, and jobs end on other nodes.
-const longestRest = 10 * time.Minute
+const longestGap = 10 * time.Minute
 
 // needsCycle is true for any policy that does more than clear nodes for wide jobs. For one that does not, most cycles
 // repeat the last one, and they are nearly all of a simulation's work.
@@ -20,15 +20,24 @@ func (d *Driver) needsCycle() bool {
 		return true
 	}
 	reserved := len(d.meter.held) > 0
-	if !p.Wide.On || !reserved && d.waiting == 0 {
+	if !p.Wide.On || !reserved && !d.anyHasWaited(p.Wide.After) {
 		return false
 	}
-	rest := min(longestRest, p.Quotas.ReservationTime*2/3-p.Service.Interval)
-	if d.stirred || d.now-d.lastCycle >= seconds(rest) {
+	gap := min(longestGap, p.Quotas.ReservationTime*2/3-p.Service.Interval)
+	if d.reservationIsStale || d.now-d.lastCycle >= seconds(gap) {
 		return true
 	}
 	for j := range d.firstWaiting() {
 		if d.hasNews(j) {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *Driver) anyHasWaited(long time.Duration) bool {
+	for j := range d.firstWaiting() {
+		if d.now-j.entered >= seconds(long) {
 			return true
 		}
 	}
@@ -60,8 +69,8 @@ func (d *Driver) mayGetANode(q *queue) bool {
 	return true
 }
 
-// noteStart stirs if a reservation's job has started, or any has taken its room.
+// noteStart calls for a cycle if a reservation's job has started, or any has taken its room.
 func (p *Pool) noteStart(j *job, n *node) {
 	held, reserved := p.meter.held[n.slot.Name]
-	p.stirred = p.stirred || p.meter.heldFor[j.id] || reserved && j.Class.Request.Cpus >= held
+	p.reservationIsStale = p.reservationIsStale || p.meter.heldFor[j.id] || reserved && j.Class.Request.Cpus >= held
 }
