@@ -66,15 +66,10 @@ func ReadAccounts(state *pool.State, policy *site.Policy) *Accounts {
 }
 
 func (a *Accounts) numberPayers() {
-	payers := make([]Payer, len(a.state.Jobs))
-	pool.InParallel(len(payers), func(from, to int) {
-		for i := from; i < to; i++ {
-			payers[i] = PayerOf(a.state.Jobs[i], a.state.Now)
-		}
-	})
 	numbers := map[Payer]int32{}
-	for i, p := range payers {
-		if i > 0 && p == payers[i-1] {
+	for i, j := range a.state.Jobs {
+		p := PayerOf(j, a.state.Now)
+		if i > 0 && p == a.payers[a.payerOf[i-1]] {
 			a.payerOf[i] = a.payerOf[i-1]
 			continue
 		}

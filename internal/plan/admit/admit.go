@@ -67,6 +67,7 @@ func Plan(ix *index.Index, d *draft.Draft) *Result {
 		headroom:   newHeadroom(ix),
 		borders:    newBorders(ix),
 	}
+	a.Waiting = make([]Wait, 0, len(queue.Jobs))
 	a.free = queue.Room()
 	a.free.Misses = maxMisses
 	a.Assumed = a.borders.assumed()

@@ -87,11 +87,12 @@ func (n *Nodes) usableCores(root *pool.Slot) pool.Cores {
 // Cheapest returns the option of least cost among those that suit, on the slots that are available.
 // It never waits for a node with a coordinator.
 func (n *Nodes) Cheapest(need Need, suits func(*Option) bool) (best Option, found bool) {
+	roots := slices.DeleteFunc(slices.Clone(n.Queue.Roots), func(root *pool.Slot) bool {
+		return !n.Queue.Size(root).Covers(need.Size) || !n.Available(root)
+	})
+	n.survey(roots)
 	var option Option
-	for _, root := range n.Queue.Roots {
-		if !n.Queue.Size(root).Covers(need.Size) || !n.Available(root) {
-			continue
-		}
+	for _, root := range roots {
 		var possible bool
 		option, possible = n.Assess(root, need)
 		if !possible || n.occupancyOf(root).hasCoordinator && option.Waiting > 0 {

@@ -52,6 +52,15 @@ func (n *Nodes) occupancyOf(root *pool.Slot) *occupancy {
 	return o
 }
 
+// survey works out the occupancy of many root slots side by side.
+func (n *Nodes) survey(roots []*pool.Slot) {
+	pool.InParallel(len(roots), func(from, to int) {
+		for _, root := range roots[from:to] {
+			n.occupancyOf(root)
+		}
+	})
+}
+
 // soonest is the least time that a job is taken to have left.
 const soonest = time.Minute
 

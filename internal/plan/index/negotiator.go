@@ -20,8 +20,11 @@ func (ix *Index) surveyNegotiator() {
 	ix.Queue = sync.OnceValue(func() *match.Queue { return match.NewQueue(ix.State, ix.Site, ix.whyNotCountedOn) })
 	ix.Accounts = sync.OnceValue(func() *negotiator.Accounts { return negotiator.ReadAccounts(ix.State, ix.Site) })
 	if ix.PlansForIdleJobs() {
-		// The idle jobs do not depend on the rest of the index, so they are seen to on another core.
-		pool.InBackground(ix.State, ix.Queue)
+		// Neither depends on the rest of the index, so they are seen to on another core. Repairs need only the first.
+		pool.InBackground(ix.State, func() *match.Queue {
+			ix.Accounts()
+			return ix.Queue()
+		})
 	}
 }
 
