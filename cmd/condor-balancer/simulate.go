@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -96,6 +97,8 @@ func (s *simulation) run(ctx context.Context, arguments []string) error {
 	if err != nil {
 		return err
 	}
+	// A simulation makes much garbage, and keeps little.
+	debug.SetGCPercent(400)
 	r := &s.report
 	r.Policies, err = c.Run(ctx)
 	if err != nil {

@@ -1,7 +1,7 @@
 package groupcount
 
 // maxDensePairs is the most pairs that get a place each. Beyond it, only pairs that were ever occupied do.
-const maxDensePairs = 1 << 22
+const maxDensePairs = 1 << 21
 
 // cell is the state of one pair.
 type cell struct {

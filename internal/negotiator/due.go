@@ -23,6 +23,9 @@ func (m *Matchmaker) Dues() Dues {
 	dues := Dues{Groups: map[*Group]float64{}, Submitters: map[*Submitter]float64{}}
 	members := make([][]*Submitter, len(groups))
 	for _, s := range m.everyone {
+		if wanted[s] <= 0 {
+			continue
+		}
 		members[s.Group.index] = append(members[s.Group.index], s)
 		if s.Group.Regroups && s.Group.Parent != nil {
 			members[0] = append(members[0], s)
