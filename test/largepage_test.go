@@ -77,7 +77,7 @@ func BenchmarkLargePage(b *testing.B) {
 		report("ms-longest-task", "window.longest ?? 0")
 		const latest = `performance.getEntriesByType("resource").findLast((r) => r.name.endsWith(%q)).transferSize`
 		report("bytes/cycle", fmt.Sprintf(latest, "pool"))
-		report("bytes/pulse", fmt.Sprintf(latest, "pulse"))
+		report("bytes/heartbeat", fmt.Sprintf(latest, "heartbeat"))
 	}
 	page.picture("large")
 }

@@ -23,10 +23,10 @@ import (
 // step lets a minute of the demo pass without touching the page, and waits until the page has it.
 func (b browser) step() {
 	b.t.Helper()
-	before := b.value("connection.pulse.version")
+	before := b.value("connection.heartbeat.version")
 	b.value(`fetch("demo/step", { method: "POST" })`)
-	b.expect(fmt.Sprintf(`connection.pulse.version !== %q &&
-		[...entries.values()].every((entry) => entry.version === connection.pulse.version)`, before), "true")
+	b.expect(fmt.Sprintf(`connection.heartbeat.version !== %q &&
+		[...entries.values()].every((entry) => entry.version === connection.heartbeat.version)`, before), "true")
 }
 
 func TestTheDemo(t *testing.T) {
@@ -181,8 +181,8 @@ func TestThePageOfARealPool(t *testing.T) {
 	b.fits("real-suspended")
 	other := p.daemon("_CONDOR_BALANCER_STATE_DIR=" + p.path("other"))
 	eventually(t, "the other daemon has taken over", func() bool {
-		status, pulse := other.get("/data/pulse")
-		return status == http.StatusOK && !strings.Contains(pulse, "lease")
+		status, heartbeat := other.get("/data/heartbeat")
+		return status == http.StatusOK && !strings.Contains(heartbeat, "lease")
 	})
 	// Of two that both claim the lease either may give way, so this one is kept from it.
 	signal(other, syscall.SIGSTOP)

@@ -79,16 +79,8 @@ func TestEveryRecordingGivesTheLivePlan(t *testing.T) {
 			write(
 				t,
 				p.path("work", "messy", file),
-				"\ufeff"+strings.NewReplacer(
-					"\n\n",
-					"\r\n\r\n-- a banner --\r\n",
-					"\nOwner =",
-					"\r\nOWNER =",
-					"\n",
-					"\r\n",
-				).Replace(
-					clean,
-				),
+				"\ufeff"+strings.NewReplacer("\n\n", "\r\n\r\n-- a banner --\r\n", "\nOwner =", "\r\nOWNER =", "\n", "\r\n").
+					Replace(clean),
 			)
 		}
 		for _, recording := range []string{"ours", "stock-long", "stock-json", "messy"} {

@@ -36,7 +36,7 @@ const maxOutsiders = 512
 
 // helpers returns the objects whose moving could lessen a pair's violation, the cheapest for its gain first.
 func (s *search) helpers(t trouble) []int {
-	count, limit := t.standing(t.Pair)
+	count, limit := t.countAt(t.Pair)
 	either := t.Bound == Multiple || t.ZeroAllowed
 	var objects []int
 	if count > limit || either {

@@ -133,8 +133,8 @@ func snapped(total, amount float64) float64 {
 	return total + amount
 }
 
-// standing is a pair's count and its limit as they are now.
-func (l *ledger) standing(p Pair) (count, limit float64) {
+// countAt is a pair's count and its limit as they are now.
+func (l *ledger) countAt(p Pair) (count, limit float64) {
 	c := l.cell(p)
 	if l.use != nil {
 		c.limit *= l.use[p.Item]
@@ -142,7 +142,7 @@ func (l *ledger) standing(p Pair) (count, limit float64) {
 	return c.count, c.limit
 }
 
-func (l *ledger) violationOf(p Pair) float64 { return l.violation(l.standing(p)) }
+func (l *ledger) violationOf(p Pair) float64 { return l.violation(l.countAt(p)) }
 
 func (l *ledger) worsened(p Pair) bool {
 	return !l.Goal && exceeds(l.violationOf(p), l.cell(p).allowed)

@@ -77,7 +77,7 @@ func (r *Replay) Breaches() []Breach {
 			continue
 		}
 		l.eachViolated(func(p Pair, _ float64) {
-			count, limit := l.standing(p)
+			count, limit := l.countAt(p)
 			breaches = append(breaches, Breach{l.source, p, count, limit})
 		})
 	}
@@ -87,11 +87,11 @@ func (r *Replay) Breaches() []Breach {
 	return slices.CompactFunc(breaches, func(a, b Breach) bool { return a.Rule == b.Rule && a.Pair == b.Pair })
 }
 
-// Standing returns a pair's count and limit as they stand, and how far the pair is from its bound.
-func (r *Replay) Standing(rule int, p Pair) (count, limit, violation float64) {
+// CountAt returns a pair's count and limit as they stand, and how far the pair is from its bound.
+func (r *Replay) CountAt(rule int, p Pair) (count, limit, violation float64) {
 	for _, l := range r.state.ledgers {
 		if l.source == rule {
-			count, limit = l.standing(p)
+			count, limit = l.countAt(p)
 			violation += l.violationOf(p)
 		}
 	}

@@ -4,9 +4,9 @@ import "slices"
 
 // sequence keeps the moves of the current assignment in an order that can be carried out.
 type sequence struct {
-	terms     []*term
-	rehearsal *state // at the start, between uses; nil until a chain needs it
-	moves     []Move
+	terms   []*term
+	scratch *state // at the start, between uses; nil until a chain needs it
+	moves   []Move
 }
 
 // include finds an order for the assignment that a chain has led to, and reports whether there is one.
@@ -29,10 +29,10 @@ func (q *sequence) include(s *state, steps []step) bool {
 
 // arrange makes each move as soon as it fits, and charges the work to s.
 func (q *sequence) arrange(s *state, waiting []Move) bool {
-	if q.rehearsal == nil {
-		q.rehearsal = newState(s.Problem, q.terms)
+	if q.scratch == nil {
+		q.scratch = newState(s.Problem, q.terms)
 	}
-	r := q.rehearsal
+	r := q.scratch
 	ordered := make([]Move, 0, len(waiting))
 	for before := -1; len(ordered) > before; {
 		before = len(ordered)

@@ -61,22 +61,8 @@ func TestAJobThatNamesThousandsOfAttributesCostsOthersNothing(t *testing.T) {
 	for i := range names {
 		names[i] = fmt.Sprint("N", i)
 	}
-	p := new(
-		Pool,
-	).Run(
-		1,
-		"mallory",
-		"",
-		Gated,
-		"Requirements = ProcId + ClusterId + "+strings.Join(names, " + "),
-	).Run(
-		300,
-		"bob",
-		"",
-		Gated,
-		costly(),
-		"Requirements = C12 < 0",
-	)
+	p := new(Pool).Run(1, "mallory", "", Gated, "Requirements = ProcId + ClusterId + "+strings.Join(names, " + ")).
+		Run(300, "bob", "", Gated, costly(), "Requirements = C12 < 0")
 	for i := range 100 {
 		p.Node(fmt.Sprint("n", i), 1)
 	}

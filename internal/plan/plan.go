@@ -32,7 +32,7 @@ type Plan struct {
 
 	Admission *admit.Result // nil while admission is off
 	Drains    []maintain.Progress
-	Quotas    []quota.Standing
+	Quotas    []quota.GroupState
 	Reserved  action.Reserved // as it should be after this cycle
 	Notes     []reason.Reason
 
@@ -107,7 +107,7 @@ func assemble(
 		Unfixed:    repairs.Unfixed,
 		Unlisted:   repairs.Unlisted,
 		Admission:  a,
-		Quotas:     quotas.Standings,
+		Quotas:     quotas.Groups,
 		Reserved: action.Reserved{
 			Reservations: slices.Concat(quotas.Reservations, w.Reservations),
 			Closures:     m.Closures,

@@ -17,22 +17,8 @@ import (
 func TestAPoolWithoutOurConfigStillGetsAPlan(t *testing.T) {
 	t.Parallel()
 	stock := func(jobs int) *Pool {
-		return new(
-			Pool,
-		).Node(
-			"a",
-			4,
-			"Start = true",
-		).Node(
-			"b",
-			1,
-			"Start = true",
-		).Run(
-			jobs,
-			"alice",
-			"a",
-			"Requirements = true",
-		)
+		return new(Pool).Node("a", 4, "Start = true").Node("b", 1, "Start = true").
+			Run(jobs, "alice", "a", "Requirements = true")
 	}
 	made := Of(t, stock(4), Spread)
 	Expect(t, "moves", Moves(made), "1>b")
@@ -50,33 +36,8 @@ func TestAPoolWithoutOurConfigStillGetsAPlan(t *testing.T) {
 
 func TestTheOrderOfAdsDoesNotMatter(t *testing.T) {
 	t.Parallel()
-	p := new(
-		Pool,
-	).Node(
-		"a",
-		8,
-	).Node(
-		"b",
-		8,
-	).Node(
-		"c",
-		8,
-	).Node(
-		"d",
-		8,
-	).Run(
-		7,
-		"alice",
-		"a",
-	).Run(
-		6,
-		"bob",
-		"b",
-	).Wait(
-		2,
-		"carol",
-		8,
-	)
+	p := new(Pool).Node("a", 8).Node("b", 8).Node("c", 8).Node("d", 8).Run(7, "alice", "a").Run(6, "bob", "b").
+		Wait(2, "carol", 8)
 	const config = Spread + "BALANCER_ADMISSION = true\nBALANCER_CLEAR_FOR_WIDE_JOBS = true"
 	want := Of(t, p, config)
 	Expect(t, "moves", len(want.Moves) >= 7, true)

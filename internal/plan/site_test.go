@@ -299,7 +299,7 @@ BALANCER_QUOTA_lab.one_MIN_MEMORY = 1000
 BALANCER_QUOTA_lab.two_USERS = *
 BALANCER_QUOTA_lab.two_MIN_CPUS = 3
 `)
-	minimums := Spell(made.Quotas, func(s quota.Standing) string { return s.Minimum.String() + ";" })
+	minimums := Spell(made.Quotas, func(s quota.GroupState) string { return s.Minimum.String() + ";" })
 	Expect(t, "minimums", minimums, "7 cores, 1000 MiB; 4 cores, 1000 MiB; 3 cores;")
 }
 

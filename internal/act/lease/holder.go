@@ -30,10 +30,10 @@ func NewHolder(b *act.Balancer, board Board, startds Startds) *Holder {
 		board:    board,
 		lease:    New(board, b.Name, b.Sleep),
 		witnesses: witnesses{
-			Balancer: b,
-			pool:     startds,
-			marked:   map[pool.Startd]time.Time{},
-			benched:  map[string]time.Time{},
+			Balancer:   b,
+			pool:       startds,
+			marked:     map[pool.Startd]time.Time{},
+			passedOver: map[string]time.Time{},
 		},
 	}
 }
@@ -60,27 +60,27 @@ func (h *Holder) Renew(ctx context.Context) error {
 		h.unwitnessed = false
 		return h.GiveUp(ctx)
 	}
-	standing, err := h.lease.Bid(ctx, p.Service.LeaseTime, h.Now())
+	result, err := h.lease.Bid(ctx, p.Service.LeaseTime, h.Now())
 	if err == nil {
-		err = h.noteRival(standing.Rival)
+		err = h.noteRival(result.Rival)
 	}
 	// After an undo, nothing more is put on the nodes.
-	if controls := h.Journal.Controls(); err == nil && standing.Holder == "" && !(controls.Undone && controls.Paused) {
+	if controls := h.Journal.Controls(); err == nil && result.Holder == "" && !(controls.Undone && controls.Paused) {
 		var confirmed bool
-		standing, confirmed = h.witnesses.bid(ctx, p.Service.LeaseTime)
+		result, confirmed = h.witnesses.bid(ctx, p.Service.LeaseTime)
 		h.unwitnessed = !confirmed
-		err = h.noteRival(standing.Rival)
+		err = h.noteRival(result.Rival)
 	}
-	if standing.Holder != "" {
+	if result.Holder != "" {
 		h.witnesses.retract(ctx, h.spending())
 	}
 	switch {
 	case err != nil:
 		h.standby = reason.Of(reason.LeaseNotRenewed)
 		return fmt.Errorf("the lease could not be renewed: %w", err)
-	case standing.Holder != "":
-		h.standby = reason.Named(reason.LeaseHeld, standing.Holder)
-		h.Log.Info("standing by", "holder", standing.Holder)
+	case result.Holder != "":
+		h.standby = reason.Named(reason.LeaseHeld, result.Holder)
+		h.Log.Info("result by", "holder", result.Holder)
 	default:
 		h.standby = reason.None
 	}

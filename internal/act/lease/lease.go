@@ -46,62 +46,62 @@ func New(board Board, name string, sleep func(context.Context, time.Duration) er
 
 var errRefused = errors.New("the collector did not take our claim, which needs DAEMON authorization")
 
-// Standing is the result of a bid.
-type Standing struct {
+// BidResult says who has the lease after a bid.
+type BidResult struct {
 	Holder string // another balancer with a live claim; empty if the lease is ours
 	// Rival is when another balancer that may have used the budgets was last heard.
 	Rival time.Time
 }
 
 // Bid takes or renews the lease, unless another balancer has a live claim.
-func (l *Lease) Bid(ctx context.Context, term time.Duration, now time.Time) (Standing, error) {
+func (l *Lease) Bid(ctx context.Context, term time.Duration, now time.Time) (BidResult, error) {
 	claims, err := l.board.Claims(ctx)
 	if err != nil {
-		return Standing{}, err
+		return BidResult{}, err
 	}
-	if standing := l.judge(claims, now); standing.Holder != "" && l.own.Term == 0 {
-		return standing, nil
+	if result := l.judge(claims, now); result.Holder != "" && l.own.Term == 0 {
+		return result, nil
 	}
 	l.own.Term = term
 	l.own.Serial = max(l.own.Serial+1, now.UnixMicro())
 	if err := l.board.Post(ctx, l.own); err != nil {
-		return Standing{}, fmt.Errorf("%w: %w", errRefused, err)
+		return BidResult{}, fmt.Errorf("%w: %w", errRefused, err)
 	}
-	standing, err := l.readBack(ctx)
+	result, err := l.readBack(ctx)
 	switch {
 	case err != nil:
-		return Standing{}, err
-	case standing.Holder == "":
+		return BidResult{}, err
+	case result.Holder == "":
 		l.own.Spending = true
-	case standing.Holder < l.own.Name:
+	case result.Holder < l.own.Name:
 		// Of two that both have claims, one must give way.
 		err = l.Release(ctx, l.own.Spending)
 	}
-	return standing, err
+	return result, err
 }
 
 // Posted reports whether the claim on the board is live as far as we know.
 func (l *Lease) Posted() bool { return l.own.Term > 0 }
 
 // readBack waits for our own claim, since a collector does not confirm one.
-func (l *Lease) readBack(ctx context.Context) (Standing, error) {
+func (l *Lease) readBack(ctx context.Context) (BidResult, error) {
 	for wait := 50 * time.Millisecond; wait < 2*time.Second; wait *= 2 {
 		claims, err := l.board.Claims(ctx)
 		if err != nil {
-			return Standing{}, err
+			return BidResult{}, err
 		}
 		isOurs := func(c Claim) bool { return c.Name == l.own.Name && c.Serial == l.own.Serial }
 		if i := slices.IndexFunc(claims, isOurs); i >= 0 {
 			return l.judge(claims, claims[i].Heard), nil
 		}
 		if err := l.sleep(ctx, wait); err != nil {
-			return Standing{}, err
+			return BidResult{}, err
 		}
 	}
-	return Standing{}, errRefused
+	return BidResult{}, errRefused
 }
 
-func (l *Lease) judge(claims []Claim, now time.Time) (s Standing) {
+func (l *Lease) judge(claims []Claim, now time.Time) (s BidResult) {
 	for _, c := range claims {
 		if c.Name == l.own.Name {
 			continue

@@ -24,22 +24,22 @@ type Startds interface {
 const (
 	witnessCount = 3
 	witnessTime  = 10 * time.Second // for all that one is asked in a bid
-	benchTime    = 10 * time.Minute // in which one that failed is not chosen
+	passOverTime = 10 * time.Minute // in which one that failed is not chosen
 )
 
 // witnesses are a few startds that also keep the lease. Balancers that share no collector still share these.
 type witnesses struct {
 	*act.Balancer
-	pool    Startds
-	chosen  []pool.Startd
-	marked  map[pool.Startd]time.Time // with ours, until when
-	benched map[string]time.Time      // by name, until when
+	pool       Startds
+	chosen     []pool.Startd
+	marked     map[pool.Startd]time.Time // with ours, until when
+	passedOver map[string]time.Time      // by name, until when
 }
 
 // choose takes the same nodes as any balancer that sees them, and also those that another one is seen to have taken.
 func (w *witnesses) choose(state *pool.State) {
 	now := w.Now()
-	maps.DeleteFunc(w.benched, func(_ string, until time.Time) bool { return now.After(until) })
+	maps.DeleteFunc(w.passedOver, func(_ string, until time.Time) bool { return now.After(until) })
 	maps.DeleteFunc(w.marked, func(_ pool.Startd, until time.Time) bool { return now.After(until) })
 	order := func(a, b pool.Startd) int {
 		lot := func(s pool.Startd) uint32 { return crc32.ChecksumIEEE([]byte(s.Name)) }
@@ -47,7 +47,7 @@ func (w *witnesses) choose(state *pool.State) {
 	}
 	var ours, theirs []pool.Startd
 	for _, root := range state.Roots {
-		if _, benched := w.benched[root.Startd.Name]; benched || root.Offline {
+		if _, isPassedOver := w.passedOver[root.Startd.Name]; isPassedOver || root.Offline {
 			continue
 		}
 		if mark := steer.MarkOn(root.Ad); mark.By != w.Name && mark.Until.After(now) && len(theirs) < witnessCount {
@@ -63,7 +63,7 @@ func (w *witnesses) choose(state *pool.State) {
 	w.chosen = slices.Compact(w.chosen)
 }
 
-type testimony struct {
+type reply struct {
 	startd pool.Startd
 	mark   steer.Mark
 	err    error
@@ -81,14 +81,14 @@ func (w *witnesses) bidding(ctx context.Context, startd pool.Startd) error {
 }
 
 // ask reads the marks of some startds, side by side. write may be nil.
-func (w *witnesses) ask(ctx context.Context, startds []pool.Startd, write writing) []testimony {
+func (w *witnesses) ask(ctx context.Context, startds []pool.Startd, write writing) []reply {
 	ctx, cancel := context.WithTimeout(ctx, witnessTime)
 	defer cancel()
-	all := make([]testimony, len(startds))
+	all := make([]reply, len(startds))
 	var group sync.WaitGroup
 	for i, startd := range startds {
 		group.Go(func() {
-			t := testimony{startd: startd}
+			t := reply{startd: startd}
 			if write != nil {
 				t.err = write(ctx, startd)
 			}
@@ -99,10 +99,10 @@ func (w *witnesses) ask(ctx context.Context, startds []pool.Startd, write writin
 		})
 	}
 	group.Wait()
-	return slices.DeleteFunc(all, func(t testimony) bool {
+	return slices.DeleteFunc(all, func(t reply) bool {
 		if t.err != nil {
 			w.Log.Warn("a witness of the lease failed; another node takes its place", "startd", t.startd.Name, "error", t.err)
-			w.benched[t.startd.Name] = w.Now().Add(benchTime)
+			w.passedOver[t.startd.Name] = w.Now().Add(passOverTime)
 			w.chosen = slices.DeleteFunc(slices.Clone(w.chosen), func(s pool.Startd) bool { return s == t.startd })
 		}
 		return t.err != nil
@@ -110,9 +110,9 @@ func (w *witnesses) ask(ctx context.Context, startds []pool.Startd, write writin
 }
 
 // bid marks the witnesses, unless one has another balancer's live mark. confirmed is true if one has ours.
-func (w *witnesses) bid(ctx context.Context, term time.Duration) (s Standing, confirmed bool) {
+func (w *witnesses) bid(ctx context.Context, term time.Duration) (s BidResult, confirmed bool) {
 	if len(w.chosen) == 0 {
-		return s, len(w.benched) == 0
+		return s, len(w.passedOver) == 0
 	}
 	now := w.Now()
 	heard := w.ask(ctx, w.chosen, nil)
@@ -149,7 +149,7 @@ func (w *witnesses) bid(ctx context.Context, term time.Duration) (s Standing, co
 	return s, confirmed
 }
 
-func (w *witnesses) judge(heard []testimony, now time.Time) (s Standing) {
+func (w *witnesses) judge(heard []reply, now time.Time) (s BidResult) {
 	for _, t := range heard {
 		if t.mark.By == "" || t.mark.By == w.Name {
 			continue

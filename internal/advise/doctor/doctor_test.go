@@ -76,29 +76,9 @@ func TestANodesFaultsAreEachReported(t *testing.T) {
 
 func TestJobsThatMisjudgeTheirMemory(t *testing.T) {
 	t.Parallel()
-	p := new(
-		pooltest.Pool,
-	).Node(
-		"a",
-		8,
-	).Run(
-		1,
-		"alice",
-		"",
-		"Requirements = TARGET.Memory > 9000",
-	).Run(
-		1,
-		"alice",
-		"",
-		"Requirements = Memory > 4000",
-	).
-		Run(
-			1,
-			"bob",
-			"a",
-			"MemoryUsage = 3000",
-		).Run(
-		1,
+	p := new(pooltest.Pool).Node("a", 8).Run(1, "alice", "", "Requirements = TARGET.Memory > 9000").
+		Run(1, "alice", "", "Requirements = Memory > 4000").
+		Run(1, "bob", "a", "MemoryUsage = 3000").Run(1,
 		"bob",
 		"a",
 		"MemoryUsage = 100",

@@ -23,7 +23,7 @@ import (
 func (s Source) pageRoutes(private bool) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", s.page)
-	mux.HandleFunc("GET /data/pulse", func(w http.ResponseWriter, _ *http.Request) { send(w, s.pulse()) })
+	mux.HandleFunc("GET /data/heartbeat", func(w http.ResponseWriter, _ *http.Request) { send(w, s.heartbeat()) })
 	mux.Handle("GET /data/pool", data(s, page.NewPool))
 	mux.Handle("GET /data/next", data(s, page.NewNext))
 	mux.Handle("GET /data/advice", data(s, func(p page.Source) *advice.Advice { return advice.New(advise.Examine(p.Index)) }))
@@ -49,19 +49,19 @@ func (s Source) pageRoutes(private bool) http.Handler {
 	}))
 }
 
-func (s Source) pulse() *page.Pulse {
+func (s Source) heartbeat() *page.Heartbeat {
 	d := s.Daemon()
-	pulse := page.NewPulse(d.Status(), d.Gate())
+	heartbeat := page.NewHeartbeat(d.Status(), d.Gate())
 	if !s.Alive() {
-		pulse.Stale = "The balancer's loop is stuck"
+		heartbeat.Stale = "The balancer's loop is stuck"
 	}
 	if !s.ConfigOK() {
-		pulse.Alarms = append(pulse.Alarms, "its config has an error, so the earlier one is still in force; see the log")
+		heartbeat.Alarms = append(heartbeat.Alarms, "its config has an error, so the earlier one is still in force; see the log")
 	}
 	if s.Demo != nil {
-		pulse.Story = s.Demo.Story()
+		heartbeat.Story = s.Demo.Story()
 	}
-	return pulse
+	return heartbeat
 }
 
 func (s Source) consult(read func(page.Source)) {
@@ -72,8 +72,8 @@ func (s Source) consult(read func(page.Source)) {
 func (s Source) page(w http.ResponseWriter, _ *http.Request) {
 	var text bytes.Buffer
 	var err error
-	pulse := s.pulse()
-	s.consult(func(p page.Source) { err = page.Live(&text, pulse, p) })
+	heartbeat := s.heartbeat()
+	s.consult(func(p page.Source) { err = page.Live(&text, heartbeat, p) })
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return

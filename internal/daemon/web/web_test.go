@@ -66,7 +66,7 @@ func TestThePagesRoutesAreReadOnlyAndPrivate(t *testing.T) {
 	Check(t, r.Daemon.Cycle(t.Context()))
 	s := serve(t, r, true)
 	for _, route := range []string{
-		"/", "/data/pulse", "/data/pool", "/data/next", "/data/advice", "/data/worth?days=7",
+		"/", "/data/heartbeat", "/data/pool", "/data/next", "/data/advice", "/data/worth?days=7",
 		"/data/rows?kind=owner&name=alice", "/data/why?kind=owner&name=alice",
 	} {
 		s.expect(http.MethodGet, "localhost", route, http.StatusOK)
@@ -77,18 +77,18 @@ func TestThePagesRoutesAreReadOnlyAndPrivate(t *testing.T) {
 	s.expect(http.MethodGet, "localhost", "/data/why?kind=job&name=9.9", http.StatusNotFound)
 }
 
-func TestThePulseTellsOfAlarmsAndOfAStuckLoop(t *testing.T) {
+func TestTheHeartbeatTellsOfAlarmsAndOfAStuckLoop(t *testing.T) {
 	t.Parallel()
 	r := NewRig(t, Pile(false), "", "")
 	Check(t, r.Daemon.Cycle(t.Context()))
-	if pulse := get[page.Pulse](serve(t, r, true), "/data/pulse"); pulse.Stale != "" || len(pulse.Alarms) > 0 {
-		t.Errorf("with nothing wrong the pulse is %+v", pulse)
+	if heartbeat := get[page.Heartbeat](serve(t, r, true), "/data/heartbeat"); heartbeat.Stale != "" || len(heartbeat.Alarms) > 0 {
+		t.Errorf("with nothing wrong the heartbeat is %+v", heartbeat)
 	}
 	Check(t, r.Daemon.Alarm(reason.Of(reason.NegotiatorRestarts)))
-	pulse := get[page.Pulse](serve(t, r, false), "/data/pulse")
-	if !strings.Contains(pulse.Stale, "stuck") || len(pulse.Alarms) != 1 ||
-		!strings.Contains(pulse.Alarms[0], "negotiator") {
-		t.Errorf("the pulse is %+v", pulse)
+	heartbeat := get[page.Heartbeat](serve(t, r, false), "/data/heartbeat")
+	if !strings.Contains(heartbeat.Stale, "stuck") || len(heartbeat.Alarms) != 1 ||
+		!strings.Contains(heartbeat.Alarms[0], "negotiator") {
+		t.Errorf("the heartbeat is %+v", heartbeat)
 	}
 }
 

@@ -150,13 +150,7 @@ func (x *indexer) assignment() {
 				)
 				return
 			}
-			p.Objects, x.named.Objects = append(
-				p.Objects,
-				groupcount.Object{Start: container, Cost: 1},
-			), append(
-				x.named.Objects,
-				object,
-			)
+			p.Objects, x.named.Objects = append(p.Objects, groupcount.Object{Start: container, Cost: 1}), append(x.named.Objects, object)
 		}
 	}
 }

@@ -29,8 +29,8 @@ type Class struct {
 	suits map[int]bool // by the index of a later root slot; nil if none suits
 
 	// These are nil if one of the first slots suits.
-	sieve *Sieve
-	start *startVerdicts
+	filter *JobFilter
+	start  *startVerdicts
 }
 
 // Queue is a pool's idle jobs, in classes.
@@ -193,7 +193,7 @@ func (c *Class) Wakes() bool {
 
 // Suits reports whether a root slot would take such a job if it were empty.
 func (c *Class) Suits(root *pool.Slot) bool {
-	if !c.SuitsSome() || root.Index < c.first || !c.fits(root) || c.sieve != nil && c.sieve.Stops(root.Index) {
+	if !c.SuitsSome() || root.Index < c.first || !c.fits(root) || c.filter != nil && c.filter.Stops(root.Index) {
 		return false
 	}
 	if c.queue.takesNone(root) {

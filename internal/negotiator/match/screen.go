@@ -96,8 +96,8 @@ func (s *Screen) kindsBy(references []classad.Reference) *nodeKinds {
 	return s.kinds[key]
 }
 
-// Sieve is what the index knows of one job.
-type Sieve struct {
+// JobFilter is what the index knows of one job.
+type JobFilter struct {
 	screen *Screen
 	job    *classad.Ad
 	terms  []*term
@@ -105,35 +105,35 @@ type Sieve struct {
 	Pinned []int
 }
 
-// For returns the sieve of a job, as it will be matched.
-func (s *Screen) For(job *classad.Ad) *Sieve {
-	sieve := &Sieve{screen: s, job: job}
+// For returns the filter of a job, as it will be matched.
+func (s *Screen) For(job *classad.Ad) *JobFilter {
+	filter := &JobFilter{screen: s, job: job}
 	// Its evaluations are cut short, and must not stand for anyone else's.
 	if job.Meter().Spent() {
-		return sieve
+		return filter
 	}
 	for _, t := range s.termsOf(job.Lookup(requirements)) {
-		if pinned := sieve.pins(t); pinned != nil {
-			if sieve.Pinned == nil || len(pinned) < len(sieve.Pinned) {
-				sieve.Pinned = pinned
+		if pinned := filter.pins(t); pinned != nil {
+			if filter.Pinned == nil || len(pinned) < len(filter.Pinned) {
+				filter.Pinned = pinned
 			}
 			continue
 		}
 		references := t.expr.References()
-		if slices.ContainsFunc(references, func(r classad.Reference) bool { return !sieve.leavesToSlot(r) }) {
+		if slices.ContainsFunc(references, func(r classad.Reference) bool { return !filter.leavesToSlot(r) }) {
 			continue
 		}
 		if t.kinds == nil {
 			t.kinds = s.kindsBy(references)
 		}
 		if t.kinds != nil {
-			sieve.terms = append(sieve.terms, t)
+			filter.terms = append(filter.terms, t)
 		}
 	}
-	return sieve
+	return filter
 }
 
-func (s *Sieve) leavesToSlot(r classad.Reference) bool {
+func (s *JobFilter) leavesToSlot(r classad.Reference) bool {
 	slots := r.Side == classad.TargetSide || r.Side == classad.EitherSide && s.job.Lookup(r.Name) == nil
 	return slots && steer.Unguarded.Lookup(r.Name) == nil
 }
@@ -156,7 +156,7 @@ func (s *Screen) areFewHosts(roots []int) bool {
 }
 
 // pins returns the slots at which a term such as Machine == "a" || Machine == "b" may be true, or nil.
-func (s *Sieve) pins(t *term) []int {
+func (s *JobFilter) pins(t *term) []int {
 	if t.alternatives == nil {
 		return nil
 	}
@@ -181,7 +181,7 @@ func (s *Sieve) pins(t *term) []int {
 }
 
 // comparison returns nil unless one side is a slot's attribute, and the other a string that the job gives.
-func (s *Sieve) comparison(slotSide, jobSide *classad.Expr) (kinds *nodeKinds, text string) {
+func (s *JobFilter) comparison(slotSide, jobSide *classad.Expr) (kinds *nodeKinds, text string) {
 	attribute, ok := slotSide.AsReference()
 	if !ok || !s.leavesToSlot(attribute) {
 		return nil, ""
@@ -198,7 +198,7 @@ func (s *Sieve) comparison(slotSide, jobSide *classad.Expr) (kinds *nodeKinds, t
 }
 
 // Stops reports whether the job could not start on a root slot, whichever jobs left it.
-func (s *Sieve) Stops(root int) bool {
+func (s *JobFilter) Stops(root int) bool {
 	if s.Pinned != nil {
 		if _, listed := slices.BinarySearch(s.Pinned, root); !listed {
 			return true
@@ -213,7 +213,7 @@ func (s *Sieve) Stops(root int) bool {
 }
 
 // First returns an index before which every root slot is stopped.
-func (s *Sieve) First() (first int) {
+func (s *JobFilter) First() (first int) {
 	for _, t := range s.terms {
 		for t.failing < len(t.kinds.kinds) && !s.mayHold(t, t.failing) {
 			t.failing++
@@ -226,7 +226,7 @@ func (s *Sieve) First() (first int) {
 	return first
 }
 
-func (s *Sieve) mayHold(t *term, kind int) bool {
+func (s *JobFilter) mayHold(t *term, kind int) bool {
 	return t.verdicts.get(kind, func() bool {
 		k := t.kinds.kinds[kind]
 		pair := classad.Context{My: s.job, Target: s.screen.roots[k.first].Ad, Now: s.screen.now}

@@ -19,19 +19,19 @@ func (q *Queue) firstSuited(c *Class, j *pool.Job) *pool.Slot {
 	if len(direct) == len(q.Roots) {
 		return nil
 	}
-	c.sieve = q.screen.For(c.Ad)
+	c.filter = q.screen.For(c.Ad)
 	suits := func(root *pool.Slot) bool {
-		return c.fits(root) && !c.sieve.Stops(root.Index) && c.matches(root)
+		return c.fits(root) && !c.filter.Stops(root.Index) && c.matches(root)
 	}
-	if c.sieve.Pinned != nil {
-		for _, i := range c.sieve.Pinned {
+	if c.filter.Pinned != nil {
+		for _, i := range c.filter.Pinned {
 			if suits(q.state.Roots[i]) {
 				return q.state.Roots[i]
 			}
 		}
 		return nil
 	}
-	for i := c.sieve.First(); i < len(q.state.Roots); i++ {
+	for i := c.filter.First(); i < len(q.state.Roots); i++ {
 		if i = q.nextAccepting(c, j, i); i < len(q.state.Roots) && suits(q.state.Roots[i]) {
 			return q.state.Roots[i]
 		}
@@ -81,8 +81,8 @@ func (q *Queue) mayStart(c *Class, root *pool.Slot) bool {
 
 // Pinned lists the only root slots that could suit the class, by their index. It is nil unless the jobs name a few.
 func (c *Class) Pinned() []int {
-	if c.sieve == nil {
+	if c.filter == nil {
 		return nil
 	}
-	return c.sieve.Pinned
+	return c.filter.Pinned
 }

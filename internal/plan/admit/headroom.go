@@ -60,7 +60,7 @@ func (h *headroom) measure(ruleNumber int, groupName string) (room float64) {
 			room += rule.LimitOf(itemName, groupName)
 			continue
 		}
-		count, limit, _ := h.ix.Standing(ruleNumber, groupcount.Pair{Item: item, Group: group})
+		count, limit, _ := h.ix.CountAt(ruleNumber, groupcount.Pair{Item: item, Group: group})
 		room += max(limit-count, 0)
 	}
 	return room

@@ -97,11 +97,11 @@ func (n *Nodes) Closure(by, until time.Time, earlier steer.Closure) steer.Closur
 	return c
 }
 
-// Leeway returns how much later than the room should be free a job may end. A member needs no backfill.
-type Leeway func(*pool.Job, *match.Class) (leeway time.Duration, member bool)
+// AllowedDelay returns how much later than the room should be free a job may end. A member needs no backfill.
+type AllowedDelay func(*pool.Job, *match.Class) (delay time.Duration, member bool)
 
 // Backfill sets when a reservation's room should be free, and which idle jobs may use it until then.
-func (n *Nodes) Backfill(r *action.Reservation, o Option, leewayOf Leeway) {
+func (n *Nodes) Backfill(r *action.Reservation, o Option, allowedDelay AllowedDelay) {
 	earlier := r.Backfill
 	r.Backfill = nil
 	r.FreeAt = time.Time{}
@@ -121,12 +121,12 @@ func (n *Nodes) Backfill(r *action.Reservation, o Option, leewayOf Leeway) {
 		if !size.Covers(f.class.Request) || len(r.Backfill) == maxFillersInAGuard {
 			continue
 		}
-		leeway, member := leewayOf(f.job, f.class)
+		delay, member := allowedDelay(f.job, f.class)
 		// Room that is due at any moment would stay a minute away, and jobs shorter than that would come without end.
-		if member || leeway == 0 && o.Wait <= soonest {
+		if member || delay == 0 && o.Wait <= soonest {
 			continue
 		}
-		endBy := slices.MinFunc([]time.Time{r.FreeAt.Add(leeway), r.Latest}, time.Time.Compare)
+		endBy := slices.MinFunc([]time.Time{r.FreeAt.Add(delay), r.Latest}, time.Time.Compare)
 		if startBy := endBy.Add(-n.timeOf(f)).Truncate(time.Second); startBy.After(now) {
 			r.Backfill = append(r.Backfill, n.steady(f.Filler, startBy, r.Until, earlier))
 		}

@@ -35,15 +35,15 @@ func NewNodes(ix *index.Index, d *draft.Draft) *Nodes {
 	n.released = map[*pool.Slot]bool{}
 	n.fillers = sync.OnceValue(n.findFillers)
 	for i := range ix.Controls.Reservations {
-		if root := n.Standing(&ix.Controls.Reservations[i]); root != nil {
+		if root := n.ReservedSlot(&ix.Controls.Reservations[i]); root != nil {
 			d.Reserve(root)
 		}
 	}
 	return n
 }
 
-// Standing returns the slot of an earlier reservation. It is nil if that has expired, or its node is gone or draining.
-func (n *Nodes) Standing(r *action.Reservation) *pool.Slot {
+// ReservedSlot returns the slot of an earlier reservation. It is nil if that has expired, or its node is gone or draining.
+func (n *Nodes) ReservedSlot(r *action.Reservation) *pool.Slot {
 	root := n.ix.State.Slot(r.Slot.Name)
 	if root == nil || n.Queue.Size(root).IsZero() || !r.Until.After(n.ix.Now) {
 		return nil

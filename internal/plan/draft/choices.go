@@ -97,7 +97,7 @@ func (c *Choices) waitForEndings() {
 		waiting := map[groupcount.Pair]bool{}
 		for _, object := range c.Ending {
 			if pair, counts := rule.PairAt(object, c.ix.Home(object)); counts {
-				count, limit, violation := c.ix.Standing(i, pair)
+				count, limit, violation := c.ix.CountAt(i, pair)
 				waiting[pair] = violation > 0 && (count > limit || rule.Bound == groupcount.Multiple)
 			}
 		}

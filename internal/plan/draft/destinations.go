@@ -23,9 +23,9 @@ type Destinations struct {
 	screen    *match.Screen
 
 	// The rest remembers answers.
-	emptied           []*match.Vacancy // by container, without its movable jobs
-	evicted           []*classad.Ad    // by object
-	sieves            []*match.Sieve   // by object
+	emptied           []*match.Vacancy   // by container, without its movable jobs
+	evicted           []*classad.Ad      // by object
+	filters           []*match.JobFilter // by object
 	matching, ranking classes
 	kinds             map[string]int
 	refusals          map[classAt]reason.Reason
@@ -58,7 +58,7 @@ func newDestinations(ix *index.Index, mayMove func(object int) bool) *Destinatio
 		screen:     match.NewScreen(ix.State),
 		emptied:    make([]*match.Vacancy, len(ix.Roots)+1),
 		evicted:    make([]*classad.Ad, len(ix.Jobs)),
-		sieves:     make([]*match.Sieve, len(ix.Jobs)),
+		filters:    make([]*match.JobFilter, len(ix.Jobs)),
 		kinds:      map[string]int{},
 		refusals:   map[classAt]reason.Reason{},
 		candidates: map[int][]int{},
@@ -127,7 +127,7 @@ func (d *Destinations) Candidates(object int) []int {
 	if d.ix.Jobs[object].SetAside() {
 		return []int{} // nil would mean all
 	}
-	if pinned := d.sieveOf(object).Pinned; pinned != nil {
+	if pinned := d.filterOf(object).Pinned; pinned != nil {
 		isClosed := func(container int) bool { return d.vacancies[container] == nil }
 		return d.byPreference(object, slices.DeleteFunc(slices.Clone(pinned), isClosed))
 	}
@@ -160,11 +160,11 @@ func (d *Destinations) byPreference(object int, containers []int) []int {
 	return list
 }
 
-func (d *Destinations) sieveOf(object int) *match.Sieve {
-	if d.sieves[object] == nil {
-		d.sieves[object] = d.screen.For(d.adOf(object))
+func (d *Destinations) filterOf(object int) *match.JobFilter {
+	if d.filters[object] == nil {
+		d.filters[object] = d.screen.For(d.adOf(object))
 	}
-	return d.sieves[object]
+	return d.filters[object]
 }
 
 // Allows leaves room to the solver's capacities, and so asks as if every movable job there had gone.
@@ -175,7 +175,7 @@ func (d *Destinations) Allows(object, container int) bool {
 // RulesOut is a quick first test.
 // Slots that few jobs want stay at the head of the candidates, and are asked about often.
 func (d *Destinations) RulesOut(object, container int) bool {
-	return d.vacancies[container] == nil || d.sieveOf(object).Stops(container)
+	return d.vacancies[container] == nil || d.filterOf(object).Stops(container)
 }
 
 func (d *Destinations) refusal(object, container int) reason.Reason {

@@ -121,10 +121,10 @@ func (d *Draft) count(rule, item int, groupName string) float64 {
 	if !known {
 		return 0
 	}
-	standing := d.ix.Standing
+	countAt := d.ix.CountAt
 	if d.trial != nil {
-		standing = d.trial.counts.Standing
+		countAt = d.trial.counts.CountAt
 	}
-	count, _, _ := standing(rule, groupcount.Pair{Item: item, Group: group})
+	count, _, _ := countAt(rule, groupcount.Pair{Item: item, Group: group})
 	return count
 }

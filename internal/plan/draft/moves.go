@@ -79,7 +79,7 @@ func (d *Draft) guardCounts(m *action.Move, step Step, ruleNumber int, fenceSour
 	to, enters := rule.PairAt(step.Object, step.To)
 	if leaves && from != to {
 		m.Leaves = append(m.Leaves, rule.Names(from))
-		count, limit, violation := d.ix.Standing(ruleNumber, from)
+		count, limit, violation := d.ix.CountAt(ruleNumber, from)
 		makesRoomInFullPair := step.Helps == nil && count+1 > limit
 		if fenceSource && (violation > 0 || makesRoomInFullPair) {
 			fence := d.fence(rule, from)

@@ -91,7 +91,7 @@ func (o *order) reliance(ruleNumber int, pair groupcount.Pair, t *traffic, enter
 		}
 		return bundles
 	}
-	count, limit, _ := o.ix.Standing(ruleNumber, pair)
+	count, limit, _ := o.ix.CountAt(ruleNumber, pair)
 	above := count + t.in - limit    // if nothing left
 	below := limit - (count - t.out) // if nothing entered
 	if rule.Bound == groupcount.Max && above <= 0 || rule.Bound == groupcount.Min && below <= 0 {

@@ -131,7 +131,7 @@ func (t *Trial) Refusal(object, container int) reason.Reason {
 }
 
 func (t *Trial) violation(rule int, pair groupcount.Pair) float64 {
-	_, _, violation := t.counts.Standing(rule, pair)
+	_, _, violation := t.counts.CountAt(rule, pair)
 	return violation
 }
 

@@ -166,7 +166,7 @@ func keptOut(j *pool.Job, ix *index.Index) (all []KeptOut) {
 		k := KeptOut{Rule: rule.Name, Group: name, Items: len(rule.Items.Names)}
 		amount := rule.AmountOf(j)
 		for item := range rule.Items.Names {
-			if count, limit, _ := ix.Standing(i, groupcount.Pair{Item: item, Group: group}); count+amount > limit {
+			if count, limit, _ := ix.CountAt(i, groupcount.Pair{Item: item, Group: group}); count+amount > limit {
 				k.Full++
 			}
 		}

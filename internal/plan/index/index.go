@@ -152,9 +152,9 @@ func (ix *Index) SolverOptions() groupcount.Options {
 	}
 }
 
-// Standing returns a pair's count and limit before any move, and how far the pair is from its bound.
-func (ix *Index) Standing(rule int, pair groupcount.Pair) (count, limit, violation float64) {
-	return ix.start.Standing(rule, pair)
+// CountAt returns a pair's count and limit before any move, and how far the pair is from its bound.
+func (ix *Index) CountAt(rule int, pair groupcount.Pair) (count, limit, violation float64) {
+	return ix.start.CountAt(rule, pair)
 }
 
 // Violators returns the objects that count in a violated pair.
@@ -177,7 +177,7 @@ func (ix *Index) AtLimit(pair action.Pair) bool {
 		item, hasItem := rule.Items.Number(pair.Item)
 		group, hasGroup := rule.Groups.Number(pair.Group)
 		if rule.Name == pair.Rule && hasItem && hasGroup {
-			count, limit, _ := ix.Standing(i, groupcount.Pair{Item: item, Group: group})
+			count, limit, _ := ix.CountAt(i, groupcount.Pair{Item: item, Group: group})
 			return count+1 > limit
 		}
 	}

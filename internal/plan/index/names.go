@@ -86,7 +86,7 @@ func (ix *Index) whyNameSpares(number int, pair groupcount.Pair) reason.Reason {
 	if len(rule.unclear) == 0 || pair.Item == groupcount.None || pair.Group == groupcount.None {
 		return reason.None
 	}
-	if _, _, violation := ix.Standing(number, pair); violation == 0 {
+	if _, _, violation := ix.CountAt(number, pair); violation == 0 {
 		return reason.None
 	}
 	names := rule.Names(pair)

@@ -175,13 +175,13 @@ func (s *stage) judge(p *Progress, j *pool.Job, root *pool.Slot) {
 		p.Finishing = append(p.Finishing, entry)
 		return
 	}
-	lastCall := p.By.Add(-s.timeToMove(j))
+	latestMove := p.By.Add(-s.timeToMove(j))
 	stays := s.ix.WhyStays(s.ix.Object(j))
 	switch {
 	case slices.Contains(passing, stays.Code):
 	case stays.Applies():
 		entry.Stays = stays
-	case !now.Before(lastCall) || s.isDoomed(remaining, p.By) && s.losesLeastNow(j):
+	case !now.Before(latestMove) || s.willOutlast(remaining, p.By) && s.losesLeastNow(j):
 		entry.Stays = s.move(&entry, j, root, &p.Drain)
 	case !s.draft.CouldMove(j):
 		entry.Stays = reason.Of(reason.NowhereToGo)
@@ -191,7 +191,7 @@ func (s *stage) judge(p *Progress, j *pool.Job, root *pool.Slot) {
 		return
 	}
 	if entry.To == "" {
-		entry.MoveAt = slices.MaxFunc([]time.Time{lastCall, now}, time.Time.Compare)
+		entry.MoveAt = slices.MaxFunc([]time.Time{latestMove, now}, time.Time.Compare)
 	}
 	p.Moves = append(p.Moves, entry)
 }
@@ -203,8 +203,8 @@ func (s *stage) timeToMove(j *pool.Job) time.Duration {
 	return j.VacateTime(s.ix.Now) + s.ix.Policy.MoveTimeout + cyclesToMove*s.ix.Policy.Service.Interval
 }
 
-// isDoomed is never true on a guess. A job that may yet end in time is given that chance until the last call.
-func (s *stage) isDoomed(remaining forecast.Remaining, by time.Time) bool {
+// willOutlast is never true on a guess. A job that may yet end in time is given that chance until it must move.
+func (s *stage) willOutlast(remaining forecast.Remaining, by time.Time) bool {
 	return !remaining.Blind() && s.ix.Now.Add(remaining.Quantile(mayYetEnd)).After(by)
 }
 

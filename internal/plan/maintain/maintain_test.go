@@ -60,7 +60,7 @@ func TestWhatBecomesOfAJob(t *testing.T) {
 		"its next checkpoint is awaited": {oneJob(long, saved(20*time.Minute)), 6 * hour, "", "moves in 5h20m0s"},
 		"it has just saved its work":     {oneJob(long, saved(time.Minute)), 6 * hour, "", "moves in 0sb"},
 		"a guess gives it its chance":    {oneJob(), 6 * hour, "", "moves in 5h20m0s"},
-		"until the last call":            {oneJob(), 40 * time.Minute, "", "moves in 0sb"},
+		"until it must move":             {oneJob(), 40 * time.Minute, "", "moves in 0sb"},
 		"a later word is believed": {
 			oneJob("BalancerRunTime = 7200", long, OptOut),
 			6 * hour,
@@ -149,25 +149,8 @@ func TestADrainThatIsOverOrCancelledDoesNothing(t *testing.T) {
 func TestBlackHolesAreFencedWithinBounds(t *testing.T) {
 	t.Parallel()
 	p := new(Pool).Node("a", 4).Node("b", 4).Node("c", 4).Node("d", 4).Node("e", 4)
-	p.Ended(
-		5,
-		"alice",
-		"a",
-		1,
-		20*time.Minute,
-	).Ended(
-		5,
-		"bob",
-		"b",
-		1,
-		10*time.Minute,
-	).Ended(
-		5,
-		"carol",
-		"c",
-		1,
-		time.Minute,
-	)
+	p.Ended(5, "alice", "a", 1, 20*time.Minute).Ended(5, "bob", "b", 1, 10*time.Minute).
+		Ended(5, "carol", "c", 1, time.Minute)
 	for _, owner := range []string{"alice", "bob", "carol"} {
 		p.Ended(1, owner, "e", 0, hour)
 	}

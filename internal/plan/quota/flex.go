@@ -75,7 +75,7 @@ func (s *stage) owedAfter(g *group, r *action.Reservation, owed pool.Resources) 
 // standing returns a group's reservations from the last cycle, those that are of most use to it first.
 func (s *stage) standing(g *group) (standing []reservation) {
 	for _, r := range s.ix.Controls.Reservations {
-		if root := s.nodes.Standing(&r); root != nil && r.Purpose == action.ForQuota && r.For == g.Group {
+		if root := s.nodes.ReservedSlot(&r); root != nil && r.Purpose == action.ForQuota && r.For == g.Group {
 			r.Motive = g.motive()
 			standing = append(standing, reservation{r, root})
 		}

@@ -18,13 +18,13 @@ import (
 
 // Result is what the stage adds to a plan.
 type Result struct {
-	Standings    []Standing
+	Groups       []GroupState
 	Reservations []action.Reservation
 	Moves        []action.Move
 }
 
-// Standing is how one group fares.
-type Standing struct {
+// GroupState is how one group fares.
+type GroupState struct {
 	Group string
 	// Minimum is as configured, and Effective what is left of it in a pool that cannot meet them all.
 	Minimum, Effective pool.Resources
@@ -37,7 +37,7 @@ type Standing struct {
 
 // group is a quota with its jobs, and those of the groups nested in it.
 type group struct {
-	*Standing
+	*GroupState
 	quota    *policy.Quota
 	number   int // among the policy's groups
 	minNodes int // scaled to the pool; 0 if its minimum is not in nodes
@@ -75,17 +75,17 @@ func Plan(ix *index.Index, d *draft.Draft, nodes *clearing.Nodes) Result {
 	if len(s.quotas.Groups) == 0 {
 		return Result{}
 	}
-	s.Standings = make([]Standing, len(s.quotas.Groups))
+	s.Groups = make([]GroupState, len(s.quotas.Groups))
 	for i := range s.quotas.Groups {
 		q := &s.quotas.Groups[i]
-		s.Standings[i] = Standing{Group: q.Name, Minimum: q.Minimum, Effective: q.Minimum}
+		s.Groups[i] = GroupState{Group: q.Name, Minimum: q.Minimum, Effective: q.Minimum}
 		s.groups = append(s.groups, &group{
-			Standing: &s.Standings[i],
-			quota:    q,
-			number:   i,
-			minNodes: q.Nodes,
-			usedOn:   make([]pool.Resources, len(ix.Roots)),
-			widestOn: slices.Repeat([]int{notAsked}, len(ix.Roots)),
+			GroupState: &s.Groups[i],
+			quota:      q,
+			number:     i,
+			minNodes:   q.Nodes,
+			usedOn:     make([]pool.Resources, len(ix.Roots)),
+			widestOn:   slices.Repeat([]int{notAsked}, len(ix.Roots)),
 		})
 	}
 	s.scaleToPool()

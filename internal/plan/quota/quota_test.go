@@ -37,27 +37,8 @@ func TestWhatIsReservedForAGroup(t *testing.T) {
 	t.Parallel()
 	asks := func(count int) *Pool { return fullPool().Wait(count, "bob", 1, inLab) }
 	shared := func(others int) *Pool {
-		return new(
-			Pool,
-		).Node(
-			"a",
-			8,
-		).Run(
-			8-others,
-			"alice",
-			"a",
-			OptOut,
-		).Run(
-			others,
-			"carol",
-			"a",
-			inOps,
-		).Wait(
-			2,
-			"bob",
-			1,
-			inLab,
-		)
+		return new(Pool).Node("a", 8).Run(8-others, "alice", "a", OptOut).Run(others, "carol", "a", inOps).
+			Wait(2, "bob", 1, inLab)
 	}
 	lagging := new(Pool).Node("a", 8).Run(8, "alice", "a").Last(3, Hide).Wait(4, "bob", 1, inLab)
 	lagging.Whole = true
@@ -170,7 +151,7 @@ func TestMinimumsAreScaledToThePool(t *testing.T) {
 		profiles + minimum("lab", "MIN_NODES = 2 small") +
 			minimum("ops", "MIN_NODES = 1 large"): "2 minimum-scaled(nodes of that profile)/67 4 /",
 	} {
-		Expect(t, config, Spell(Of(t, fullPool(), config).Quotas, func(s quota.Standing) string {
+		Expect(t, config, Spell(Of(t, fullPool(), config).Quotas, func(s quota.GroupState) string {
 			if !s.Note.Applies() {
 				return fmt.Sprint(s.Effective.Cpus, " /")
 			}
@@ -179,7 +160,7 @@ func TestMinimumsAreScaledToThePool(t *testing.T) {
 	}
 }
 
-func TestAGroupsStanding(t *testing.T) {
+func TestHowAGroupFares(t *testing.T) {
 	t.Parallel()
 	p := new(Pool).Node("a", 4).Run(1, "bob", "a", inLab).Run(3, "alice", "a", OptOut).Wait(2, "bob", 1, inLab)
 	s := Of(t, p, lab).Quotas[0]

@@ -147,21 +147,7 @@ func TestAJobThatIsAboutToEndIsWaitedFor(t *testing.T) {
 			unfixed: "jobs-must-stay: 3 not-opted-in, 1 about-to-end",
 		},
 		"nor is it where there is no room": {
-			pool: new(
-				Pool,
-			).Node(
-				"a",
-				8,
-			).Run(
-				4,
-				"alice",
-				"a",
-			).Run(
-				1,
-				"alice",
-				"a",
-				soon,
-			),
+			pool:    new(Pool).Node("a", 8).Run(4, "alice", "a").Run(1, "alice", "a", soon),
 			unfixed: "no-other-slot: 1 about-to-end",
 		},
 		"an estimate that was wrong": {pool: OneTooMany(nil, "MaxRuntime = 60"), moves: "4>b"},
@@ -226,25 +212,8 @@ func TestAMoveSaysWhatItIsFor(t *testing.T) {
 
 func TestAMoveListsTheJobsThatMakeItNeeded(t *testing.T) {
 	t.Parallel()
-	p := twoNodes().Run(
-		1,
-		"bob",
-		"a",
-	).Run(
-		1,
-		"alice",
-		"a",
-		"MaxRuntime = 3700",
-	).Run(
-		3,
-		"alice",
-		"a",
-		OptOut,
-	).Run(
-		2,
-		"alice",
-		"a",
-	)
+	p := twoNodes().Run(1, "bob", "a").Run(1, "alice", "a", "MaxRuntime = 3700").Run(3, "alice", "a", OptOut).
+		Run(2, "alice", "a")
 	made := Of(t, p, Spread)
 	Expect(t, "bundles", fmt.Sprint(made.Moves[0].Bundle, made.Moves[1].Bundle), "1 2")
 	Expect(t, "stayers", fmt.Sprint(made.Moves[0].Stayers), "[schedd#3.0#1 schedd#4.0#1 schedd#5.0#1]")

@@ -116,16 +116,16 @@ func (s *stage) member(w job, onlyTheOwners bool) string {
 	return strings.Join(terms, " && ")
 }
 
-// wideLeeway lets a job that is wide, but less so, use the room a little longer. It too would need a node cleared.
-const wideLeeway = time.Hour
+// lessWideDelay lets a job that is wide, but less so, use the room a little longer. It too would need a node cleared.
+const lessWideDelay = time.Hour
 
-func (s *stage) leewayOn(reserved pool.Resources) clearing.Leeway {
+func (s *stage) allowedDelayOn(reserved pool.Resources) clearing.AllowedDelay {
 	return func(j *pool.Job, class *match.Class) (time.Duration, bool) {
 		if s.asWide(class.Request, reserved) {
 			return 0, true
 		}
 		if s.isWide(j, class) {
-			return wideLeeway, false
+			return lessWideDelay, false
 		}
 		return 0, false
 	}

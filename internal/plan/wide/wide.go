@@ -72,7 +72,7 @@ func (s *stage) remember() {
 	s.standing = map[*pool.Slot]*action.Reservation{}
 	for i := range earlier.Reservations {
 		r := &earlier.Reservations[i]
-		if root := s.nodes.Standing(r); root != nil && r.Purpose == action.ForWide {
+		if root := s.nodes.ReservedSlot(r); root != nil && r.Purpose == action.ForWide {
 			s.standing[root] = r
 		}
 	}
@@ -82,7 +82,7 @@ func (s *stage) remember() {
 func (s *stage) keepPinned(waiting []job) []job {
 	for i := range s.ix.Controls.Reservations {
 		r := &s.ix.Controls.Reservations[i]
-		root := s.nodes.Standing(r)
+		root := s.nodes.ReservedSlot(r)
 		at := slices.IndexFunc(waiting, func(w job) bool { return w.ID == r.Job })
 		if s.standing[root] != r || at < 0 || !s.stillServes(r, root, waiting[at]) {
 			continue
@@ -242,7 +242,7 @@ func (s *stage) keep(w job, option clearing.Option) {
 	exclusive := len(moves) > 0 || s.nodes.HasMovedJobs(&r)
 	r.Member = s.member(w, exclusive)
 
-	s.nodes.Backfill(&r, option, s.leewayOn(r.Size))
+	s.nodes.Backfill(&r, option, s.allowedDelayOn(r.Size))
 	if !r.Latest.IsZero() {
 		s.Latest[w.ID] = r.Latest
 	}

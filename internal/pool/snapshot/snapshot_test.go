@@ -92,23 +92,8 @@ func TestFormat1StillOpensWhole(t *testing.T) {
 
 func TestCountingSlotsAgreesWithReadingThem(t *testing.T) {
 	t.Parallel()
-	slots, jobs := sample().Node(
-		"c",
-		2,
-		"Draining = true",
-	).Node(
-		"d",
-		4,
-		"Offline = true",
-	).Node(
-		"e",
-		1,
-		"GPUs = 2",
-	).Run(
-		1,
-		"bob",
-		"e",
-	).Text()
+	slots, jobs := sample().Node("c", 2, "Draining = true").Node("d", 4, "Offline = true").Node("e", 1, "GPUs = 2").
+		Run(1, "bob", "e").Text()
 	path := filepath.Join(t.TempDir(), "slots.ads")
 	later := "Name = \"SLOT1@b\"\nMachine = \"b\"\nCpus = 3\nLastHeardFrom = 1900000000\n\nMyType = \"Collector\"\n\n"
 	_ = os.WriteFile(path, []byte(slots+later+slots), 0o600)

@@ -54,22 +54,22 @@ func securityPolicy() string {
 
 // document is the data in a page. A live page asks its daemon for the rest.
 type document struct {
-	Pulse *Pulse `json:"pulse,omitempty"`
-	Pool  *Pool  `json:"pool,omitempty"`
-	Saved *saved `json:"saved,omitempty"`
+	Heartbeat *Heartbeat `json:"heartbeat,omitempty"`
+	Pool      *Pool      `json:"pool,omitempty"`
+	Saved     *saved     `json:"saved,omitempty"`
 	// Comparison is all that a simulation's page has.
 	Comparison []chart `json:"comparison,omitempty"`
 }
 
 // Live writes the page that a daemon serves.
-func Live(w io.Writer, pulse *Pulse, s Source) error {
-	return templates.ExecuteTemplate(w, "pool", document{Pulse: pulse, Pool: NewPool(s)})
+func Live(w io.Writer, heartbeat *Heartbeat, s Source) error {
+	return templates.ExecuteTemplate(w, "pool", document{Heartbeat: heartbeat, Pool: NewPool(s)})
 }
 
 // Saved writes the page of a plan, with all that its views need.
 func Saved(w io.Writer, s Source) error {
 	return templates.ExecuteTemplate(w, "pool", document{
-		Pulse: NewPulse(s.Status, s.Gate), Pool: NewPool(s), Saved: newSaved(s),
+		Heartbeat: NewHeartbeat(s.Status, s.Gate), Pool: NewPool(s), Saved: newSaved(s),
 	})
 }
 

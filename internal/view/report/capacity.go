@@ -102,10 +102,10 @@ func printClosedNodes(p *terminal.Page, closed []ClosedNode, all bool) {
 	terminal.Rows(p, all, closed, func(_ int, c ClosedNode) { p.Row(c.Machine, c.Reason) })
 }
 
-func reservations(standing []action.Reservation) []Reservation {
-	all := make([]Reservation, len(standing))
-	for i := range standing {
-		r := &standing[i]
+func reservations(state []action.Reservation) []Reservation {
+	all := make([]Reservation, len(state))
+	for i := range state {
+		r := &state[i]
 		all[i] = Reservation{
 			Machine: r.Slot.Machine, Purpose: r.Purpose, For: r.For, Job: r.Job, Profile: r.Profile,
 			Size: r.Size, Unused: r.Unused, Idle: r.Idle,

@@ -23,7 +23,7 @@ const views = new Map(
 function whyNotLive() {
   const failure = connection.lost || failedLoad();
   if (failure) return `The balancer does not answer: ${failure}`;
-  return connection.frozen ? "Refreshing is off" : connection.pulse.stale;
+  return connection.frozen ? "Refreshing is off" : connection.heartbeat.stale;
 }
 
 function RefreshSwitch() {
@@ -38,7 +38,7 @@ function App() {
   const [, setDrawings] = useState(0);
   const [place, setPlace] = useState(placeOf(location.hash));
   const pool = useData("pool").data;
-  const { pulse } = connection;
+  const { heartbeat } = connection;
   const notLive = whyNotLive();
   const View = views.get(place.kind) ?? Overview;
   const hasMoved = useRef(false);
@@ -54,20 +54,20 @@ function App() {
     hasMoved.current = true;
   }, [place]);
   return html`
-    <div id="notice" role="alert">${notLive && `Not live. ${sentence(notLive)} This is the pool at ${moment(pulse.time)}.`}</div>
+    <div id="notice" role="alert">${notLive && `Not live. ${sentence(notLive)} This is the pool at ${moment(heartbeat.time)}.`}</div>
     <header>
       <h1>condor-balancer</h1>
       <nav>${tabs.map(([kind, name]) => html`<a href=${addressOf(kind, "")} aria-current=${kind === place.kind}>${name}</a>`)}</nav>
       <${Search} pool=${pool} />
     </header>
-    ${pulse.story && html`<${Story} story=${pulse.story} />`}
+    ${heartbeat.story && html`<${Story} story=${heartbeat.story} />`}
     <p id="state">
-      <span>${isLive ? "The pool at" : "A plan saved for"} ${moment(pulse.time)}, in ${pulse.mode} mode.</span>
-      ${pulse.stopped && html` <strong>No job is moved now: ${pulse.stopped}.</strong>`}
+      <span>${isLive ? "The pool at" : "A plan saved for"} ${moment(heartbeat.time)}, in ${heartbeat.mode} mode.</span>
+      ${heartbeat.stopped && html` <strong>No job is moved now: ${heartbeat.stopped}.</strong>`}
       ${" "}${isLive && html`<${RefreshSwitch} />`}
     </p>
     <main class=${notLive && !connection.frozen ? "old" : ""}>
-      <${View} key=${addressOf(place.kind, place.name)} name=${place.name} pulse=${pulse} pool=${pool} />
+      <${View} key=${addressOf(place.kind, place.name)} name=${place.name} heartbeat=${heartbeat} pool=${pool} />
     </main>`;
 }
 

@@ -3,14 +3,14 @@ const embedded = JSON.parse(document.getElementById("data").textContent);
 const isLive = !embedded.saved;
 
 // Each of these is in milliseconds.
-const pulseEvery = 1000;
-const pulseTimeout = 3000;
+const heartbeatEvery = 1000;
+const heartbeatTimeout = 3000;
 const dataTimeout = 30000;
 
-const connection = { pulse: embedded.pulse, lost: "", frozen: false, redraw: () => {} };
+const connection = { heartbeat: embedded.heartbeat, lost: "", frozen: false, redraw: () => {} };
 
 // An entry is what one address last gave: its data, or why there is none, or why it is old.
-const entries = new Map([["pool", { data: embedded.pool, version: embedded.pulse?.version, readers: 0 }]]);
+const entries = new Map([["pool", { data: embedded.pool, version: embedded.heartbeat?.version, readers: 0 }]]);
 
 function failureOf(error) {
   if (error.name === "TimeoutError") return "it takes too long";
@@ -26,7 +26,7 @@ async function ask(address, timeout) {
 }
 
 async function load(address, entry) {
-  const { version } = connection.pulse;
+  const { version } = connection.heartbeat;
   if (entry.loading || entry.version === version) return;
   entry.loading = true;
   try {
@@ -39,12 +39,12 @@ async function load(address, entry) {
   connection.redraw();
 }
 
-async function takePulse() {
+async function askForHeartbeat() {
   const before = JSON.stringify(connection);
   try {
-    const { data, missing } = await ask("pulse", pulseTimeout);
+    const { data, missing } = await ask("heartbeat", heartbeatTimeout);
     if (!data) throw new Error(missing);
-    Object.assign(connection, { pulse: data, lost: "" });
+    Object.assign(connection, { heartbeat: data, lost: "" });
     for (const [address, entry] of entries) {
       if (entry.readers > 0) load(address, entry);
     }
@@ -55,8 +55,8 @@ async function takePulse() {
 }
 
 async function keepFresh() {
-  if (!connection.frozen && !document.hidden) await takePulse();
-  setTimeout(keepFresh, pulseEvery);
+  if (!connection.frozen && !document.hidden) await askForHeartbeat();
+  setTimeout(keepFresh, heartbeatEvery);
 }
 
 const failedLoad = () => [...entries.values()].find((entry) => entry.readers > 0 && entry.failure)?.failure;

@@ -1,7 +1,7 @@
 // The demo's story, and its buttons. Only a simulated pool has them.
 async function press(button) {
-  await fetch(`demo/${button}`, { method: "POST" }).catch(() => {}); // the pulse tells of a demo that has ended
-  await takePulse();
+  await fetch(`demo/${button}`, { method: "POST" }).catch(() => {}); // the heartbeat tells of a demo that has ended
+  await askForHeartbeat();
 }
 
 const Story = ({ story }) => html`<aside id="story" aria-label="The demo">

@@ -114,9 +114,9 @@ const Budgets = ({ budgets }) => html`
   )}
   </table>`;
 
-const Next = ({ pulse }) => html`
+const Next = ({ heartbeat }) => html`
   <h2 tabindex="-1">What will happen next?</h2>
-  ${pulse.mode !== "act" && html`<p>Nothing, in ${pulse.mode} mode. This is what the balancer would do in act mode.</p>`}
+  ${heartbeat.mode !== "act" && html`<p>Nothing, in ${heartbeat.mode} mode. This is what the balancer would do in act mode.</p>`}
   <${Shown} entry=${useData("next")}>${(next) => html`
     <${Notes} lines=${next.notes.map(sentence)} />
     <div>${next.drains.map((drain) => html`<${Drain} key=${drain.id} drain=${drain} />`)}</div>
@@ -129,6 +129,6 @@ const Next = ({ pulse }) => html`
       ]} />
     <${Quotas} quotas=${next.quotas} />
     <${Queue} queue=${next.queue} backlog=${next.backlog} />
-    <${Budgets} budgets=${pulse.budgets} />
+    <${Budgets} budgets=${heartbeat.budgets} />
     ${next.assumed.map((assumed) => html`<p class="faint">Assumed: ${assumed}.</p>`)}`}
   <//>`;

@@ -1,10 +1,10 @@
 // Is anything wrong?
-function troublesOf(pulse, pool) {
+function troublesOf(heartbeat, pool) {
   const unfixed = pool.violations.filter((violation) => violation.unfixed).length;
   const see = (kind, text) => html`<a href=${addressOf(kind, "")}>${text}</a>`;
   return [
-    ...pulse.alarms.map((alarm) => html`<strong class="failed">Alarm:</strong> ${alarm}.`),
-    pulse.failedMoves > 0 && see("history", `${count(pulse.failedMoves, "move")} failed in the last 24 hours.`),
+    ...heartbeat.alarms.map((alarm) => html`<strong class="failed">Alarm:</strong> ${alarm}.`),
+    heartbeat.failedMoves > 0 && see("history", `${count(heartbeat.failedMoves, "move")} failed in the last 24 hours.`),
     pool.jobsAtRisk > 0 && see("next", `${count(pool.jobsAtRisk, "job")} may still be running at a drain's deadline.`),
     pool.violations.length > 0 &&
       html`Your rules have ${count(pool.violations.length, "violation")},
@@ -13,9 +13,9 @@ function troublesOf(pulse, pool) {
   ].filter(Boolean);
 }
 
-function Overview({ pulse, pool }) {
+function Overview({ heartbeat, pool }) {
   const { usage } = pool;
-  const troubles = troublesOf(pulse, pool);
+  const troubles = troublesOf(heartbeat, pool);
   return html`
     <h2 tabindex="-1">Is anything wrong?</h2>
     <div id="troubles">${

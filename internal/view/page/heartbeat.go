@@ -12,8 +12,8 @@ import (
 	"condor-balancer/internal/view/words"
 )
 
-// Pulse is what a page asks for every second. It is small, and takes no look at the pool.
-type Pulse struct {
+// Heartbeat is what a page asks for every second. It is small, and takes no look at the pool.
+type Heartbeat struct {
 	// Version changes whenever the page's other data may have.
 	Version string      `json:"version"`
 	Time    time.Time   `json:"time"`
@@ -34,9 +34,9 @@ type budget struct {
 	Limit float64 `json:"limit"`
 }
 
-// NewPulse sums up a balancer that has made a plan.
-func NewPulse(seen *status.Status, g *gate.Gate) *Pulse {
-	p := &Pulse{Time: seen.Plan.Now.UTC(), Mode: g.Policy.Mode, Alarms: words.Reasons(g.Controls.Alarms)}
+// NewHeartbeat sums up a balancer that has made a plan.
+func NewHeartbeat(seen *status.Status, g *gate.Gate) *Heartbeat {
+	p := &Heartbeat{Time: seen.Plan.Now.UTC(), Mode: g.Policy.Mode, Alarms: words.Reasons(g.Controls.Alarms)}
 	if g.Policy.Mode == policy.Act {
 		p.Stopped = words.Reason(cmp.Or(seen.Standby, g.Stopped()))
 	}
