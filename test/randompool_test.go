@@ -40,7 +40,8 @@ func nodeOfAllKinds() (config string, cores int) {
 type trial struct {
 	config string
 	users  []trialUser
-	// waves have a submit file for each cluster. The model is asked about the last, once the negotiator has dealt with any before it.
+	// waves have a submit file for each cluster. The model is asked about the last, once the negotiator has dealt
+	// with any before it.
 	waves [][]string
 }
 

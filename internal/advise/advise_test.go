@@ -37,7 +37,10 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 		pool.SetInt("RequestCpus", 4), pool.SetInt("RequestMemory", 4096),
 		pool.SetInt("MemoryUsage", 100), pool.Set("CpusUsage", classad.RealValue(0.9)),
 	}
-	usedAll := append(endedBig[:2:2], pool.SetInt("MemoryUsage", 4000), pool.SetInt("CpusUsage", 4))
+	usedAll := []classad.Attribute{
+		pool.SetInt("RequestCpus", 4), pool.SetInt("RequestMemory", 4096),
+		pool.SetInt("MemoryUsage", 4000), pool.SetInt("CpusUsage", 4),
+	}
 	const saves = "NumShadowStarts = 1\nLastRemoteHost = \"slot1_1@a\"\nSuccessCheckpointExitCode = 85\n"
 	exited := func(code string) *Pool {
 		return healthy().Ended(1, "alice", "b", 0, time.Hour).

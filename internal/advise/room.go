@@ -27,7 +27,8 @@ type Starving struct {
 func (e *examination) wideJobsStarve() (f Finding) {
 	var asked pool.Cores
 	room := e.queue.Room()
-	withFreeCores := slices.DeleteFunc(slices.Clone(e.queue.Roots), func(root *pool.Slot) bool { return root.Free().Cpus == 0 })
+	isFull := func(root *pool.Slot) bool { return root.Free().Cpus == 0 }
+	withFreeCores := slices.DeleteFunc(slices.Clone(e.queue.Roots), isFull)
 	for _, class := range e.waiting {
 		s := Starving{Jobs: class.summary(), Cores: class.Request.Cpus, Waited: class.longestWait(e.Now)}
 		isWide := s.Cores > 1 && class.jobs[0].Eval(e.Policy.Wide.Jobs, e.Now).IsTrue()

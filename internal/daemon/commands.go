@@ -43,8 +43,8 @@ func (d *Daemon) Resume(ctx context.Context, freshBudgets bool) error {
 	return err
 }
 
-// Consult lets read look at the last plan, if there is one, and at the index that it was made from. Any user may ask, so only
-// one does at a time.
+// Consult lets read look at the last plan, if there is one, and at the index that it was made from. Any user may ask,
+// so only one does at a time.
 func (d *Daemon) Consult(read func(*status.Status, *index.Index)) {
 	d.asking.Lock()
 	defer d.asking.Unlock()

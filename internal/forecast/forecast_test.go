@@ -167,7 +167,8 @@ func TestAFileThatCannotBeRead(t *testing.T) {
 		`{"version": 1, "runs": [`:  "damaged",
 		`{}`:                        "no version",
 	} {
-		if err := statefile.Read(strings.NewReader(text), "file", &pool.RunTimes{}); err == nil || !strings.Contains(err.Error(), cause) {
+		err := statefile.Read(strings.NewReader(text), "file", &pool.RunTimes{})
+		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s gives %v", text, err)
 		}
 	}

@@ -42,7 +42,8 @@ func ReadAccounts(state *pool.State, policy *site.Policy) *Accounts {
 		a.offered = append(a.offered, Offered(policy, root, state.Now))
 	}
 	a.numberPayers()
-	a.Estimated = !slices.ContainsFunc(state.Ads.Accounting, func(ad *classad.Ad) bool { return ad.Lookup(priority) != nil })
+	hasPriority := func(ad *classad.Ad) bool { return ad.Lookup(priority) != nil }
+	a.Estimated = !slices.ContainsFunc(state.Ads.Accounting, hasPriority)
 	a.current, a.accounts = a.newAccountant()
 	wants := make([]bool, len(a.payers))
 	for i, j := range state.Jobs {

@@ -21,7 +21,8 @@ func TestWhoGetsTheFreeCores(t *testing.T) {
 	t.Parallel()
 	const (
 		licence   = `ConcurrencyLimits = "lic:2"`
-		twoGroups = "GROUP_NAMES = a b\nGROUP_QUOTA_a = 8\nGROUP_QUOTA_b = 8\nNEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION = true\n"
+		twoGroups = "GROUP_NAMES = a b\nGROUP_QUOTA_a = 8\nGROUP_QUOTA_b = 8\n" +
+			"NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION = true\n"
 	)
 	both := func(p *Pool, alices ...string) *Pool { return p.Wait(30, "alice", 1, alices...).Wait(30, "bob", 1) }
 	grouped := func() *Pool {

@@ -29,7 +29,8 @@ func LeftOut(state *pool.State, policy *site.Policy) (all []reason.Reason) {
 	for _, name := range state.Schedds {
 		schedd := policy.Schedd(name)
 		add(schedd.Flocks, "flocking")
-		add(!schedd.Knobs.Bool("START_VANILLA_UNIVERSE", schedd.Knobs.Get("START_VANILLA_UNIVERSE").Value == ""), "START_VANILLA_UNIVERSE")
+		const vanilla = "START_VANILLA_UNIVERSE"
+		add(schedd.Knobs.Get(vanilla).Value != "" && !schedd.Knobs.Bool(vanilla, false), vanilla)
 		add(hasGroups && schedd.Knobs.Get("SCHEDD_SLOT_WEIGHT").Value != "", "SCHEDD_SLOT_WEIGHT")
 	}
 	return all

@@ -14,7 +14,7 @@ import (
 // CycleTime is how often the negotiator is taken to run.
 const CycleTime = time.Minute
 
-// Projection is a real pool on paper, in which jobs start as the negotiator would start them. No new ones are submitted.
+// Projection is a real pool on paper, in which jobs start as the negotiator would start them. None is submitted.
 type Projection struct {
 	model      *Model
 	matchmaker *Matchmaker

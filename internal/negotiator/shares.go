@@ -45,7 +45,8 @@ func (p *Projection) Shares(settled *Projection) []GroupShare {
 	byIndex[0].Quota = groups.own[0]
 	byPriority := func(a, b *Submitter) int { return cmp.Compare(a.Priority(), b.Priority()) }
 	for _, s := range slices.SortedStableFunc(slices.Values(p.matchmaker.everyone), byPriority) {
-		if share := (Share{s.Name, s.Used, s.Used + idle[s], dues.Submitters[s], later.Submitter(s.Name).Used}); share.Wanted > 0 {
+		share := Share{s.Name, s.Used, s.Used + idle[s], dues.Submitters[s], later.Submitter(s.Name).Used}
+		if share.Wanted > 0 {
 			g := &byIndex[s.Group.index]
 			g.Submitters = append(g.Submitters, SubmitterShare{share, s})
 		}

@@ -17,7 +17,9 @@ var trialSeeds = []uint64{1, 2, 3, 4}
 
 // Try replays a trace under a few settings, and recommends one or none. The nodes are of the pool's sizes and take any
 // job, since a history lacks most of a job's attributes.
-func Try(ctx context.Context, settings *load.Settings, state *pool.State, trace *workload.Trace, progress Progress) (*outcome.Trial, error) {
+func Try(
+	ctx context.Context, settings *load.Settings, state *pool.State, trace *workload.Trace, progress Progress,
+) (*outcome.Trial, error) {
 	if trace.Jobs() == 0 {
 		return &outcome.Trial{Settings: []outcome.Setting{}}, nil
 	}

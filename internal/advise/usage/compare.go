@@ -20,7 +20,10 @@ type Comparison struct {
 // Compare goes from some time until now.
 func (r *Record) Compare(moves []action.Record, since, now time.Time) Comparison {
 	before, after := r.sum(since, moves)
-	c := Comparison{Since: since, Until: now, ActingSince: r.ActingSince, Before: newPeriod(&before), After: newPeriod(&after)}
+	c := Comparison{
+		Since: since, Until: now, ActingSince: r.ActingSince,
+		Before: newPeriod(&before), After: newPeriod(&after),
+	}
 	for width, was := range c.Before.Waits {
 		if is := c.After.Waits[width]; min(was.Jobs, is.Jobs) >= FewestToCompare {
 			c.WaitSaved = append(c.WaitSaved, WaitSaved{was.Width, (was.Mean - is.Mean) * float64(is.Jobs) / hour})

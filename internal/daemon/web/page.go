@@ -26,7 +26,8 @@ func (s Source) pageRoutes(private bool) http.Handler {
 	mux.HandleFunc("GET /data/heartbeat", func(w http.ResponseWriter, _ *http.Request) { send(w, s.heartbeat()) })
 	mux.Handle("GET /data/pool", data(s, page.NewPool))
 	mux.Handle("GET /data/next", data(s, page.NewNext))
-	mux.Handle("GET /data/advice", data(s, func(p page.Source) *advice.Advice { return advice.New(advise.Examine(p.Index)) }))
+	adviceOf := func(p page.Source) *advice.Advice { return advice.New(advise.Examine(p.Index)) }
+	mux.Handle("GET /data/advice", data(s, adviceOf))
 	mux.Handle("GET /data/worth", answer(s, s.worth))
 	mux.Handle("GET /data/rows", answer(s, func(p page.Source, query url.Values) (*page.Rows, error) {
 		return page.NewRows(p, page.Kind(query.Get("kind")), query.Get("name")), nil
@@ -56,7 +57,8 @@ func (s Source) heartbeat() *page.Heartbeat {
 		heartbeat.Stale = "The balancer's loop is stuck"
 	}
 	if !s.ConfigOK() {
-		heartbeat.Alarms = append(heartbeat.Alarms, "its config has an error, so the earlier one is still in force; see the log")
+		const alarm = "its config has an error, so the earlier one is still in force; see the log"
+		heartbeat.Alarms = append(heartbeat.Alarms, alarm)
 	}
 	if s.Demo != nil {
 		heartbeat.Story = s.Demo.Story()

@@ -81,11 +81,12 @@ func TestTheHeartbeatTellsOfAlarmsAndOfAStuckLoop(t *testing.T) {
 	t.Parallel()
 	r := NewRig(t, Pile(false), "", "")
 	Check(t, r.Daemon.Cycle(t.Context()))
-	if heartbeat := get[page.Heartbeat](serve(t, r, true), "/data/heartbeat"); heartbeat.Stale != "" || len(heartbeat.Alarms) > 0 {
+	heartbeat := get[page.Heartbeat](serve(t, r, true), "/data/heartbeat")
+	if heartbeat.Stale != "" || len(heartbeat.Alarms) > 0 {
 		t.Errorf("with nothing wrong the heartbeat is %+v", heartbeat)
 	}
 	Check(t, r.Daemon.Alarm(reason.Of(reason.NegotiatorRestarts)))
-	heartbeat := get[page.Heartbeat](serve(t, r, false), "/data/heartbeat")
+	heartbeat = get[page.Heartbeat](serve(t, r, false), "/data/heartbeat")
 	if !strings.Contains(heartbeat.Stale, "stuck") || len(heartbeat.Alarms) != 1 ||
 		!strings.Contains(heartbeat.Alarms[0], "negotiator") {
 		t.Errorf("the heartbeat is %+v", heartbeat)

@@ -150,7 +150,8 @@ func (x *indexer) assignment() {
 				)
 				return
 			}
-			p.Objects, x.named.Objects = append(p.Objects, groupcount.Object{Start: container, Cost: 1}), append(x.named.Objects, object)
+			p.Objects = append(p.Objects, groupcount.Object{Start: container, Cost: 1})
+			x.named.Objects = append(x.named.Objects, object)
 		}
 	}
 }

@@ -118,7 +118,9 @@ func (b *Cache) unchanged(now time.Time, attributes []string) (jobs []waitingJob
 var errUnknownJobs = errors.New("the schedd has waiting jobs that were never read")
 
 // Read returns a whole queue, and whether a part of that is from the cache, which it brings up to date.
-func (b *Cache) Read(ctx context.Context, q Queue, attributes []string, now time.Time) (jobs command.Answer, remembered bool, err error) {
+func (b *Cache) Read(
+	ctx context.Context, q Queue, attributes []string, now time.Time,
+) (jobs command.Answer, remembered bool, err error) {
 	remembered = b.serves(attributes)
 	if remembered {
 		jobs, err = b.readChanges(ctx, q, attributes, now)

@@ -79,9 +79,13 @@ func TestASecondReadingIsTheQueueAsItIsNow(t *testing.T) {
 	}{
 		"nothing has changed": {change: func(*schedd, *backlog.Cache) {}},
 		"a job is admitted":   {change: func(s *schedd, _ *backlog.Cache) { s.edit(7, admit) }, sent: 1},
-		"held":                {change: func(s *schedd, _ *backlog.Cache) { s.edit(7, pool.SetInt("JobStatus", pool.Held)) }, sent: 1},
-		"held and released":   {change: func(s *schedd, _ *backlog.Cache) { s.edit(7, at("EnteredCurrentStatus", time.Second)) }, sent: 1},
-		"removed":             {change: func(s *schedd, _ *backlog.Cache) { s.jobs = s.jobs[1:] }},
+		"held": {
+			change: func(s *schedd, _ *backlog.Cache) { s.edit(7, pool.SetInt("JobStatus", pool.Held)) }, sent: 1,
+		},
+		"held and released": {
+			change: func(s *schedd, _ *backlog.Cache) { s.edit(7, at("EnteredCurrentStatus", time.Second)) }, sent: 1,
+		},
+		"removed": {change: func(s *schedd, _ *backlog.Cache) { s.jobs = s.jobs[1:] }},
 		"one is admitted and one is removed": {
 			change: func(s *schedd, _ *backlog.Cache) { s.edit(7, admit); s.jobs = s.jobs[1:] }, sent: 1,
 		},

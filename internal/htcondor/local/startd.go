@@ -60,7 +60,8 @@ func (h *Host) LocalSlots(ctx context.Context) ([]*classad.Ad, error) {
 	if err := command.CheckAddress(address); err != nil {
 		return nil, err
 	}
-	return command.Whole(h.Query(ctx, "condor_status", localAttributes, "-direct", brokered.ReplaceAllString(address, "$1")))
+	direct := brokered.ReplaceAllString(address, "$1")
+	return command.Whole(h.Query(ctx, "condor_status", localAttributes, "-direct", direct))
 }
 
 // GPUOptions returns the site's options for HTCondor's discovery of GPUs.

@@ -157,7 +157,9 @@ func (c *Client) Finished(ctx context.Context, run pool.Run) (last *classad.Ad, 
 	return last, err
 }
 
-func (c *Client) queue(ctx context.Context, schedd string, attributes []string, selection ...string) (command.Answer, error) {
+func (c *Client) queue(
+	ctx context.Context, schedd string, attributes []string, selection ...string,
+) (command.Answer, error) {
 	if schedd == "" {
 		return command.Answer{}, errors.New("the schedd has no name")
 	}

@@ -39,7 +39,7 @@ func (q *Queue) firstSuited(c *Class, j *pool.Job) *pool.Slot {
 	return nil
 }
 
-// startVerdicts is which slots' START refuses the jobs that START cannot tell apart, as when they differ only in a request.
+// startVerdicts is which slots' START refuses some jobs that it cannot tell apart, such as by their requests alone.
 type startVerdicts struct {
 	verdicts verdicts // by the index of a root slot
 	refusing int      // this many at the start are known to refuse

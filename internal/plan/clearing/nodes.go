@@ -42,7 +42,7 @@ func NewNodes(ix *index.Index, d *draft.Draft) *Nodes {
 	return n
 }
 
-// ReservedSlot returns the slot of an earlier reservation. It is nil if that has expired, or its node is gone or draining.
+// ReservedSlot returns that of an earlier reservation. It is nil if that has expired, or its node is gone or draining.
 func (n *Nodes) ReservedSlot(r *action.Reservation) *pool.Slot {
 	root := n.ix.State.Slot(r.Slot.Name)
 	if root == nil || n.Queue.Size(root).IsZero() || !r.Until.After(n.ix.Now) {

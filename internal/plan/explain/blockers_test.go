@@ -197,7 +197,8 @@ func TestWhatTheNegotiatorAndTheScheddKeepBack(t *testing.T) {
 		},
 		"which needs no slot": {pool: half().Wait(1, "bob", 99, "JobUniverse = 7"), codes: "next-cycle"},
 		"a group that has had its part of the surplus": {
-			pool:   new(Pool).Node("a", 4).Run(4, "bob", "a", inLab).Wait(2, "eve", 1, `AccountingGroup = "art.eve"`).Wait(1, "bob", 1, inLab),
+			pool: new(Pool).Node("a", 4).Run(4, "bob", "a", inLab).
+				Wait(2, "eve", 1, `AccountingGroup = "art.eve"`).Wait(1, "bob", 1, inLab),
 			config: twoGroups, codes: "group-quota no-room", neverSays: "better",
 		},
 	} {

@@ -47,7 +47,8 @@ func TestWhySaysNextCycleExactlyWhenTheModelStartsAJobAndItsTimeAgrees(t *testin
 		s := Scenario{Ads: randomPool(r).Ads(t)}
 		s.Config = oneOf(r, "", twoGroups, twoGroups+"GROUP_ACCEPT_SURPLUS = false\n") +
 			oneOf(r, "", "license_LIMIT = 2\n") + oneOf(r, "", "", "MAX_JOBS_RUNNING = 5\n")
-		s.Ads.Accounting = []*classad.Ad{classad.NewAd(pool.SetText("Name", "bob@site"), pool.SetInt("Ceiling", oneOf(r, -1, 3)))}
+		bobs := classad.NewAd(pool.SetText("Name", "bob@site"), pool.SetInt("Ceiling", oneOf(r, -1, 3)))
+		s.Ads.Accounting = []*classad.Ad{bobs}
 		in := s.Input(t)
 		asker := explain.NewAsker(index.New(in), s.Plan(t), in.History)
 		settled := index.New(in).Negotiator(nil, nil).Now().Settle()

@@ -84,7 +84,8 @@ func (a *Asker) rivalsInQueue(j *pool.Job, class *match.Class) Rivals {
 		other := a.ix.State.Jobs[jobs[0].Number]
 		theirs := now.Submitter(other)
 		comesFirst := theirs == own || precedence(theirs, own) == BetterPriority
-		if !comesFirst || !theirClass.Runnable || now.Headroom(other).Jobs == 0 || !slices.ContainsFunc(sample, theirClass.Suits) {
+		competes := comesFirst && theirClass.Runnable && now.Headroom(other).Jobs > 0
+		if !competes || !slices.ContainsFunc(sample, theirClass.Suits) {
 			continue
 		}
 		if theirs == own {

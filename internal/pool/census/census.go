@@ -42,9 +42,12 @@ func New() *Census {
 func Skimming() classad.Skimming {
 	return classad.Skimming{
 		Names: []classad.Name{
-			pool.AttrMyType, pool.AttrName, pool.AttrMachine, pool.AttrSlotID, pool.AttrSlotType, pool.AttrState, pool.AttrActivity, pool.AttrHeard, pool.AttrSlotTime,
-			pool.AttrCpus, pool.AttrMemory, pool.AttrDisk, pool.AttrGPUs, pool.AttrTotalCpus, pool.AttrTotalMemory, pool.AttrTotalDisk, pool.AttrTotalGPUs,
-			pool.AttrDynamic, pool.AttrPartitionable, pool.AttrDataSlot, pool.AttrBackfill, pool.AttrOffline, pool.AttrAbsent, pool.AttrDraining, pool.AttrStatus,
+			pool.AttrMyType, pool.AttrName, pool.AttrMachine, pool.AttrSlotID, pool.AttrSlotType,
+			pool.AttrState, pool.AttrActivity, pool.AttrHeard, pool.AttrSlotTime,
+			pool.AttrCpus, pool.AttrMemory, pool.AttrDisk, pool.AttrGPUs,
+			pool.AttrTotalCpus, pool.AttrTotalMemory, pool.AttrTotalDisk, pool.AttrTotalGPUs,
+			pool.AttrDynamic, pool.AttrPartitionable, pool.AttrDataSlot, pool.AttrBackfill,
+			pool.AttrOffline, pool.AttrAbsent, pool.AttrDraining, pool.AttrStatus,
 		},
 		// Where cores are free, START says whether they are of use, and it may name any attribute.
 		Enough: func(ad *classad.Ad) bool {

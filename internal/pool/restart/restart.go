@@ -58,10 +58,12 @@ func (r Restart) Harm() reason.Reason {
 	if rule := r.firstToChange(r.withOwn("on_exit_remove", pool.AttrOnExitRemove, nil), exits, true); rule != "" {
 		return reason.Named(reason.LosesRetry, rule)
 	}
-	if rule := r.firstToChange(r.withOwn("periodic_release", pool.AttrRelease, r.Schedd.Release), holds, false); rule != "" {
+	releases := r.withOwn("periodic_release", pool.AttrRelease, r.Schedd.Release)
+	if rule := r.firstToChange(releases, holds, false); rule != "" {
 		return reason.Named(reason.LosesRetry, rule)
 	}
-	if r.Schedd.CoolDown != nil && pool.Seconds(pool.ViewOf(r.Job.Evicted(r.Now), r.Now).Eval(r.Schedd.CoolDown)) > r.Wait/2 {
+	coolDown := r.Schedd.CoolDown
+	if coolDown != nil && pool.Seconds(pool.ViewOf(r.Job.Evicted(r.Now), r.Now).Eval(coolDown)) > r.Wait/2 {
 		return reason.Of(reason.CoolsDown)
 	}
 	return reason.None
@@ -89,7 +91,9 @@ func (r Restart) firstToFire(rules []site.Rule) string {
 	end := restart.Add(max(r.RunTime, r.Now.Sub(r.Job.Started)))
 	idle := r.Job.Evicted(r.Now)
 	running := restarted(r.Job, r.Now, restart)
-	moments := []*pool.View{pool.ViewOf(idle, r.Now), pool.ViewOf(idle, restart), pool.ViewOf(running, restart), pool.ViewOf(running, end)}
+	moments := []*pool.View{
+		pool.ViewOf(idle, r.Now), pool.ViewOf(idle, restart), pool.ViewOf(running, restart), pool.ViewOf(running, end),
+	}
 	for _, rule := range rules {
 		if slices.ContainsFunc(moments, func(v *pool.View) bool { return v.Eval(rule.Expr).IsTrue() }) {
 			return rule.Name
@@ -109,7 +113,8 @@ var (
 )
 
 func heldFor(code int) *classad.Ad {
-	return ending(pool.SetInt("JobStatus", pool.Held), pool.SetInt("HoldReasonCode", code), pool.SetInt("EnteredCurrentStatus", 1))
+	entered := pool.SetInt("EnteredCurrentStatus", 1)
+	return ending(pool.SetInt("JobStatus", pool.Held), pool.SetInt("HoldReasonCode", code), entered)
 }
 
 // firstToChange names a rule whose verdict on some ending turns to harmful only because of the restart.

@@ -33,7 +33,8 @@ type Estimates struct {
 
 // NewGains words a comparison.
 func NewGains(c usage.Comparison) *Gains {
-	r := &Gains{Since: c.Since.UTC(), Until: c.Until.UTC(), Notes: []string{}, Estimated: Estimates{terminal.NonNil(c.WaitSaved)}}
+	r := &Gains{Since: c.Since.UTC(), Until: c.Until.UTC(), Notes: []string{}}
+	r.Estimated = Estimates{terminal.NonNil(c.WaitSaved)}
 	r.Measured.Before = c.Before
 	r.Measured.After = c.After
 	if c.ActingSince.IsZero() {

@@ -64,7 +64,8 @@ func (r *Simulation) Summarize() {
 		add("Median wait, "+width+", min", 0, func(o *outcome.Outcome) float64 { return o.Waits[i].Median / minutes })
 		add("95th-percentile wait, "+width+", min", 0, func(o *outcome.Outcome) float64 { return o.Waits[i].P95 / minutes })
 	}
-	add("95th-percentile wait, all wide jobs, min", 0, func(o *outcome.Outcome) float64 { return o.WideWait.P95 / minutes })
+	wideWait := func(o *outcome.Outcome) float64 { return o.WideWait.P95 / minutes }
+	add("95th-percentile wait, all wide jobs, min", 0, wideWait)
 	add("Empty nodes", 1, func(o *outcome.Outcome) float64 { return o.EmptyNodes })
 	add("Stranded GPUs", 1, func(o *outcome.Outcome) float64 { return o.StrandedGPUs })
 	add("Time in violation, %", 0, func(o *outcome.Outcome) float64 { return 100 * o.InViolation })

@@ -29,7 +29,8 @@ func Word(b *explain.Blocker) (text, remedy string) {
 	case explain.NoMatch, explain.NodeState:
 		return Blame(b.Blame)
 	case explain.NodeRefuses:
-		return "there is room on " + words.Some(b.Blame.Nodes) + ", but it is refused there by this in START or Requirements: " +
+		return "there is room on " + words.Some(b.Blame.Nodes) +
+			", but it is refused there by this in START or Requirements: " +
 			strings.Join(b.Blame.Clauses, " together with "), ""
 	case explain.NotNegotiated:
 		return "the negotiator leaves it out, by " + b.Name, "Only the administrator can change that setting."
@@ -77,8 +78,8 @@ func limitBlocker(b *explain.Blocker) (text, remedy string) {
 		return fmt.Sprintf("its schedd runs %s such jobs, and starts no more under %s", used, b.Why.Detail),
 			"It starts once some of those end, or if the administrator changes that setting."
 	case b.Why.Code == reason.NotYetOffered:
-		return fmt.Sprintf("its schedd offers the negotiator only %s jobs of a user (%s), and %s that do not start come first",
-				most, b.Why.Detail, used),
+		const offers = "its schedd offers the negotiator only %s jobs of a user (%s), and %s that do not start come first"
+		return fmt.Sprintf(offers, most, b.Why.Detail, used),
 			"`condor_prio` puts it before them. The administrator can set " + b.Why.Detail + " = 0."
 	case b.Why.Code == reason.AtOwnerLimit:
 		return fmt.Sprintf("%s runs %s such jobs, and %s allows %s", b.Name, used, b.Why.Detail, most),
@@ -195,7 +196,8 @@ var precedences = map[explain.Precedence]string{
 func priorityBlocker(r *explain.Rivals) (text, remedy string) {
 	var parts []string
 	if r.Ahead > 0 {
-		parts = append(parts, fmt.Sprintf("%s of %s, first %s", words.Count(r.Ahead, "idle job"), precedences[r.Cause], r.First))
+		jobs := words.Count(r.Ahead, "idle job")
+		parts = append(parts, fmt.Sprintf("%s of %s, first %s", jobs, precedences[r.Cause], r.First))
 	}
 	byPriority := r.Ahead > 0 && r.Cause != explain.EarlierGroup
 	if byPriority {

@@ -69,7 +69,8 @@ const answerWork = 500_000
 
 func newSaved(s Source) *saved {
 	all := &saved{
-		Next: NewNext(s), Advice: advice.New(advise.Examine(s.Index)), Rows: s.rows(s.filter(History, "")), Answers: []savedAnswer{},
+		Next: NewNext(s), Advice: advice.New(advise.Examine(s.Index)),
+		Rows: s.rows(s.filter(History, "")), Answers: []savedAnswer{},
 	}
 	var hosts, owners, jobs []string
 	for i := range s.Plan.Moves {
