@@ -1,11 +1,15 @@
 package snapshot_test
 
 import (
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/anonymize"
@@ -74,5 +78,41 @@ func TestAnonymizingCoversTheSitesPolicy(t *testing.T) {
 	recorded.Schedds = nil
 	if why := plantest.Unfixed(s.Plan(t)); !strings.Contains(why, "over-limit") {
 		t.Errorf("the negotiator's limit is lost: %s", why)
+	}
+}
+
+func TestASnapshotKeepsWhatDividesThePool(t *testing.T) {
+	t.Parallel()
+	p := new(pooltest.Pool)
+	for i := range 12 {
+		p.Static(fmt.Sprint("n", i), 1)
+	}
+	for _, who := range []string{"griffins.alice", "krakens.bob", "krakens.carol"} {
+		p.Wait(12, "alice", 1, fmt.Sprintf("AccountingGroup = %q", who))
+	}
+	ads := p.Ads(t)
+	ads.Accounting = []*classad.Ad{classad.NewAd(pool.SetText("Name", "krakens.bob@site"), pool.SetInt("Ceiling", 1))}
+	ads.Site.Negotiator, _ = site.ParseDump(site.OfNegotiator, "dump", `GROUP_NAMES = griffins krakens
+GROUP_QUOTA_griffins = 8
+GROUP_QUOTA_krakens = 9
+NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION = true
+GROUP_SORT_EXPR = ifThenElse(AccountingGroup == "krakens", 1, 2)
+`)
+	settings := pooltest.Settings(t, "")
+	needs := plan.Needs(settings.Policy, settings.Ranks)
+	anonymous := anonymize.Pool(ads, needs, settings.Expanded(), settings.Policy.StandIn).Ads
+	for name, recorded := range map[string]*pool.Ads{"plain": ads, "anonymous": anonymous} {
+		path := filepath.Join(t.TempDir(), name)
+		plantest.Expect(t, "writing", snapshot.Write(path, recorded, ""), nil)
+		read, err := snapshot.Read(path)
+		plantest.Expect(t, "reading", err, nil)
+		var expected []float64
+		for _, g := range explain.SharesOf(plantest.Scenario{Ads: read}.Input(t)).Groups {
+			for _, s := range g.Submitters {
+				expected = append(expected, s.Expected)
+			}
+		}
+		slices.Sort(expected)
+		plantest.Expect(t, name+": bob's, alice's and carol's", fmt.Sprint(expected), "[1 3 8]")
 	}
 }
