@@ -102,8 +102,16 @@ type Answer struct {
 	Group *Group
 }
 
-// Ask answers a question.
+// Ask answers a question. With an error, the answer has none of the four.
 func (a *Asker) Ask(q Question) (Answer, error) {
+	answer, err := a.ask(q)
+	if err != nil {
+		return Answer{}, err
+	}
+	return answer, nil
+}
+
+func (a *Asker) ask(q Question) (Answer, error) {
 	switch {
 	case q.Job != "":
 		e, err := a.Job(q.Job)

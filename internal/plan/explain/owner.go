@@ -58,13 +58,14 @@ func (a *Asker) Owner(name string) (Owner, error) {
 // kinds explains the first of each of the largest kinds among some waiting jobs, and counts the jobs of the others.
 func (a *Asker) kinds(isMeant func(*pool.Job) bool) (largest []Kind, others int) {
 	type likeness struct {
-		class  *match.Class // nil for a job that is held, or that its schedd runs itself
-		isHeld bool
+		class          *match.Class // nil for a job that is held, or that its schedd runs itself
+		isHeld, starts bool
 	}
 	var kinds [][]*pool.Job
 	numbers := map[likeness]int{}
 	for _, j := range a.ix.State.Jobs {
-		like := likeness{a.model().Class(j), j.Status == pool.Held}
+		_, starts := a.settled().StartOf(j)
+		like := likeness{a.model().Class(j), j.Status == pool.Held, starts}
 		waits := like.class != nil || like.isHeld || j.Status == pool.Idle && negotiator.RunsAtSchedd(j, a.ix.Now)
 		if !waits || !isMeant(j) {
 			continue

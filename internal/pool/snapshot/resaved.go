@@ -114,7 +114,9 @@ var wantedIn = map[string]struct{ attribute, command string }{
 func (k *rightKind) look(ad *classad.Ad, part string) {
 	k.first = cmp.Or(k.first, ad)
 	if wanted, known := wantedIn[part]; known && !k.anyRight {
-		k.anyRight = ad.Lookup(classad.NameOf(wanted.attribute)) != nil
+		has := func(attribute string) bool { return ad.Lookup(classad.NameOf(attribute)) != nil }
+		// Where the negotiator did not answer, owners' limits are all that is recorded.
+		k.anyRight = has(wanted.attribute) || part == prioritiesFile && has("MaxJobsRunning")
 	}
 }
 

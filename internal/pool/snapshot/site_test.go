@@ -91,7 +91,8 @@ func TestASnapshotKeepsWhatDividesThePool(t *testing.T) {
 		p.Wait(12, "alice", 1, fmt.Sprintf("AccountingGroup = %q", who))
 	}
 	ads := p.Ads(t)
-	ads.Accounting = []*classad.Ad{classad.NewAd(pool.SetText("Name", "krakens.bob@site"), pool.SetInt("Ceiling", 1))}
+	bobs := []classad.Attribute{pool.SetText("Name", "krakens.bob@site"), pool.SetInt("Priority", 500)}
+	ads.Accounting = []*classad.Ad{classad.NewAd(append(bobs, pool.SetInt("Ceiling", 1))...)}
 	ads.Site.Negotiator, _ = site.ParseDump(site.OfNegotiator, "dump", `GROUP_NAMES = griffins krakens
 GROUP_QUOTA_griffins = 8
 GROUP_QUOTA_krakens = 9
@@ -105,7 +106,9 @@ GROUP_SORT_EXPR = ifThenElse(AccountingGroup == "krakens", 1, 2)
 		path := filepath.Join(t.TempDir(), name)
 		plantest.Expect(t, "writing", snapshot.Write(path, recorded, ""), nil)
 		read, err := snapshot.Read(path)
-		plantest.Expect(t, "reading", err, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
 		var expected []float64
 		for _, g := range explain.SharesOf(plantest.Scenario{Ads: read}.Input(t)).Groups {
 			for _, s := range g.Submitters {
@@ -114,5 +117,16 @@ GROUP_SORT_EXPR = ifThenElse(AccountingGroup == "krakens", 1, 2)
 		}
 		slices.Sort(expected)
 		plantest.Expect(t, name+": bob's, alice's and carol's", fmt.Sprint(expected), "[1 3 8]")
+	}
+}
+
+func TestOwnersLimitsAreKeptWithoutAnyPriorities(t *testing.T) {
+	t.Parallel()
+	ads := poolWithPolicy(t)
+	ads.Accounting = []*classad.Ad{classad.NewAd(pool.SetText("Owner", "alice"), pool.SetInt("MaxJobsRunning", 1))}
+	path := filepath.Join(t.TempDir(), "snapshot")
+	plantest.Expect(t, "writing", snapshot.Write(path, ads, ""), nil)
+	if read, err := snapshot.Read(path); err != nil || len(read.Accounting) != 1 {
+		t.Errorf("reading gives %v", err)
 	}
 }
