@@ -12,9 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	. "condor-balancer/internal/daemon/daemontest"
-
 	"condor-balancer/internal/act/journal"
+	. "condor-balancer/internal/daemon/daemontest"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/pooltest"
 )

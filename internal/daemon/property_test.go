@@ -9,9 +9,8 @@ import (
 	"testing"
 	"time"
 
-	. "condor-balancer/internal/daemon/daemontest"
-
 	"condor-balancer/internal/classad"
+	. "condor-balancer/internal/daemon/daemontest"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/sim/workload"

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	. "condor-balancer/internal/daemon/daemontest"
-
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/sim/workload"

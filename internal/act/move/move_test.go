@@ -8,7 +8,6 @@ import (
 	"time"
 
 	. "condor-balancer/internal/daemon/daemontest"
-
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/pooltest"
