@@ -25,8 +25,11 @@ type cycleKnobs struct {
 var stockGroupOrder = classad.MustParse(
 	`AccountingGroup =?= "<none>" ? 3.4e38 : GroupQuota > 0 ? GroupResourcesInUse / GroupQuota : 3.3e38`)
 
-// maxRounds bounds the work, whatever the site asks for.
-const maxRounds = 100
+// These bound the work, whatever the site asks for.
+const (
+	maxRounds        = 100
+	maxStepsInARound = 1000
+)
 
 func readCycleKnobs(n *site.Negotiator, groups *Groups) cycleKnobs {
 	knobs := n.Knobs()
@@ -184,8 +187,9 @@ func (c *cycle) serveRound(quotas, allocated []float64) {
 		}
 	}
 	order := c.groupsInOrder(quotas, allocated)
+	step := max(c.knobs.step, widestGap/maxStepsInARound)
 	for risen := 0.0; risen < widestGap && !c.isOver(); {
-		risen = min(risen+c.knobs.step, widestGap)
+		risen = min(risen+step, widestGap)
 		c.Steps += len(order)
 		for _, g := range order {
 			i := g.index

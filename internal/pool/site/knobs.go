@@ -4,6 +4,7 @@ package site
 import (
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -165,7 +166,16 @@ func (k *Knobs) value(name string) classad.Value {
 }
 
 // Number returns a knob that is set to a number, or to arithmetic.
-func (k *Knobs) Number(name string) (number float64, isSet bool) { return k.value(name).Float() }
+func (k *Knobs) Number(name string) (number float64, isSet bool) {
+	number, isSet = k.value(name).Float()
+	if math.IsNaN(number) {
+		return 0, false
+	}
+	return min(max(number, -maxNumber), maxNumber), isSet
+}
+
+// maxNumber keeps sums and products finite.
+const maxNumber = 1e15
 
 // NumberOr returns a knob's number, or otherwise if it has none.
 func (k *Knobs) NumberOr(name string, otherwise float64) float64 {
