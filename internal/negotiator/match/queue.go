@@ -212,7 +212,7 @@ func (q *Queue) takesNone(root *pool.Slot) bool {
 	return !q.takeAny.get(root.Index, func() bool {
 		emptied := *root
 		emptied.Ad = q.emptiedAt(root).Ad()
-		return !emptied.RefusesAll(q.state.Now)
+		return !obeysStart(root) || !emptied.RefusesAll(q.state.Now)
 	})
 }
 

@@ -69,11 +69,16 @@ func (q *Queue) nextAccepting(c *Class, j *pool.Job, from int) int {
 	return i
 }
 
+func obeysStart(root *pool.Slot) bool {
+	e := root.Ad.Lookup(requirements)
+	return e != nil && e.Requires(startReference)
+}
+
 func (q *Queue) mayStart(c *Class, root *pool.Slot) bool {
 	if q.closed[root.Index].Applies() {
 		return false
 	}
-	if e := root.Ad.Lookup(requirements); e == nil || !e.Requires(startReference) {
+	if !obeysStart(root) {
 		return true
 	}
 	return classad.Context{My: q.emptiedAt(root).Ad(), Target: c.Ad, Now: q.state.Now}.Attr(startAttr).IsTrue()
