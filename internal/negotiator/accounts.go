@@ -11,7 +11,7 @@ import (
 	"condor-balancer/internal/pool/site"
 )
 
-// Accounts is what a real pool's jobs count against now. It is never changed, and may be read from several goroutines.
+// Accounts is what a real pool's jobs count against now. It may be used from several goroutines.
 type Accounts struct {
 	// Estimated is true if the negotiator's priorities are missing, so that the cores in use stand in for them.
 	Estimated bool
@@ -30,6 +30,10 @@ type Accounts struct {
 	wanting       map[*Submitter]bool
 	wantingGroups map[*Group]bool
 	lastOffers    func() map[*queue]Job
+	idleByGroup   func() []float64 // what those ask for, by the index of a group
+
+	mutex   sync.Mutex
+	risesTo map[groupAt]float64
 }
 
 // ReadAccounts charges each running job.
@@ -62,6 +66,8 @@ func ReadAccounts(state *pool.State, policy *site.Policy) *Accounts {
 		}
 	}
 	a.estimatePriorities(a.current)
+	a.idleByGroup = sync.OnceValue(a.sumIdleJobs)
+	a.risesTo = map[groupAt]float64{}
 	a.lastOffers = sync.OnceValue(a.findLastOffers)
 	return a
 }
@@ -145,32 +151,4 @@ func (a *Accounts) headroomIn(accountant *Accountant, byPayer []*Account, j *poo
 		return Headroom{Limit: Limit{Why: reason.Named(reason.NotNegotiated, "NEGOTIATOR_JOB_CONSTRAINT")}}
 	}
 	return accountant.Headroom(byPayer[a.payerOf[j.Index]], a.weightOf(j))
-}
-
-// WhyNotRematched says why a running job might not be matched again, whichever slot were kept for it. What it gives
-// back under a bound, an idle job may take first.
-func (a *Accounts) WhyNotRematched(j *pool.Job) reason.Reason {
-	now := a.state.Now
-	if constraint := a.site.Negotiator.JobConstraint; constraint != nil && !holds(constraint, j.Evicted(now), now) {
-		return reason.Of(reason.NotNegotiated)
-	}
-	account := a.accounts[a.payerOf[j.Index]]
-	for _, d := range account.draws {
-		switch isWanted := a.wantedLimits[d.Limit]; {
-		case isWanted && d.Why.Code == reason.OverLimit:
-			return reason.Of(reason.ContestedLimit)
-		case d.Used > d.Most+roundingSlack, isWanted && d.Used+d.amount > d.Most:
-			return d.Why
-		}
-	}
-	s := account.Submitter
-	if s.Used > s.Ceiling || a.wanting[s] && s.Used+a.weightOf(j) > s.Ceiling {
-		return reason.Named(reason.AtCeiling, s.Name)
-	}
-	for g := s.Group; g != nil && !s.Group.Regroups; g = g.Parent {
-		if !g.TakesSurplus && (a.wantingGroups[g] || g.UsedWithSubgroups() > g.Quota+roundingSlack) {
-			return reason.Named(reason.OverQuota, g.Name)
-		}
-	}
-	return a.WhyNotOffered(j)
 }

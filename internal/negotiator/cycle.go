@@ -142,29 +142,14 @@ func (c *cycle) listTurns() {
 	}
 }
 
-// serveGroups divides the pool by what the groups ask for. What a group then fails to take is divided again.
+// serveGroups divides the pool by what the groups ask for.
 func (c *cycle) serveGroups() {
-	groups := c.Groups.All
-	d := division{own: slices.Clone(c.Groups.own)}
-	for _, g := range groups {
-		d.whole = append(d.whole, g.Quota)
-		d.asked = append(d.asked, g.asked())
+	var asked []float64
+	for _, g := range c.Groups.All {
+		asked = append(asked, g.asked())
 	}
-	for range c.knobs.rounds {
-		allocated := c.Groups.divide(d)
-		if groups[0].Regroups {
-			d.own[0] = c.size
-			allocated[0] = c.size
-		}
-		c.serveRound(d.own, allocated)
-		fellShort := false
-		for i, g := range groups {
-			if g.Used < allocated[i]-roundingSlack {
-				d.asked[i] = g.Used
-				fellShort = true
-			}
-		}
-		if !fellShort || c.isOver() {
+	for quotas, allocated := range c.Groups.rounds(c.knobs.rounds, asked, func(g *Group) float64 { return g.Used }) {
+		if c.serveRound(quotas, allocated); c.isOver() {
 			return
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/plan/index"
 	. "condor-balancer/internal/plan/plantest"
 	. "condor-balancer/internal/pool/pooltest"
 )
@@ -131,5 +132,22 @@ func TestHugeNumbersInTheConfigStillGiveShares(t *testing.T) {
 		_, err := json.Marshal([]float64{1000 * shares.Groups[1].Quota, shares.Groups[1].Submitters[0].Submitter.Priority()})
 		Expect(t, config, err, nil)
 		Expect(t, config, Spell(shares.Caveats, Code), "")
+	}
+}
+
+// Of 16 cores, lab has 6 on a quota of 2. Beside a job of art's that cannot start, its part of the first round is 3.6
+// or 8. A group that is below such a part and cannot use the fraction gets nothing in the later rounds.
+func TestAJobStaysIfItsGroupWouldNotGetTheCoreBack(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		artsQuota, together int
+		want                string
+	}{{7, 3, "over-quota(lab)"}, {7, 2, ""}, {2, 20, ""}} {
+		p := new(Pool).Node("a", 8).Node("b", 8).Run(6, "alice", "a", inGroup("lab", "alice"))
+		p.Wait(1, "bob", 16, inGroup("art", "bob"))
+		const groups = "GROUP_NAMES = lab art\nGROUP_ACCEPT_SURPLUS = true\nGROUP_QUOTA_lab = 2\n"
+		in := Scenario{Pool: p, Config: fmt.Sprint(groups, "GROUP_QUOTA_art = ", c.artsQuota)}.Input(t)
+		why := index.New(in).Accounts().WhyNotRematched(in.State.Jobs[0], c.together)
+		Expect(t, fmt.Sprintf("%+v", c), Code(why), c.want)
 	}
 }

@@ -1,6 +1,9 @@
 package negotiator
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // claimant is one of several between whom an amount is shared.
 type claimant struct {
@@ -65,6 +68,33 @@ type division struct {
 	asked []float64
 	// capped is true if a group that takes no surplus is held to its Quota, and not to the sum of own below it.
 	capped bool
+}
+
+// rounds yields the quotas and the allocation of each round of a cycle. What a group then fails to use is divided
+// again, and that group gets no more. It changes asked.
+func (t *Groups) rounds(most int, asked []float64, used func(*Group) float64) iter.Seq2[[]float64, []float64] {
+	return func(yield func(quotas, allocated []float64) bool) {
+		d := division{own: slices.Clone(t.own), asked: asked}
+		for _, g := range t.All {
+			d.whole = append(d.whole, g.Quota)
+		}
+		for round, fellShort := 0, true; round < most && fellShort; round++ {
+			allocated := t.divide(d)
+			if root := t.All[0]; root.Regroups {
+				d.own[0], allocated[0] = root.Quota, root.Quota
+			}
+			if !yield(d.own, allocated) {
+				return
+			}
+			fellShort = false
+			for i, g := range t.All {
+				if used(g) < allocated[i]-roundingSlack {
+					d.asked[i] = used(g)
+					fellShort = true
+				}
+			}
+		}
+	}
 }
 
 // divide returns what each group gets for its own jobs: what it asks for up to its quota, and then its part of what

@@ -73,7 +73,7 @@ func (ix *Index) whyRestartIsUnsafe(j *pool.Job) reason.Reason {
 	case !ix.NoSteering && !steer.Steerable(j.Ad):
 		return reason.Of(reason.NotSteerable)
 	}
-	return ix.Accounts().WhyNotRematched(j)
+	return ix.Accounts().WhyNotRematched(j, ix.Policy.Budget.InFlight)
 }
 
 // asSource turns why a slot is unusable into why its jobs stay.
