@@ -30,7 +30,7 @@ type Accounts struct {
 	wanting       map[*Submitter]bool
 	wantingGroups map[*Group]bool
 	lastOffers    func() map[*queue]Job
-	idleByGroup   func() []float64 // what those ask for, by the index of a group
+	idleByGroup   func() []idleWeight
 
 	mutex   sync.Mutex
 	risesTo map[groupAt]float64

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/negotiator"
@@ -149,5 +150,17 @@ func TestAJobStaysIfItsGroupWouldNotGetTheCoreBack(t *testing.T) {
 		in := Scenario{Pool: p, Config: fmt.Sprint(groups, "GROUP_QUOTA_art = ", c.artsQuota)}.Input(t)
 		why := index.New(in).Accounts().WhyNotRematched(in.State.Jobs[0], c.together)
 		Expect(t, fmt.Sprintf("%+v", c), Code(why), c.want)
+	}
+}
+
+// Lab may have 8 cores, and has 6.
+func TestAJobStaysWhileItsGroupsNewJobsCouldTakeItsShare(t *testing.T) {
+	t.Parallel()
+	const config = "GROUP_NAMES = lab art\nGROUP_ACCEPT_SURPLUS = true\nGROUP_QUOTA_lab = 8.5\nGROUP_QUOTA_art = 7.5"
+	for waited, want := range map[time.Duration]string{time.Minute: "over-quota(lab)", time.Hour: ""} {
+		p := new(Pool).Node("a", 8).Node("b", 8).Run(6, "alice", "a", inGroup("lab", "alice"))
+		p.Wait(1, "bob", 16, inGroup("art", "bob")).Wait(3, "eve", 1, inGroup("lab", "eve")).Last(3, Age(waited))
+		in := Scenario{Pool: p, Config: config}.Input(t)
+		Expect(t, waited.String(), Code(index.New(in).Accounts().WhyNotRematched(in.State.Jobs[0], 1)), want)
 	}
 }

@@ -1,8 +1,6 @@
 package negotiator
 
 import (
-	"slices"
-
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 )
@@ -56,19 +54,20 @@ func (a *Accounts) getsBack(g *Group, weight float64, jobs int) bool {
 	if _, known := a.risesTo[from]; !known {
 		a.risesTo[from] = a.rise(from)
 	}
-	// Its own idle jobs would come first, unless it could have more already.
-	if a.idleByGroup()[g.index] > 0 {
-		return a.risesTo[from] > g.Used
+	// Its own idle jobs may come first. If it could have more already, those that have had their turn fit nowhere.
+	before := g.Used - weight
+	if idle := a.idleByGroup()[g.index]; idle.all > 0 {
+		before = max(g.Used, before+idle.untried)
 	}
-	return a.risesTo[from] > g.Used-weight
+	return a.risesTo[from] > before
 }
 
 // rise returns what a group may have after one cycle. No other group's idle job starts, since it would have by now.
 func (a *Accounts) rise(from groupAt) float64 {
 	groups := a.current.Groups
-	asked := slices.Clone(a.idleByGroup())
+	var asked []float64
 	for i, g := range groups.All {
-		asked[i] += g.Used
+		asked = append(asked, g.Used+a.idleByGroup()[i].all)
 	}
 	has := from.used
 	used := func(g *Group) float64 {
@@ -84,12 +83,21 @@ func (a *Accounts) rise(from groupAt) float64 {
 	return has
 }
 
-func (a *Accounts) sumIdleJobs() []float64 {
-	idle := make([]float64, len(a.current.Groups.All))
+// idleWeight is what a group's idle jobs ask for, and the part of that which no cycle may have seen yet.
+type idleWeight struct{ all, untried float64 }
+
+func (a *Accounts) sumIdleJobs() []idleWeight {
+	now := a.state.Now
+	byGroup := make([]idleWeight, len(a.current.Groups.All))
 	for i, j := range a.state.Jobs {
-		if j.Status == pool.Idle && j.WantsSlot(a.state.Now) && a.isListed(j) {
-			idle[a.accounts[a.payerOf[i]].Submitter.Group.index] += a.weightOf(j)
+		if j.Status != pool.Idle || !j.WantsSlot(now) || !a.isListed(j) {
+			continue
+		}
+		idle := &byGroup[a.accounts[a.payerOf[i]].Submitter.Group.index]
+		idle.all += a.weightOf(j)
+		if now.Sub(j.IdleSince(now)) < 2*CycleTime {
+			idle.untried += a.weightOf(j)
 		}
 	}
-	return idle
+	return byGroup
 }
