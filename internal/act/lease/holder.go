@@ -80,7 +80,7 @@ func (h *Holder) Renew(ctx context.Context) error {
 		return fmt.Errorf("the lease could not be renewed: %w", err)
 	case result.Holder != "":
 		h.standby = reason.Named(reason.LeaseHeld, result.Holder)
-		h.Log.Info("result by", "holder", result.Holder)
+		h.Log.Info("standing by", "holder", result.Holder)
 	default:
 		h.standby = reason.None
 	}
