@@ -33,7 +33,7 @@ func main() {
 		"the prefix that holds libclassad with its headers, and libcondor_utils",
 	)
 	flag.StringVar(&s.ads, "ads", "examples/pool", "the snapshots or files of ads to match, as a list like PATH")
-	flag.StringVar(&s.slots, "slots", "examples/pool/slots.ads", "the -long dumps that load copies, as a list like PATH")
+	flag.StringVar(&s.slots, "slots", "examples/busy/slots.ads", "the -long dumps that load copies, as a list like PATH")
 	flag.DurationVar(&s.limit, "limit", 3*time.Minute, "the time that HiGHS gets for one problem")
 	flag.Uint64Var(&s.seeds, "seeds", 2, "how many problems of each size")
 	flag.StringVar(&s.profile, "profile", "", "write a CPU profile to this file")
