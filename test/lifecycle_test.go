@@ -139,6 +139,8 @@ func upgradeFromTheFirstRelease(t *testing.T) {
 	s.pileUp()
 	s.awaitRepair(2)
 	s.run("condor-balancer setup --apply\n" + onNode2 + "condor-balancer setup --apply")
+	// As the changelog says, since the first run takes the first release's ranks for the site's.
+	s.run("condor-balancer setup --apply")
 	s.await("condor-balancer doctor")
 	s.removeByTheManual()
 
