@@ -124,7 +124,7 @@ func (c *cycle) scored(slots []*Slot, r *Request) []scoredSlot {
 	return all
 }
 
-// match starts a request's first job. The rest of the slot goes to its schedd, unless the negotiator carves it itself.
+// match starts a request's first job. The rest of the slot goes to its schedd, unless the negotiator carves it further.
 func (c *cycle) match(r *Request, s *Slot) {
 	cost := c.cost(s, r)
 	claim := c.start(r, s)
@@ -132,6 +132,10 @@ func (c *cycle) match(r *Request, s *Slot) {
 	c.overcharge(r.Account.Submitter, cost-claim.weight)
 	if s.HasConsumptionPolicy && s.Free.Cpus > 0 {
 		clear(c.ranked)
+		// The schedds still fill what is left after the cycle, and most often the last to be matched comes first.
+		if h := (handover{s, r.Account.queue}); !slices.Contains(c.matches, h) {
+			c.matches = slices.Insert(c.matches, 0, h)
+		}
 		return
 	}
 	c.handOver(s, r.Account.queue)

@@ -65,6 +65,10 @@ func TestWhoGetsTheFreeCores(t *testing.T) {
 			pool: both(oneNode()), records: record("alice") + record("bob", "Priority = 501"),
 			expected: [2]float64{12, 0}, due: [2]float64{6, 6},
 		},
+		"as they do under a consumption policy": {
+			pool:   new(Pool).Node("n", 12, "ConsumptionCpus = TARGET.RequestCpus").Wait(30, "alice", 1, inGroup("a", "alice")),
+			config: "GROUP_NAMES = a\nGROUP_QUOTA_a = 2", expected: [2]float64{12, 0}, due: [2]float64{2, 0},
+		},
 		"unless the schedd leaves them": {
 			pool: both(oneNode()), records: record("alice") + record("bob", "Priority = 501"),
 			config: "CLAIM_PARTITIONABLE_LEFTOVERS = false", expected: [2]float64{7, 5}, due: [2]float64{6, 6},

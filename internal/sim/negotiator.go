@@ -21,6 +21,7 @@ func (p *Pool) startNegotiator() {
 	accountant.Read(p.scenario.Records)
 	p.matchmaker = negotiator.NewMatchmaker(accountant, slots, matching{p})
 	p.matchmaker.DepthFirst = p.setup.DepthFirst
+	p.matchmaker.NoLeftovers = p.setup.Yardstick == OneNode
 	// Our config turns both off for a rule that is kept by concurrency limits.
 	if p.rules.NeedNegotiator() {
 		p.matchmaker.NoLeftovers = true
