@@ -9,8 +9,6 @@ const (
 	// An idle claim may have its next start counted already, unless the guard came well before its job's end.
 	wasGuardedInTime = `MY.` + endsClaimAttr + `Value =?= 1 && ` +
 		`MY.EnteredCurrentActivity > MY.` + endsClaimAttr + `Time + 1`
-	// From 25.10, a startd tells the shadow that a claim is over, but leaves it to the idle slot to end it.
-	isAbandoned      = `time() - MY.EnteredCurrentActivity >= 10`
 	neverCheckpoints = `(MY.WantFTOnCheckpoint ?: MY.WantCheckpointSignal) =?= undefined`
 )
 
@@ -40,9 +38,10 @@ func (w *writer) claimReuse(hasLimits bool) {
 	w.change("From 25.10, a job that checkpoints is evicted if its claim has expired. So that waits until the job exits.")
 	w.when("version >= 25.10", func() {
 		w.extend("STARTD_JOB_ATTRS", "WantFTOnCheckpoint", "WantCheckpointSignal")
+		// A startd tells the shadow that a claim is over, but leaves it to the idle slot to end it.
 		// The shadow of a job that checkpoints may have been told to go on, so its claim is not released at once.
 		expiresIf(
-			wasGuardedInTime+" && "+neverCheckpoints+" || "+isAbandoned,
+			wasGuardedInTime+" && "+neverCheckpoints+" || "+steer.IsAbandoned,
 			neverCheckpoints+` || MY.Activity =?= "Cleaning"`,
 		)
 	})

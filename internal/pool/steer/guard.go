@@ -182,13 +182,18 @@ func (g *Guard) Orders(to pool.Startd, by string) Orders {
 	return orders
 }
 
-var wentIdleTemplate = classad.MustParse(`MY.Activity =?= "Idle" && MY.EnteredCurrentActivity < Until`)
+var abandonedTemplate = classad.MustParse(
+	`MY.Activity =?= "Idle" && MY.EnteredCurrentActivity < Until && ` + IsAbandoned)
+
+// IsAbandoned is true of an idle claim for which no shadow is on its way.
+const IsAbandoned = `time() - MY.EnteredCurrentActivity >= 10`
 
 // Replacing returns the orders as they are sent in place of another guard. A claim that the other one has ended may
-// still have to go, and its schedd will not release it.
+// still have to go, and its schedd will not release it. But one that has only just gone idle may have been told to go
+// on, and its next start counted.
 func (o Orders) Replacing(now time.Time) Orders {
 	const onTheirWay = 30 * time.Second
-	o.StopsReuse = classad.Any(o.StopsReuse, wentIdleTemplate.Fill(until(now.Add(onTheirWay))))
+	o.StopsReuse = classad.Any(o.StopsReuse, abandonedTemplate.Fill(until(now.Add(onTheirWay))))
 	return o
 }
 

@@ -80,3 +80,26 @@ func TestAGuardRefusesNoClaimThatWasAccepted(t *testing.T) {
 		}
 	}
 }
+
+func TestALiftedGuardEndsOnlyAClaimThatWasLeftIdle(t *testing.T) {
+	t.Parallel()
+	lifted := time.Unix(1000, 0)
+	orders := new(steer.Guard).Orders(pool.Startd{}, "us").Replacing(lifted)
+	for name, c := range map[string]struct {
+		activity     string
+		entered, now int64 // seconds after the guard was lifted
+		ends         bool
+	}{
+		"a job that runs on":                  {"Busy", -100, 2, false},
+		"a claim that has been told to go on": {"Idle", 2, 2, false},
+		"one that nobody comes for":           {"Idle", -1, 9, true},
+		"a later one":                         {"Idle", 30, 60, false},
+	} {
+		slot := classad.NewAd(orders.Attributes()...).With(
+			pool.SetText("Activity", c.activity), pool.SetInt("EnteredCurrentActivity", lifted.Unix()+c.entered))
+		context := classad.Context{My: slot, Now: lifted.Add(time.Duration(c.now) * time.Second)}
+		if ends := context.Attr(classad.NameOf(steer.StopsReuseAttr)).IsTrue(); ends != c.ends {
+			t.Errorf("%s: it ends: %v", name, ends)
+		}
+	}
+}
