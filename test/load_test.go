@@ -171,7 +171,7 @@ func TestABacklogIsReadOnlyWhereItHasChanged(t *testing.T) {
 			eventually(t, fmt.Sprint(count, " jobs wait"), func() bool { return d.metric("waiting_jobs") == count })
 		}
 		eventually(t, "every job says why it waits", func() bool {
-			return !strings.Contains(p.admin("condor_q", "-allusers", "-af", "BalancerWaitReason"), "yet to consider")
+			return !strings.Contains(p.admin("condor_q", "-allusers", "-af", "BalancerWaitReason"), "undefined")
 		})
 		waiting(2119)
 		// Each cycle renews a few deadlines, and the next reads those jobs.

@@ -57,7 +57,7 @@ func TestAScheddThatIsKilledMidMoveCostsNoFurtherWork(t *testing.T) {
 			d.await("move ended")
 			eventually(t, "the schedd is back", func() bool { return p.command("", "condor_q").Run() == nil })
 			eventually(t, "every job runs, and none is steered", func() bool {
-				return total(p.running("")) == 6 && p.admin("condor_q", "-allusers", "-af", "BalancerMove") == "\n\n\n\n\n\n"
+				return total(p.running("")) == 6 && p.admin("condor_q", "-allusers", "-af", `BalancerMove ?: ""`) == "\n\n\n\n\n\n"
 			})
 			eventually(t, "no guard is left but the source's fence", func() bool {
 				guarded := p.guards()

@@ -2,6 +2,7 @@ package test
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -110,5 +111,31 @@ BALANCER_RULE_spread_PAIR_LIMITS = "rack2"/"deep space"=2
 		})
 		p.watch("bob", 8, func(map[string]int) bool { return true })
 		t.Logf("limits of 3 and 1 jobs a rack gave %v", p.running("alice"))
+	})
+}
+
+// The grid site's third node has static slots, across which START cannot count.
+func TestStaticSlotsDoNotSlowTheOtherNodesDown(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		p := startGridSite(t, poolSpec{
+			series: series,
+			policy: spread + "BALANCER_RULE_spread_PREVENT = auto",
+			layout: []string{"--nodes", "3"},
+		})
+		p.submit("cy", 12, p.until("go"))
+		p.watch("cy", 9, threeAHost)
+		p.submit("cy", 12)
+		p.touch("go")
+		eventually(t, "the first jobs have ended", func() bool { return p.count("JobStatus == 4") == 12 })
+		p.watch("cy", 9, threeAHost)
+		p.checkNoFalseStart()
+
+		matches := regexp.MustCompile(`Matched .* slot1@node1`).FindAllString(p.log("manager", "NegotiatorLog"), -1)
+		if len(matches) >= 3 {
+			t.Errorf(
+				"node1 took %d matches to start three jobs, so its schedd neither filled it nor reused a claim",
+				len(matches),
+			)
+		}
 	})
 }

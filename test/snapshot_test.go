@@ -132,7 +132,7 @@ func TestHostileSubmissionsAreTransformed(t *testing.T) {
 			return strings.Count(p.admin("condor_q", "-allusers", "-af:r", "BalancerOwnLimits"), `"licence"`) == 2
 		})
 		for job := range strings.Lines(p.admin("condor_q", "-allusers", "-af:j", `BalancerWaitUntil > 0 && `+
-			`BalancerMove == "" && regexp("BalancerAllLimits", unparse(ConcurrencyLimits))`)) {
+			`(BalancerMove ?: "") == "" && regexp("BalancerAllLimits", unparse(ConcurrencyLimits))`)) {
 			if !strings.HasSuffix(job, " true\n") {
 				t.Errorf("job %s", job)
 			}

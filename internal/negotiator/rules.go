@@ -76,10 +76,7 @@ func (r *Rules) SpanHosts() bool {
 
 // NeedNegotiator reports whether any is kept by concurrency limits, which a schedd passes by when it fills a slot.
 func (r *Rules) NeedNegotiator() bool {
-	return slices.ContainsFunc(r.rules, func(rule *policy.Rule) bool {
-		way, _ := rule.Prevention()
-		return way == policy.PreventByLimits
-	})
+	return slices.ContainsFunc(r.rules, (*policy.Rule).LimitsEveryMatch)
 }
 
 // fork returns rules that count on from these, which must not change any more.

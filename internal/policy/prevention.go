@@ -51,6 +51,7 @@ func (p *Policy) For(state *pool.State, negotiator *site.Negotiator) *Policy {
 		return p
 	}
 	var escapes []string
+	isCarved := map[string]bool{} // whether a host has a partitionable slot, or jobs that preempt
 	roots := map[string]int{}
 	for _, root := range state.Roots {
 		if root.Offline || root.Backfill || root.Kind == pool.Dynamic {
@@ -59,6 +60,7 @@ func (p *Policy) For(state *pool.State, negotiator *site.Negotiator) *Policy {
 		roots[root.Machine]++
 		prefers := root.Preference() != nil || p.Node.Preemptible != nil
 		preempts := negotiator.PreemptsByPriority || negotiator.Preempts && prefers
+		isCarved[root.Machine] = isCarved[root.Machine] || root.Kind != pool.Static || preempts
 		if (roots[root.Machine] > 1 || preempts) && p.Rollout.HasNode(root.Ad, state.Now) {
 			escapes = append(escapes, root.Machine)
 		}
@@ -72,9 +74,19 @@ func (p *Policy) For(state *pool.State, negotiator *site.Negotiator) *Policy {
 		rule := &fitted.Rules[i]
 		if at := slices.IndexFunc(escapes, rule.Scores); at >= 0 && rule.startIsEnough() {
 			rule.EscapesStart = escapes[at]
+			rule.OnlyOnStatic = !slices.ContainsFunc(
+				escapes,
+				func(host string) bool { return isCarved[host] && rule.Scores(host) },
+			)
 		}
 	}
 	return &fitted
+}
+
+// LimitsEveryMatch reports whether the negotiator itself must match each of the rule's jobs to a partitionable slot.
+func (r *Rule) LimitsEveryMatch() bool {
+	way, _ := r.Prevention()
+	return way == PreventByLimits && !r.OnlyOnStatic
 }
 
 // Prevented reports whether the generated config keeps the rule at match time.
@@ -115,6 +127,9 @@ func (r *Rule) Enforcement() string {
 	}
 	if way == PreventByLimits && r.EscapesStart != "" {
 		text += "; START cannot keep it on " + r.EscapesStart
+	}
+	if way == PreventByLimits && r.OnlyOnStatic {
+		text += ", but does on the partitionable slots"
 	}
 	if r.Mode == Observe {
 		return "observed; in act mode it would be " + text

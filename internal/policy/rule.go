@@ -42,6 +42,8 @@ type Rule struct {
 	Prevent Prevention // as configured; see Prevention
 	// EscapesStart names a host of the pool on which START cannot keep the rule. Policy.For sets it.
 	EscapesStart string
+	// OnlyOnStatic is true if all such hosts have only static slots, so that no others need concurrency limits.
+	OnlyOnStatic bool
 }
 
 func (r *Rule) knobs() []Knob {

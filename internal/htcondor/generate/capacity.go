@@ -25,8 +25,7 @@ func (w *writer) transformForCapacity(p *policy.Policy) (protected []string) {
 			exempt = "(" + exempt + " || " + text(isNot(jobs)) + ")"
 		}
 		w.line(fmt.Sprintf("  EVALSET %s %s ? 0 : quantize(time() + %d, %d)", steer.WaitAttr, exempt, timeout-grid, grid))
-		w.line("  SET " + steer.AdmittedAttr + " 0")
-		w.line("  SET " + steer.ReasonAttr + ` "the balancer has yet to consider it"`)
+		w.overwrite("BalancerClaimsAdmission", pool.SetInt(steer.AdmittedAttr, 0), pool.SetText(steer.ReasonAttr, ""))
 		w.line("  SET Requirements ($(MY.Requirements)) && (" + steer.WaitJobClause + ")")
 		protected = append(protected, steer.WaitAttr, steer.AdmittedAttr, steer.ReasonAttr)
 	}

@@ -23,8 +23,12 @@ func (w *writer) execute(p *policy.Policy) {
 	}
 	w.claimReuse(len(counted) > 0)
 	if len(preventedBy(p, policy.PreventByLimits)) > 0 {
+		worklife := "0"
+		if !limitsEveryMatch(p) {
+			worklife = "ifThenElse(MY.DynamicSlot =?= true, $(CLAIM_WORKLIFE), 0)"
+		}
 		w.change("Replaces CLAIM_WORKLIFE before 24.7.3, where a job that takes over a claim escapes the limits.")
-		w.when(oldSchedd, func() { w.set("CLAIM_WORKLIFE", "0") })
+		w.when(oldSchedd, func() { w.set("CLAIM_WORKLIFE", worklife) })
 	}
 }
 

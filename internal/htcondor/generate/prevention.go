@@ -19,6 +19,10 @@ func preventedBy(p *policy.Policy, way policy.Prevention) (rules []*policy.Rule)
 	return rules
 }
 
+func limitsEveryMatch(p *policy.Policy) bool {
+	return slices.ContainsFunc(preventedBy(p, policy.PreventByLimits), (*policy.Rule).LimitsEveryMatch)
+}
+
 // countedByStart includes the rules that the pool's other nodes have sent to concurrency limits. So a node keeps them
 // even while the schedds' config is behind.
 func countedByStart(p *policy.Policy) (rules []*policy.Rule) {
@@ -86,10 +90,10 @@ const jobOwnerAttr = "BalancerJobOwner"
 var (
 	childOwners = classad.MustParse(`MY.Child` + jobOwnerAttr + ` ?: MY.ChildRemoteOwner`)
 	// Under a consumption policy, which NumClaims shows, the negotiator makes several matches from one ad. Only the
-	// startd can count those, and its own list has no owner yet for the latest claim. That may be anyone's.
+	// startd can count those, and its own list has no owner yet for the latest claims. Those may be anyone's.
 	unnamedClaims = fill(
-		`ifThenElse(MY.NumClaims =!= undefined && regexp("[{, ]undefined[, }]", unparse(Owners)) =?= true, 1, 0)`,
-		bind("Owners", childOwners),
+		`ifThenElse(MY.NumClaims =!= undefined, (size(Owners) - size(replaceAll("undefined(?=[, }])", Owners, ""))) / 9, 0)`,
+		bind("Owners", fill(`string(Children) ?: ""`, bind("Children", childOwners))),
 	)
 	// Owners who share an accounting user share claims, and a claim counts for the owner that it was made for.
 	keepsItsOwner = classad.MustParse(`MY.Activity =!= "Idle" || (MY.RemoteOwner ?: TARGET.User) =?= TARGET.User || ` +
@@ -166,6 +170,8 @@ func limitsOf(rule *policy.Rule) []policy.Limit {
 	return limits
 }
 
+var onStaticSlot = classad.MustParse(`TARGET.PartitionableSlot =!= true && TARGET.DynamicSlot =!= true`)
+
 // concurrencyLimits adds the limit of each rule's pair to a job's own. A job cannot name ours itself, which would
 // use up another group's. The negotiator ignores a name that is not two identifiers.
 func concurrencyLimits(rules []*policy.Rule, rollout policy.Rollout) *classad.Expr {
@@ -185,6 +191,9 @@ func concurrencyLimits(rules []*policy.Rule, rollout policy.Rollout) *classad.Ex
 		name := fill(`strcat(Prefix, Family, ".x", replaceAll("[^A-Za-z0-9]", strcat(Item, "__", Group), "_"))`,
 			pool.SetText("Prefix", ","+limitFamily(rule)), bind("Family", family), bind("Item", item), bind("Group", group))
 		governed := []*classad.Expr{fill(`isString(strcat(Item, Group))`, bind("Item", item), bind("Group", group))}
+		if rule.OnlyOnStatic {
+			governed = append(governed, onStaticSlot)
+		}
 		if rule.Only != nil || rule.Except != nil {
 			governed = append(governed, scored(rule, item))
 		}

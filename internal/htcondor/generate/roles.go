@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/rank"
@@ -18,9 +19,14 @@ func (w *writer) manager(in Input) {
 	w.ranks(in.Ranks)
 	w.groupQuotas(in.Policy, in.Site)
 	w.fairSharePreemption(in.Policy)
-	switch limited := preventedBy(in.Policy, policy.PreventByLimits); {
-	case len(limited) > 0:
+	if limited := preventedBy(in.Policy, policy.PreventByLimits); len(limited) > 0 {
 		w.concurrencyLimits(limited)
+	}
+	switch {
+	case limitsEveryMatch(in.Policy):
+		w.change("Replaces NEGOTIATOR_DEPTH_FIRST: the negotiator must count each match for a limit to hold, " +
+			"so a node starts one job a cycle.")
+		w.set("NEGOTIATOR_DEPTH_FIRST", "false")
 	case policy.Spreads(in.Ranks.Pre.Expr) && !in.Ranks.Pre.Generated:
 		w.change("The site's rank spreads jobs, so NEGOTIATOR_DEPTH_FIRST is left as it is.")
 	case policy.Spreads(in.Ranks.Pre.Expr):
@@ -59,11 +65,6 @@ func (w *writer) concurrencyLimits(limited []*policy.Rule) {
 	w.extend("NEGOTIATOR_CLASSAD_USER_MAP_NAMES", cachingMap)
 	w.set("CLASSAD_USER_MAPDATA_"+cachingMap, "* caching $(NEGOTIATOR_MATCHLIST_CACHING)")
 	w.change(
-		"Replaces NEGOTIATOR_DEPTH_FIRST: the negotiator must count each match for a limit to hold, " +
-			"so a node starts one job a cycle.",
-	)
-	w.set("NEGOTIATOR_DEPTH_FIRST", "false")
-	w.change(
 		"Raises NEGOTIATOR_CYCLE_DELAY to at least 5 s: counts come from slot ads, " +
 			"which reach the collector a few seconds after a match.",
 	)
@@ -86,9 +87,7 @@ func (w *writer) schedd(p *policy.Policy) {
 	w.change("Adds to the site's transforms: each job submitted from now on can be steered to a host until a deadline.")
 	w.extend("JOB_TRANSFORM_NAMES", "Balancer")
 	w.line("JOB_TRANSFORM_Balancer @=end")
-	for _, a := range (steer.Steering{}).Attributes() {
-		w.line("  SET " + a.Name + " " + text(a.Expr))
-	}
+	w.overwrite("BalancerClaimsSteering", (steer.Steering{}).Attributes()...)
 	w.line("  DELETE " + steer.ClaimRequestAttr)
 	// A schedd expands macros in the text that it puts in, so a job that names itself there would hang it for good.
 	// It also puts a string in without its quotes.
@@ -118,10 +117,20 @@ func (w *writer) schedd(p *policy.Policy) {
 	}
 	w.change("Adds to PROTECTED_JOB_ATTRS: only a queue superuser may edit these after submission.")
 	w.extend("PROTECTED_JOB_ATTRS", protected...)
-	if len(limited) > 0 {
+	if limitsEveryMatch(p) {
 		w.change("Replaces CLAIM_PARTITIONABLE_LEFTOVERS before 24.7.3, where leftovers escape the limits.")
 		w.when(oldSchedd, func() { w.set("CLAIM_PARTITIONABLE_LEFTOVERS", "false") })
 	}
+}
+
+// overwrite sets some of our attributes in a job that came with any of them. In every job, they would fill the queue.
+func (w *writer) overwrite(macro string, attributes ...classad.Attribute) {
+	var written, steps []string
+	for _, a := range attributes {
+		written = append(written, "unparse("+a.Name+`) ?: ""`)
+		steps = append(steps, "SET "+a.Name+" "+text(a.Expr))
+	}
+	w.onlyIf(macro, "size(strcat("+strings.Join(written, ", ")+")) > 0", steps...)
 }
 
 // onlyIf writes steps of the transform that depend on the job.

@@ -18,7 +18,7 @@ var (
 		`ClusterId == Cluster && ProcId == Proc && GlobalJobId =?= ID && JobStatus == 2 && NumShadowStarts == Starts`,
 	)
 	// The schedd tests and edits in one step, so two balancers can never steer one job.
-	unsteered = classad.MustParse(`BalancerMove == "" || BalancerUntil <= time()`)
+	unsteered = classad.MustParse(`(BalancerMove ?: "") == "" || BalancerUntil <= time()`)
 	steeredBy = classad.MustParse(`ClusterId == Cluster && ProcId == Proc && BalancerMove =?= Token`)
 )
 

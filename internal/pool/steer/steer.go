@@ -85,7 +85,13 @@ const LimitPrefix = "balancer_"
 
 // JobClause is what a schedd adds to each job's Requirements. By naming MoveAttr it also puts each steered job in an
 // autocluster of its own, without which the negotiator would match it as one of its siblings.
-const JobClause = `time() >= MY.BalancerUntil || MY.BalancerMove == "" || TARGET.Machine == MY.BalancerTarget`
+// A job has none of these attributes until it is first steered.
+const JobClause = `time() >= (MY.BalancerUntil ?: 0) || ` + isUnsteeredOrThere
+
+const isUnsteeredOrThere = `MY.BalancerMove == "" || TARGET.Machine == MY.BalancerTarget`
+
+// firstJobClause is in the snapshots and the queues that were filled while every job got the attributes.
+var firstJobClause = classad.MustParse(`time() >= MY.BalancerUntil || ` + isUnsteeredOrThere)
 
 // StartClause is what a startd adds to START. It is true with no job in sight, or the slot would go to the Owner state.
 const StartClause = `TARGET.Owner =?= undefined || MY.BalancerGuard =!= false && MY.BalancerLimits =!= false`
@@ -132,7 +138,9 @@ var (
 )
 
 // Steerable reports whether a job's Requirements obey steering.
-func Steerable(job *classad.Ad) bool { return requires(job, requirements, jobClause) }
+func Steerable(job *classad.Ad) bool {
+	return requires(job, requirements, jobClause) || requires(job, requirements, firstJobClause)
+}
 
 // Guardable reports whether a slot obeys a guard.
 func Guardable(slot *classad.Ad) bool {
@@ -206,3 +214,6 @@ func UnderAdmission(job *classad.Ad) bool { return IsSet(job.Lookup(waitAttr)) }
 
 // WaitsUntil returns when a job is let into matchmaking at the latest. It is zero for one that is in.
 func WaitsUntil(job *classad.Ad) time.Time { return Moment(job, waitAttr) }
+
+// AwaitsAdmission reports whether a job's own ad keeps it out of matchmaking.
+func AwaitsAdmission(job *classad.Ad, now time.Time) bool { return WaitsUntil(job).After(now) }
