@@ -43,26 +43,29 @@ func TestAdmission(t *testing.T) {
 		d := p.daemon()
 		forged := "+BalancerWaitUntil = 0\n+BalancerAdmittedAt = 1"
 		p.submit("alice", 20, p.until("first"), forged)
-		rest := p.submit("alice", 80, p.until("rest"), forged)
+		rest := p.submit("alice", 160, p.until("rest"), forged)
 		held := p.submit("bob", 1, "hold = true")
 		if p.command("alice", "condor_qedit", rest, "BalancerWaitUntil=0").Run() == nil {
 			t.Error("alice could admit her own jobs")
 		}
 		p.succeed(p.command("alice", "condor_qedit", rest+".79", "Requirements=true", "JobPrio=-1"))
+		// While the jobs are only seconds old, each has a successor admitted, and there are a few to spare.
+		most := 32 + 32 + 12
 		full := func() bool {
 			count := p.inMatchmaking()
-			if count > 38 {
+			if count > most {
 				t.Fatalf("%d jobs are running or admitted", count)
 			}
-			return count == 38 && total(p.running("")) == 32
+			return count >= 38 && total(p.running("")) == 32
 		}
-		eventually(t, "32 jobs run and 6 are admitted", full)
+		eventually(t, "32 jobs run and at least 6 are admitted", full)
 		why := p.admin("condor_q", rest+".79", "-af", "JobStatus", "BalancerWaitReason")
 		if !strings.Contains(why, "1 the backlog has no room for more cores") {
 			t.Errorf("a waiting job says %q", why)
 		}
+		most = 159 // once jobs have ended within seconds, each may have several
 		p.touch("first")
-		eventually(t, "others have followed", func() bool { return full() && len(p.jobs()) == 81 })
+		eventually(t, "others have followed", func() bool { return full() && len(p.jobs()) == 161 })
 
 		anyDeadline := func(comparison string) bool {
 			constraint := "BalancerWaitUntil > 0 && BalancerWaitUntil - time() " + comparison

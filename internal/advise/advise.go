@@ -106,7 +106,7 @@ func Examine(ix *index.Index) Advice {
 	e.idle = e.idleClasses()
 	for _, class := range e.idle {
 		if class.Runnable && ix.Accounts().Headroom(class.jobs[0]).Jobs > 0 {
-			awaitsAdmission := func(j *pool.Job) bool { return steer.WaitsUntil(j.Ad).After(ix.Now) }
+			awaitsAdmission := func(j *pool.Job) bool { return steer.AwaitsAdmission(j.Ad, ix.Now) }
 			class.jobs = slices.DeleteFunc(slices.Clone(class.jobs), awaitsAdmission)
 			if len(class.jobs) > 0 {
 				e.waiting = append(e.waiting, class)

@@ -118,6 +118,7 @@ func (d *Daemon) carryOut(
 	reserved := p.Reserved
 	if !allowed.Capacity || d.Alarmed() {
 		reserved.Reservations = nil
+		reserved.Kept = nil
 	}
 	// A closed node costs nobody their work, and an open one might: an alarm leaves closures standing.
 	if d.Shut().Applies() {

@@ -30,6 +30,7 @@ func (d *Daemon) Undo(ctx context.Context) (*admin.Undo, error) {
 	err = d.Journal.SetControls(func(c *action.Controls) {
 		c.Fences = nil
 		c.Reservations = nil
+		c.Kept = nil
 		c.Closures = nil
 		c.Undone = true
 	})

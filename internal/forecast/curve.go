@@ -90,13 +90,18 @@ func (c curve) with(more []sample) curve {
 func (c curve) after(age time.Duration) Remaining {
 	seconds := age.Seconds()
 	outlived := sort.Search(len(c), func(i int) bool { return c[i].seconds > seconds })
-	return Remaining{longer: c[outlived:], age: seconds}
+	return Remaining{longer: c[outlived:], age: seconds, outlivedSome: outlived > 0}
 }
 
 // Remaining is the distribution of the time that a job has yet to run.
 type Remaining struct {
-	longer curve // the samples that it has not outlived
-	age    float64
+	longer       curve // the samples that it has not outlived
+	age          float64
+	outlivedSome bool
+	widening     widening
+	declared     float64 // seconds in all, or 0
+	// isEnded reports whether something will have ended the job after some more time. It may be nil.
+	isEnded func(time.Duration) bool
 }
 
 // Blind reports whether the forecast rests on the job's age alone.
@@ -110,15 +115,54 @@ const longest = 365 * 24 * time.Hour
 
 // Quantile returns the time within which a share of such jobs end. The share is below 1.
 func (r Remaining) Quantile(share float64) time.Duration {
-	// With nothing to go by, half of the jobs run as long again as they have run.
-	seconds := (r.age + shortestGuess.Seconds()) * share / (1 - share)
+	seconds := r.guess() * share / (1 - share)
 	if !r.Blind() {
 		beyond := r.longer[0].fromHere * (1 - share)
 		last := sort.Search(len(r.longer)-1, func(i int) bool { return r.longer[i+1].fromHere <= beyond })
 		seconds = r.longer[last].seconds - r.age
 	}
-	return time.Duration(min(seconds, longest.Seconds()) * float64(time.Second))
+	widened := seconds * r.widening.factor(share)
+	// Only the owner's own runs are reason to expect more than a declared time, and the moment it takes to enforce one.
+	const toEnforce = 0.05
+	if left := r.declared - r.age; seconds <= left {
+		widened = min(widened, left+toEnforce*r.declared)
+	}
+	return r.bounded(time.Duration(min(widened, longest.Seconds()) * float64(time.Second)))
+}
+
+// bounded cuts a time short where something ends the job sooner, to within a thousandth.
+func (r Remaining) bounded(d time.Duration) time.Duration {
+	if r.isEnded == nil || !r.isEnded(d) {
+		return d
+	}
+	var runs time.Duration
+	for d-runs > max(d/1000, time.Second) {
+		if middle := (runs + d) / 2; r.isEnded(middle) {
+			d = middle
+		} else {
+			runs = middle
+		}
+	}
+	return d
 }
 
 // Median returns the time within which half of such jobs end.
 func (r Remaining) Median() time.Duration { return r.Quantile(0.5) }
+
+// within returns the share of such jobs that end within some time. It must not be Blind.
+func (r Remaining) within(d time.Duration) float64 {
+	later := r.longer.after(d + time.Duration(r.age*float64(time.Second))).longer
+	if len(later) == 0 {
+		return 1
+	}
+	return 1 - later[0].fromHere/r.longer[0].fromHere
+}
+
+// guess is the median for a job with nothing to go by: as long again as it has run. One that has outlived a few short
+// runs is still likely to be short.
+func (r Remaining) guess() float64 {
+	if r.outlivedSome {
+		return r.age + min(r.age, shortestGuess.Seconds())
+	}
+	return r.age + shortestGuess.Seconds()
+}

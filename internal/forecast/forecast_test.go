@@ -1,7 +1,10 @@
 package forecast_test
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +14,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/forecast"
+	"condor-balancer/internal/plan/index"
 	. "condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
@@ -187,4 +191,58 @@ func TestABacktestKnowsOnlyThePast(t *testing.T) {
 		DeclaredFactor: 4,
 		InRange:        1.0 / 3,
 	})
+}
+
+// Each of alice's batches starts at once, and takes three times or a third as long as the one before.
+func TestTheRangeWidensUntilItHoldsFourRunsInFive(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(1, 1))
+	var runs []pool.FinishedRun
+	for batch := range int64(400) {
+		typical := 3600 * math.Exp(random.NormFloat64())
+		for range 30 {
+			took := int64(typical * (1 + random.Float64()/10))
+			runs = append(runs, pool.FinishedRun{JobKind: kind(0), Seconds: took, Ended: batch*1e6 + took})
+		}
+	}
+	if got := forecast.Backtest(runs).InRange; got < 0.75 || got > 0.85 {
+		t.Errorf("the range holds %.2f", got)
+	}
+}
+
+func TestWideningIsStoredAndStopsAtADeclaredTime(t *testing.T) {
+	t.Parallel()
+	// A fifth of the runs were late by a factor of e.
+	stored := &pool.RunTimes{Runs: ran(kind(2*hour), hour, hour, hour), Late: map[int]int{0: 80, 100: 20}}
+	m := forecast.NewModel(forecast.NewModel(stored).Stored())
+	Expect(t, "the median", m.Remaining(kind(2*hour), 0).Median(), hour)
+	Expect(t, "the end of the range", m.Remaining(kind(2*hour), 0).Quantile(0.9), 126*minute)
+	Expect(t, "with nothing declared", m.Remaining(kind(0), 0).Quantile(0.9).Round(minute), 163*minute)
+	stored.Late = map[int]int{0: 8, 100: 2, -1: 99, 1 << 40: 99}
+	Expect(t, "after too few runs", forecast.NewModel(stored).Remaining(kind(0), 0).Quantile(0.9), hour)
+}
+
+// The job has run for an hour, and nothing is known of its like.
+func TestWhatBoundsARun(t *testing.T) {
+	t.Parallel()
+	const after90 = "time() - JobCurrentStartDate > 5400"
+	retirement := []string{"MaxJobRetirementTime = 5400", "MachineMaxVacateTime = 0"}
+	for name, c := range map[string]struct {
+		schedd, job string
+		node        []string
+		left        time.Duration
+	}{
+		"nothing":                   {left: 80 * minute},
+		"the schedd's removal":      {schedd: "SYSTEM_PERIODIC_REMOVE = " + after90, left: 30 * minute},
+		"its hold":                  {schedd: "SYSTEM_PERIODIC_HOLD = " + after90, left: 30 * minute},
+		"the job's own rule":        {job: "PeriodicRemove = " + after90, left: 30 * minute},
+		"not one it has outlived":   {job: "PeriodicRemove = time() - JobCurrentStartDate > 60", left: 80 * minute},
+		"a glidein's end":           {node: []string{Ago("GLIDEIN_ToDie", -20*minute)}, left: 20 * minute},
+		"retirement":                {node: append(retirement, `Activity = "Retiring"`), left: 30 * minute},
+		"but not as a mere promise": {node: retirement, left: 80 * minute},
+	} {
+		p := new(Pool).Node("a", 1, c.node...).Run(1, "alice", "a", cmp.Or(c.job, OptOut)).Last(1, OnItsSlot(c.node...))
+		ix := index.New(Scenario{Pool: p, Config: c.schedd}.Input(t))
+		Expect(t, name, ix.Forecast.Remaining(ix.Jobs[0]).Median().Round(minute), c.left)
+	}
 }

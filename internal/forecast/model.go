@@ -17,19 +17,25 @@ import (
 const (
 	runsPerOwner = 64
 	maxOwners    = 5000
+	// Earlier runs are not stored. They tell what a forecast was when a job that has now ended began.
+	earlierPerOwner = 1024
+	maxEarlier      = 200_000
 )
 
 // Model is the latest runs of each owner. It may be used from several goroutines.
 type Model struct {
-	mutex    sync.Mutex
-	owners   map[string]*owner
-	readUpTo map[string]pool.HistoryMark
+	mutex       sync.Mutex
+	owners      map[string]*owner
+	readUpTo    map[string]pool.HistoryMark
+	runs        int // of all owners
+	early, late misses
 }
 
 type owner struct {
-	runs    []pool.FinishedRun // the oldest first
-	batches map[pool.Batch]int // how many of runs each has
-	curves  map[pool.JobKind]curve
+	runs         []pool.FinishedRun // the oldest first
+	batches      map[pool.Batch]int // how many of the latest runs each has
+	hasForgotten bool
+	curves       map[pool.JobKind]curve
 }
 
 // NewModel starts from stored run times, which may be nil.
@@ -39,8 +45,12 @@ func NewModel(stored *pool.RunTimes) *Model {
 		return m
 	}
 	maps.Copy(m.readUpTo, stored.ReadUpTo)
+	m.early, m.late = readMisses(stored.Early), readMisses(stored.Late)
 	for _, run := range stored.Runs {
-		m.add(run)
+		m.remember(run)
+	}
+	for _, o := range m.owners {
+		o.hasForgotten = len(o.runs) >= runsPerOwner
 	}
 	return m
 }
@@ -58,12 +68,23 @@ func (m *Model) Stored() *pool.RunTimes {
 	defer m.mutex.Unlock()
 	stored := &pool.RunTimes{Version: pool.RunTimesVersion, Runs: []pool.FinishedRun{}, ReadUpTo: maps.Clone(m.readUpTo)}
 	for _, name := range slices.Sorted(maps.Keys(m.owners)) {
-		stored.Runs = append(stored.Runs, m.owners[name].runs...)
+		stored.Runs = append(stored.Runs, latest(m.owners[name].runs)...)
 	}
+	stored.Early, stored.Late = m.early.stored(), m.late.stored()
 	return stored
 }
 
+// latest returns those of an owner's runs that forecasts go by.
+func latest(runs []pool.FinishedRun) []pool.FinishedRun { return runs[max(len(runs)-runsPerOwner, 0):] }
+
 func (m *Model) add(run pool.FinishedRun) {
+	if run.Seconds > 0 {
+		m.calibrate(run)
+	}
+	m.remember(run)
+}
+
+func (m *Model) remember(run pool.FinishedRun) {
 	if run.Seconds <= 0 {
 		return
 	}
@@ -75,14 +96,19 @@ func (m *Model) add(run pool.FinishedRun) {
 		o = &owner{batches: map[pool.Batch]int{}, curves: map[pool.JobKind]curve{}}
 		m.owners[run.Owner] = o
 	}
-	if len(o.runs) == runsPerOwner {
-		oldest := o.runs[0].Batch
+	if len(o.runs) >= runsPerOwner {
+		oldest := latest(o.runs)[0].Batch
 		o.batches[oldest]--
 		if o.batches[oldest] == 0 {
 			delete(o.batches, oldest)
 		}
-		o.runs = slices.Delete(o.runs, 0, 1)
+		if len(o.runs) >= earlierPerOwner || m.runs >= maxEarlier {
+			o.runs = o.runs[1:]
+			m.runs--
+			o.hasForgotten = true
+		}
 	}
+	m.runs++
 	o.runs = append(o.runs, run)
 	o.batches[run.Batch]++
 	clear(o.curves)
@@ -94,9 +120,11 @@ func (m *Model) forgetAnOwner() {
 		runs := m.owners[name].runs
 		return runs[len(runs)-1].Ended
 	}
-	delete(m.owners, slices.MinFunc(slices.Collect(maps.Keys(m.owners)), func(a, b string) int {
+	name := slices.MinFunc(slices.Collect(maps.Keys(m.owners)), func(a, b string) int {
 		return cmp.Or(cmp.Compare(lastEnd(a), lastEnd(b)), cmp.Compare(a, b))
-	}))
+	})
+	m.runs -= len(m.owners[name].runs)
+	delete(m.owners, name)
 }
 
 // maxCurves bounds the cache of an owner whose jobs all differ.
@@ -117,7 +145,7 @@ func (m *Model) curveOf(kind pool.JobKind) curve {
 		if len(o.curves) == maxCurves {
 			clear(o.curves)
 		}
-		c = newCurve(samplesFor(kind, o.runs))
+		c = newCurve(samplesFor(kind, latest(o.runs)))
 		o.curves[kind] = c
 	}
 	return c
@@ -125,7 +153,15 @@ func (m *Model) curveOf(kind pool.JobKind) curve {
 
 // Remaining returns the forecast for a job of some kind that has run for a while.
 func (m *Model) Remaining(kind pool.JobKind, age time.Duration) Remaining {
-	return m.curveOf(kind).after(max(age, 0))
+	return m.widened(m.curveOf(kind).after(max(age, 0)), kind)
+}
+
+func (m *Model) widened(r Remaining, kind pool.JobKind) Remaining {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	r.widening = widening{m.early.widening, m.late.widening}
+	r.declared = float64(kind.DeclaredSeconds)
+	return r
 }
 
 // fewestInBatch is how many finished jobs make a run time typical of their batch.
@@ -140,9 +176,9 @@ func (m *Model) typical(kind pool.JobKind) time.Duration {
 		return 0
 	}
 	var times []int64
-	for i := range o.runs {
-		if o.runs[i].Batch == kind.Batch {
-			times = append(times, o.runs[i].Seconds)
+	for _, run := range latest(o.runs) {
+		if run.Batch == kind.Batch {
+			times = append(times, run.Seconds)
 		}
 	}
 	slices.Sort(times)

@@ -7,6 +7,7 @@ import (
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/site"
 )
 
 // Declarations say where a job's declared run time is.
@@ -17,10 +18,14 @@ type Declarations struct {
 
 // Outlook is the forecasts for the jobs of a pool at one moment. It may be used from several goroutines.
 type Outlook struct {
+	// Site has the rules that end jobs. It may be nil.
+	Site     *site.Policy
 	state    *pool.State
 	declared Declarations
 	model    func() *Model
-	running  func() map[string]func() []unfinished // by the owner of an idle job
+	// Typical is how long the median running job should take in all.
+	Typical func() time.Duration
+	running func() map[string]func() []unfinished // by the owner of an idle job
 }
 
 // NewOutlook uses a daemon's model, or with nil what the pool's ads tell.
@@ -29,6 +34,7 @@ func NewOutlook(m *Model, state *pool.State, declared Declarations) *Outlook {
 	if m == nil {
 		o.model = sync.OnceValue(func() *Model { return Of(state, declared.Submitted) })
 	}
+	o.Typical = sync.OnceValue(o.findTypical)
 	o.running = sync.OnceValue(o.sampleRunning)
 	return o
 }
@@ -42,7 +48,44 @@ func (o *Outlook) age(j *pool.Job) time.Duration {
 }
 
 // Remaining returns the forecast for a running job.
-func (o *Outlook) Remaining(j *pool.Job) Remaining { return o.model().Remaining(o.Kind(j), o.age(j)) }
+func (o *Outlook) Remaining(j *pool.Job) Remaining {
+	r := o.model().Remaining(o.Kind(j), o.age(j))
+	r.isEnded = o.limitsOf(j)
+	return r
+}
+
+// Turnover returns how many jobs should end on a running job's slot within some time, if its like follow it there.
+// It errs on the high side: until a similar job has run for longer, a young one may be short, whatever it declares.
+func (o *Outlook) Turnover(j *pool.Job, within time.Duration) float64 {
+	remaining := o.Remaining(j)
+	byAge := float64(within) / float64(within+o.age(j))
+	if remaining.Blind() {
+		return byAge
+	}
+	whole := max(o.age(j)+remaining.Median(), time.Second)
+	ends := max(remaining.within(within), float64(within)/float64(whole))
+	if remaining.longer[0].fromHere < ofSameKind {
+		return max(ends, byAge)
+	}
+	return ends
+}
+
+// jobsForTypical bounds how many are looked at. With none, a job is taken to last an hour.
+const jobsForTypical = 100
+
+func (o *Outlook) findTypical() time.Duration {
+	var running []*pool.Job
+	for _, j := range o.state.Jobs {
+		if j.Root != nil {
+			running = append(running, j)
+		}
+	}
+	var times []float64
+	for i := 0; i < len(running); i += 1 + len(running)/jobsForTypical {
+		times = append(times, float64(o.age(running[i])+o.Remaining(running[i]).Median()))
+	}
+	return cmp.Or(time.Duration(median(times)), time.Hour)
+}
 
 // runningPerOwner bounds the work for a job that has yet to start.
 const runningPerOwner = 16
@@ -87,13 +130,13 @@ func (o *Outlook) Whole(kind pool.JobKind) Remaining {
 	c := o.model().curveOf(kind)
 	running := o.running()[kind.Owner]
 	if len(c) == 0 || running == nil {
-		return c.after(0)
+		return o.model().widened(c.after(0), kind)
 	}
 	var samples []sample
 	for _, other := range running() {
 		samples = append(samples, sampleOf(&kind, &other.kind, other.seconds))
 	}
-	return c.with(samples).after(0)
+	return o.model().widened(c.with(samples).after(0), kind)
 }
 
 // Longest returns the time within which a share of the jobs of each of some kinds end. It is 0 if any is unknown.

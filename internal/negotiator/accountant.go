@@ -56,6 +56,7 @@ type Submitter struct {
 	Ceiling, Floor float64
 	Used           float64
 
+	queues    []*queue
 	countedIn *spin
 }
 
@@ -195,6 +196,7 @@ func (a *Accountant) queueOf(s *Submitter, schedd string) *queue {
 	key := Payer{Submitter: s.Name, Schedd: schedd}
 	if a.queues[key] == nil {
 		a.queues[key] = &queue{submitter: s, schedd: a.site.Schedd(schedd)}
+		s.queues = append(s.queues, a.queues[key])
 		s.Group.queues = append(s.Group.queues, a.queues[key])
 	}
 	return a.queues[key]

@@ -152,3 +152,6 @@ func (a *Accounts) headroomIn(accountant *Accountant, byPayer []*Account, j *poo
 	}
 	return accountant.Headroom(byPayer[a.payerOf[j.Index]], a.weightOf(j))
 }
+
+// Submitter returns whom a job is charged to. It must not be changed.
+func (a *Accounts) Submitter(j *pool.Job) *Submitter { return a.accounts[a.payerOf[j.Index]].Submitter }

@@ -145,7 +145,7 @@ func (m *Model) sortIdleJobs() {
 }
 
 func (m *Model) awaitsAdmission(j *pool.Job) bool {
-	return steer.WaitsUntil(j.Ad).After(m.state.Now) || m.AwaitsAdmission != nil && m.AwaitsAdmission(j)
+	return steer.AwaitsAdmission(j.Ad, m.state.Now) || m.AwaitsAdmission != nil && m.AwaitsAdmission(j)
 }
 
 // describe takes a job that waits for admission to be admitted in time for its turn.

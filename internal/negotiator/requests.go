@@ -171,3 +171,15 @@ func (m *Matchmaker) sortRequests() {
 		slices.SortFunc(q.requests, func(a, b *Request) int { return a.jobs[0].Compare(b.jobs[0]) })
 	}
 }
+
+// HasJobs reports whether any of a submitter's jobs runs or waits.
+func (s *Submitter) HasJobs() bool {
+	return slices.ContainsFunc(s.queues, func(q *queue) bool { return q.running > 0 || len(q.requests) > 0 })
+}
+
+func (s *Submitter) running() (jobs int) {
+	for _, q := range s.queues {
+		jobs += q.running
+	}
+	return jobs
+}

@@ -76,7 +76,7 @@ func runStages(ctx context.Context, ix *index.Index) (*Plan, error) {
 	nodes := clearing.NewNodes(ix, d)
 	maintenance := maintain.Plan(ix, d, nodes)
 	quotas := quota.Plan(ix, d, nodes)
-	wideJobs := wide.Plan(ix, d, nodes)
+	wideJobs := wide.Plan(ix, d, nodes, quotas.Reservations)
 	return assemble(ix, repairs, admission, maintenance, quotas, wideJobs), nil
 }
 
@@ -110,10 +110,12 @@ func assemble(
 		Quotas:     quotas.Groups,
 		Reserved: action.Reserved{
 			Reservations: slices.Concat(quotas.Reservations, w.Reservations),
+			Kept:         w.Kept,
 			Closures:     m.Closures,
 			Charges:      w.Charges,
 			Charged:      ix.Now,
 			Declined:     w.Declined,
+			Delays:       w.Delays,
 			Latest:       w.Latest,
 		},
 		Notes:       slices.Concat(m.Notes, w.Notes),
@@ -139,7 +141,7 @@ func prerequisites(ix *index.Index, p *Plan) (missing []reason.Reason) {
 	if ix.NoSteering && len(p.Moves) > 0 {
 		missing = append(missing, reason.Of(reason.NeedsScheddConfig))
 	}
-	if ix.NoGuards && len(p.Moves)+len(p.Reserved.Reservations)+len(p.Reserved.Closures) > 0 {
+	if ix.NoGuards && len(p.Moves)+p.Reserved.Count() > 0 {
 		missing = append(missing, reason.Of(reason.NeedsExecuteConfig))
 	}
 	return missing

@@ -229,7 +229,7 @@ func TestNoJobIsMovedWhileAnotherHoldsWhatTheWideJobNeeds(t *testing.T) {
 func TestAdmissionKnowsItsBorders(t *testing.T) {
 	t.Parallel()
 	const admits = "BALANCER_ADMISSION = true\nBALANCER_OVERCOMMIT_FACTOR = 1\n"
-	full := func(lines ...string) *Pool { return new(Pool).Node("a", 4, lines...).Run(4, "bob", "a", Admitted) }
+	full := func(lines ...string) *Pool { return new(Pool).Node("a", 4, lines...).Run(4, "alice", "a", Admitted) }
 	foreign := new(Pool).Node("a", 4).Wait(6, "alice", 1, Gated)
 	for i := range 9 {
 		foreign.Wait(1, "eve", 1, fmt.Sprintf(`GlobalJobId = "other#%d.0#1"`, i))
@@ -240,15 +240,16 @@ func TestAdmissionKnowsItsBorders(t *testing.T) {
 		knobs string
 		want  int
 	}{
-		"a full pool":                 {full().Wait(6, "alice", 1, Gated), "", 0},
-		"a slot whose ad lags":        {full("Cpus = 4", "Memory = 4096").Wait(6, "alice", 1, Gated), "", 0},
+		"a full pool has one spare": {full().Wait(6, "alice", 1, Gated), "", 1},
+		"a slot whose ad lags": {full("Cpus = 4", "Memory = 4096").Last(4, OnItsSlot("Cpus = 1", "Memory = 1024")).
+			Wait(6, "alice", 1, Gated), "", 1},
 		"a schedd without our config": {foreign, "", 4},
 		"one that is not governed":    {new(Pool).Node("a", 4).Wait(6, "alice", 1, Gated), "BALANCER_SCHEDDS = other", 0},
 		"too wide for here":           {full().Wait(1, "alice", 9, Gated), "", 0},
 		"but it can flock":            {full().Wait(1, "alice", 9, Gated), "FLOCK_TO = partner", 1},
 		"or wake a node":              {full().Node("b", 16, "Offline = true").Wait(1, "alice", 9, Gated), "", 1},
 		"but not one that is gone":    {full().Node("b", 16, "Absent = true").Wait(1, "alice", 9, Gated), "", 0},
-		"preemption by rank":          {full(prefers).Last(4, OnItsSlot(prefers)).Wait(6, "alice", 1, Gated), "", 4},
+		"preemption by rank":          {full(prefers).Last(4, OnItsSlot(prefers)).Wait(6, "alice", 1, Gated), "", 4 + 1},
 		"room that the backlog cannot use": {
 			new(Pool).Node("a", 4).Node("b", 4).Run(2, "bob", "a").Run(2, "bob", "b").
 				Wait(1, "carol", 4, Admitted).Wait(9, "alice", 1, Gated), "", 4,

@@ -131,7 +131,12 @@ type Wide struct {
 
 func (w *Wide) knobs() []Knob {
 	return []Knob{
-		{"CLEAR_FOR_WIDE_JOBS", "false", "Clear a node for a wide job that fits nowhere.", boolean(&w.On)},
+		{
+			"CLEAR_FOR_WIDE_JOBS",
+			"false",
+			"Clear nodes for wide jobs, and keep their room wide, up to their share.",
+			boolean(&w.On),
+		},
 		{
 			"WIDE",
 			"RequestCpus >= 4 || RequestGPUs > 0",

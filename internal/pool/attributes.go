@@ -67,6 +67,8 @@ var (
 	AttrConsumedGPUs   = attribute("ConsumptionGPUs")
 	AttrAssignedGPUs   = attribute("AssignedGPUs")
 	AttrDataSlot       = attribute("IsDataSlot")
+	AttrGlideinRetires = attribute("GLIDEIN_ToRetire")
+	AttrGlideinDies    = attribute("GLIDEIN_ToDie")
 	AttrDrainReason    = attribute("DrainReason")
 )
 

@@ -59,6 +59,9 @@ type RunTimes struct {
 	Runs    []FinishedRun `json:"runs"` // each owner's oldest first
 	// ReadUpTo says, by schedd, which of its history is in Runs already.
 	ReadUpTo map[string]HistoryMark `json:"readUpTo"`
+	// Early and Late count runs by how far they ended before or after the range of their forecast.
+	Early map[int]int `json:"early,omitempty"`
+	Late  map[int]int `json:"late,omitempty"`
 }
 
 // HistoryMark is the last second in which a job was seen to end, and the jobs that did.

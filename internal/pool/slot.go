@@ -232,3 +232,9 @@ func Version(ad *classad.Ad) string {
 func (s *Slot) HasConsumptionPolicy() bool {
 	return s.Kind == Partitionable && s.Ad.Lookup(AttrConsumedCpus) != nil
 }
+
+// RetiresBy reports whether the slot is a glidein that has stopped taking jobs by some time.
+func (s *Slot) RetiresBy(t time.Time) bool {
+	retires := ViewOf(s.Ad, t).Moment(AttrGlideinRetires)
+	return !retires.IsZero() && !t.Before(retires)
+}

@@ -224,6 +224,9 @@ func (p *Pool) historyAd(j *job) *classad.Ad {
 
 func (p *Pool) accountAds() (ads []*classad.Ad) {
 	for _, s := range p.matchmaker.Submitters() {
+		if !s.HasJobs() {
+			continue
+		}
 		ceiling := -1.0
 		if !math.IsInf(s.Ceiling, 1) {
 			ceiling = s.Ceiling

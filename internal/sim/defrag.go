@@ -65,7 +65,7 @@ func (p *Pool) pollDefrag() {
 	}
 	p.defrag.polled = p.now
 	p.defrag.credit += d.PerHour * interval.Hours()
-	count := int(p.defrag.credit)
+	count := int(p.defrag.credit + 1e-9) // a rate of one for each interval may round to a hair less
 	p.defrag.credit -= float64(count)
 
 	candidates, draining, whole := p.surveyDefrag(d)

@@ -21,6 +21,7 @@ type meter struct {
 
 	waits   [len(usage.Widths)][]int64
 	held    map[string]pool.Cores // by slot, as the balancer last reserved
+	kept    map[string]pool.Cores // the same, for one wide job
 	heldFor map[string]bool       // the wide jobs of those reservations
 	// These are in slot weight. The dues were last worked out at duesAt.
 	got, due map[*negotiator.Group]float64
@@ -73,19 +74,29 @@ func (p *Pool) sample() {
 		} else if n.offer.Closed {
 			m.heldIdle += span * float64(n.offer.Free.Cpus)
 		} else if n.guard != nil {
-			m.heldIdle += span * float64(min(n.offer.Free.Cpus, m.held[n.slot.Name]))
+			held := m.held[n.slot.Name]
+			if kept := m.kept[n.slot.Name]; kept > 0 && kept <= n.offer.Free.Cpus {
+				held = max(held, kept)
+				p.reservationIsStale = true
+			}
+			m.heldIdle += span * float64(min(n.offer.Free.Cpus, held))
 		}
 	}
 	m.emptyNodes += span * float64(m.empty)
 	p.sampleShares()
 }
 
-func (m *meter) hold(reservations []action.Reservation) {
+func (m *meter) hold(reserved action.Reserved) {
 	m.held = map[string]pool.Cores{}
 	m.heldFor = map[string]bool{}
-	for i := range reservations {
-		m.heldFor[reservations[i].Job] = true
-		m.held[reservations[i].Slot.Name] = reservations[i].Unused.Cpus
+	m.kept = map[string]pool.Cores{}
+	for i := range reserved.Reservations {
+		r := &reserved.Reservations[i]
+		m.heldFor[r.Job] = true
+		m.held[r.Slot.Name] = r.Unused.Cpus
+	}
+	for i := range reserved.Kept {
+		m.kept[reserved.Kept[i].Slot.Name] = reserved.Kept[i].Size.Cpus
 	}
 }
 

@@ -31,6 +31,7 @@ func (p *Pool) startNegotiator() {
 
 func (p *Pool) negotiate() {
 	p.matchmaker.Age(p.setup.Cycle)
+	p.materialize()
 	p.gated = slices.DeleteFunc(p.gated, func(j *job) bool {
 		over := j.verdict.Until.Unix() <= p.now
 		if over {

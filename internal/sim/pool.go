@@ -36,8 +36,6 @@ type Setup struct {
 	// Stamped puts the daemons' clocks in the ads, and dynamic slots in the collector, which makes reading the pool
 	// slower.
 	Stamped bool
-	// Accounts puts the submitters' priorities in the collector, which is slower too.
-	Accounts bool
 }
 
 // moment is a Unix time.
@@ -118,6 +116,7 @@ type Pool struct {
 	waiting    int    // how many are idle
 	reusing    *claim // while a schedd looks for its next job
 	queues     map[*workload.Class]*queue
+	factories  []*queue // those with a MaxIdle
 	rankKeys   map[string]int
 	rankings   []*classad.Expr // the ranks, as a job would write them
 	defrag     defragState
@@ -169,8 +168,8 @@ func New(scenario *workload.Scenario, setup Setup) *Pool {
 	}
 	p.startNegotiator()
 	for ; p.next < len(scenario.Tasks) && scenario.Tasks[p.next].Submit <= 0; p.next++ {
-		j := p.submit(&scenario.Tasks[p.next])
-		if n := nodes[j.Node]; n != nil && n.offer.Free.Cpus > 0 {
+		j := p.arrive(p.next)
+		if n := nodes[scenario.Tasks[p.next].Node]; n != nil && n.offer.Free.Cpus > 0 {
 			j.verdict = steer.Verdict{}
 			p.place(j, n, p.now-seconds(j.Age))
 		}
@@ -216,7 +215,7 @@ func (p *Pool) Advance(d time.Duration) {
 			return
 		}
 		if arrival {
-			p.submit(&p.scenario.Tasks[p.next])
+			p.arrive(p.next)
 			p.next++
 		} else {
 			p.handle(p.events.pop())

@@ -71,7 +71,7 @@ func (d *Driver) RunUntil(ctx context.Context, end time.Duration) (err error) {
 				d.lastCycle = d.now
 				d.reservationIsStale = false
 				err = d.Daemon.Cycle(ctx)
-				d.meter.hold(d.Journal.Controls().Reservations)
+				d.meter.hold(d.Journal.Controls().Reserved)
 			}
 			d.due = d.Uptime() + d.Daemon.Settings().Policy.Service.Interval
 		default:

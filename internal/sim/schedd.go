@@ -22,6 +22,8 @@ type queue struct {
 	ad           *classad.Ad // that, over the class's
 	declared     int64       // seconds
 	suits        map[*node]bool
+	// withheld numbers the tasks that its MaxIdle keeps out.
+	withheld []int
 }
 
 func (p *Pool) queueOf(class *workload.Class) *queue {
@@ -41,12 +43,38 @@ func (p *Pool) queueOf(class *workload.Class) *queue {
 	q.gated = q.ready.Alike()
 	q.gated.Readiness = max(q.ready.Readiness, negotiator.AwaitsAdmission)
 	p.queues[class] = q
+	if class.MaxIdle > 0 {
+		p.factories = append(p.factories, q)
+	}
 	return q
 }
 
 func (q *queue) isRunnable() bool { return q.ready.Readiness == negotiator.Ready }
 
-func (p *Pool) submit(task *workload.Task) *job {
+// arrive returns the job of a task, or nil if that is withheld.
+func (p *Pool) arrive(number int) *job {
+	task := &p.scenario.Tasks[number]
+	if task.Class.MaxIdle == 0 || task.Node != nil {
+		return p.submit(task, number)
+	}
+	q := p.queueOf(task.Class)
+	q.withheld = append(q.withheld, number)
+	return nil
+}
+
+// materialize submits the withheld tasks that there is room for.
+func (p *Pool) materialize() {
+	for _, q := range p.factories {
+		for len(q.withheld) > 0 && len(q.ready.Jobs())+len(q.gated.Jobs()) < q.class.MaxIdle {
+			task := p.scenario.Tasks[q.withheld[0]]
+			task.Submit = p.Uptime()
+			p.submit(&task, q.withheld[0])
+			q.withheld = q.withheld[1:]
+		}
+	}
+}
+
+func (p *Pool) submit(task *workload.Task, number int) *job {
 	j := &job{
 		Task:    task,
 		proc:    p.procs[task.Cluster],
@@ -54,8 +82,8 @@ func (p *Pool) submit(task *workload.Task) *job {
 		status:  pool.Idle,
 		entered: p.now,
 	}
-	j.turn = negotiator.Job{Number: p.next, Priority: (&pool.Job{Ad: j.base()}).Priority(p.Now())}
-	p.byNumber[p.next] = j
+	j.turn = negotiator.Job{Number: number, Priority: (&pool.Job{Ad: j.base()}).Priority(p.Now())}
+	p.byNumber[number] = j
 	p.procs[task.Cluster]++
 	if policy := p.setup.Policy; policy != nil {
 		p.byID[j.name()] = j

@@ -19,7 +19,7 @@ func (d *Driver) needsCycle() bool {
 		len(d.Journal.Unfinished()) > 0 {
 		return true
 	}
-	reserved := len(d.meter.held) > 0
+	reserved := len(d.meter.held)+len(d.meter.kept) > 0
 	if !p.Wide.On || !reserved && !d.anyHasWaited(p.Wide.After) {
 		return false
 	}

@@ -72,9 +72,7 @@ func (p *Pool) Read(_ context.Context, needs *pool.Needs, history []string) (*po
 	} else if history != nil {
 		ads.History = slices.Clip(p.history[len(p.history)-p.unread:])
 	}
-	if p.setup.Accounts || len(p.scenario.Records) > 0 {
-		ads.Accounting = p.accountAds()
-	}
+	ads.Accounting = p.accountAds()
 	// A run is looked at without the daemon too, but then with no needs.
 	if needs != nil {
 		p.unread = 0

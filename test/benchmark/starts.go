@@ -79,7 +79,6 @@ type answer struct {
 
 func askAboutStarts(ctx context.Context, scenario *workload.Scenario, config *load.Settings) ([]*answer, error) {
 	contender := sim.Balanced("", config)
-	contender.Setup.Accounts = true
 	d := sim.NewDriver(scenario, contender, hclog.NewNullLogger())
 	var answers []*answer
 	seen := map[string]*answer{}

@@ -82,7 +82,7 @@ func Edits(state *pool.State, result *admit.Result, p *policy.Policy) []action.E
 func Everyone(state *pool.State) []action.Edit {
 	b := newBatches()
 	for _, j := range state.Jobs {
-		if !j.StandIn && steer.WaitsUntil(j.Ad).After(state.Now) {
+		if !j.StandIn && steer.AwaitsAdmission(j.Ad, state.Now) {
 			b.add(j, action.Edit{Verdict: steer.Verdict{Admitted: state.Now}})
 		}
 	}

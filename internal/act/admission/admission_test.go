@@ -97,7 +97,7 @@ func TestALargeBacklogIsRenewedEvenlyAndInTime(t *testing.T) {
 		}
 		in.State.Now = in.State.Now.Add(time.Minute)
 		late := slices.ContainsFunc(in.State.Jobs, func(j *pool.Job) bool {
-			return !steer.WaitsUntil(j.Ad).After(in.State.Now)
+			return !steer.AwaitsAdmission(j.Ad, in.State.Now)
 		})
 		if late || edited > jobs/4 {
 			t.Fatalf("in minute %d, %d jobs were edited; one is late: %v", minute, edited, late)

@@ -11,11 +11,12 @@ import (
 // Reserve stores a plan's reservations, from which the guards follow.
 func (k *Keeper) Reserve(after action.Reserved) error {
 	before := k.Journal.Controls().Reserved
-	standing := len(before.Reservations) + len(after.Reservations) + len(before.Closures) + len(after.Closures)
-	if standing == 0 && len(before.Charges) == len(after.Charges) {
+	if before.Count()+after.Count()+len(before.Delays)+len(after.Delays) == 0 &&
+		len(before.Charges) == len(after.Charges) {
 		return nil
 	}
-	return k.Note(append(changes(before, after), closureChanges(before, after)...), &after)
+	events := slices.Concat(changes(before, after), keptChanges(before, after), closureChanges(before, after))
+	return k.Note(events, &after)
 }
 
 // Reserved reports whether the reservation that a move clears the way for still stands.
@@ -30,9 +31,9 @@ func (k *Keeper) Reserved(m *action.Move) bool {
 	})
 }
 
-type identity struct{ slot, who, job string }
+type identity struct{ slot, who string }
 
-func identityOf(r *action.Reservation) identity { return identity{r.Slot.Name, r.For, r.Job} }
+func identityOf(r *action.Reservation) identity { return identity{r.Slot.Name, r.For} }
 
 func changes(before, after action.Reserved) (events []action.Event) {
 	note := func(kind string, r *action.Reservation, suffix string) {
@@ -57,6 +58,26 @@ func changes(before, after action.Reserved) (events []action.Event) {
 			note("released", r, "")
 		}
 	}
+	return events
+}
+
+func keptChanges(before, after action.Reserved) (events []action.Event) {
+	note := func(kind string, these, butNot []action.KeptRoom) {
+		known := map[string]bool{}
+		for i := range butNot {
+			known[butNot[i].Slot.Name] = true
+		}
+		for i := range these {
+			if k := &these[i]; !known[k.Slot.Name] {
+				events = append(
+					events,
+					action.Event{Time: after.Charged, Kind: kind, Subject: k.Slot.Machine, Detail: words.KeptRoom(k)},
+				)
+			}
+		}
+	}
+	note("kept wide", after.Kept, before.Kept)
+	note("given back", before.Kept, after.Kept)
 	return events
 }
 

@@ -30,6 +30,9 @@ func (k *Keeper) wanted() map[string]*steer.Guard {
 	for i := range controls.Reservations {
 		g.addReservation(&controls.Reservations[i])
 	}
+	for i := range controls.Kept {
+		g.addKeptRoom(&controls.Kept[i])
+	}
 	for _, closure := range controls.Closures {
 		for _, startd := range closure.Startds {
 			guard := g.on(startd)
@@ -77,6 +80,13 @@ func (g guards) addReservation(r *action.Reservation) {
 	}
 	guard := g.on(r.Slot.Startd)
 	guard.Reservations = append(guard.Reservations, r.Term(member))
+}
+
+func (g guards) addKeptRoom(k *action.KeptRoom) {
+	if member := g.keeper.member(k.Member); member != nil {
+		guard := g.on(k.Slot.Startd)
+		guard.Kept = append(guard.Kept, k.Term(member))
+	}
 }
 
 const maxMembers = 10_000

@@ -32,6 +32,15 @@ func (q *Queue) Free(root *pool.Slot) pool.Resources {
 	return free.Min(left)
 }
 
+// Unoccupied is Free, and the room of the jobs that have left their queue before the collector has heard.
+func (q *Queue) Unoccupied(root *pool.Slot) pool.Resources {
+	occupied := q.occupied()[root.Index]
+	if root.Kind != pool.Partitionable && !occupied.IsZero() {
+		return pool.Resources{}
+	}
+	return q.Size(root).Minus(occupied)
+}
+
 // Vacancy returns a root slot as it is without our guards, and once some of its jobs have left.
 func (q *Queue) Vacancy(root *pool.Slot, leavers ...*pool.Job) *Vacancy {
 	v := NewVacancy(root, steer.Unguarded, q.state.Now)

@@ -53,10 +53,19 @@ type Motive struct {
 	// Cores is what the group uses, or what the wide job needs.
 	Cores   pool.Cores     `json:"cores,omitempty"`
 	Minimum pool.Resources `json:"minimum,omitzero"`
+	// Share is how the wide job's group fares, where there are groups.
+	Share Share `json:"share,omitzero"`
 	// NoneIdle is true of a group that asks for no more than it uses.
 	NoneIdle bool `json:"noneIdle,omitempty"`
 	// By is the deadline of a drain.
 	By time.Time `json:"by,omitzero"`
 	// Sentence is all that is known of a motive that was stored without its arguments.
 	Sentence string `json:"sentence,omitempty"`
+}
+
+// Share is what an accounting group uses and is due, in slot weight.
+type Share struct {
+	Group string  `json:"group"`
+	Used  float64 `json:"used"`
+	Due   float64 `json:"due"`
 }

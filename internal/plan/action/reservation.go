@@ -24,6 +24,11 @@ type Reservation struct {
 	Unused pool.Resources `json:"unused"`
 	Idle   pool.Resources `json:"idle"`
 
+	// Beside is the room of the node's wide jobs that is kept for their successors. It does not count toward Size.
+	Beside pool.Resources `json:"beside,omitzero"`
+	// IdleCoreSeconds is what it has cost so far.
+	IdleCoreSeconds float64 `json:"idleCoreSeconds,omitempty"`
+
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
 	// Surplus is since when it has been larger than needed.
@@ -41,9 +46,40 @@ type Reservation struct {
 
 // Term returns the reservation as a guard has it. member is Member, parsed.
 func (r *Reservation) Term(member *classad.Expr) steer.Reservation {
-	return steer.Reservation{
+	term := steer.Reservation{
 		SlotID: r.Slot.SlotID, Member: member, Amount: r.Unused, Short: r.Idle != r.Unused,
 		Until: r.Until, Backfill: r.Backfill,
+	}
+	if term.Short {
+		term.Beside = r.Beside
+	}
+	return term
+}
+
+// IdleSince returns the core-seconds that it has kept idle between two moments.
+func (r *Reservation) IdleSince(then, now time.Time) float64 {
+	return float64(r.Idle.Cpus) * max(min(now.Sub(then), r.Until.Sub(then)), 0).Seconds()
+}
+
+// KeptRoom passes the room of some wide jobs on a node to others as wide, when they end.
+type KeptRoom struct {
+	Slot SlotRef `json:"site"`
+	For  string  `json:"for"` // the owner of the job that would be next
+	// Size is that of one job, and Jobs how many run there.
+	Size   pool.Resources `json:"size"`
+	Jobs   int            `json:"jobs"`
+	Member string         `json:"member"`
+	Until  time.Time      `json:"until"`
+}
+
+// Term returns the room as a guard has it. member is Member, parsed.
+func (k *KeptRoom) Term(member *classad.Expr) steer.KeptRoom {
+	return steer.KeptRoom{
+		SlotID: k.Slot.SlotID,
+		Member: member,
+		Size:   k.Size,
+		Jobs:   k.Jobs,
+		Until:  k.Until.Truncate(0).UTC(),
 	}
 }
 
@@ -54,9 +90,16 @@ type Charge struct {
 	CoreSeconds float64   `json:"coreSeconds"`
 }
 
+// Delay is by how much wide jobs have put off the narrow ones that wait, the first of them since Oldest.
+type Delay struct {
+	Seconds float64   `json:"seconds"`
+	Oldest  time.Time `json:"oldest"`
+}
+
 // Reserved is what reservations carry from one cycle to the next.
 type Reserved struct {
 	Reservations []Reservation `json:"reservations,omitempty"`
+	Kept         []KeptRoom    `json:"kept,omitempty"`
 	Closures     []Closure     `json:"closures,omitempty"`
 	Charges      []Charge      `json:"charges,omitempty"`
 	Charged      time.Time     `json:"charged,omitzero"` // up to when
@@ -64,7 +107,12 @@ type Reserved struct {
 	Declined map[string]time.Time `json:"declined,omitempty"`
 	// Latest keeps Reservation.Latest for each wide job that has had a reservation, and still waits.
 	Latest map[string]time.Time `json:"latest,omitempty"`
+	// Delays is by accounting group.
+	Delays map[string]Delay `json:"delays,omitempty"`
 }
+
+// Count returns how many terms of guards it calls for.
+func (r *Reserved) Count() int { return len(r.Reservations) + len(r.Kept) + len(r.Closures) }
 
 // Edit puts one verdict on some jobs of one schedd.
 type Edit struct {

@@ -1,5 +1,5 @@
 // Package admit is the stage that bounds the backlog in matchmaking. Work enters when it fits in
-// total × factor − used − admitted.
+// total × factor − used − admitted, or when the negotiator needs it to give a submitter its share.
 package admit
 
 import (
@@ -43,6 +43,7 @@ type admission struct {
 	submitters *submitters
 	headroom   *headroom
 	borders    *borders
+	poolWeight float64
 	room       pool.Resources // what may still be admitted
 	// free is the room that no admitted job can use, once those of unplaced have taken theirs. The backlog counts in
 	// totals, so jobs that fit on no node may fill it while cores stand idle.
@@ -72,11 +73,13 @@ func Plan(ix *index.Index, d *draft.Draft) *Result {
 	a.free.Misses = maxMisses
 	a.Assumed = a.borders.assumed()
 	a.Limit = a.limit()
+	a.poolWeight = ix.Dues().Total
 	a.countRunning()
 	stalled := a.countIdle()
 	// Work that was admitted long ago and leaves resources free cannot use them, and must not keep others from them.
 	unusable := stalled.Min(queue.Total.Minus(a.Used))
 	a.room = a.Limit.Plus(unusable).Minus(a.Used.Plus(a.Backlog))
+	a.findNeeds()
 	a.admitInTurn()
 	result := a.Result
 	return &result
@@ -107,7 +110,9 @@ func (a *admission) countRunning() {
 		if (onCountedSlot || starting) && !a.borders.isForeign(j) {
 			size := j.Size(state.Now)
 			a.Used = a.Used.Plus(size)
-			a.submitters.of(j).add(size)
+			s := a.submitters.of(j)
+			s.running = append(s.running, j)
+			s.minimum.has = s.minimum.has.Plus(size)
 		}
 	}
 	if state.Ads.HasJobs && len(state.Ads.Silent) == 0 {
@@ -129,7 +134,7 @@ func (a *admission) countIdle() (stalled pool.Resources) {
 	for i, j := range a.queue.Jobs {
 		class := a.queue.Classes[i]
 		size := class.Request.Times(float64(j.Hosts(now)))
-		waits := a.Assumed || steer.WaitsUntil(j.Ad).After(now)
+		waits := a.Assumed || steer.AwaitsAdmission(j.Ad, now)
 		outside := a.borders.isForeign(j) || a.borders.bringsItsOwnRoom(j, class)
 		switch {
 		case waits && !a.ix.Policy.Governs(j.Schedd):
@@ -148,7 +153,7 @@ func (a *admission) countIdle() (stalled pool.Resources) {
 		}
 		a.unplaced = append(a.unplaced, class)
 		a.Backlog = a.Backlog.Plus(size)
-		a.submitters.of(j).add(size)
+		a.submitters.of(j).admit(size, a.weigh(class.Request), a.weigh(size))
 		if now.Sub(steer.Moment(j.Ad, admittedAttr)) > a.ix.Policy.Admission.Ageing {
 			stalled = stalled.Plus(size)
 		}
@@ -157,7 +162,7 @@ func (a *admission) countIdle() (stalled pool.Resources) {
 }
 
 func (a *admission) admitInTurn() {
-	turns := a.submitters.inTurn(a.queue.Total)
+	turns := a.submitters.inTurn()
 	// The oldest work that does not fit has first call on the room as it grows, or smaller work would take it for ever.
 	var keptForAged pool.Resources
 	aged := a.widestAged(turns)
@@ -167,7 +172,7 @@ func (a *admission) admitInTurn() {
 	for u := range turns.units() {
 		switch {
 		case u == aged:
-		case u.submitter.belowMinimum():
+		case u.submitter.minimum.met() < 1:
 			a.consider(u, pool.Resources{})
 		default:
 			a.consider(u, keptForAged)
@@ -212,7 +217,7 @@ func (a *admission) consider(u *unit, kept pool.Resources) reason.Reason {
 		a.unplaced = append(a.unplaced, u.class)
 	}
 	u.admitted = true
-	u.submitter.add(u.size)
+	u.submitter.admit(u.size, a.weigh(u.class.Request), a.weigh(u.size))
 	a.room = a.room.Minus(u.size)
 	a.Backlog = a.Backlog.Plus(u.size)
 	return reason.None
@@ -257,9 +262,11 @@ func (a *admission) whyNotNow(u *unit, kept pool.Resources) reason.Reason {
 		return why
 	}
 	room := a.room
-	if u.submitter.belowMinimum() {
-		// Or else a full backlog would keep a group from what it was promised.
-		room = room.Max(u.submitter.owed(u.size))
+	// Or else a full backlog would keep someone from their share, or a group from what it was promised.
+	if m := u.submitter.minimum; u.submitter.isOwed(a.weigh(u.class.Request)) {
+		room = u.size.Plus(kept)
+	} else if m.met() < 1 {
+		room = room.Max(m.owed(u.size))
 	}
 	if lacking := room.Lacking(u.size); lacking != "" {
 		return reason.Named(reason.BacklogFull, lacking)

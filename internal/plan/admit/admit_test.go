@@ -36,9 +36,11 @@ func TestHowMuchIsAdmitted(t *testing.T) {
 	t.Parallel()
 	const full = "backlog-full(cores)"
 	twenty := func(lines ...string) *Pool { return tenCores().Wait(20, "alice", 1, append(lines, Gated)...) }
-	busy := func() *Pool { return tenCores().Run(8, "bob", "a") }
+	// Bob has enough in matchmaking for his share, and with this factor the backlog has room for four cores more.
+	busy := func() *Pool { return tenCores().Run(8, "bob", "a").Wait(4, "bob", 1, Admitted) }
+	const roomy = "BALANCER_OVERCOMMIT_FACTOR = 1.6\n"
 	stalled := func(lines ...string) *Pool {
-		return tenCores().Wait(12, "bob", 1, lines...).Wait(20, "alice", 1, Gated)
+		return tenCores().Wait(12, "alice", 1, lines...).Wait(20, "alice", 1, Gated)
 	}
 	longAgo := "BalancerWaitUntil = 0\n" + Ago("BalancerAdmittedAt", 31*time.Minute)
 	for name, c := range map[string]struct {
@@ -64,7 +66,7 @@ func TestHowMuchIsAdmitted(t *testing.T) {
 			"BALANCER_MAX_ADMISSIONS_PER_CYCLE = 5\nBALANCER_ADMISSION_UNIT = Step", "[alice:6]", "admissions-per-cycle",
 		},
 		"used and admitted count": {
-			tenCores().Run(5, "bob", "a").Wait(3, "bob", 1, Admitted).Wait(9, "alice", 1, Gated), "", "[alice:4]", full,
+			tenCores().Run(5, "alice", "a").Wait(3, "alice", 1, Admitted).Wait(9, "alice", 1, Gated), "", "[alice:4]", full,
 		},
 		"so do jobs that are just starting": {
 			tenCores().Wait(5, "bob", 1, "JobStatus = 2").Wait(9, "alice", 1, Gated), "", "[alice:7]", full,
@@ -76,25 +78,21 @@ func TestHowMuchIsAdmitted(t *testing.T) {
 			tenCores().Wait(4, "bob", 1, Admitted, "RequestMemory = 4096").Wait(1, "alice", 1, Gated, "RequestMemory = 0"),
 			"", "[alice:1]", "",
 		},
-		"owners take turns": {
-			tenCores().Run(4, "alice", "a").Wait(20, "alice", 1, Gated).Wait(20, "bob", 1, Gated).Last(40, Fresh),
-			"", "[alice:2 bob:6]", full,
-		},
 		"a parallel job goes whole": {
-			busy().Wait(1, "alice", 1, Gated, "JobUniverse = 11", "MinHosts = 5").Last(1, Fresh), "", "[]", full,
+			tenCores().Wait(2, "bob", 1, Gated, "JobUniverse = 11", "MinHosts = 11"), "", "[bob:1]", full,
 		},
 		"one that never could": {
 			busy().Wait(1, "alice", 1, Gated, "JobUniverse = 11", "MinHosts = 13"), "", "[]", "unit-too-large(cores)",
 		},
 		"a unit goes whole": {
-			busy().Wait(5, "alice", 1, Gated, `Step = "x"`).Wait(3, "alice", 1, Gated, `Step = "y"`).Last(8, Fresh),
-			"BALANCER_ADMISSION_UNIT = Step", "[alice:3]", full,
+			busy().Wait(5, "bob", 1, Gated, `Step = "x"`).Wait(3, "bob", 1, Gated, `Step = "y"`).Last(8, Fresh),
+			roomy + "BALANCER_ADMISSION_UNIT = Step", "[bob:3]", full,
 		},
 		"a wide job is overtaken at first": {
-			busy().Wait(1, "alice", 8, Gated).Wait(9, "bob", 1, Gated), "BALANCER_ADMISSION_AGEING = 2h", "[bob:4]", full,
+			busy().Wait(1, "bob", 8, Gated).Wait(9, "bob", 1, Gated), roomy + "BALANCER_ADMISSION_AGEING = 2h", "[bob:4]", full,
 		},
 		"but not for ever": {
-			busy().Wait(9, "bob", 1, Gated).Wait(1, "alice", 8, Gated), "", "[]", full + " kept-for-older-work",
+			busy().Wait(9, "bob", 1, Gated).Wait(1, "bob", 8, Gated), roomy, "[]", full + " kept-for-older-work",
 		},
 		"the impossible takes no room": {
 			tenCores().Wait(9, "bob", 1, Admitted, "Requirements = false").Wait(1, "bob", 11, Gated).Wait(12, "alice", 1, Gated),
@@ -121,7 +119,8 @@ func TestHowMuchIsAdmitted(t *testing.T) {
 		},
 		"and does not wait for another's old work": {
 			busy().Wait(1, "bob", 8, Gated).Wait(9, "alice", 1, Gated, `AccountingGroup = "lab.alice"`).Last(9, Fresh),
-			"BALANCER_QUOTAS = lab\nBALANCER_QUOTA_lab_MIN_CPUS = 2\nBALANCER_QUOTA_lab_USERS = *",
+			roomy + "GROUP_NAMES = lab\n" +
+				"BALANCER_QUOTAS = lab\nBALANCER_QUOTA_lab_MIN_CPUS = 2\nBALANCER_QUOTA_lab_USERS = *",
 			"[alice:2]", full + " kept-for-older-work",
 		},
 	} {
@@ -142,9 +141,44 @@ func TestOneOwnersJobsGoByPriorityThenAge(t *testing.T) {
 
 func TestTheOlderOfTwoWideJobsHasFirstCall(t *testing.T) {
 	t.Parallel()
-	p := tenCores().Wait(1, "alice", 8, Gated).Wait(1, "bob", 8, Gated).Last(1, Age(2*time.Hour))
-	owners, _ := admitted(t, p, "")
-	Expect(t, "admitted", owners, "[bob:1]")
+	p := tenCores().Wait(1, "bob", 10, Gated, "JobPrio = 1").Wait(1, "bob", 10, Gated).Last(1, Age(2*time.Hour))
+	Expect(t, "admitted", fmt.Sprint(Of(t, p, admission).Admission.New), "[schedd#2.0#1]")
+}
+
+const twoGroups = "GROUP_NAMES = big small\nGROUP_QUOTA_DYNAMIC_big = 0.8\nGROUP_QUOTA_DYNAMIC_small = 0.2\n"
+
+func in(group string) string { return fmt.Sprintf(`AccountingGroup = "%s.user"`, group) }
+
+func TestAdmissionServesTheNegotiatorsShares(t *testing.T) {
+	t.Parallel()
+	hundred := func() *Pool { return new(Pool).Node("a", 100) }
+	backlog := func(p *Pool) *Pool {
+		return p.Wait(200, "alice", 1, Gated, in("big")).Wait(200, "bob", 1, Gated, in("small")).Last(400, Fresh)
+	}
+	// The backlog is full of jobs that find no room.
+	clogged := func(seconds int, age time.Duration) *Pool {
+		takes := fmt.Sprint("MaxRuntime = ", seconds)
+		p := hundred().Run(80, "alice", "a", in("big"), takes).Run(20, "bob", "a", in("small"), takes).Last(100, Age(age))
+		return backlog(p.Wait(1, "carol", 50, Admitted, in("big")).Last(1, Fresh))
+	}
+	madeUp := hundred().Run(100, "alice", "a").Wait(20, "alice", 1, Admitted)
+	for i := range 500 {
+		madeUp.Wait(1, "eve", 1, Gated, fmt.Sprintf(`AccountingGroup = "name%d"`, i))
+	}
+	for name, c := range map[string]struct {
+		pool             *Pool
+		config, admitted string
+	}{
+		"turns go by the quotas":           {backlog(hundred()), twoGroups, "[alice:96 bob:24]"},
+		"and else by fair share":           {backlog(hundred()), "", "[alice:60 bob:60]"},
+		"a spare job for each long runner": {clogged(1e6, 100*time.Hour), twoGroups, "[alice:1 bob:1]"},
+		"successors for short jobs":        {clogged(120, time.Minute), twoGroups, "[alice:98 bob:29]"},
+		"and for young ones that may be":   {clogged(1e6, time.Minute), twoGroups, "[alice:62 bob:19]"},
+		"nothing for made-up names":        {madeUp, "", "[]"},
+	} {
+		owners, _ := admitted(t, c.pool, c.config)
+		Expect(t, name, owners, c.admitted)
+	}
 }
 
 func TestASilentScheddsUseIsTakenFromTheSlots(t *testing.T) {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"time"
 
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/index"
-	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 )
 
@@ -39,72 +39,46 @@ func (u *unit) widerThan(other *unit, total pool.Resources) bool {
 	return cmp.Or(width, other.since.Compare(u.since)) > 0
 }
 
-// submitter is a group with a quota, or else an owner. A user may name any other group, so those do not count.
-type submitter struct {
-	name    string
-	minimum pool.Resources
-	has     pool.Resources // running and admitted
-	units   []*unit
-	// share is below 0 while it has less than its minimum. From there on it is its largest share of any resource.
-	share float64
-}
-
-func (s *submitter) add(size pool.Resources) { s.has = s.has.Plus(size) }
-
-func (s *submitter) belowMinimum() bool { return s.share < 0 }
-
-func (s *submitter) updateShare(total pool.Resources) {
-	if met := s.has.ShareOf(s.minimum); !s.minimum.IsZero() && met < 1 {
-		s.share = met - 1
-		return
-	}
-	s.share = s.has.Minus(s.minimum).ShareOf(total)
-}
-
-// owed returns what the minimum still covers, and as much as wanted of what the minimum does not name.
-func (s *submitter) owed(wanted pool.Resources) pool.Resources {
-	owed := s.minimum.Minus(s.has).List()
-	for i, minimum := range s.minimum.List() {
-		if minimum == 0 {
-			owed[i] = wanted.List()[i]
-		}
-	}
-	return pool.FromList(owed)
-}
-
-// submitters sorts jobs by whose they are.
+// submitters sorts jobs by whom the negotiator charges for them.
 type submitters struct {
-	ix      *index.Index
-	groups  []policy.Quota
-	quotaOf func(group string) int
-	byName  map[string]*submitter
-	all     []*submitter
-	units   map[unitKey]*unit // those that may have several jobs
+	ix       *index.Index
+	minimums []minimum // as the policy lists them
+	quotaOf  func(group string) int
+	known    map[submitterKey]*submitter
+	all      []*submitter
+	units    map[unitKey]*unit // those that may have several jobs
+}
+
+type submitterKey struct {
+	who   *negotiator.Submitter
+	quota int
 }
 
 func newSubmitters(ix *index.Index, total pool.Resources) *submitters {
-	return &submitters{
-		groups:  ix.Policy.Quotas.In(total).Groups,
+	all := &submitters{
 		ix:      ix,
 		quotaOf: ix.Policy.Quotas.Finder(),
-		byName:  map[string]*submitter{},
+		known:   map[submitterKey]*submitter{},
 		units:   map[unitKey]*unit{},
 	}
+	for _, g := range ix.Policy.Quotas.In(total).Groups {
+		all.minimums = append(all.minimums, minimum{promised: g.Minimum})
+	}
+	return all
 }
 
 func (all *submitters) of(j *pool.Job) *submitter {
-	name := j.Owner
-	var minimum pool.Resources
-	if groups := all.groups; len(groups) > 0 {
-		if i := all.quotaOf(j.AccountingGroup(all.ix.Now)); i >= 0 {
-			name = "group " + groups[i].Name
-			minimum = groups[i].Minimum
-		}
+	key := submitterKey{all.ix.Accounts().Submitter(j), -1}
+	if len(all.minimums) > 0 {
+		key.quota = all.quotaOf(j.AccountingGroup(all.ix.Now))
 	}
-	s := all.byName[name]
+	s := all.known[key]
 	if s == nil {
-		s = &submitter{name: name, minimum: minimum}
-		all.byName[name] = s
+		s = &submitter{Submitter: key.who, due: all.ix.Dues().Submitters[key.who], minimum: &minimum{}}
+		if key.quota >= 0 {
+			s.minimum = &all.minimums[key.quota]
+		}
+		all.known[key] = s
 		all.all = append(all.all, s)
 	}
 	return s

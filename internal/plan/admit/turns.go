@@ -4,23 +4,20 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-
-	"condor-balancer/internal/pool"
 )
 
-// turns gives the next turn to the submitter that has the least.
+// turns gives the next turn to the submitter that has the least of its due.
 type turns struct {
 	order []*submitter
-	total pool.Resources
 }
 
-func (all *submitters) inTurn(total pool.Resources) *turns {
+func (all *submitters) inTurn() *turns {
 	for _, s := range all.all {
 		slices.SortFunc(s.units, byPriorityThenAge)
-		s.updateShare(total)
+		s.updateShare()
 	}
 	slices.SortFunc(all.all, byShare)
-	return &turns{order: all.all, total: total}
+	return &turns{order: all.all}
 }
 
 func byPriorityThenAge(a, b *unit) int {
@@ -32,7 +29,7 @@ func byPriorityThenAge(a, b *unit) int {
 }
 
 func byShare(a, b *submitter) int {
-	return cmp.Or(cmp.Compare(a.share, b.share), cmp.Compare(a.name, b.name))
+	return cmp.Or(cmp.Compare(a.share, b.share), cmp.Compare(a.Name, b.Name))
 }
 
 // units yields every waiting unit once. A submitter whose unit is admitted goes back in line.
@@ -50,7 +47,7 @@ func (t *turns) units() iter.Seq[*unit] {
 				return
 			}
 			if u.admitted {
-				s.updateShare(t.total)
+				s.updateShare()
 				t.requeueFirst()
 			}
 		}

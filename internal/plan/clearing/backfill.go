@@ -122,8 +122,8 @@ func (n *Nodes) Backfill(r *action.Reservation, o Option, allowedDelay AllowedDe
 			continue
 		}
 		delay, member := allowedDelay(f.job, f.class)
-		// Room that is due at any moment would stay a minute away, and jobs shorter than that would come without end.
-		if member || delay == 0 && o.Wait <= soonest {
+		// Room that is due at any moment would stay a moment away, and jobs shorter than that would come without end.
+		if member || delay == 0 && o.Wait <= n.soonest() {
 			continue
 		}
 		endBy := slices.MinFunc([]time.Time{r.FreeAt.Add(delay), r.Latest}, time.Time.Compare)

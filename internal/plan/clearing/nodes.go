@@ -5,6 +5,7 @@ package clearing
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/action"
@@ -18,12 +19,13 @@ type Nodes struct {
 	// Queue has the idle jobs, and the root slots that are capacity.
 	Queue *match.Queue
 
-	ix        *index.Index
-	draft     *draft.Draft
-	occupancy []*occupancy // by the index of a root slot, once asked for
-	fillers   func() []*filler
-	released  map[*pool.Slot]bool
-	added     int // reservations that are new in this cycle
+	ix         *index.Index
+	draft      *draft.Draft
+	occupancy  []*occupancy // by the index of a root slot, once asked for
+	fillers    func() []*filler
+	idleClaims func() map[*pool.Slot]pool.Resources
+	released   map[*pool.Slot]bool
+	added      int // reservations that are new in this cycle
 }
 
 // NewNodes marks the standing reservations in the draft. It must come after the moves that repair the rules.
@@ -33,6 +35,7 @@ func NewNodes(ix *index.Index, d *draft.Draft) *Nodes {
 		n.Queue = ix.Queue()
 	}
 	n.released = map[*pool.Slot]bool{}
+	n.idleClaims = sync.OnceValue(n.sumIdleClaims)
 	n.fillers = sync.OnceValue(n.findFillers)
 	for i := range ix.Controls.Reservations {
 		if root := n.ReservedSlot(&ix.Controls.Reservations[i]); root != nil {
@@ -98,12 +101,20 @@ func (n *Nodes) Cheapest(need Need, suits func(*Option) bool) (best Option, foun
 		if !possible || n.occupancyOf(root).hasCoordinator && option.Waiting > 0 {
 			continue
 		}
-		if (!found || need.Prefers(&option, &best)) && suits(&option) {
+		if (!found || need.Prefers(&option, &best)) && n.comesInTime(&option) && suits(&option) {
 			best = option
 			found = true
 		}
 	}
 	return best, found
+}
+
+// comesInTime is false for room on a glidein that will take no more jobs by then.
+func (n *Nodes) comesInTime(o *Option) bool {
+	if o.waits() {
+		return !o.Root.RetiresBy(n.ix.Now.Add(o.Wait))
+	}
+	return !o.Root.RetiresBy(n.ix.Now)
 }
 
 // Release puts the slot of a standing reservation up for choice again.
@@ -138,10 +149,8 @@ func (n *Nodes) Reserve(r action.Reservation, o Option, evict bool) (action.Rese
 			n.added++
 		}
 	}
-	// A deadline that stays put for a while saves sending the guard again.
-	if lasts := n.ix.Policy.Quotas.ReservationTime; r.Until.Sub(now) < lasts/2 {
-		r.Until = now.Add(lasts)
-	}
+	r.IdleCoreSeconds += r.IdleSince(n.ix.Controls.Charged, now)
+	r.Until = n.Renewed(r.Until)
 	r.Slot = action.RefOf(o.Root)
 	r.Unused = o.Unused
 	r.Idle = o.Idle
@@ -150,4 +159,12 @@ func (n *Nodes) Reserve(r action.Reservation, o Option, evict bool) (action.Rese
 		return r, nil
 	}
 	return r, n.draft.Clear(&r, o.Leavers, evict)
+}
+
+// Renewed returns the deadline that replaces another. One that stays put for a while saves sending the guard again.
+func (n *Nodes) Renewed(until time.Time) time.Time {
+	if lasts := n.ix.Policy.Quotas.ReservationTime; until.Sub(n.ix.Now) < lasts/2 {
+		return n.ix.Now.Add(lasts)
+	}
+	return until
 }

@@ -3,6 +3,7 @@ package clearing
 import (
 	"time"
 
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 )
 
@@ -17,22 +18,40 @@ type Need struct {
 	Expendable func(*pool.Job) bool
 	// FreeCores is what Nodes.FreeCores gave, less what has been promised since. It bounds what can be moved away.
 	FreeCores pool.Cores
-	// Begun is true for a slot that is being cleared for such a need already. It may be nil.
-	Begun func(*pool.Slot) bool
+	// Replaced is true for the Index of a job whose room will go to another like it, and so is no gain. It may be nil.
+	Replaced func(job int) bool
+	// Begun returns the reservation by which a slot is being cleared for such a need already, or nil. It may be nil.
+	Begun func(*pool.Slot) *action.Reservation
 }
 
 // begunDiscount keeps a reservation from hopping with every change of a forecast. Its idle time would be for nothing.
 const begunDiscount = 0.4
 
-// Weigh returns a cost on a root slot as it counts in a choice between slots.
-func (need *Need) Weigh(root *pool.Slot, cost float64) float64 {
-	if need.Begun != nil && need.Begun(root) {
-		return cost * begunDiscount
+// weigh returns an option's cost as it counts in a choice between slots. What is begun is given up only for a gain
+// that is more than it has cost so far, and never while its ads disagree.
+func (need *Need) weigh(o *Option) float64 {
+	if need.Begun == nil {
+		return o.cost()
 	}
-	return cost
+	switch r := need.Begun(o.Root); {
+	case r == nil:
+		return o.cost()
+	case o.Lags:
+		return -wasteWeight * r.IdleCoreSeconds
+	default:
+		return min(o.cost()*begunDiscount, o.cost()-wasteWeight*r.IdleCoreSeconds)
+	}
 }
 
-func (need *Need) counts(r *resident) bool { return need.Ours != nil && need.Ours(r.index) }
+func (need *Need) counts(r *resident) bool {
+	return need.Ours != nil && r.job != nil && need.Ours(r.index)
+}
+
+// stays is true of a resident that makes no room by leaving.
+func (need *Need) stays(r *resident) bool {
+	isReplaced := need.Replaced != nil && r.job != nil && need.Replaced(r.index)
+	return need.counts(r) || isReplaced && r.size.Cpus >= need.Size.Cpus
+}
 
 func (need *Need) mayEvict() bool { return need.Expendable != nil }
 
@@ -42,7 +61,7 @@ func (need *Need) Prefers(option, other *Option) bool {
 	if need.mayEvict() && option.waits() != other.waits() {
 		return other.waits()
 	}
-	return need.Weigh(option.Root, option.cost()) < need.Weigh(other.Root, other.cost())
+	return need.weigh(option) < need.weigh(other)
 }
 
 // Option is what it takes to make room on one root slot. Its costs are in core-seconds.
@@ -57,6 +76,8 @@ type Option struct {
 	// Leavers, if there are any, make the room at once, and their work is Lost.
 	Leavers []*pool.Job
 	Lost    float64
+	// Lags is true if the collector still shows a job there that its schedd does not.
+	Lags bool
 }
 
 func (o *Option) waits() bool { return o.Leavers == nil && o.Waiting > 0 }
@@ -93,7 +114,7 @@ func (n *Nodes) Free(root *pool.Slot) pool.Resources {
 }
 
 func (n *Nodes) assess(root *pool.Slot, o *occupancy, need *Need) (option Option, possible bool) {
-	option = Option{Root: root, Unused: need.Size}
+	option = Option{Root: root, Unused: need.Size, Lags: o.lags}
 	for i := range o.byEnd {
 		if r := &o.byEnd[i]; need.counts(r) {
 			option.Unused = option.Unused.Minus(r.size)
@@ -106,7 +127,7 @@ func (n *Nodes) assess(root *pool.Slot, o *occupancy, need *Need) (option Option
 	short := option.Unused.Minus(free)
 	seconds := 0.0
 	for i := 0; i < len(o.byEnd) && !short.IsZero(); i++ {
-		if r := &o.byEnd[i]; !need.counts(r) {
+		if r := &o.byEnd[i]; !need.stays(r) {
 			option.Waste += float64(option.Unused.Cpus-short.Cpus) * (r.secondsLeft - seconds)
 			short = short.Minus(r.size)
 			seconds = r.secondsLeft
@@ -114,7 +135,7 @@ func (n *Nodes) assess(root *pool.Slot, o *occupancy, need *Need) (option Option
 	}
 	option.Waiting = float64(option.Unused.Cpus) * seconds
 	option.Wait = time.Duration(seconds) * time.Second
-	if seconds > 0 && !o.hasCoordinator && (need.FreeCores > 0 || need.mayEvict()) {
+	if seconds > 0 && !o.hasCoordinator && !o.lags && (need.FreeCores > 0 || need.mayEvict()) {
 		n.chooseLeavers(&option, o, need, option.Unused.Minus(unoccupied))
 	}
 	return option, short.IsZero()
@@ -127,7 +148,7 @@ func (n *Nodes) chooseLeavers(option *Option, o *occupancy, need *Need, short po
 	var lost float64
 	var cores pool.Cores
 	for _, r := range n.movable(o) {
-		if helps := short.Minus(r.size) != short; !helps || need.counts(&r) {
+		if helps := short.Minus(r.size) != short; !helps || need.stays(&r) {
 			continue
 		}
 		if cores+r.size.Cpus <= need.FreeCores || need.mayEvict() && need.Expendable(r.job) {

@@ -56,7 +56,7 @@ func (a *Asker) admissionWaits() map[string]reason.Reason {
 
 // isKeptWaiting goes by the job's own deadline too, which counts whatever this config says.
 func (a *Asker) isKeptWaiting(j *pool.Job) bool {
-	return steer.WaitsUntil(j.Ad).After(a.ix.Now) || a.ix.Policy.Mode == policy.Act && a.waits()[j.ID].Applies()
+	return steer.AwaitsAdmission(j.Ad, a.ix.Now) || a.ix.Policy.Mode == policy.Act && a.waits()[j.ID].Applies()
 }
 
 // plannedHolds has none unless the plan is carried out.
@@ -77,6 +77,14 @@ func (a *Asker) plannedHolds() (holds []negotiator.Hold) {
 			hold.Cores = r.Size.Cpus
 		}
 		holds = append(holds, hold)
+	}
+	for i := range a.plan.Reserved.Kept {
+		k := &a.plan.Reserved.Kept[i]
+		if member, err := classad.Parse(k.Member, classad.OldSyntax); err == nil {
+			guard := steer.Guard{Kept: []steer.KeptRoom{k.Term(member)}}
+			root := a.ix.State.Slot(k.Slot.Name)
+			holds = append(holds, negotiator.Hold{Root: root, Purpose: string(action.ForWide), Guard: guard.Expr()})
+		}
 	}
 	closures := map[string][]action.Closure{}
 	for _, c := range a.plan.Reserved.Closures {

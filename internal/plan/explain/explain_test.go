@@ -53,7 +53,7 @@ func TestWhatIsSaidOfAJob(t *testing.T) {
 		{running, "9.0", "[no-longer-queued] 1"},
 		{running, "8.0", `there is no job "8.0"`},
 		{stuck, "4.0", "[in-violation jobs-must-stay not-opted-in] 0"},
-		{gated, "4.0", "[not-on-slot kept-out-by-rule backlog-full] 0"},
+		{gated, "4.0", "[not-on-slot kept-out-by-rule group-at-limit] 0"},
 		{gated, "5.0", "[not-on-slot admitted] 0"},
 		{roomy, "4.0", "[not-on-slot] 0"},
 		{wide, "2.0", "[not-on-slot wide-job] 0"},

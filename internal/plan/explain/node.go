@@ -21,6 +21,7 @@ type Node struct {
 	EmptyAt      time.Time
 	Violations   []action.Violation
 	Reservations []action.Reservation
+	Kept         []action.KeptRoom
 	Closures     []action.Closure
 	// Refusals counts the idle jobs by why they do not start there, and Startable those that could.
 	Refusals  []reason.Tally
@@ -50,6 +51,10 @@ func (a *Asker) Node(name string) (Node, error) {
 	n.Reservations = slices.DeleteFunc(slices.Clone(reserved.Reservations), func(r action.Reservation) bool {
 		return r.Slot.Machine != n.Name
 	})
+	n.Kept = slices.DeleteFunc(
+		slices.Clone(reserved.Kept),
+		func(k action.KeptRoom) bool { return k.Slot.Machine != n.Name },
+	)
 	n.Closures = slices.DeleteFunc(slices.Clone(reserved.Closures), func(c action.Closure) bool {
 		return c.Machine != n.Name
 	})

@@ -66,6 +66,7 @@ func New(in Input) *Index {
 	ix := &Index{Input: in.WithSite(), Now: in.State.Now, Roots: in.State.Roots}
 	ix.surveyNegotiator()
 	ix.Forecast = forecast.NewOutlook(in.Model, in.State, in.Policy.Declarations())
+	ix.Forecast.Site = ix.Site
 	ix.numberJobs()
 	for i := range in.Policy.Rules {
 		rule := ix.newRule(&in.Policy.Rules[i])

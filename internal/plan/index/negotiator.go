@@ -14,11 +14,14 @@ type negotiatorFacts struct {
 	// Queue has the idle jobs. What it returns is for one goroutine at a time.
 	Queue    func() *match.Queue
 	Accounts func() *negotiator.Accounts
+	// Dues uses the Queue.
+	Dues func() negotiator.Dues
 }
 
 func (ix *Index) surveyNegotiator() {
 	ix.Queue = sync.OnceValue(func() *match.Queue { return match.NewQueue(ix.State, ix.Site, ix.whyNotCountedOn) })
 	ix.Accounts = sync.OnceValue(func() *negotiator.Accounts { return negotiator.ReadAccounts(ix.State, ix.Site) })
+	ix.Dues = sync.OnceValue(func() negotiator.Dues { return ix.Accounts().Dues(ix.Queue()) })
 	if ix.PlansForIdleJobs() {
 		// Neither depends on the rest of the index, so they are seen to on another core. Repairs need only the first.
 		pool.InBackground(ix.State, func() *match.Queue {

@@ -108,7 +108,12 @@ func (s *stage) chooseAgain(g *group, r reservation, owed pool.Resources) reserv
 	if here.Waiting == 0 || !g.usedOn[r.root.Index].IsZero() || !s.nodes.MayAdd() || s.nodes.HasMovedJobs(&r.Reservation) {
 		return r
 	}
-	need.Begun = func(root *pool.Slot) bool { return root == r.root }
+	need.Begun = func(root *pool.Slot) *action.Reservation {
+		if root != r.root {
+			return nil
+		}
+		return &r.Reservation
+	}
 	asGood := func(o *clearing.Option) bool {
 		return need.Prefers(o, &here) && s.target(g, o.Root, owed).Size == r.Size
 	}

@@ -86,7 +86,7 @@ func TestWhatIsReservedForAGroup(t *testing.T) {
 			minimum("lab", "MIN_NODES = 2 small"), reserved: "b:2"},
 		"eviction where allowed":        {pool: asks(2), config: lab + evicting, reserved: "b:2", moves: "5> 6>"},
 		"only for jobs that wait":       {pool: asks(1), config: lab + profiles + evicting, reserved: "b:2", moves: "5>"},
-		"not for room on its way back":  {pool: lagging, config: lab + evicting, reserved: "a:4", moves: "1>"},
+		"not while the ads disagree":    {pool: lagging, config: lab + evicting, reserved: "a:4"},
 		"of another's surplus":          {pool: shared(6), config: lab + ops + evicting, reserved: "a:2", moves: "3> 4>"},
 		"never below another's minimum": {pool: shared(5), config: lab + ops + evicting, reserved: "a:2"},
 		"nor in two steps": {

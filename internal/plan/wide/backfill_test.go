@@ -86,7 +86,7 @@ func TestAnOwnerWhoseJobsOverrunNoLongerBackfills(t *testing.T) {
 // Alice's jobs outlive their declared time, so the room seems ever further off.
 func TestBackfillEndsAtTheStatedBound(t *testing.T) {
 	t.Parallel()
-	p := halfFree().Wait(1, "carol", 1, declares(time.Hour))
+	p := halfFree().Wait(1, "carol", 1, declares(time.Hour)).Last(1, Age(-3*time.Hour))
 	s := Scenario{Pool: p, Config: clearing + "BALANCER_BACKFILL_MAX_DELAY = 3h"}
 	first := s.Plan(t)
 	Expect(t, "within it", admits(t, s.After(first, 239*time.Minute).Plan(t), p, 0), true)

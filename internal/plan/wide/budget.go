@@ -18,8 +18,8 @@ func chargeIdleCores(ix *index.Index) []action.Charge {
 	})
 	hour := ix.Now.Truncate(time.Hour)
 	for _, r := range earlier.Reservations {
-		stood := min(ix.Now.Sub(earlier.Charged), r.Until.Sub(earlier.Charged))
-		if r.Purpose != action.ForWide || stood <= 0 || r.Idle.Cpus == 0 {
+		idle := r.IdleSince(earlier.Charged, ix.Now)
+		if r.Purpose != action.ForWide || idle == 0 {
 			continue
 		}
 		i := slices.IndexFunc(charges, func(c action.Charge) bool { return c.Owner == r.For && c.Hour.Equal(hour) })
@@ -27,7 +27,7 @@ func chargeIdleCores(ix *index.Index) []action.Charge {
 			i = len(charges)
 			charges = append(charges, action.Charge{Owner: r.For, Hour: hour})
 		}
-		charges[i].CoreSeconds += float64(r.Idle.Cpus) * stood.Seconds()
+		charges[i].CoreSeconds += idle
 	}
 	return charges
 }

@@ -8,40 +8,60 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/clearing"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 )
 
-// job is an idle job that may have a node cleared for it.
+// job is an idle job.
 type job struct {
 	*pool.Job
 	class *match.Class
 	since time.Time
 }
 
-// waitingJobs returns the wide jobs that have waited long enough, the longest first.
-func (s *stage) waitingJobs() (jobs []job) {
+// idleJobs returns the wide jobs that would be matched if there were room, the longest-waiting first. Of the narrow
+// ones it returns the oldest of each class.
+func (s *stage) idleJobs() (wide, narrow []job) {
 	now := s.ix.Now
 	startable := map[*match.Class]float64{}
+	declined := map[*match.Class]bool{}
+	places := map[*match.Class]int{} // in narrow
 	for i, j := range s.nodes.Queue.Jobs {
 		class := s.nodes.Queue.Classes[i]
-		if !class.Runnable || !s.isWide(j, class) || !s.draft.Competes(j) || j.Parallel(now) ||
-			!s.ix.Policy.Rollout.HasJob(j.Ad, now) {
+		if !class.Runnable {
 			continue
 		}
-		if since := j.IdleSince(now); now.Sub(since) >= s.ix.Policy.Wide.After && s.wouldBeMatched(j, class, startable) {
-			jobs = append(jobs, job{j, class, since})
+		idle := job{j, class, j.IdleSince(now)}
+		if !s.isWide(j, class.Request) {
+			if place, known := places[class]; !known {
+				places[class] = len(narrow)
+				narrow = append(narrow, idle)
+			} else if idle.since.Before(narrow[place].since) {
+				narrow[place] = idle
+			}
+			continue
+		}
+		if _, didNotCome := s.Declined[j.ID]; didNotCome {
+			declined[class] = true
+			s.note(reason.Named(reason.WideRoomNotTaken, j.Owner))
+		}
+		isOurs := s.draft.Competes(j) && !j.Parallel(now) && s.ix.Policy.Rollout.HasJob(j.Ad, now)
+		if isOurs && s.wouldBeMatched(j, class, startable) {
+			wide = append(wide, idle)
 		}
 	}
-	slices.SortStableFunc(jobs, func(a, b job) int { return a.since.Compare(b.since) })
-	return jobs
+	// Whatever kept one job from the room that was made for it keeps its like away too.
+	wide = slices.DeleteFunc(wide, func(w job) bool { return declined[w.class] })
+	slices.SortStableFunc(wide, func(a, b job) int { return a.since.Compare(b.since) })
+	return wide, narrow
 }
 
-func (s *stage) isWide(j *pool.Job, class *match.Class) bool {
+func (s *stage) isWide(j *pool.Job, request pool.Resources) bool {
 	wide := &s.ix.Policy.Wide
-	return j.Eval(wide.Jobs, s.ix.Now).IsTrue() || wide.BySize && !s.largeIn(class.Request).IsZero()
+	return j.Eval(wide.Jobs, s.ix.Now).IsTrue() || wide.BySize && !s.largeIn(request).IsZero()
 }
 
 // largeIn returns a request's memory and disk, where that is half of the largest node's and its cores are less.
@@ -116,17 +136,17 @@ func (s *stage) member(w job, onlyTheOwners bool) string {
 	return strings.Join(terms, " && ")
 }
 
-// lessWideDelay lets a job that is wide, but less so, use the room a little longer. It too would need a node cleared.
-const lessWideDelay = time.Hour
-
+// allowedDelayOn lets a job that is wide, but less so, use the room a little longer. It too would need a node cleared.
 func (s *stage) allowedDelayOn(reserved pool.Resources) clearing.AllowedDelay {
 	return func(j *pool.Job, class *match.Class) (time.Duration, bool) {
 		if s.asWide(class.Request, reserved) {
 			return 0, true
 		}
-		if s.isWide(j, class) {
-			return lessWideDelay, false
+		if s.isWide(j, class.Request) {
+			return s.shortWhile(), false
 		}
 		return 0, false
 	}
 }
+
+func (s *stage) groupOf(j *pool.Job) *negotiator.Group { return s.ix.Accounts().Submitter(j).Group }

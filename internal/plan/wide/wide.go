@@ -1,13 +1,13 @@
-// Package wide is the stage that clears nodes for wide jobs that fit nowhere. In each cycle the jobs choose again, the
-// longest-waiting first.
+// Package wide is the stage that gets wide jobs what they are owed. It keeps the room of those that run for the next
+// ones, and clears nodes for the rest. In each cycle the jobs choose again, the longest-waiting first.
 package wide
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
 
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/clearing"
@@ -20,11 +20,13 @@ import (
 // Result is what the stage adds to a plan.
 type Result struct {
 	Reservations []action.Reservation
+	Kept         []action.KeptRoom
 	Moves        []action.Move
 	Notes        []reason.Reason
 	// These replace those of the last cycle.
 	Charges          []action.Charge
 	Declined, Latest map[string]time.Time
+	Delays           map[string]action.Delay
 }
 
 type stage struct {
@@ -34,20 +36,40 @@ type stage struct {
 	nodes         *clearing.Nodes
 	budget        budget
 	freeElsewhere pool.Cores
-	standing      map[*pool.Slot]*action.Reservation // of the last cycle
-	spokenFor     map[*pool.Slot]bool                // a job fits in its free room
+	ledger        *negotiator.Ledger
+	minimums      []action.Reservation // whose Unused is what no wide job counts on yet
+	// delayed are the narrow jobs that may be delayed no more.
+	delayed   []job
+	standing  map[*pool.Slot]*action.Reservation // of the last cycle
+	spokenFor map[*pool.Slot]bool                // a job fits in its free room
+	keptOn    map[*pool.Slot]pool.Resources
+	replaced  map[int]bool // by the index of a running job
+	clearing  int          // the reservations whose room is not free yet
 }
 
-// Plan reserves a node for each wide job that needs one, as far as that pays.
-func Plan(ix *index.Index, d *draft.Draft, nodes *clearing.Nodes) Result {
+// Plan keeps and clears room for the wide jobs that are owed it, as far as that pays. minimums has the room that
+// is reserved for groups already.
+func Plan(ix *index.Index, d *draft.Draft, nodes *clearing.Nodes, minimums []action.Reservation) Result {
 	if !ix.Policy.Wide.On {
 		return Result{Charges: ix.Controls.Charges}
 	}
-	s := &stage{ix: ix, draft: d, nodes: nodes, freeElsewhere: nodes.FreeCores(), spokenFor: map[*pool.Slot]bool{}}
+	s := &stage{
+		ix: ix, draft: d, nodes: nodes, freeElsewhere: nodes.FreeCores(), minimums: slices.Clone(minimums),
+		spokenFor: map[*pool.Slot]bool{}, keptOn: map[*pool.Slot]pool.Resources{}, replaced: map[int]bool{},
+	}
 	s.Charges = chargeIdleCores(ix)
 	s.budget = newBudget(ix, s.Charges)
 	s.remember()
-	waiting := s.keepPinned(s.waitingJobs())
+	waiting, narrow := s.idleJobs()
+	if len(waiting)+len(ix.Controls.Delays) > 0 {
+		s.delayed = s.measureDelays(narrow)
+	}
+	if len(waiting) == 0 {
+		return s.Result
+	}
+	s.ledger = ix.Accounts().Ledger(ix.Dues())
+	s.keepRoom(waiting)
+	waiting = s.keepPinned(waiting)
 	for root := range s.standing {
 		nodes.Release(root)
 	}
@@ -76,6 +98,14 @@ func (s *stage) remember() {
 			s.standing[root] = r
 		}
 	}
+	// Kept room that has come free is from then on like room that was cleared.
+	for i := range earlier.Kept {
+		k := &earlier.Kept[i]
+		r := &action.Reservation{Slot: k.Slot, Size: k.Size, Since: s.ix.Now, Until: k.Until}
+		if root := s.nodes.ReservedSlot(r); root != nil && s.draft.Reservable(root) && root.Free().Covers(k.Size) {
+			s.standing[root] = r
+		}
+	}
 }
 
 // keepPinned renews the reservations that are not up for choice, and returns the other jobs.
@@ -87,7 +117,7 @@ func (s *stage) keepPinned(waiting []job) []job {
 		if s.standing[root] != r || at < 0 || !s.stillServes(r, root, waiting[at]) {
 			continue
 		}
-		// Room that is neither free nor any job's is on its way back, and no reason to start again elsewhere.
+		// Room that is claimed without a job should soon be back, and is no reason to start again elsewhere.
 		option, accountedFor := s.nodes.Assess(root, s.need(waiting[at]))
 		if s.nodes.HasMovedJobs(r) || !accountedFor {
 			s.keep(waiting[at], option)
@@ -102,6 +132,7 @@ func (s *stage) stillServes(r *action.Reservation, root *pool.Slot, w job) bool 
 	return r.Size == w.class.Request &&
 		s.nodes.Queue.Size(root).Covers(r.Size) &&
 		s.budget.left(r.For) > 0 &&
+		(s.nodes.HasMovedJobs(r) || !s.ledger.WhyNotOwed(w.Job).Applies()) &&
 		s.draft.Permits(w.Job, root) &&
 		!s.wasTaken(r, root)
 }
@@ -118,14 +149,31 @@ func (s *stage) reserveFor(waiting []job) {
 	// A class has the jobs of one owner, and the first has waited longest, so what fails for that one fails for all.
 	hopeless := map[*match.Class]bool{}
 	for _, w := range waiting {
-		if len(s.Reservations) >= s.ix.Policy.Wide.Nodes.Of(s.nodes.Queue.Hosts) {
-			return
-		}
-		if _, declined := s.Declined[w.ID]; declined || hopeless[w.class] || s.takesFreeRoom(w, free) {
+		if hopeless[w.class] || s.ix.Now.Sub(w.since) < s.ix.Policy.Wide.After {
 			continue
 		}
-		hopeless[w.class] = !s.reserve(w)
+		if why := s.ledger.WhyNotOwed(w.Job); why.Applies() {
+			s.note(why)
+			hopeless[w.class] = true
+			continue
+		}
+		hopeless[w.class] = !s.takesRoomOfAMinimum(w) && !s.takesFreeRoom(w, free) && !s.reserve(w)
 	}
+}
+
+// takesRoomOfAMinimum sets aside for a job some of what is reserved for its group, if that is enough.
+func (s *stage) takesRoomOfAMinimum(w job) bool {
+	quotas := &s.ix.Policy.Quotas
+	for i := range s.minimums {
+		r := &s.minimums[i]
+		isItsGroups := quotas.Group(r.For) == quotas.Group(w.AccountingGroup(s.ix.Now))
+		if isItsGroups && r.Unused.Cpus >= w.class.Request.Cpus && w.class.Suits(s.ix.State.Slot(r.Slot.Name)) {
+			r.Unused = r.Unused.Minus(w.class.Request)
+			s.ledger.Promise(w.Job)
+			return true
+		}
+	}
+	return false
 }
 
 // takesFreeRoom sets free room aside for a job, if there is some. The job then waits for something other than room.
@@ -136,126 +184,13 @@ func (s *stage) takesFreeRoom(w job, free *match.Room) bool {
 	})
 	if root != nil {
 		s.spokenFor[root] = true
+		s.ledger.Promise(w.Job)
 	}
 	return root != nil
 }
 
-func (s *stage) couldStart(w job, root *pool.Slot) bool {
-	return w.class.Suits(root) && s.draft.Permits(w.Job, root)
-}
-
-func (s *stage) need(w job) clearing.Need {
-	begun := func(root *pool.Slot) bool {
-		r := s.standing[root]
-		return r != nil && r.Size.Cpus == w.class.Request.Cpus
-	}
-	return clearing.Need{Size: w.class.Request, FreeCores: s.freeElsewhere, Begun: begun}
-}
-
-// Behind the first job, a node is cleared only if that leaves no more idle than this share of what the job has gone
-// without so far, with a head start. So a node that is about to come free is kept at once, and a costly one later.
-const (
-	idleShare = 0.25
-	headStart = time.Hour
-)
-
-func (s *stage) reserve(w job) bool {
-	if s.budget.left(w.Owner) <= 0 {
-		s.note(reason.Named(reason.WideBudgetSpent, w.Owner))
-		return false
-	}
-	need := s.need(w)
-	worth := idleShare * float64(w.class.Request.Cpus) * (s.ix.Now.Sub(w.since) + headStart).Seconds()
-	tooCostly := false
-	option, found := s.nodes.Cheapest(need, func(o *clearing.Option) bool {
-		if s.standing[o.Root] == nil && !s.nodes.MayAdd() || s.spokenFor[o.Root] || !s.couldStart(w, o.Root) {
-			return false
-		}
-		pays := len(s.Reservations) == 0 || o.Leavers != nil || need.Weigh(o.Root, o.Waste) <= worth
-		tooCostly = tooCostly || !pays
-		return pays
-	})
-	switch {
-	case !found && tooCostly:
-		s.note(reason.Named(reason.WideJobTooCostly, w.Owner))
-	case !found:
-	case !need.Begun(option.Root) && cmp.Or(option.Lost, option.Waste) >= s.budget.left(w.Owner):
-		s.note(reason.Named(reason.WideBudgetSpent, w.Owner))
-	default:
-		s.keep(w, option)
-		return true
-	}
-	return false
-}
-
 func (s *stage) note(why reason.Reason) {
-	if !slices.Contains(s.Notes, why) {
+	if why.Applies() && !slices.Contains(s.Notes, why) {
 		s.Notes = append(s.Notes, why)
-	}
-}
-
-// reservationOn returns a job's reservation on a root slot, with what it inherits from the one that stood there.
-func (s *stage) reservationOn(root *pool.Slot, w job) action.Reservation {
-	request := w.class.Request
-	r := action.Reservation{Purpose: action.ForWide, For: w.Owner, Job: w.ID, Size: request, Latest: s.Latest[w.ID]}
-	r.Motive = action.Motive{Code: reason.WideJob, For: w.Owner, Job: w.ID, Cores: request.Cpus}
-	r.Motive.Minimum = s.largeIn(request)
-	old := s.standing[root]
-	if old == nil {
-		return r
-	}
-	r.Until = old.Until
-	r.Backfill = old.Backfill
-	if old.Job == w.ID && old.Size == request && !s.wasTaken(old, root) {
-		r.Since = old.Since
-		r.Ready = old.Ready
-	}
-	return r
-}
-
-// keep reserves, and charges the owner for what then happens: the lost work of the moves, or else the idle cores.
-// It gives up a job that does not take the room made for it.
-func (s *stage) keep(w job, option clearing.Option) {
-	r := s.reservationOn(option.Root, w)
-	if option.Waiting > 0 {
-		r.Ready = time.Time{}
-	} else if r.Ready.IsZero() {
-		r.Ready = s.ix.Now
-	} else if s.ix.Now.Sub(r.Ready) > s.ix.Policy.MoveTimeout {
-		s.Declined[w.ID] = s.ix.Now
-		return
-	}
-	if option.Leavers != nil {
-		if option.Lost >= s.budget.left(r.For) || !w.class.StartsOn(s.nodes.Without(option.Root, option.Leavers)) {
-			option.Leavers = nil
-		}
-	}
-
-	r, moves := s.nodes.Reserve(r, option, false)
-	s.Moves = append(s.Moves, moves...)
-	if len(moves) == 0 {
-		option.Leavers = nil
-	}
-	s.charge(w.Owner, option)
-
-	// The owner has paid for room that moves make, so it is for nobody else.
-	exclusive := len(moves) > 0 || s.nodes.HasMovedJobs(&r)
-	r.Member = s.member(w, exclusive)
-
-	s.nodes.Backfill(&r, option, s.allowedDelayOn(r.Size))
-	if !r.Latest.IsZero() {
-		s.Latest[w.ID] = r.Latest
-	}
-	s.Reservations = append(s.Reservations, r)
-}
-
-func (s *stage) charge(owner string, option clearing.Option) {
-	if option.Leavers == nil {
-		s.budget.spend(owner, option.Waste)
-		return
-	}
-	s.budget.spend(owner, option.Lost)
-	for _, j := range option.Leavers {
-		s.freeElsewhere -= j.Size(s.ix.Now).Cpus
 	}
 }

@@ -38,7 +38,7 @@ func TestWhenANodeIsClearedForAWideJob(t *testing.T) {
 		"as soon as it has":        {pool: scattered(OptOut), config: "BALANCER_WIDE_WAIT = 60m", reserved: "b:4"},
 		"not for a parallel job":   {pool: scattered().Last(1, func(j *Job) { j.Lines = []string{"JobUniverse = 11"} })},
 		"not before it is admitted": {
-			pool:   scattered().Last(1, func(j *Job) { j.Lines = []string{Gated} }).Wait(4, "carol", 1, Admitted),
+			pool:   scattered().Last(1, func(j *Job) { j.Lines = []string{Gated} }).Wait(8, "bob", 1, Admitted),
 			config: "BALANCER_ADMISSION = true",
 		},
 		"not where a rule bars it": {pool: scattered(OptOut), config: Rule("PAIR_LIMITS = b/bob=0"), reserved: "a:4"},

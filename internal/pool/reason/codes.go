@@ -172,6 +172,9 @@ const (
 	WideBudgetSpent   Code = "wide-budget-spent"    // Name: the owner
 	WideJobBlocked    Code = "wide-job-blocked"     // Name: the owner; Detail: the limit, group or knob
 	WideJobTooCostly  Code = "wide-job-too-costly"  // Name: the owner
+	WideRoomNotTaken  Code = "wide-room-not-taken"  // Name: the owner
+	HasItsShare       Code = "has-its-share"        // Name: the group or the submitter
+	NarrowJobsDelayed Code = "narrow-jobs-delayed"  // Name: the owner of those jobs
 	TooManyBlackHoles Code = "too-many-black-holes" // Name: a node that is left open
 	MinimumScaled     Code = "minimum-scaled"       // Name: the scarce resource; Count: the percentage that is left
 	NoNodeToReserve   Code = "no-node-to-reserve"
@@ -183,6 +186,7 @@ const (
 	MakesWay      Code = "makes-way"
 	GroupMinimum  Code = "group-minimum"
 	WideJob       Code = "wide-job"
+	WideRoomKept  Code = "wide-room-kept"
 	Maintenance   Code = "maintenance"
 )
 

@@ -13,6 +13,7 @@ type Guard struct {
 	Arrivals     []Arrival
 	Fences       []Fence
 	Reservations []Reservation
+	Kept         []KeptRoom
 	Closures     []Closure
 	// Declared is a job's declared run time, as a slot would write it. Only backfill needs it.
 	Declared *classad.Expr
@@ -72,7 +73,7 @@ func (g *Guard) Equal(other *Guard) bool {
 		return g == other
 	}
 	return slices.Equal(g.Arrivals, other.Arrivals) && slices.Equal(g.Fences, other.Fences) &&
-		slices.EqualFunc(g.Reservations, other.Reservations, Reservation.equal) &&
+		slices.EqualFunc(g.Reservations, other.Reservations, Reservation.equal) && slices.Equal(g.Kept, other.Kept) &&
 		slices.EqualFunc(g.Closures, other.Closures, Closure.equal) &&
 		g.Declared == other.Declared && g.Vacating == other.Vacating
 }
@@ -104,6 +105,9 @@ func (g *Guard) Expr() *classad.Expr {
 	}
 	for _, k := range g.Reservations {
 		others = append(others, k.expr(g.Declared))
+	}
+	for _, k := range g.Kept {
+		others = append(others, k.expr())
 	}
 	for _, c := range g.Closures {
 		others = append(others, c.expr(g.Declared))

@@ -14,6 +14,8 @@ type Reservation struct {
 	SlotID int
 	Member *classad.Expr
 	Amount pool.Resources
+	// Beside must stay free too. It is room that running jobs may give back, and that is not for others either.
+	Beside pool.Resources
 	// Short is true while less than Amount is free. No other job may then take over a claim that ends.
 	Short bool
 	Until time.Time
@@ -32,7 +34,7 @@ type Filler struct {
 
 func (k Reservation) equal(other Reservation) bool {
 	return k.SlotID == other.SlotID && k.Member == other.Member && k.Amount == other.Amount && k.Short == other.Short &&
-		k.Until.Equal(other.Until) && slices.Equal(k.Backfill, other.Backfill)
+		k.Beside == other.Beside && k.Until.Equal(other.Until) && slices.Equal(k.Backfill, other.Backfill)
 }
 
 func spareOf(name string) *classad.Expr {
@@ -56,7 +58,7 @@ var (
 func (k Reservation) expr(declared *classad.Expr) *classad.Expr {
 	var spare []*classad.Expr
 	for i, template := range spareTemplates {
-		if amount := k.Amount.List()[i]; amount > 0 {
+		if amount := k.Amount.Plus(k.Beside).List()[i]; amount > 0 {
 			spare = append(spare, template.Fill(pool.SetInt("Amount", amount)))
 		}
 	}

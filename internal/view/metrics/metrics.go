@@ -141,6 +141,11 @@ func (e emitter) plan(seen *status.Status, p *policy.Policy) {
 		"Nodes of which a part is kept for a group or a wide job.",
 		float64(len(seen.Plan.Reserved.Reservations)),
 	)
+	e.gauge(
+		"kept_wide_nodes",
+		"Nodes on which the room of wide jobs is kept for the next.",
+		float64(len(seen.Plan.Reserved.Kept)),
+	)
 	if a := seen.Plan.Admission; a != nil {
 		e.gauge("admitted_jobs", "Idle jobs in matchmaking.", float64(a.Admitted()))
 		e.gauge("waiting_jobs", "Idle jobs that wait for admission.", float64(len(a.Waiting)))

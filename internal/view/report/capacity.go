@@ -1,17 +1,12 @@
 package report
 
 import (
-	"cmp"
-	"slices"
 	"strconv"
-	"time"
 
 	"condor-balancer/internal/plan"
-	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/admit"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
-	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/view/terminal"
 	"condor-balancer/internal/view/words"
 )
@@ -23,6 +18,7 @@ type Capacity struct {
 	Backlog      *Backlog      `json:"backlog,omitempty"`
 	Quotas       []Quota       `json:"quotas"`
 	Reservations []Reservation `json:"reservations"`
+	KeptRoom     []KeptRoom    `json:"keptRoom"`
 	ClosedNodes  []ClosedNode  `json:"closedNodes"`
 	Notes        []string      `json:"notes"`
 	NoteCodes    []reason.Code `json:"noteCodes"`
@@ -62,66 +58,13 @@ type Backlog struct {
 	Admitted pool.Resources `json:"admitted"`
 }
 
-// Reservation is part of a node that is kept for someone.
-type Reservation struct {
-	Machine string         `json:"machine"`
-	Purpose action.Purpose `json:"purpose"`
-	For     string         `json:"for"`
-	Job     string         `json:"job,omitempty"`
-	Profile string         `json:"profile,omitempty"`
-	Size    pool.Resources `json:"size"`
-	Unused  pool.Resources `json:"unused"`
-	Idle    pool.Resources `json:"idle"`
-	Reason  string         `json:"reason"`
-	Code    reason.Code    `json:"code"`
-	// FreeAt is when the room should be free, if jobs must end first, and Backfill who may use it until then.
-	FreeAt   time.Time      `json:"freeAt,omitzero"`
-	Backfill []steer.Filler `json:"backfill"`
-}
-
-// ClosedNode takes no new jobs, or only those that should end before a drain's deadline.
-type ClosedNode struct {
-	Machine string         `json:"machine"`
-	Purpose action.Purpose `json:"purpose"`
-	Until   time.Time      `json:"until"`
-	Reason  string         `json:"reason"`
-}
-
-func closedNodes(closures []action.Closure) []ClosedNode {
-	all := make([]ClosedNode, len(closures))
-	for i, c := range closures {
-		all[i] = ClosedNode{c.Machine, c.Purpose, c.Until.UTC(), words.Closure(c)}
-	}
-	return all
-}
-
-func printClosedNodes(p *terminal.Page, closed []ClosedNode, all bool) {
-	if len(closed) > 0 {
-		p.Heading("Closed to new jobs (", strconv.Itoa(len(closed)), ")")
-	}
-	terminal.Rows(p, all, closed, func(_ int, c ClosedNode) { p.Row(c.Machine, c.Reason) })
-}
-
-func reservations(state []action.Reservation) []Reservation {
-	all := make([]Reservation, len(state))
-	for i := range state {
-		r := &state[i]
-		all[i] = Reservation{
-			Machine: r.Slot.Machine, Purpose: r.Purpose, For: r.For, Job: r.Job, Profile: r.Profile,
-			Size: r.Size, Unused: r.Unused, Idle: r.Idle,
-			Reason: words.Motive(r.Motive), Code: r.Motive.Code,
-			FreeAt: r.FreeAt.UTC(), Backfill: terminal.NonNil(r.Backfill),
-		}
-	}
-	return all
-}
-
 func newCapacity(made *plan.Plan) Capacity {
 	c := Capacity{
 		Admitted:     []Admitted{},
 		Waiting:      []Waiting{},
 		Quotas:       []Quota{},
 		Reservations: reservations(made.Reserved.Reservations),
+		KeptRoom:     keptRoom(made.Reserved.Kept),
 		ClosedNodes:  closedNodes(made.Reserved.Closures),
 		Notes:        words.Reasons(made.Notes),
 		NoteCodes:    codes(made.Notes),
@@ -215,23 +158,7 @@ func (c *Capacity) sections(p *terminal.Page, all bool) {
 		)
 	}
 	printReservations(p, c.Reservations, all)
+	printKeptRoom(p, c.KeptRoom, all)
 	printClosedNodes(p, c.ClosedNodes, all)
 	p.List("Notes", c.Notes)
-}
-
-func printReservations(p *terminal.Page, held []Reservation, all bool) {
-	if len(held) > 0 {
-		p.Heading("Reservations (", strconv.Itoa(len(held)), ")")
-		p.Row("NODE", "FOR", "SIZE", "CORES TO CLEAR", "WHY")
-	}
-	terminal.Rows(p, all, held, func(_ int, r Reservation) {
-		p.Row(r.Machine, r.For, cmp.Or(r.Profile, r.Size.String()), words.Number(r.Unused.Cpus-r.Idle.Cpus), r.Reason)
-	})
-	terminal.Rows(p, all, slices.DeleteFunc(slices.Clone(held), func(r Reservation) bool { return r.FreeAt.IsZero() }),
-		func(_ int, r Reservation) {
-			p.Line("  ", r.Machine, " should have the room at ", words.Moment(r.FreeAt), ".")
-			for _, f := range r.Backfill {
-				p.Line("    Until ", words.Moment(f.StartBy), " it may start ", words.Filler(f), ".")
-			}
-		})
 }

@@ -72,6 +72,7 @@ type History struct {
 	Moves        []Entry        `json:"moves"`
 	Events       []action.Event `json:"events"`
 	Reservations []Reservation  `json:"reservations"`
+	KeptRoom     []KeptRoom     `json:"keptRoom"`
 	ClosedNodes  []ClosedNode   `json:"closedNodes"`
 	Fences       []Fence        `json:"fences"`
 	Paused       bool           `json:"paused"`
@@ -97,6 +98,7 @@ func NewHistory(
 		Moves:        entries(records),
 		Events:       terminal.NonNil(events),
 		Reservations: reservations(controls.Reservations),
+		KeptRoom:     keptRoom(controls.Kept),
 		ClosedNodes:  closedNodes(controls.Closures),
 		Fences:       []Fence{},
 		Paused:       controls.Paused,
@@ -122,6 +124,7 @@ func (r *History) Print(p *terminal.Page) {
 		p.Row(words.Moment(e.Time), words.EventKind(e.Kind), e.Subject, e.Detail)
 	}
 	printReservations(p, r.Reservations, true)
+	printKeptRoom(p, r.KeptRoom, true)
 	printClosedNodes(p, r.ClosedNodes, true)
 	var fences []string
 	for _, f := range r.Fences {

@@ -176,6 +176,9 @@ func newWhyNode(n *explain.Node) *WhyNode {
 		why := n.Reservations[i].Motive
 		add(why.Code, "The plan reserves it: "+words.Motive(why)+".")
 	}
+	for i := range n.Kept {
+		add(reason.WideRoomKept, "The plan keeps it wide: "+words.KeptRoom(&n.Kept[i])+".")
+	}
 	for _, c := range n.Closures {
 		add(reason.Code(c.Purpose), "The plan closes it to new jobs: "+words.Closure(c)+".")
 	}

@@ -171,6 +171,11 @@ var clauses = map[reason.Code]string{
 	reason.WideJobBlocked: "no node is cleared for some wide jobs of {name}: {detail} would keep them from starting",
 	reason.WideJobTooCostly: "no node is cleared yet for some wide jobs of {name}: " +
 		"it would leave more cores idle than their wait so far is worth",
+	reason.WideRoomNotTaken: "no node is cleared or kept for some wide jobs of {name} until BALANCER_COOL_DOWN is over: " +
+		"one did not start in the room that was made for it",
+	reason.HasItsShare: "no more nodes are cleared for {name}: another wide job would take it past its share",
+	reason.NarrowJobsDelayed: "some nodes are not cleared or kept for wide jobs: " +
+		"narrow jobs of {name} have been delayed for as long as they may be",
 	reason.TooManyBlackHoles: "jobs fail fast on {name} too, but fencing it would exceed BALANCER_MAX_BLACK_HOLES",
 	reason.MinimumScaled:     "the pool has too few {name} for all minimums, so this one is scaled to {count}%",
 	reason.NoNodeToReserve: "no node that could run its jobs can be reserved: each is taken, " +

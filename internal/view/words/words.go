@@ -4,6 +4,7 @@ package words
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -115,15 +116,35 @@ func Motive(m action.Motive) string {
 	case m.Code == reason.GroupMinimum:
 		return fmt.Sprintf("group %s has idle jobs, and uses %g cores of its minimum of %s", m.For, m.Cores, m.Minimum)
 	case m.Code == reason.WideJob && !m.Minimum.IsZero():
-		return fmt.Sprintf("job %s of %s needs %s on one node, and none has room", m.Job, m.For, m.Minimum)
+		return fmt.Sprintf("job %s of %s needs %s on one node, and none has room", m.Job, m.For, m.Minimum) + owed(m.Share)
 	case m.Code == reason.WideJob:
-		return fmt.Sprintf("job %s of %s needs %g cores on one node, and none has room", m.Job, m.For, m.Cores)
+		return fmt.Sprintf(
+			"job %s of %s needs %g cores on one node, and none has room",
+			m.Job,
+			m.For,
+			m.Cores,
+		) + owed(
+			m.Share,
+		)
 	case m.Code == reason.Maintenance:
 		return "its node must be empty by " + Moment(m.By) + ", and it should not end before then"
 	case m.Code == reason.MakesWay:
 		return "clears the way for another move: " + Violation(m.Violation)
 	}
 	return Violation(m.Violation)
+}
+
+func owed(s action.Share) string {
+	if s.Group == "" {
+		return ""
+	}
+	return fmt.Sprintf("; group %s uses %s and is due %s", s.Group, Number(s.Used), Number(math.Round(10*s.Due)/10))
+}
+
+// KeptRoom says for whom the room of a node's wide jobs is kept.
+func KeptRoom(k *action.KeptRoom) string {
+	return fmt.Sprintf("the room of %s passes to wide jobs, since %s is owed %g cores on one node and waits",
+		Count(k.Jobs, "running job"), k.For, k.Size.Cpus)
 }
 
 // Filler words a kind of job that may backfill.
