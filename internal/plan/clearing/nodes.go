@@ -124,6 +124,9 @@ func (n *Nodes) Release(root *pool.Slot) {
 	}
 }
 
+// AnyReleased reports whether the slot of any standing reservation is still up for choice.
+func (n *Nodes) AnyReleased() bool { return len(n.released) > 0 }
+
 // Available reports whether a reservation may be put on a root slot.
 func (n *Nodes) Available(root *pool.Slot) bool { return n.draft.Reservable(root) || n.released[root] }
 

@@ -157,7 +157,8 @@ func (s *stage) reserveFor(waiting []job) {
 			hopeless[w.class] = true
 			continue
 		}
-		hopeless[w.class] = !s.takesRoomOfAMinimum(w) && !s.takesFreeRoom(w, free) && !s.reserve(w)
+		mayReserve := s.nodes.MayAdd() && s.mayClearMore() || s.nodes.AnyReleased()
+		hopeless[w.class] = !mayReserve || !s.takesRoomOfAMinimum(w) && !s.takesFreeRoom(w, free) && !s.reserve(w)
 	}
 }
 
