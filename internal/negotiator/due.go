@@ -64,20 +64,20 @@ func (a *Accountant) dues(idle []demand, free float64) Dues {
 		}
 	}
 	for i := 1; i < len(groups); i++ {
-		dues.share(gets[i], members[i], wanted)
+		dues.share(gets[i], members[i])
 		left -= gets[i]
 	}
 	if groups[0].Regroups {
 		gets[0] = left
 	}
-	dues.share(gets[0], members[0], wanted)
+	dues.share(gets[0], members[0])
 	return dues
 }
 
 // share gives submitters their floors, and then the rest by their priorities.
-func (d Dues) share(amount float64, submitters []*Submitter, wanted map[*Submitter]float64) {
-	floor := func(s *Submitter) float64 { return min(s.Floor, wanted[s]) }
-	all := func(s *Submitter) float64 { return wanted[s] }
+func (d Dues) share(amount float64, submitters []*Submitter) {
+	floor := func(s *Submitter) float64 { return min(s.Floor, d.Wanted[s]) }
+	all := func(s *Submitter) float64 { return d.Wanted[s] }
 	for _, upTo := range []func(*Submitter) float64{floor, all} {
 		claimants := make([]claimant, len(submitters))
 		for i, s := range submitters {

@@ -61,19 +61,21 @@ func changes(before, after action.Reserved) (events []action.Event) {
 	return events
 }
 
+// missingFrom returns those of some items whose key none of the others has.
+func missingFrom[T any, K comparable](others, items []T, keyOf func(T) K) []T {
+	known := map[K]bool{}
+	for _, other := range others {
+		known[keyOf(other)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return known[keyOf(item)] })
+}
+
 func keptChanges(before, after action.Reserved) (events []action.Event) {
+	slotOf := func(k action.KeptRoom) string { return k.Slot.Name }
 	note := func(kind string, these, butNot []action.KeptRoom) {
-		known := map[string]bool{}
-		for i := range butNot {
-			known[butNot[i].Slot.Name] = true
-		}
-		for i := range these {
-			if k := &these[i]; !known[k.Slot.Name] {
-				events = append(
-					events,
-					action.Event{Time: after.Charged, Kind: kind, Subject: k.Slot.Machine, Detail: words.KeptRoom(k)},
-				)
-			}
+		for _, k := range missingFrom(butNot, these, slotOf) {
+			detail := words.KeptRoom(&k)
+			events = append(events, action.Event{Time: after.Charged, Kind: kind, Subject: k.Slot.Machine, Detail: detail})
 		}
 	}
 	note("kept wide", after.Kept, before.Kept)
@@ -82,19 +84,14 @@ func keptChanges(before, after action.Reserved) (events []action.Event) {
 }
 
 func closureChanges(before, after action.Reserved) (events []action.Event) {
+	type closed struct {
+		purpose action.Purpose
+		machine string
+	}
+	keyOf := func(c action.Closure) closed { return closed{c.Purpose, c.Machine} }
 	note := func(kind string, these, butNot []action.Closure) {
-		type closed struct {
-			purpose action.Purpose
-			machine string
-		}
-		known := map[closed]bool{}
-		for _, c := range butNot {
-			known[closed{c.Purpose, c.Machine}] = true
-		}
-		for _, c := range these {
-			if !known[closed{c.Purpose, c.Machine}] {
-				events = append(events, action.Event{Time: after.Charged, Kind: kind, Subject: c.Machine, Detail: words.Closure(c)})
-			}
+		for _, c := range missingFrom(butNot, these, keyOf) {
+			events = append(events, action.Event{Time: after.Charged, Kind: kind, Subject: c.Machine, Detail: words.Closure(c)})
 		}
 	}
 	note("closed", after.Closures, before.Closures)
