@@ -10,10 +10,11 @@ import (
 
 // occupancy is the jobs on one root slot.
 type occupancy struct {
-	hasCoordinator, lags bool
-	size                 pool.Resources // of all of them
-	byEnd                []resident
-	byLoss               []resident // only those that may be moved; nil until it is needed
+	hasCoordinator bool
+	lags           bool           // the collector still shows a job that its schedd does not
+	size           pool.Resources // of all of them
+	byEnd          []resident
+	byLoss         []resident // only those that may be moved; nil until it is needed
 
 	// The last answer that did not depend on the rest of the pool.
 	asked    question
@@ -55,9 +56,6 @@ func (n *Nodes) occupancyOf(root *pool.Slot) *occupancy {
 	n.occupancy[root.Index] = o
 	return o
 }
-
-// Lags reports whether the collector still shows a job on a root slot that its schedd does not.
-func (n *Nodes) Lags(root *pool.Slot) bool { return n.occupancyOf(root).lags }
 
 // returning is the part of a root slot that is not free yet, though its job has left the queue.
 func (n *Nodes) returning(root *pool.Slot, occupied pool.Resources) pool.Resources {

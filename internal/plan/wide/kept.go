@@ -33,7 +33,8 @@ func (s *stage) keepRoom(waiting []job) {
 		}
 		k, before := s.keptRoomOn(root, byGroup), earlier[root.Name]
 		// The job that has left its queue may be the wide one, whose room is about to come free.
-		if k.Jobs < before.Jobs && s.nodes.Lags(root) {
+		comingFree := s.nodes.Queue.Unoccupied(root).Cpus - root.Free().Cpus
+		if k.Jobs < before.Jobs && comingFree >= before.Size.Cpus {
 			k = before
 		}
 		if k.Jobs > 0 {

@@ -75,8 +75,8 @@ func (s *stage) reserve(w job) bool {
 // mayReserve does not count room that is free already against the limits on clearing.
 func (s *stage) mayReserve(w job, o *clearing.Option) bool {
 	isStanding := s.standing[o.Root] != nil
-	withinLimits := isStanding && o.Waiting == 0 || s.mayClearMore() && (isStanding || s.nodes.MayAdd())
-	return withinLimits && !s.spokenFor[o.Root] && s.couldStart(w, o.Root)
+	mayClear := s.hasWaited(w) && s.mayClearMore() && (isStanding || s.nodes.MayAdd())
+	return (isStanding && o.Waiting == 0 || mayClear) && !s.spokenFor[o.Root] && s.couldStart(w, o.Root)
 }
 
 // mayClearMore goes by BALANCER_WIDE_MAX_NODES.

@@ -213,11 +213,23 @@ func TestAMinimumAndClearingDoNotBothServeOneJob(t *testing.T) {
 
 func TestRoomIsStillKeptWhileTheEndOfItsJobIsNews(t *testing.T) {
 	t.Parallel()
-	s := Scenario{Pool: tenNodes(3, 9), Config: quotas(24) + "BALANCER_WIDE_MAX_NODES = 0"}
+	for _, activity := range []string{"Busy", "Idle"} {
+		s := Scenario{Pool: tenNodes(3, 9), Config: quotas(24) + "BALANCER_WIDE_MAX_NODES = 0"}
+		first := s.Plan(t)
+		s.Pool.Jobs[0].Hidden = true
+		s.Pool.Jobs[0].SlotLines = []string{fmt.Sprintf("Activity = %q", activity)}
+		s.Pool.Whole = true
+		Expect(t, activity, kept(s.After(first, time.Second).Plan(t)), "0 1 2")
+	}
+}
+
+func TestKeptRoomThatIsFreeWaitsForAJobThatHasOnlyJustCome(t *testing.T) {
+	t.Parallel()
+	s := Scenario{Pool: tenNodes(2, 9).Last(9, Fresh), Config: quotas(40) + "BALANCER_WIDE_WAIT = 1h"}
 	first := s.Plan(t)
-	s.Pool.Jobs[0].Hidden = true
-	s.Pool.Whole = true
-	Expect(t, "kept", kept(s.After(first, time.Second).Plan(t)), "0 1 2")
+	s.Pool.Jobs = s.Pool.Jobs[1:]
+	made := s.After(first, time.Second).Plan(t)
+	Expect(t, "reserved and kept", Reserved(made)+", "+kept(made), "0:8, 1")
 }
 
 // The job that the schedd does not list may have only just started, and then the moves would not make the room.

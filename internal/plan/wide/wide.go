@@ -149,7 +149,7 @@ func (s *stage) reserveFor(waiting []job) {
 	// A class has the jobs of one owner, and the first has waited longest, so what fails for that one fails for all.
 	hopeless := map[*match.Class]bool{}
 	for _, w := range waiting {
-		if hopeless[w.class] || s.ix.Now.Sub(w.since) < s.ix.Policy.Wide.After {
+		if hopeless[w.class] || !s.hasWaited(w) && !s.nodes.AnyReleased() {
 			continue
 		}
 		if why := s.ledger.WhyNotOwed(w.Job); why.Applies() {
@@ -161,6 +161,9 @@ func (s *stage) reserveFor(waiting []job) {
 		hopeless[w.class] = !mayReserve || !s.takesRoomOfAMinimum(w) && !s.takesFreeRoom(w, free) && !s.reserve(w)
 	}
 }
+
+// hasWaited goes by BALANCER_WIDE_WAIT. Until then a job is given only room that was kept, and is free.
+func (s *stage) hasWaited(w job) bool { return s.ix.Now.Sub(w.since) >= s.ix.Policy.Wide.After }
 
 // takesRoomOfAMinimum sets aside for a job some of what is reserved for its group, if that is enough.
 func (s *stage) takesRoomOfAMinimum(w job) bool {
