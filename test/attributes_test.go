@@ -40,15 +40,8 @@ func TestAJobGetsOnlyTheAttributesThatItsFeaturesNeed(t *testing.T) {
 
 		// A job that is steered later must leave its siblings' autocluster.
 		p.cycles(2)
-		if significant := p.admin(
-			"condor_q",
-			"-allusers",
-			"-af",
-			"AutoClusterAttrs",
-		); !strings.Contains(
-			significant,
-			"BalancerMove",
-		) {
+		significant := p.admin("condor_q", "-allusers", "-af", "AutoClusterAttrs")
+		if !strings.Contains(significant, "BalancerMove") {
 			t.Errorf("no autocluster goes by BalancerMove: %.300s", significant)
 		}
 		forged := p.submit("alice", 1, `+BalancerMove = ifThenElse(ProcId < 0 || JobStatus == 1, undefined, "mine")`,

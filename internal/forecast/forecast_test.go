@@ -78,7 +78,7 @@ func TestRunningJobsCountForOneThatHasYetToStart(t *testing.T) {
 	m := modelOf(ran(kind(10*minute), minute, minute))
 	takes := func(running int) time.Duration {
 		state := new(Pool).Node("a", 8).Run(running, "alice", "a", "MaxRuntime = 600").Wait(1, "alice", 1).State(t)
-		return forecast.NewOutlook(m, state, declared).Whole(kind(10 * minute)).Quantile(0.8)
+		return forecast.NewOutlook(m, state, nil, declared).Whole(kind(10 * minute)).Quantile(0.8)
 	}
 	Expect(t, "with none", takes(0), minute)
 	Expect(t, "with four", takes(4), 140*minute)
@@ -87,7 +87,7 @@ func TestRunningJobsCountForOneThatHasYetToStart(t *testing.T) {
 func TestOnlyTheTimeDeclaredAtSubmissionCounts(t *testing.T) {
 	t.Parallel()
 	state := new(Pool).Node("a", 1).Run(1, "alice", "a", "BalancerRunTime = 60", "MaxRuntime = 86400").State(t)
-	outlook := forecast.NewOutlook(nil, state, declared)
+	outlook := forecast.NewOutlook(nil, state, nil, declared)
 	Expect(t, "for forecasts", outlook.Kind(state.Jobs[0]).DeclaredSeconds, 60)
 	Expect(t, "but not for its expected end", outlook.ExpectedEnd(state.Jobs[0]).Sub(Now), 23*hour)
 }

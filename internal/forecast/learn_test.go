@@ -28,7 +28,7 @@ func TestAJobThatCheckpointsIsJudgedByItsWholeWork(t *testing.T) {
 	whole := []classad.Attribute{pool.SetInt("CommittedTime", 36000), pool.SetInt("SuccessCheckpointExitCode", 85)}
 	remaining := func(lines ...string) time.Duration {
 		state := new(Pool).Node("a", 8).Ended(9, "alice", "a", 0, minute, whole...).Run(1, "alice", "a", lines...).State(t)
-		return forecast.NewOutlook(nil, state, declared).Remaining(state.Jobs[0]).Median().Round(hour)
+		return forecast.NewOutlook(nil, state, nil, declared).Remaining(state.Jobs[0]).Median().Round(hour)
 	}
 	Expect(t, "an hour into its first run", remaining(saves), 9*hour)
 	Expect(t, "with six hours saved before",
@@ -36,7 +36,7 @@ func TestAJobThatCheckpointsIsJudgedByItsWholeWork(t *testing.T) {
 
 	declares := func(lines ...string) int64 {
 		state := new(Pool).Wait(1, "alice", 1, append(lines, "AllowedExecuteDuration = 600")...).State(t)
-		return forecast.NewOutlook(nil, state, declared).Kind(state.Jobs[0]).DeclaredSeconds
+		return forecast.NewOutlook(nil, state, nil, declared).Kind(state.Jobs[0]).DeclaredSeconds
 	}
 	Expect(t, "a limit on the whole job", declares(), 600)
 	Expect(t, "a limit between checkpoints", declares(saves), 0)

@@ -41,8 +41,8 @@ func (o *Outlook) rulesOf(j *pool.Job) (limits []limit) {
 	}
 	add(j.Ad.Lookup(pool.AttrPeriodicRemove))
 	add(j.Ad.Lookup(pool.AttrPeriodicHold))
-	if o.Site != nil {
-		schedd := o.Site.Schedd(j.Schedd)
+	if o.site != nil {
+		schedd := o.site.Schedd(j.Schedd)
 		for _, rules := range [][]site.Rule{schedd.Remove, schedd.Hold} {
 			for _, rule := range rules {
 				add(rule.Expr)

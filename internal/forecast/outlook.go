@@ -18,8 +18,7 @@ type Declarations struct {
 
 // Outlook is the forecasts for the jobs of a pool at one moment. It may be used from several goroutines.
 type Outlook struct {
-	// Site has the rules that end jobs. It may be nil.
-	Site     *site.Policy
+	site     *site.Policy // has the rules that end jobs; may be nil
 	state    *pool.State
 	declared Declarations
 	model    func() *Model
@@ -29,8 +28,8 @@ type Outlook struct {
 }
 
 // NewOutlook uses a daemon's model, or with nil what the pool's ads tell.
-func NewOutlook(m *Model, state *pool.State, declared Declarations) *Outlook {
-	o := &Outlook{state: state, declared: declared, model: func() *Model { return m }}
+func NewOutlook(m *Model, state *pool.State, rules *site.Policy, declared Declarations) *Outlook {
+	o := &Outlook{site: rules, state: state, declared: declared, model: func() *Model { return m }}
 	if m == nil {
 		o.model = sync.OnceValue(func() *Model { return Of(state, declared.Submitted) })
 	}

@@ -155,3 +155,11 @@ func (a *Accounts) headroomIn(accountant *Accountant, byPayer []*Account, j *poo
 
 // Submitter returns whom a job is charged to. It must not be changed.
 func (a *Accounts) Submitter(j *pool.Job) *Submitter { return a.accounts[a.payerOf[j.Index]].Submitter }
+
+// hostsOf returns how many slots a job of the dedicated scheduler needs at once, and 0 for any other job.
+func (a *Accounts) hostsOf(j *pool.Job) int {
+	if a.payers[a.payerOf[j.Index]].Submitter != dedicatedScheduler {
+		return 0
+	}
+	return j.Hosts(a.state.Now)
+}

@@ -84,7 +84,7 @@ func (m *Matchmaker) Cycle() (started int) {
 	c := m.newCycle()
 	switch {
 	case c.offered == 0:
-	case len(m.Groups.All) == 1:
+	case !m.Groups.areConfigured():
 		c.listTurns()
 		c.negotiate(m.Groups.All[0], allowance{most: math.Inf(1)})
 	default:

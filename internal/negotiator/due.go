@@ -133,7 +133,7 @@ func (a *Accounts) Dues(q *match.Queue) Dues {
 			places[like] = place
 		}
 		if place >= 0 {
-			idle[place].jobs += a.slotsOf(j)
+			idle[place].jobs += float64(max(a.hostsOf(j), 1))
 		}
 	}
 	free := 0.0
@@ -143,11 +143,4 @@ func (a *Accounts) Dues(q *match.Queue) Dues {
 		}
 	}
 	return a.current.dues(idle, free)
-}
-
-func (a *Accounts) slotsOf(j *pool.Job) float64 {
-	if a.payers[a.payerOf[j.Index]].Submitter == dedicatedScheduler {
-		return float64(j.Hosts(a.state.Now))
-	}
-	return 1
 }

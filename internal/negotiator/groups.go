@@ -193,3 +193,6 @@ const roundingSlack = 1e-6
 
 // wholeUnits drops the fraction of a group's limit, as the negotiator does.
 func wholeUnits(limit float64) float64 { return math.Floor(limit + roundingSlack) }
+
+// areConfigured is false if there is only the root.
+func (t *Groups) areConfigured() bool { return len(t.All) > 1 }

@@ -11,7 +11,13 @@ type Ledger struct {
 	Dues
 	accounts          *Accounts
 	promised, givenUp tally
-	yields            map[groupAt]float64
+	yields            map[yieldTo]float64
+}
+
+// yieldTo is the jobs of one weight in a group.
+type yieldTo struct {
+	group  *Group
+	weight float64
 }
 
 // tally adds up weights.
@@ -29,7 +35,7 @@ func (t tally) add(who *Submitter, weight float64) {
 
 // Ledger starts with nothing promised.
 func (a *Accounts) Ledger(dues Dues) *Ledger {
-	return &Ledger{Dues: dues, accounts: a, promised: newTally(), givenUp: newTally(), yields: map[groupAt]float64{}}
+	return &Ledger{Dues: dues, accounts: a, promised: newTally(), givenUp: newTally(), yields: map[yieldTo]float64{}}
 }
 
 // Promise has WhyNotOwed count an idle job as if it ran.
@@ -71,7 +77,7 @@ func (l *Ledger) groupIsOwed(g *Group, weight float64) bool {
 // yield returns what those in a group have beyond their dues whose jobs are lighter than some weight. They get no more
 // as their jobs end, so the group's share has that much room.
 func (l *Ledger) yield(g *Group, weight float64) float64 {
-	key := groupAt{g, weight}
+	key := yieldTo{g, weight}
 	if _, known := l.yields[key]; !known {
 		l.yields[key] = 0
 		for _, who := range l.accounts.current.everyone {
@@ -108,4 +114,4 @@ func (l *Ledger) NeedsMoreRoom(running *pool.Job) bool {
 }
 
 // HasGroups is false where fair share between users is all that there is.
-func (l *Ledger) HasGroups() bool { return len(l.accounts.current.Groups.All) > 1 }
+func (l *Ledger) HasGroups() bool { return l.accounts.current.Groups.areConfigured() }

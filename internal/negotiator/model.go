@@ -126,9 +126,7 @@ func (m *Model) sortIdleJobs() {
 			like.ranking = rankings.ClassOf(j)
 			like.guards = guarded.ClassOf(j)
 		}
-		if m.Accounts.payers[like.payer].Submitter == dedicatedScheduler {
-			like.hosts = j.Hosts(now)
-		}
+		like.hosts = m.Accounts.hostsOf(j)
 		k := kinds[like]
 		if k == nil {
 			k = &kind{number: len(m.kinds), class: like.class, payer: like.payer, hosts: like.hosts, ranking: like.ranking}

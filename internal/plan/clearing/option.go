@@ -36,7 +36,7 @@ func (need *Need) weigh(o *Option) float64 {
 	switch r := need.Begun(o.Root); {
 	case r == nil:
 		return o.cost()
-	case o.Lags:
+	case o.lags:
 		return -wasteWeight * r.IdleCoreSeconds
 	default:
 		return min(o.cost()*begunDiscount, o.cost()-wasteWeight*r.IdleCoreSeconds)
@@ -76,8 +76,8 @@ type Option struct {
 	// Leavers, if there are any, make the room at once, and their work is Lost.
 	Leavers []*pool.Job
 	Lost    float64
-	// Lags is true if the collector still shows a job there that its schedd does not.
-	Lags bool
+	// lags is true if the collector still shows a job there that its schedd does not.
+	lags bool
 }
 
 func (o *Option) waits() bool { return o.Leavers == nil && o.Waiting > 0 }
@@ -114,7 +114,7 @@ func (n *Nodes) Free(root *pool.Slot) pool.Resources {
 }
 
 func (n *Nodes) assess(root *pool.Slot, o *occupancy, need *Need) (option Option, possible bool) {
-	option = Option{Root: root, Unused: need.Size, Lags: o.lags}
+	option = Option{Root: root, Unused: need.Size, lags: o.lags}
 	for i := range o.byEnd {
 		if r := &o.byEnd[i]; need.counts(r) {
 			option.Unused = option.Unused.Minus(r.size)

@@ -65,8 +65,7 @@ type Index struct {
 func New(in Input) *Index {
 	ix := &Index{Input: in.WithSite(), Now: in.State.Now, Roots: in.State.Roots}
 	ix.surveyNegotiator()
-	ix.Forecast = forecast.NewOutlook(in.Model, in.State, in.Policy.Declarations())
-	ix.Forecast.Site = ix.Site
+	ix.Forecast = forecast.NewOutlook(in.Model, in.State, ix.Site, in.Policy.Declarations())
 	ix.numberJobs()
 	for i := range in.Policy.Rules {
 		rule := ix.newRule(&in.Policy.Rules[i])

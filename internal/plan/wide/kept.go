@@ -41,7 +41,6 @@ func (s *stage) keepRoom(waiting []job) {
 			k.Slot = action.RefOf(root)
 			k.Until = s.nodes.Renewed(before.Until)
 			s.Kept = append(s.Kept, k)
-			s.keptOn[root] = k.Size.Times(float64(k.Jobs))
 		}
 	}
 }
@@ -121,10 +120,18 @@ func (s *stage) heirs(next job) string {
 	return asWide + " || (" + isWide + ")"
 }
 
+// keptOn returns the room that is kept on a root slot, or nil.
+func (s *stage) keptOn(root *pool.Slot) *action.KeptRoom {
+	at := slices.IndexFunc(s.Kept, func(k action.KeptRoom) bool { return k.Slot.Name == root.Name })
+	if at < 0 {
+		return nil
+	}
+	return &s.Kept[at]
+}
+
 // admitToKeptRoom keeps a node's two guards from each refusing the other's jobs.
-func (s *stage) admitToKeptRoom(r *action.Reservation) {
-	at := slices.IndexFunc(s.Kept, func(k action.KeptRoom) bool { return k.Slot.Name == r.Slot.Name })
-	if at >= 0 && !strings.Contains(s.Kept[at].Member, r.Member) {
-		s.Kept[at].Member += " || " + r.Member
+func (s *stage) admitToKeptRoom(root *pool.Slot, member string) {
+	if k := s.keptOn(root); k != nil && !strings.Contains(k.Member, member) {
+		k.Member += " || " + member
 	}
 }

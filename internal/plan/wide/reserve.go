@@ -93,7 +93,9 @@ func (s *stage) reservationOn(root *pool.Slot, w job) action.Reservation {
 	if g := s.groupOf(w.Job); s.ledger.HasGroups() {
 		r.Motive.Share = action.Share{Group: g.Name, Used: g.Used, Due: s.ledger.Groups[g]}
 	}
-	r.Beside = s.keptOn[root]
+	if k := s.keptOn(root); k != nil {
+		r.Beside = k.Size.Times(float64(k.Jobs))
+	}
 	old := s.standing[root]
 	if old == nil {
 		return r
@@ -138,7 +140,7 @@ func (s *stage) keep(w job, option clearing.Option) (kept bool) {
 	// The owner has paid for room that moves make, so it is for nobody else.
 	exclusive := len(moves) > 0 || s.nodes.HasMovedJobs(&r)
 	r.Member = s.member(w, exclusive)
-	s.admitToKeptRoom(&r)
+	s.admitToKeptRoom(option.Root, r.Member)
 
 	s.nodes.Backfill(&r, option, s.allowedDelayOn(r.Size))
 	if !r.Latest.IsZero() {

@@ -42,9 +42,8 @@ type stage struct {
 	delayed   []job
 	standing  map[*pool.Slot]*action.Reservation // of the last cycle
 	spokenFor map[*pool.Slot]bool                // a job fits in its free room
-	keptOn    map[*pool.Slot]pool.Resources
-	replaced  map[int]bool // by the index of a running job
-	clearing  int          // the reservations whose room is not free yet
+	replaced  map[int]bool                       // by the index of a running job
+	clearing  int                                // the reservations whose room is not free yet
 }
 
 // Plan keeps and clears room for the wide jobs that are owed it, as far as that pays. minimums has the room that
@@ -55,7 +54,7 @@ func Plan(ix *index.Index, d *draft.Draft, nodes *clearing.Nodes, minimums []act
 	}
 	s := &stage{
 		ix: ix, draft: d, nodes: nodes, freeElsewhere: nodes.FreeCores(), minimums: slices.Clone(minimums),
-		spokenFor: map[*pool.Slot]bool{}, keptOn: map[*pool.Slot]pool.Resources{}, replaced: map[int]bool{},
+		spokenFor: map[*pool.Slot]bool{}, replaced: map[int]bool{},
 	}
 	s.Charges = chargeIdleCores(ix)
 	s.budget = newBudget(ix, s.Charges)

@@ -57,9 +57,9 @@ var (
 
 func (k Reservation) expr(declared *classad.Expr) *classad.Expr {
 	var spare []*classad.Expr
-	for i, template := range spareTemplates {
-		if amount := k.Amount.Plus(k.Beside).List()[i]; amount > 0 {
-			spare = append(spare, template.Fill(pool.SetInt("Amount", amount)))
+	for i, amount := range k.Amount.Plus(k.Beside).List() {
+		if amount > 0 {
+			spare = append(spare, spareTemplates[i].Fill(pool.SetInt("Amount", amount)))
 		}
 	}
 	admits := []*classad.Expr{reservationTemplate.Fill(

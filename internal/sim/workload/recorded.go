@@ -71,7 +71,7 @@ func LikePool(state *pool.State) *Scenario {
 // FromSnapshot starts from a recorded pool. A job whose run time is not known gets a random one: for a running job,
 // about as much again as it has had.
 func FromSnapshot(state *pool.State, declared forecast.Declarations, seed uint64) *Scenario {
-	outlook := forecast.NewOutlook(nil, state, declared)
+	outlook := forecast.NewOutlook(nil, state, nil, declared)
 	s := &Scenario{Start: state.Now, Records: state.Ads.Accounting}
 	index := map[*pool.Slot]int{}
 	random := Random(seed)

@@ -115,17 +115,12 @@ func Motive(m action.Motive) string {
 		return fmt.Sprintf("group %s has no idle jobs now, and uses %g cores of its minimum of %s", m.For, m.Cores, m.Minimum)
 	case m.Code == reason.GroupMinimum:
 		return fmt.Sprintf("group %s has idle jobs, and uses %g cores of its minimum of %s", m.For, m.Cores, m.Minimum)
-	case m.Code == reason.WideJob && !m.Minimum.IsZero():
-		return fmt.Sprintf("job %s of %s needs %s on one node, and none has room", m.Job, m.For, m.Minimum) + owed(m.Share)
 	case m.Code == reason.WideJob:
-		return fmt.Sprintf(
-			"job %s of %s needs %g cores on one node, and none has room",
-			m.Job,
-			m.For,
-			m.Cores,
-		) + owed(
-			m.Share,
-		)
+		needs := fmt.Sprintf("%g cores", m.Cores)
+		if !m.Minimum.IsZero() {
+			needs = m.Minimum.String()
+		}
+		return fmt.Sprintf("job %s of %s needs %s on one node, and none has room", m.Job, m.For, needs) + owed(m.Share)
 	case m.Code == reason.Maintenance:
 		return "its node must be empty by " + Moment(m.By) + ", and it should not end before then"
 	case m.Code == reason.MakesWay:
