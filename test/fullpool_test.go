@@ -72,9 +72,13 @@ func (f fullPool) runTimes(b backlog) []time.Duration {
 
 func (f fullPool) jobsDue(b backlog) float64 { return b.share * float64(f.cores()/b.cores) }
 
-// maxIdle is twice what an owner is due, and enough for a small group that gets all the surplus to last a cycle.
+// maxIdle makes a backlog: more jobs than an owner can start in two of admission's cycles.
 func (f fullPool) maxIdle(b backlog) int {
-	return max(int(2*f.jobsDue(b)), 24, 24*f.cores()/100/b.cores)
+	jobs := max(int(2*f.jobsDue(b)), 24)
+	if b.group == "astro.single" { // which gets what the wide jobs leave
+		jobs += int(f.dues()[wideGroup])
+	}
+	return jobs
 }
 
 // shares is the cores that each group ran on, on average.
