@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"condor-balancer/internal/pool/reason"
 	"condor-balancer/internal/view/report"
 )
 
@@ -103,5 +104,90 @@ func TestADrainIsCancelled(t *testing.T) {
 	said, err := p.balancer("drain", "--list").CombinedOutput()
 	if err == nil || strings.Contains(string(said), "No drain") {
 		t.Errorf("without a journal, it says: %s", said)
+	}
+}
+
+func (p *livePool) jobsOn(host string) (ids []string) {
+	for id, j := range p.jobs() {
+		if j.Status == 2 && j.host() == host {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func idsOf(jobs []report.DrainedJob) (ids []string) {
+	for _, j := range jobs {
+		ids = append(ids, j.Job)
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func TestADrainThatIsLargerThanTheBudgetsDoesWhatItSaid(t *testing.T) {
+	onBothSeries(t, func(t *testing.T, series string) {
+		p := startGridSite(t, poolSpec{
+			series: series,
+			layout: []string{"--node", "8:8192", "--node", "8:8192"},
+			policy: "BALANCER_MODE = act\nBALANCER_MAX_MOVES_PER_CYCLE = 2\nBALANCER_MAX_MOVES_PER_HOST = 4\nBALANCER_MOVE_TIMEOUT = 40",
+			site:   map[string]string{"schedd": "SYSTEM_PERIODIC_HOLD = Owner == \"di\" && JobStatus == 1 && JobRunCount > 0\n"},
+		})
+		p.submit("cy", 7, optIn, aDay, startsOn(1))
+		p.submit("di", 1, aDay, onHost(1))
+		p.settle(8)
+		d := p.daemon()
+		d.cycles(1)
+		drain := ask[report.Drain](p, "drain", "--nodes", "node1", "--by", "100s", "--apply")
+		if len(drain.Moves) != 4 || len(drain.AtRisk) != 4 || len(drain.Needs) == 0 {
+			t.Fatalf("it says %+v", drain)
+		}
+		eventually(t, "the promised jobs have moved", func() bool {
+			return p.running("cy")["node2.test"] == 4 || time.Now().After(drain.By)
+		})
+		d.cycles(3)
+		listed := ask[report.Drains](p, "drain", "--list").Drains[0]
+		if left := p.jobsOn("node1.test"); !slices.Equal(left, idsOf(drain.AtRisk)) || len(listed.Behind) > 0 {
+			t.Fatalf("%v are left, and it says %+v", left, listed)
+		}
+
+		hard := ask[report.Drain](p, "drain", "--nodes", "node1", "--by", "10s", "--evict", "--apply")
+		if e := hard.Evictions; len(e) != 4 || e[2].Code != "" || e[3].Owner != "di" || e[3].Code != reason.HeldOnRestart {
+			t.Fatalf("it would evict %+v", e)
+		}
+		eventually(t, "all run elsewhere, or are held", func() bool {
+			return p.running("cy")["node2.test"] == 7 && p.count("JobStatus == 5") == 1
+		})
+		if early := p.count(fmt.Sprint("LastVacateTime < ", hard.By.Unix())); early != 4 {
+			t.Errorf("%d jobs were vacated before the hard deadline", early)
+		}
+		d.cycles(2)
+		if stopped := ask[report.History](p, "history").Stopped; stopped != "" {
+			t.Errorf("after what the preview told of, %s", stopped)
+		}
+	})
+}
+
+func TestAJobLeavesADrainedNodeAtACheckpoint(t *testing.T) {
+	t.Parallel()
+	p := startGridSite(t, poolSpec{series: "25", policy: "BALANCER_MODE = act", layout: fourCoreNodes(2)})
+	p.submit("di", 4, p.until("room"), onHost(2))
+	leaver := p.submit("cy", 1, p.checkpointer("never"), startsOn(1))
+	p.submit("cy", 1, p.checkpointer("never"), startsOn(1), "+AllowPreemption = false")
+	p.settle(6)
+	p.daemon().cycles(1)
+	ask[report.Drain](p, "drain", "--nodes", "node1", "--max-down", "1", "--apply")
+	const leftAtCheckpoint = "VacateReasonCode =?= 1025"
+	eventually(t, "a job has left", func() bool { return p.count(leftAtCheckpoint) > 0 })
+	before := p.checkpoints("node1")
+	p.touch("room")
+	eventually(t, "it runs on the other node", func() bool {
+		return p.running("cy")["node2.test"] == 1 && p.checkpoints("node1") > before+2
+	})
+	if p.count(leftAtCheckpoint+" && ClusterId == "+leaver) != 1 || p.running("cy")["node1.test"] != 1 {
+		t.Errorf("the one that has opted out has left too: %v", p.jobs())
+	}
+	if history := ask[report.History](p, "history"); history.Stopped != "" || len(history.Moves) > 0 {
+		t.Errorf("the history is %+v", history)
 	}
 }

@@ -27,7 +27,7 @@ func TestSharesOfAFullPoolOnRealDaemons(t *testing.T) {
 		t.Skip("a benchmark; run it with -shares 3")
 	}
 	// At each start of a job, a procd looks at every process of the host. More pools would slow each other down.
-	hosts := make(chan struct{}, cmp.Or(*poolsAtOnce, 2*runtime.NumCPU()))
+	hosts := make(chan struct{}, cmp.Or(*poolsAtOnce, runtime.NumCPU()))
 	for seed := range *shareSeeds {
 		f := hundredCores(*shareLifetime, *firstShareSeed+seed)
 		t.Run(fmt.Sprint("seed", f.seed), func(t *testing.T) {
@@ -128,7 +128,7 @@ func (f fullPool) runFor(p *livePool, way string) shares {
 
 	got := p.sharesBetween(began.Add(f.judgedFrom()), began.Add(f.ends()))
 	p.t.Log(f.row(way, got))
-	if way != tunedDefrag { // whose drains cause some
+	if f.policy(way, testPoolPace.balancer) != "" { // without us, those that there are are HTCondor's own
 		p.checkNoFalseStart()
 	}
 	// A startd that is stopped with so many jobs on it can hang.

@@ -19,7 +19,6 @@ import (
 	"condor-balancer/internal/daemon/control"
 	"condor-balancer/internal/forecast"
 	"condor-balancer/internal/htcondor/command"
-	"condor-balancer/internal/htcondor/config"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
@@ -42,12 +41,12 @@ func (a *app) print(r terminal.Report) error { return terminal.Write(os.Stdout, 
 // listFlag adds the names of each use of a flag to a list. They may come from a file, as in --nodes "$(cat nodes.txt)".
 func listFlag(list *[]string) func(string) error {
 	return func(text string) error {
-		names := config.List(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), `"`, ""))
-		if len(names) == 0 {
+		names, err := pool.ExpandHosts(strings.TrimPrefix(text, "\uFEFF"))
+		if err == nil && len(names) == 0 {
 			return errors.New("it names nothing")
 		}
 		*list = append(*list, names...)
-		return nil
+		return err
 	}
 }
 

@@ -2,14 +2,13 @@ package main
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/classad"
@@ -18,122 +17,179 @@ import (
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/policy"
-	"condor-balancer/internal/pool"
 	"condor-balancer/internal/view/report"
 	"condor-balancer/internal/view/words"
 )
 
-// usualMaintenance is how long nodes stay closed after the deadline, unless --until says otherwise.
-const usualMaintenance = 24 * time.Hour
-
-var countsFromNow = regexp.MustCompile(`(?i)^\s*(\+|today|tomorrow)`)
-
 type draining struct {
 	*app
-	nodes                    []string
-	constraint, by, until    string
-	apply, list, cancel, all bool
+	nodes                                   []string
+	constraint, by, until, reopenWhen, rack string
+	maxDown, maxDownPerRack                 policy.Limit
+	apply, evict, wait, all                 bool
+	list, cancel, release                   bool
 
-	selection *classad.Expr // the constraint, or nil
+	// These are the flags' expressions, or nil.
+	selection, condition, rackOf *classad.Expr
 }
 
 func (a *app) drainCommand() *cobra.Command {
 	d := &draining{app: a}
 	command := &cobra.Command{
-		Use:   "drain (--nodes A,B | --constraint EXPR) --by TIME [--until TIME] [SNAPSHOT]",
-		Short: "Have nodes empty by a deadline, with the least work lost",
-		Long: "Have nodes empty by a deadline. Until then they take only jobs that should end before it. Jobs that\n" +
-			"have opted in are moved if they would not; the others are listed, and never killed.\n" +
-			"It only shows what would happen, unless you give --apply.",
+		Use:   "drain (--nodes A,B | --constraint EXPR) (--by TIME | --max-down N) [SNAPSHOT]",
+		Short: "Empty nodes by a deadline, or a few at a time, with the least work lost",
+		Long: "Empty nodes by a deadline, or a few at a time. Meanwhile they take only jobs that should end in time.\n" +
+			"Jobs that have opted in are moved if they would outlast a deadline. The others are listed, and not killed\n" +
+			"without --evict. A new drain is only shown, unless you give --apply.",
 		Example: "  condor-balancer drain --constraint 'Rack == \"r7\"' --by 'friday 17:00' --until 'saturday 09:00'\n" +
-			"  condor-balancer drain --list\n  condor-balancer drain --cancel ID",
-		Args:    cobra.MaximumNArgs(1),
+			"  condor-balancer drain --constraint true --max-down 10% --apply --wait\n" +
+			"  condor-balancer drain --list\n  condor-balancer drain --release node3\n  condor-balancer drain --cancel ID",
 		PreRunE: d.checkCall,
 		RunE:    does(d.run),
 	}
-	flags := command.Flags()
-	flags.Func("nodes", "the nodes, by their `NAMES`, between commas, spaces or lines", listFlag(&d.nodes))
-	flags.StringVar(&d.constraint, "constraint", "", "the nodes with a slot for which `EXPR` is true")
-	flags.StringVar(&d.by, "by", "", "the deadline, a `TIME` such as +6h, friday 17:00 or 2027-01-08 09:00")
-	flags.StringVar(&d.until, "until", "", "the `TIME` at which the nodes open again (default a day after the deadline)")
-	flags.BoolVar(&d.apply, "apply", false, "order the drain")
-	flags.BoolVar(&d.list, "list", false, "show the drains in force")
-	flags.BoolVar(
-		&d.cancel,
-		"cancel",
-		false,
-		"cancel the drain with the given ID, those of the given nodes, or the only one",
-	)
-	flags.BoolVar(&d.all, "all", false, allUsage)
+	d.addFlags(command.Flags())
 	command.MarkFlagsMutuallyExclusive("nodes", "constraint")
-	command.MarkFlagsMutuallyExclusive("list", "cancel", "by")
+	command.MarkFlagsMutuallyExclusive("list", "cancel", "release", "wait")
+	for _, ordering := range []string{"by", "max-down", "max-down-per-rack", "reopen-when", "evict"} {
+		command.MarkFlagsMutuallyExclusive("list", "cancel", "release", ordering)
+	}
 	return command
 }
 
-func (d *draining) checkCall(_ *cobra.Command, arguments []string) (err error) {
-	if d.constraint != "" {
-		d.selection, err = policy.ParseCondition(d.constraint)
-		if err != nil {
-			return fmt.Errorf("--constraint: %w", err)
+func (d *draining) addFlags(flags *pflag.FlagSet) {
+	flags.Func("nodes", "the nodes' `NAMES`, such as node[01-03], between commas, spaces or lines", listFlag(&d.nodes))
+	flags.StringVar(&d.constraint, "constraint", "", "the nodes with a slot for which `EXPR` is true")
+	flags.StringVar(&d.by, "by", "", "the deadline, a `TIME` such as 6h, tomorrow 6am, friday 17:00 or 2027-01-08 09:00 UTC")
+	const untilUsage = "the `TIME` at which all nodes open again (default a day after the deadline, or 30 days for a roll)"
+	flags.StringVar(&d.until, "until", "", untilUsage)
+	flags.Func("max-down", "close no more than `N` nodes at once, or a share such as 10%", countFlag(&d.maxDown))
+	flags.Func("max-down-per-rack", "close no more than `N` nodes of a rack at once, or a share", countFlag(&d.maxDownPerRack))
+	flags.StringVar(&d.rack, "rack", "Rack", "the `EXPR` that names a slot's rack")
+	flags.StringVar(&d.reopenWhen, "reopen-when", "", "open a node once it has rebooted, and `EXPR` is true of its slots")
+	flags.BoolVar(&d.evict, "evict", false, "vacate every job that still runs at the deadline, opted in or not")
+	flags.BoolVar(&d.apply, "apply", false, "order the drain")
+	flags.BoolVar(&d.wait, "wait", false, "print each node's name once it is empty: of this drain, the given ID or the only one")
+	flags.BoolVar(&d.list, "list", false, "show the drains in force")
+	flags.BoolVar(&d.release, "release", false, "open the given nodes, and leave the rest of their drain as it is")
+	flags.BoolVar(&d.cancel, "cancel", false, "cancel the drain with the given ID, those of the given nodes, or the only one")
+	flags.BoolVar(&d.all, "all", false, allUsage)
+}
+
+func countFlag(limit *policy.Limit) func(string) error {
+	return func(text string) (err error) {
+		if *limit, err = policy.ParseCount(text); err == nil && (limit.Number == 0 || limit.Relative && limit.Number > 1) {
+			return errors.New("use a number above 0, or a share of up to 100%")
+		}
+		return err
+	}
+}
+
+func (d *draining) namesNodes() bool { return len(d.nodes) > 0 || d.selection != nil }
+func (d *draining) rolls() bool      { return d.maxDown.Number > 0 || d.maxDownPerRack.Number > 0 }
+func (d *draining) orders() bool     { return d.by != "" || d.rolls() }
+
+func (d *draining) parseExpressions() (err error) {
+	for _, flag := range []struct {
+		name, text string
+		parsed     **classad.Expr
+	}{{"constraint", d.constraint, &d.selection}, {"reopen-when", d.reopenWhen, &d.condition}, {"rack", d.rack, &d.rackOf}} {
+		if flag.text == "" {
+			continue
+		}
+		if *flag.parsed, err = policy.ParseCondition(flag.text); err != nil {
+			return fmt.Errorf("--%s: %w", flag.name, err)
 		}
 	}
+	return nil
+}
+
+func (d *draining) checkCall(command *cobra.Command, arguments []string) error {
+	if err := d.parseExpressions(); err != nil {
+		return err
+	}
+	if d.release {
+		return d.checkRelease(arguments)
+	}
+	attaches := d.wait && !d.namesNodes() && !d.orders() && !d.evict && d.condition == nil
 	switch {
-	case d.list || d.cancel:
+	case len(arguments) > 1:
+		return fmt.Errorf("%q is one argument too many", arguments[1])
+	case d.list || d.cancel || attaches:
 		return nil
-	case len(d.nodes) == 0 && d.selection == nil || d.by == "":
-		return errors.New("give --nodes or --constraint, and --by; or else --list or --cancel")
+	case !d.namesNodes() || !d.orders():
+		return errors.New("give --nodes or --constraint, and --by or --max-down; or else --list, --wait, --release or --cancel")
+	case d.evict && d.by == "":
+		return errors.New("--evict needs a deadline; give --by")
+	case d.wait && !d.apply:
+		return errors.New("--wait needs --apply, since a preview empties no node")
 	case d.apply && len(arguments) > 0:
 		return errors.New("--apply is for the live pool, and not for a snapshot")
+	case d.rackOf == nil || command.Flags().Changed("rack") && d.maxDownPerRack.Number == 0:
+		return errors.New("--rack names the racks for --max-down-per-rack; give both")
 	}
-	_, _, err = d.times(time.Now())
+	_, _, err := d.times(time.Now())
 	return err
 }
 
-func (d *draining) times(now time.Time) (by, until time.Time, err error) {
-	by, err = policy.ParseTime(d.by, now.Local())
-	if err != nil {
-		return by, until, fmt.Errorf("--by: %w", err)
+func (d *draining) checkRelease(names []string) error {
+	for _, name := range names {
+		if err := listFlag(&d.nodes)(name); err != nil {
+			return err
+		}
 	}
-	if d.until == "" {
-		return by, by.Add(usualMaintenance), nil
+	if !d.namesNodes() {
+		return errors.New("--release needs the names of nodes, or --constraint")
 	}
-	// "saturday" means the one after the deadline.
-	from := by
-	if countsFromNow.MatchString(d.until) {
-		from = now
-	}
-	until, err = policy.ParseTime(d.until, from.Local())
-	if err != nil {
-		err = fmt.Errorf("--until: %w", err)
-	}
-	return by, until, err
+	return nil
 }
 
 func (d *draining) run(ctx context.Context, arguments []string) error {
 	id := ""
-	if d.cancel && len(arguments) > 0 {
+	if len(arguments) > 0 && (d.cancel || d.release || d.wait) {
 		id = arguments[0]
 		arguments = nil
 	}
-	v, err := d.look(ctx, arguments, d.selection)
+	v, err := d.lookAtNodes(ctx, arguments)
 	if err != nil {
 		return err
 	}
 	g, unread := v.gate(ctx)
-	inForce := slices.ContainsFunc(g.Controls.Drains, func(drain action.Drain) bool { return drain.InForce(v.state.Now) })
+	inForce := slices.DeleteFunc(slices.Clone(g.Controls.Drains), func(drain action.Drain) bool {
+		return !drain.InForce(v.state.Now)
+	})
 	switch {
-	case (d.list || d.cancel) && unread != nil && !inForce:
+	case d.orders():
+		return d.order(ctx, v, g)
+	case unread != nil && len(inForce) == 0:
 		return fmt.Errorf("whether a drain is in force is unknown: %w", unread)
-	case d.list:
-		all, err := d.progress(ctx, v, g)
-		if err != nil {
-			return err
-		}
-		return d.print(&report.Drains{Drains: all})
 	case d.cancel:
-		return d.cancelDrains(ctx, v, g, id)
+		return d.cancelDrains(ctx, v.state, inForce, id)
+	case d.release:
+		return d.releaseNodes(ctx, v.state, inForce)
+	case d.wait:
+		return d.attach(ctx, v, inForce, id)
 	}
-	return d.order(ctx, v, g)
+	all, err := d.progress(ctx, v, g)
+	if err != nil {
+		return err
+	}
+	return d.print(&report.Drains{Drains: all})
+}
+
+// lookAtNodes also reads the attributes that the flags, and the drains in force, name.
+func (d *draining) lookAtNodes(ctx context.Context, arguments []string) (view, error) {
+	settings, err := d.load(len(arguments) == 0)
+	if err != nil {
+		return view{}, err
+	}
+	named := []*classad.Expr{d.selection, d.condition, d.rackOf}
+	if d.list && len(arguments) == 0 {
+		posted, _ := connect(settings).Drains(ctx) // the gate warns of a failure
+		for i := range posted {
+			named = append(named, posted[i].Condition())
+		}
+	}
+	return readPool(ctx, settings, arguments, named...)
 }
 
 // progress reports each drain that the gate's journal has in force.
@@ -147,8 +203,8 @@ func (d *draining) progress(ctx context.Context, v view, g *gate.Gate) ([]*repor
 		r := report.NewDrain(&made.Drains[i], g.Decide(made).Refused, time.Local)
 		r.All = d.all
 		r.Applied = true
-		if shut := g.Shut(); shut.Applies() && v.live {
-			r.Warn("it has no effect now: " + words.Reason(shut))
+		if v.live {
+			r.WarnOfStop(g.Shut())
 		}
 		for _, doubt := range words.Reasons(slices.Concat(made.Prerequisites, made.Gaps)) {
 			r.Warn(doubt)
@@ -156,73 +212,6 @@ func (d *draining) progress(ctx context.Context, v view, g *gate.Gate) ([]*repor
 		all = append(all, r)
 	}
 	return all, nil
-}
-
-func (d *draining) newDrain(state *pool.State) (drain action.Drain, err error) {
-	drain.By, drain.Until, err = d.times(state.Now)
-	switch {
-	case err != nil:
-		return drain, err
-	case !drain.By.After(state.Now):
-		return drain, fmt.Errorf("--by is %s, and it is already %s", words.Zoned(drain.By), words.Zoned(state.Now.Local()))
-	case !drain.Until.After(drain.By):
-		return drain, fmt.Errorf("--until is %s, which is not after %s", words.Zoned(drain.Until), words.Zoned(drain.By))
-	}
-	drain.Nodes, err = d.selected(state)
-	sum := sha256.Sum256(fmt.Append(nil, drain.Nodes, drain.By.Unix(), drain.Until.Unix(), state.Now.Unix()))
-	drain.ID = fmt.Sprintf("d%x", sum[:3])
-	return drain, err
-}
-
-func (d *draining) selected(state *pool.State) (names []string, err error) {
-	for _, typed := range d.nodes {
-		node, err := state.FindNode(typed)
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, node.Name)
-	}
-	for _, root := range state.Roots {
-		if (classad.Context{My: root.Ad, Now: state.Now}).Eval(d.selection).IsTrue() {
-			names = append(names, root.Machine)
-		}
-	}
-	if len(names) == 0 {
-		return nil, fmt.Errorf("no node matches %q", d.constraint)
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
-}
-
-func (d *draining) order(ctx context.Context, v view, g *gate.Gate) error {
-	drain, err := d.newDrain(v.state)
-	if err != nil {
-		return err
-	}
-	if d.apply && v.Policy.Mode != policy.Act {
-		return errors.New("BALANCER_MODE is observe, so no drain can be applied; without --apply it is only shown")
-	}
-	// A preview shows what acting would do.
-	acting := *v.Policy
-	acting.Mode = policy.Act
-	g.Policy = &acting
-	g.Controls.Drains = action.MergeDrains(g.Controls.Drains, []action.Drain{drain}, v.state.Now)
-	all, err := d.progress(ctx, v, g)
-	if err != nil {
-		return err
-	}
-	at := slices.IndexFunc(all, func(r *report.Drain) bool { return r.ID == drain.ID })
-	if at < 0 {
-		return fmt.Errorf("drain %s has only just been cancelled; try again", drain.ID)
-	}
-	r := all[at]
-	r.Applied = d.apply
-	if d.apply {
-		if err := d.send(ctx, drain, r.Warn); err != nil {
-			return err
-		}
-	}
-	return d.print(r)
 }
 
 func (d *draining) send(ctx context.Context, drain action.Drain, warn func(string)) error {
@@ -234,38 +223,4 @@ func (d *draining) send(ctx context.Context, drain action.Drain, warn func(strin
 			return local.Order(ctx, drain)
 		},
 	)
-}
-
-func (d *draining) cancelDrains(ctx context.Context, v view, g *gate.Gate, id string) error {
-	drains := slices.DeleteFunc(slices.Clone(g.Controls.Drains), func(drain action.Drain) bool {
-		return !drain.InForce(v.state.Now) || id != "" && drain.ID != id
-	})
-	if len(d.nodes) > 0 || d.selection != nil {
-		names, err := d.selected(v.state)
-		if err != nil {
-			return err
-		}
-		drains = slices.DeleteFunc(drains, func(drain action.Drain) bool {
-			return !slices.ContainsFunc(drain.Nodes, func(node string) bool { return slices.Contains(names, node) })
-		})
-		for _, drain := range drains {
-			if slices.ContainsFunc(drain.Nodes, func(node string) bool { return !slices.Contains(names, node) }) {
-				return fmt.Errorf("drain %s has other nodes too; cancel it by its ID, and order the rest again", drain.ID)
-			}
-		}
-	} else if len(drains) > 1 {
-		return errors.New("several drains are in force; give the ID that `condor-balancer drain --list` shows")
-	}
-	if len(drains) == 0 {
-		return errors.New("no such drain is in force; see `condor-balancer drain --list`")
-	}
-	r := &report.Drains{Drains: []*report.Drain{}}
-	for _, drain := range drains {
-		drain.Cancelled = true
-		if err := d.send(ctx, drain, warn); err != nil {
-			return err
-		}
-		r.Cancelled = append(r.Cancelled, drain.ID)
-	}
-	return d.print(r)
 }

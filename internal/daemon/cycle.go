@@ -49,14 +49,17 @@ func (d *Daemon) cycle(ctx context.Context, c *lastCycle) error {
 	if err := d.poll(ctx); err != nil {
 		return err
 	}
-	state, settings, err := d.reader.read(ctx, d.Settings())
+	if err := d.shareDrains(ctx); err != nil {
+		return err
+	}
+	state, settings, err := d.reader.read(ctx, d.Settings(), d.Journal.Controls().Drains)
 	if err != nil {
 		return err
 	}
 	if err := d.raiseAlarms(ctx, state, settings); err != nil {
 		return err
 	}
-	if err := d.shareDrains(ctx, state.Ads.Stamped()); err != nil {
+	if err := d.forgetDrains(state.Ads.Stamped()); err != nil {
 		return err
 	}
 	d.learner.learn(state)
@@ -120,9 +123,9 @@ func (d *Daemon) carryOut(
 		reserved.Reservations = nil
 		reserved.Kept = nil
 	}
-	// A closed node costs nobody their work, and an open one might: an alarm leaves closures standing.
-	if d.Shut().Applies() {
-		reserved.Closures = nil
+	var err error
+	if reserved.Closures, err = d.advanceDrains(ctx, p); err != nil {
+		return err
 	}
 	if err := errors.Join(d.guards.TendFences(p.StillFull), d.guards.Reserve(reserved), d.redo(ctx, state)); err != nil {
 		return err
@@ -130,7 +133,7 @@ func (d *Daemon) carryOut(
 	if err := d.mover.Begin(ctx, allowed.Admitted, tools.FindsSlots(state.Ads.CollectorVersion)); err != nil {
 		return err
 	}
-	err := d.mover.Advance(ctx)
+	err = errors.Join(d.mover.Evict(ctx, allowed.Evictions), d.mover.Advance(ctx))
 	if allowed.Capacity {
 		edits := admission.Edits(state, p.Admission, s.Policy)
 		err = errors.Join(err, admission.Apply(ctx, d.Balancer, d.pool, edits))
@@ -159,6 +162,7 @@ func (d *Daemon) logCycle(s *status.Status) {
 			d.Log.Warn("the site's policy and ours clash", "what", words.Reason(clash))
 		}
 	}
+	d.logDrains(s.Plan, d.last.Load().Plan)
 	said := map[reason.Reason]bool{}
 	for _, refusal := range s.Decision.Refused {
 		if !said[refusal.Reason] {

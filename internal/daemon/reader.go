@@ -5,6 +5,7 @@ import (
 
 	"condor-balancer/internal/advise"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/pool"
@@ -28,12 +29,19 @@ func (r *reader) leastNeeds() *pool.Needs {
 }
 
 // read returns the pool, and the settings under its policy.
-func (r *reader) read(ctx context.Context, settings *load.Settings) (*pool.State, *load.Settings, error) {
+func (r *reader) read(
+	ctx context.Context,
+	settings *load.Settings,
+	drains []action.Drain,
+) (*pool.State, *load.Settings, error) {
 	if settings != r.settings {
 		r.settings = settings
 		r.suited = settings
 		r.needs = r.leastNeeds()
 		r.history = plan.HistoryNeeds(settings.Policy)
+	}
+	for i := range drains {
+		r.needs.Follow(drains[i].Condition())
 	}
 	ads, err := r.pool.Read(ctx, r.needs, r.history)
 	if err != nil {

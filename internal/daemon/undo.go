@@ -32,6 +32,7 @@ func (d *Daemon) Undo(ctx context.Context) (*admin.Undo, error) {
 		c.Reservations = nil
 		c.Kept = nil
 		c.Closures = nil
+		c.Promises = nil
 		c.Undone = true
 	})
 	if err != nil {
@@ -60,7 +61,7 @@ func (d *Daemon) Undo(ctx context.Context) (*admin.Undo, error) {
 }
 
 func (d *Daemon) cancelDrains(ctx context.Context) error {
-	err := d.shareDrains(ctx, d.Now())
+	err := d.shareDrains(ctx)
 	for _, drain := range d.Journal.Controls().Drains {
 		if !drain.Cancelled {
 			drain.Cancelled = true

@@ -146,6 +146,9 @@ func (r Remaining) bounded(d time.Duration) time.Duration {
 	return d
 }
 
+// IsEndedWithin reports whether a limit will have ended the job within some time, however long it needs.
+func (r Remaining) IsEndedWithin(d time.Duration) bool { return r.isEnded != nil && r.isEnded(d) }
+
 // Median returns the time within which half of such jobs end.
 func (r Remaining) Median() time.Duration { return r.Quantile(0.5) }
 

@@ -32,6 +32,9 @@ type Plan struct {
 
 	Admission *admit.Result // nil while admission is off
 	Drains    []maintain.Progress
+	// Advanced has each drain that gets further, and Evictions the jobs that are vacated at a hard deadline.
+	Advanced  []action.Drain
+	Evictions []action.Move
 	Quotas    []quota.GroupState
 	Reserved  action.Reserved // as it should be after this cycle
 	Notes     []reason.Reason
@@ -102,8 +105,10 @@ func assemble(
 	p := &Plan{
 		Now:        ix.Now,
 		Violations: repairs.Violations,
-		Moves:      slices.Concat(repairs.Moves, m.Moves, quotas.Moves, w.Moves),
+		Moves:      m.Combine(slices.Concat(repairs.Moves, quotas.Moves, w.Moves)),
 		Drains:     m.Drains,
+		Advanced:   m.Advanced,
+		Evictions:  m.Evictions,
 		Unfixed:    repairs.Unfixed,
 		Unlisted:   repairs.Unlisted,
 		Admission:  a,
@@ -112,6 +117,7 @@ func assemble(
 			Reservations: slices.Concat(quotas.Reservations, w.Reservations),
 			Kept:         w.Kept,
 			Closures:     m.Closures,
+			Promises:     m.Promises,
 			Charges:      w.Charges,
 			Charged:      ix.Now,
 			Declined:     w.Declined,

@@ -39,12 +39,18 @@ func (l *Limit) parseCount(value string) error {
 	return errors.New("use a whole number, or a share with its sign, such as 70%")
 }
 
+// ParseCount reads a number of things, or a share of them.
+func ParseCount(value string) (l Limit, err error) {
+	err = l.parseCount(strings.TrimSpace(value))
+	return l, err
+}
+
 func (l Limit) isFraction() bool { return !l.Relative && l.Number > 0 && l.Number < 1 }
 
 // Of returns how many of some things the limit allows. A share that is not 0 allows at least one.
 func (l Limit) Of(count int) int {
 	if l.Relative && l.Number > 0 {
-		return max(int(l.Number*float64(count)), 1)
+		return max(int(l.Number*float64(count)+1e-9), 1) // 29% of 100 is not 28
 	}
 	return int(min(l.Number, math.MaxInt32))
 }

@@ -69,6 +69,7 @@ var (
 	AttrDataSlot       = attribute("IsDataSlot")
 	AttrGlideinRetires = attribute("GLIDEIN_ToRetire")
 	AttrGlideinDies    = attribute("GLIDEIN_ToDie")
+	AttrDaemonStart    = attribute("DaemonStartTime")
 	AttrDrainReason    = attribute("DrainReason")
 )
 
@@ -94,6 +95,7 @@ var (
 	AttrMinHosts       = attribute("MinHosts")
 	AttrBatch          = attribute("JobBatchName")
 	AttrOldCheckpoint  = attribute("LastCkptTime")
+	AttrCheckpoints    = attribute("CheckpointNumber")
 	AttrCommitted      = attribute("CommittedTime")
 	AttrRequestCpus    = attribute("RequestCpus")
 	AttrRequestMemory  = attribute("RequestMemory")

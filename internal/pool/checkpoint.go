@@ -50,6 +50,23 @@ func (j *Job) lastSaved(now time.Time) time.Time {
 	return saved
 }
 
+// NextCheckpoint returns when a running job should next save its work, and how often it does. Both are zero if it has
+// not done so yet.
+func (j *Job) NextCheckpoint(now time.Time) (next time.Time, every time.Duration) {
+	saved := j.lastSaved(now)
+	// A queue hears of these two together, if late. The first checkpoint has the number 0.
+	v := ViewOf(j.Ad, now)
+	every = Seconds(v.Attr(AttrCommitted)) / time.Duration(v.Count(AttrCheckpoints)+1)
+	if every = cmp.Or(every, saved.Sub(j.Started)); every <= 0 {
+		return time.Time{}, 0
+	}
+	// One that is overdue may take as long again.
+	if unsaved := now.Sub(saved); unsaved > every {
+		return now.Add(unsaved), 2 * unsaved
+	}
+	return saved.Add(every), every
+}
+
 // LostWork returns the core-seconds that an eviction would throw away: those since the start or the last checkpoint.
 func (j *Job) LostWork(now time.Time) float64 {
 	return float64(j.Size(now).Cpus) * float64(max(now.Unix()-j.lastSaved(now).Unix(), 0))

@@ -25,7 +25,7 @@ func NewNeeds(attributes []string, expressions ...*classad.Expr) *Needs {
 		n.add(classad.NameOf(spelling), spelling)
 	}
 	for _, e := range expressions {
-		n.follow(e)
+		n.Follow(e)
 	}
 	return n
 }
@@ -40,7 +40,8 @@ func (n *Needs) add(name classad.Name, spelling string) {
 	}
 }
 
-func (n *Needs) follow(e *classad.Expr) {
+// Follow adds what an expression names.
+func (n *Needs) Follow(e *classad.Expr) {
 	lists := e.DynamicOnlyFor()
 	n.Open = n.Open || e.Dynamic() && len(lists) == 0
 	for _, list := range lists {
@@ -55,7 +56,7 @@ func (n *Needs) follow(e *classad.Expr) {
 func (n *Needs) Cover(ads *Ads) bool {
 	before := len(n.order)
 	for _, e := range ads.Site.Policy(site.StandIn{}).Expressions() {
-		n.follow(e)
+		n.Follow(e)
 	}
 	n.Extend(ads.Slots, ads.Jobs)
 	return len(n.order) > before
@@ -96,7 +97,7 @@ func (n *Needs) followIn(ads []*classad.Ad, name classad.Name, seen map[*classad
 			continue
 		}
 		seen[e] = true
-		n.follow(e)
+		n.Follow(e)
 		if name == AttrResources {
 			for _, tag := range CustomResources(ad) {
 				for _, spelling := range []string{tag, "Request" + tag, "TotalSlot" + tag, "Total" + tag} {

@@ -189,6 +189,9 @@ func (s *Slot) Stale(now time.Time, limit time.Duration) bool {
 // Clock returns the time at which the startd wrote the ad, by its own clock.
 func (s *Slot) Clock() time.Time { return ViewOf(s.Ad, s.Heard).Moment(AttrSlotTime) }
 
+// DaemonStart returns when the slot's startd started, by its own clock.
+func (s *Slot) DaemonStart() time.Time { return ViewOf(s.Ad, s.Heard).Moment(AttrDaemonStart) }
+
 // JobStart returns when the slot's job began.
 func (s *Slot) JobStart() time.Time { return ViewOf(s.Ad, s.Heard).Moment(AttrJobStart) }
 

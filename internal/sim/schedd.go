@@ -182,7 +182,7 @@ func (p *Pool) release(c *claim) {
 	n := c.node
 	n.claims = without(n.claims, c)
 	p.matchmaker.Release(c.Claim)
-	n.offer.Closed = n.offer.Closed && len(n.claims) > 0
+	n.offer.Closed = n.offer.Closed && (len(n.claims) > 0 || n.isHeld)
 	n.ad = nil
 }
 
@@ -287,7 +287,7 @@ func (p *Pool) vacate(j *job) {
 	j.leaving = true
 	j.claim.ad = nil
 	j.claim.node.ad = nil
-	p.events.push(event{at: p.now + exitTime, kind: departure, job: j, run: j.starts})
+	p.events.push(event{at: p.now + max(exitTime, seconds(j.Class.Lingers)), kind: departure, job: j, run: j.starts})
 }
 
 func (p *Pool) evict(j *job) {

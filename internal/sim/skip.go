@@ -16,7 +16,7 @@ const longestGap = 10 * time.Minute
 func (d *Driver) needsCycle() bool {
 	p := d.Daemon.Settings().Policy
 	if len(p.Rules) > 0 || p.Admission.On || len(p.Quotas.Groups) > 0 || p.BlackHoles.Fence ||
-		len(d.Journal.Unfinished()) > 0 {
+		len(d.Journal.Unfinished())+len(d.drains) > 0 {
 		return true
 	}
 	reserved := len(d.meter.held)+len(d.meter.kept) > 0

@@ -132,6 +132,7 @@ func (p *Pool) obey(orders steer.Orders) {
 		n.guard = guard
 		n.guardBy = word(orders.By)
 		n.clearing = orders.Clearing
+		n.shutUntil = orders.ShutUntil
 		n.ad = nil
 		p.matchmaker.Changed(n.offer)
 		for _, c := range n.claims {
@@ -190,6 +191,16 @@ func (p *Pool) VacateJob(_ context.Context, run pool.Run, token string) error {
 		return errNoMatch
 	}
 	p.vacate(j)
+	return nil
+}
+
+// VacateRuns evicts the jobs that are still in some runs.
+func (p *Pool) VacateRuns(_ context.Context, _ string, runs []pool.Run) error {
+	for _, run := range runs {
+		if j := p.running(run); j != nil {
+			p.vacate(j)
+		}
+	}
 	return nil
 }
 

@@ -12,6 +12,9 @@ groups:
         expr: condor_balancer_alarm == 1
         labels: {severity: critical}
         annotations: {summary: "Alarm {{ $labels.kind }}: work may have been harmed. See `condor-balancer history`."}
+      - alert: BalancerDrainBehind
+        expr: condor_balancer_drains_behind > 0
+        annotations: {summary: A drain has fallen behind. See `condor-balancer drain --list`.}
       - alert: BalancerConfigRefused
         expr: condor_balancer_config_ok == 0
         for: 5m

@@ -1,6 +1,6 @@
 // Benchmark runs condor-balancer and a peer on the same data, and prints the tables of docs/performance.md.
 //
-//	go run ./test/benchmark [FLAGS] [plan] [load] [odd] [match] [week] [solver] [scale] [gpus] [starts]
+//	go run ./test/benchmark [FLAGS] [plan] [load] [odd] [match] [week] [solver] [scale] [gpus] [starts] [rolls]
 package main
 
 import (
@@ -38,7 +38,7 @@ func main() {
 	flag.Uint64Var(&s.seeds, "seeds", 2, "how many problems of each size")
 	flag.StringVar(&s.profile, "profile", "", "write a CPU profile to this file")
 	flag.StringVar(&s.folder, "keep", "", "write the generated data to this folder, and leave it there")
-	flag.StringVar(&s.traces, "traces", "", "the folder with the traces for gpus, or with those for starts")
+	flag.StringVar(&s.traces, "traces", "", "the folder with the traces for gpus, or with those for starts and rolls")
 	flag.Parse()
 	if err := run(context.Background(), s, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "benchmark:", err)
@@ -56,6 +56,7 @@ func run(ctx context.Context, s settings, names []string) (err error) {
 		"plan":   planTable,
 		"week":   weekTable,
 		"starts": startsTable,
+		"rolls":  rollsTable,
 		"gpus":   gpuTable,
 	}
 	if len(names) == 0 {

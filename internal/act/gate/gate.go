@@ -29,6 +29,8 @@ type Refusal struct {
 type Decision struct {
 	Admitted []action.Move
 	Refused  []Refusal
+	// Evictions are those at a hard deadline. No budget, window or breaker holds them back.
+	Evictions []action.Move
 	// Capacity is true if the plan's admissions and reservations may be made. The plan has kept to their budgets.
 	Capacity bool
 }
@@ -37,6 +39,7 @@ type Decision struct {
 func (d *Decision) RefuseAll(why reason.Reason) {
 	d.refuse(d.Admitted, why)
 	d.Admitted = nil
+	d.Evictions = nil
 }
 
 func (d *Decision) refuse(moves []action.Move, why reason.Reason) {
@@ -60,7 +63,7 @@ func (g *Gate) Shut() reason.Reason {
 
 // Stopped says why no job may be evicted.
 func (g *Gate) Stopped() reason.Reason {
-	spentUntil := g.Controls.Spent.Add(day)
+	spentUntil := g.Controls.SpentUntil()
 	switch {
 	case g.Shut().Applies():
 		return g.Shut()
@@ -78,30 +81,15 @@ func (g *Gate) Stopped() reason.Reason {
 
 // BreakerOpen reports whether the latest moves have all failed. Once its time is up, one more failure opens it again.
 func (g *Gate) BreakerOpen() bool {
-	if len(g.Controls.Alarms) > 0 {
-		return true
-	}
-	var newestFirst []*action.Record
-	records := g.History.All()
-	for i := range records {
-		r := &records[i]
-		if (r.Outcome.Failed() || r.Outcome.Succeeded()) && r.Ended.After(g.Controls.Resumed) {
-			newestFirst = append(newestFirst, r)
-		}
-	}
-	b := &g.Policy.Budget
-	if len(newestFirst) < b.BreakerFailures {
-		return false
-	}
-	slices.SortStableFunc(newestFirst, func(a, b *action.Record) int { return b.Ended.Compare(a.Ended) })
-	succeeded := func(r *action.Record) bool { return r.Outcome.Succeeded() }
-	return g.Now.Sub(newestFirst[0].Ended) < b.BreakerTime &&
-		!slices.ContainsFunc(newestFirst[:b.BreakerFailures], succeeded)
+	return len(g.Controls.Alarms) > 0 || g.Now.Before(g.History.BreakerCloses(g.Controls.Resumed, &g.Policy.Budget))
 }
 
 // Decide admits the plan's moves in order, in whole bundles, for as long as the budgets last.
 func (g *Gate) Decide(p *plan.Plan) Decision {
 	d := Decision{Capacity: !g.Shut().Applies() && len(p.Prerequisites) == 0}
+	if !g.Shut().Applies() {
+		d.Evictions = p.Evictions
+	}
 	if len(p.Moves) == 0 {
 		return d
 	}
@@ -155,6 +143,9 @@ func whyPointless(bundle []action.Move, waiting map[int]bool) reason.Reason {
 		if slices.ContainsFunc(bundle[i].Needs, func(earlier int) bool { return waiting[earlier] }) {
 			return reason.Of(reason.NeedsEarlierMove)
 		}
+	}
+	if slices.ContainsFunc(bundle, func(m action.Move) bool { return m.Yields }) {
+		return reason.Of(reason.YieldsToDrain)
 	}
 	if bundle[0].OnlyForObserved {
 		return reason.Of(reason.OnlyForObserved)

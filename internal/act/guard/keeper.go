@@ -10,6 +10,7 @@ import (
 
 	"condor-balancer/internal/act"
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/steer"
 )
@@ -45,7 +46,7 @@ func (t *tracked) want(guard *steer.Guard, by string) {
 	if t.text == "" || !guard.Equal(t.wanted) {
 		t.wanted = guard
 		t.orders = guard.Orders(t.startd, by)
-		t.text = t.orders.Guard.String()
+		t.text = t.orders.Text()
 	}
 	t.orders.To = t.startd // its address may have changed
 }
@@ -85,6 +86,9 @@ var (
 	openText  = openGuard.String()
 )
 
+// shutText stands for the closure that a startd has learned of from the collector. Any guard takes its place.
+const shutText = "shut since its start"
+
 // Observe corrects our idea of the guards from the collector's, since a startd that restarts forgets its own.
 func (k *Keeper) Observe(state *pool.State) {
 	// The collector still shows guards for a moment after an undo. Opening one would put an attribute back.
@@ -94,9 +98,13 @@ func (k *Keeper) Observe(state *pool.State) {
 	for _, t := range k.startds {
 		t.failed = ""
 	}
+	acts := k.Policy().Mode == policy.Act
 	for _, root := range state.Roots {
 		has := k.guardOn(root)
 		ours := has != openText && steer.Text(root.Ad, steer.GuardByAttr) == k.Name
+		if acts && steer.IsShutSinceStart(root.Ad, state.Now) {
+			has, ours = shutText, true
+		}
 		if k.startds[root.Startd.Name] == nil && !ours {
 			continue
 		}
@@ -109,14 +117,14 @@ func (k *Keeper) Observe(state *pool.State) {
 }
 
 func (k *Keeper) guardOn(root *pool.Slot) string {
-	e := steer.GuardOf(root.Ad)
-	if value, constant := e.Constant(); constant && value.IsTrue() {
+	has := steer.OrdersOn(root.Ad)
+	if value, constant := has.Guard.Constant(); constant && value.IsTrue() {
 		return openText
 	}
-	if t := k.startds[root.Startd.Name]; t != nil && e == t.orders.Guard {
+	if t := k.startds[root.Startd.Name]; t != nil && has.Guard == t.orders.Guard {
 		return t.text
 	}
-	return e.String()
+	return has.Text()
 }
 
 // Reconcile sends each startd its guard, where that has changed. A move checks the guards that it relies on itself.
@@ -184,9 +192,9 @@ func (k *Keeper) RemoveAll(ctx context.Context, state *pool.State, report func(s
 	var open []steer.Orders
 	for _, root := range state.Roots {
 		name := root.Startd.Name
-		if !done[name] && (k.startds[name] != nil || steer.HasOrders(root.Ad)) {
+		if !done[name] && (k.startds[name] != nil || steer.HasOrders(root.Ad) || steer.IsShutSinceStart(root.Ad, state.Now)) {
 			done[name] = true
-			open = append(open, steer.Removal(root.Startd))
+			open = append(open, steer.Removal(root, state.Now))
 		}
 	}
 	for i, err := range k.pool.Guard(ctx, open) {

@@ -22,9 +22,8 @@ func (k *Keeper) Reserve(after action.Reserved) error {
 // Reserved reports whether the reservation that a move clears the way for still stands.
 func (k *Keeper) Reserved(m *action.Move) bool {
 	if m.Purpose == action.ForDrain {
-		return slices.ContainsFunc(k.Journal.Controls().Drains, func(d action.Drain) bool {
-			return d.ID == m.For.Group && d.InForce(k.Now())
-		})
+		d := action.FindDrain(k.Journal.Controls().Drains, m.For.Group)
+		return d != nil && d.InForce(k.Now()) && d.Covers(m.From.Machine)
 	}
 	return slices.ContainsFunc(k.Journal.Controls().Reservations, func(r action.Reservation) bool {
 		return r.Slot.Name == m.From.Name && r.For == m.For.Group && r.Until.After(k.Now())
@@ -96,5 +95,16 @@ func closureChanges(before, after action.Reserved) (events []action.Event) {
 	}
 	note("closed", after.Closures, before.Closures)
 	note("reopened", before.Closures, after.Closures)
+	for _, job := range missingFrom(leaving(before), leaving(after), func(job string) string { return job }) {
+		const detail = "it goes back to the queue at its next checkpoint, since its node is being emptied"
+		events = append(events, action.Event{Time: after.Charged, Kind: "told to leave", Subject: job, Detail: detail})
+	}
 	return events
+}
+
+func leaving(r action.Reserved) (jobs []string) {
+	for _, c := range r.Closures {
+		jobs = append(jobs, c.Leaving...)
+	}
+	return jobs
 }

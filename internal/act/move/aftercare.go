@@ -114,5 +114,8 @@ func (m *Mover) revise(r action.Record, outcome action.Outcome, detail string) e
 // raiseAlarm comes before the record is stored, so that a crash between the two cannot lose it.
 func (m *Mover) raiseAlarm(r *action.Record) error {
 	r.Alarmed = m.Now()
+	if r.IsForced() {
+		return nil // the preview has said what the site's rules would do
+	}
 	return m.Alarm(reason.Reason{Code: r.Outcome.Alarm(), Name: r.Job.ID, Detail: r.Detail})
 }

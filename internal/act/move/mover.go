@@ -27,6 +27,7 @@ type Pool interface {
 	ScheddKnobs(ctx context.Context, schedd string) (*site.Knobs, error)
 	Steer(ctx context.Context, run pool.Run, s steer.Steering) error
 	Release(ctx context.Context, run pool.Run, token string) error
+	VacateRuns(ctx context.Context, schedd string, runs []pool.Run) error
 	VacateSlot(ctx context.Context, slot string) error
 	VacateJob(ctx context.Context, run pool.Run, token string) error
 }

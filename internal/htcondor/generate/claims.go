@@ -17,11 +17,8 @@ const (
 func (w *writer) claimReuse(hasLimits bool) {
 	stops := "MY." + steer.StopsReuseAttr + " =?= true"
 	if hasLimits {
-		w.section("A claim from before the last reconfig may be older than a limit, so it is not reused either.")
-		w.set("BalancerClock", "time()")
-		w.set("BalancerLoadedAt", "$INT(BalancerClock)")
-		w.extend("STARTD_ATTRS", "BalancerLoadedAt")
-		stops = "(" + stops + " || MY.EnteredCurrentState < MY.BalancerLoadedAt)"
+		// A claim from before the last reconfig may be older than a limit, so it is not reused either.
+		stops = "(" + stops + " || MY.EnteredCurrentState < MY." + steer.LoadedAtAttr + ")"
 	}
 	w.section(
 		"The startd notes when a running job's claim was to end. A reconfig can add a latch only at the end of this list.",
@@ -35,14 +32,15 @@ func (w *writer) claimReuse(hasLimits bool) {
 	}
 	w.change("Adds to CLAIM_WORKLIFE: on a guarded node, a claim ends with its job.")
 	w.when("version < 25.10", func() { expiresIf(wasGuardedInTime, "true") })
-	w.change("From 25.10, a job that checkpoints is evicted if its claim has expired. So that waits until the job exits.")
+	w.change("From 25.10, a job that checkpoints is evicted if its claim has expired. " +
+		"So that waits until the job exits, unless a drain moves it.")
 	w.when("version >= 25.10", func() {
 		w.extend("STARTD_JOB_ATTRS", "WantFTOnCheckpoint", "WantCheckpointSignal")
 		// A startd tells the shadow that a claim is over, but leaves it to the idle slot to end it.
 		// The shadow of a job that checkpoints may have been told to go on, so its claim is not released at once.
 		expiresIf(
 			wasGuardedInTime+" && "+neverCheckpoints+" || "+steer.IsAbandoned,
-			neverCheckpoints+` || MY.Activity =?= "Cleaning"`,
+			neverCheckpoints+` || MY.Activity =?= "Cleaning" || MY.`+steer.LeavesAttr+" =?= true",
 		)
 	})
 }

@@ -8,6 +8,7 @@ import (
 func (w *writer) execute(p *policy.Policy) {
 	w.change("Adds to the site's START: the balancer can hold a slot for a job, or keep a group out, until a deadline.")
 	w.set("START", "($(START)) && ("+steer.StartClause+")")
+	w.closureAtStart()
 	if admits(p) {
 		w.change("Adds to START: a job that waits for admission does not start, whatever its own Requirements say.")
 		w.set("START", "($(START)) && ("+steer.WaitStartClause+")")

@@ -91,6 +91,18 @@ func (c *Client) VacateJob(ctx context.Context, run pool.Run, token string) erro
 	)
 }
 
+var amongRuns = classad.MustParse(`JobStatus == 2 && identicalMember(strcat(GlobalJobId, " ", NumShadowStarts), Runs)`)
+
+// VacateRuns evicts those of a schedd's jobs that are still in the same run.
+func (c *Client) VacateRuns(ctx context.Context, schedd string, runs []pool.Run) error {
+	list := make([]*classad.Expr, len(runs))
+	for i, run := range runs {
+		list[i] = classad.Literal(classad.StringValue(fmt.Sprint(run.ID, " ", run.Starts)))
+	}
+	constraint := amongRuns.Fill(classad.Attribute{Name: "Runs", Expr: classad.ListOf(list...)})
+	return c.onJobs(ctx, "condor_vacate_job", schedd, constraint)
+}
+
 // VacateSlot evicts what runs in one slot. Success means only that the command was sent.
 func (c *Client) VacateSlot(ctx context.Context, slot string) error {
 	if err := command.CheckName(slot); err != nil {

@@ -77,7 +77,7 @@ func (c *Client) Withdraw(ctx context.Context, balancer string) error {
 		}
 	}
 	for _, d := range drains {
-		err = errors.Join(err, c.invalidate(ctx, drainType, d.ID))
+		err = errors.Join(err, c.invalidate(ctx, steer.DrainType, d.ID))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"slices"
 	"time"
 
 	"condor-balancer/internal/classad"
@@ -49,12 +50,8 @@ const retryAfter = 5 * time.Minute
 
 // Spares says why a budget protects a job that has run for that long.
 func (h *History) Spares(job string, age time.Duration, b *policy.Budget, now time.Time) reason.Reason {
-	var records []*Record
-	if h != nil {
-		records = h.byJob[job]
-	}
 	moves := 0
-	for _, r := range records {
+	for _, r := range h.of(job) {
 		switch {
 		case r.Stage != Done:
 			return reason.Of(reason.BeingMoved)
@@ -73,6 +70,45 @@ func (h *History) Spares(job string, age time.Duration, b *policy.Budget, now ti
 		return reason.Of(reason.TooYoung)
 	}
 	return reason.None
+}
+
+// SparedUntil returns when a job's age and its cool-downs no longer protect it.
+func (h *History) SparedUntil(job string, started time.Time, b *policy.Budget) time.Time {
+	ends := []time.Time{started.Add(b.MinJobAge)}
+	for _, r := range h.of(job) {
+		rest := min(retryAfter, b.CoolDown)
+		if r.Charged() {
+			rest = b.CoolDown
+		}
+		ends = append(ends, r.Ended.Add(rest))
+	}
+	return slices.MaxFunc(ends, time.Time.Compare)
+}
+
+func (h *History) of(job string) []*Record {
+	if h == nil {
+		return nil
+	}
+	return h.byJob[job]
+}
+
+// BreakerCloses returns until when the moves that have failed since a resume stop all others. It is zero unless the
+// latest have all failed.
+func (h *History) BreakerCloses(resumed time.Time, b *policy.Budget) time.Time {
+	var newestFirst []*Record
+	records := h.All()
+	for i := range records {
+		r := &records[i]
+		if (r.Outcome.Failed() || r.Outcome.Succeeded()) && r.Ended.After(resumed) && !r.IsForced() {
+			newestFirst = append(newestFirst, r)
+		}
+	}
+	slices.SortStableFunc(newestFirst, func(a, b *Record) int { return b.Ended.Compare(a.Ended) })
+	succeeded := func(r *Record) bool { return r.Outcome.Succeeded() }
+	if len(newestFirst) < b.BreakerFailures || slices.ContainsFunc(newestFirst[:b.BreakerFailures], succeeded) {
+		return time.Time{}
+	}
+	return newestFirst[0].Ended.Add(b.BreakerTime)
 }
 
 // Distrusted returns the hosts, in lower case, that failed to start a moved job within the cool-down.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/reason"
 )
 
 // SlotRef names the slot at one end of a move.
@@ -20,7 +21,7 @@ type SlotRef struct {
 // RefOf returns the reference to a slot.
 func RefOf(slot *pool.Slot) SlotRef { return SlotRef{slot.Machine, slot.Name, slot.ID, slot.Startd} }
 
-// Move restarts one job on another host. Only one for a quota may have nowhere to go.
+// Move restarts one job on another host. Only one for a quota or a hard deadline may have nowhere to go.
 type Move struct {
 	Job   pool.Run `json:"job"`
 	Owner string   `json:"owner"`
@@ -47,6 +48,8 @@ type Preparation struct {
 	Needs []int
 	// OnlyForObserved is true if the bundle would not pay without a rule that is only observed.
 	OnlyForObserved bool
+	// Yields is true if it would take budget or a host that a drain has promised.
+	Yields          bool
 	Age, VacateTime time.Duration
 	// EndsSoon and InRetirement each rule out condor_vacate.
 	EndsSoon, InRetirement bool
@@ -58,6 +61,16 @@ type Preparation struct {
 
 // Evicts reports whether the job goes back to the queue, with no destination.
 func (m *Move) Evicts() bool { return m.To.Name == "" }
+
+// Serve makes it a move that clears a node.
+func (m *Move) Serve(r *Reservation) {
+	m.Purpose = r.Purpose
+	m.For = Pair{Rule: string(r.Purpose), Item: r.Slot.Machine, Group: r.For}
+	m.Motive = r.Motive
+}
+
+// IsForced reports whether the administrator has ordered the eviction, whatever comes of it.
+func (m *Move) IsForced() bool { return m.Motive.Code == reason.HardDeadline }
 
 // WaitsFor reports whether an earlier move makes room for this one.
 func (m *Move) WaitsFor(earlier *Move) bool {

@@ -108,3 +108,6 @@ type Controls struct {
 	Fences []Fence `json:"fences,omitempty"`
 	Reserved
 }
+
+// SpentUntil returns until when the budgets count as used up.
+func (c *Controls) SpentUntil() time.Time { return c.Spent.Add(24 * time.Hour) }

@@ -107,6 +107,8 @@ type Reserved struct {
 	Declined map[string]time.Time `json:"declined,omitempty"`
 	// Latest keeps Reservation.Latest for each wide job that has had a reservation, and still waits.
 	Latest map[string]time.Time `json:"latest,omitempty"`
+	// Promises is by job.
+	Promises map[string]Promise `json:"promises,omitempty"`
 	// Delays is by accounting group.
 	Delays map[string]Delay `json:"delays,omitempty"`
 }

@@ -17,7 +17,8 @@ type filler struct {
 	job     *pool.Job
 	class   *match.Class
 	batches []pool.JobKind
-	takes   time.Duration // 0 until it is asked for
+	// These are 0 until they are asked for.
+	takes, takesAtMost time.Duration
 }
 
 // The bounds on the work of a cycle, and on the length of a guard.
@@ -74,22 +75,40 @@ const deadlineCertainty = 0.99
 // maxFillersOfAClosure is larger than for a reservation, which lasts hours and not days.
 const maxFillersOfAClosure = 64
 
-// Closure returns what admits, of the idle jobs, only those that should end by a deadline. earlier is the last cycle's.
+func (n *Nodes) longestTimeOf(f *filler) time.Duration {
+	if f.takesAtMost == 0 {
+		for _, kind := range f.batches {
+			f.takesAtMost = max(f.takesAtMost, n.ix.Forecast.Whole(kind).Quantile(deadlineCertainty))
+		}
+	}
+	return f.takesAtMost
+}
+
+// Closure returns what admits, of the idle jobs, only those that are all but sure to end by a deadline. earlier is the
+// last cycle's.
 func (n *Nodes) Closure(by, until time.Time, earlier steer.Closure) steer.Closure {
+	return n.closure(by, until, earlier, func(f *filler) time.Duration {
+		return max(n.longestTimeOf(f), time.Duration(f.DeclaredSeconds)*time.Second)
+	})
+}
+
+// LenientClosure is for a node that may as well be empty a little later, and so admits jobs that are likely to end.
+func (n *Nodes) LenientClosure(by, until time.Time, earlier steer.Closure) steer.Closure {
+	return n.closure(by, until, earlier, n.timeOf)
+}
+
+func (n *Nodes) closure(by, until time.Time, earlier steer.Closure, timeOf func(*filler) time.Duration) steer.Closure {
 	c := steer.Closure{By: by, Until: until}
 	// An owner is not trusted again just because their queue is empty for a moment.
 	c.Overrunning = slices.Clone(earlier.Overrunning)
 	for _, f := range n.fillers() {
-		var takes time.Duration
-		for _, kind := range f.batches {
-			takes = max(takes, n.ix.Forecast.Whole(kind).Quantile(deadlineCertainty))
-		}
+		takes := timeOf(f)
 		declared := time.Duration(f.DeclaredSeconds) * time.Second
 		if declared > 0 && takes > declared+declared/10 && !slices.Contains(c.Overrunning, f.Owner) {
 			c.Overrunning = append(c.Overrunning, f.Owner)
 		}
-		startBy := by.Add(-max(takes, declared)).Truncate(time.Second)
-		needsListing := declared == 0 || slices.Contains(c.Overrunning, f.Owner)
+		startBy := by.Add(-takes).Truncate(time.Second)
+		needsListing := declared == 0 || takes < declared || slices.Contains(c.Overrunning, f.Owner)
 		if needsListing && startBy.After(n.ix.Now) && len(c.Backfill) < maxFillersOfAClosure {
 			c.Backfill = append(c.Backfill, n.steady(f.Filler, startBy, by, earlier.Backfill))
 		}

@@ -26,6 +26,10 @@ const staticSlots = len(pool.ResourceNames)
 
 // NewChoices looks at some objects. The others stay where they are.
 func NewChoices(ix *index.Index, considered []int) *Choices {
+	return newChoices(ix, considered, func(container int) bool { return !ix.WhyClosed(container).Applies() })
+}
+
+func newChoices(ix *index.Index, considered []int, isOpen func(container int) bool) *Choices {
 	c := &Choices{ix: ix, Problem: ix.Problem(), verdicts: make([]*reason.Reason, len(ix.Jobs))}
 	c.Problem.Capacities = c.unlimitedCapacities()
 	verdicts := make([]reason.Reason, len(considered))
@@ -45,7 +49,7 @@ func NewChoices(ix *index.Index, considered []int) *Choices {
 		}
 	}
 	c.waitForEndings()
-	c.Destinations = newDestinations(ix, c.mayMove)
+	c.Destinations = newDestinations(ix, c.mayMove, isOpen)
 	c.Problem.Placement = c.Destinations
 	c.limitToWhatIsFree()
 	for _, object := range considered {

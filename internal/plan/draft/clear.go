@@ -17,6 +17,11 @@ func (d *Draft) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) []act
 	if !d.tryAll(jobs, evict) {
 		return nil
 	}
+	return d.keepFor(r)
+}
+
+// keepFor makes moves of the pending ones.
+func (d *Draft) keepFor(r *action.Reservation) []action.Move {
 	first := len(d.trial.Steps)
 	d.trial.keep()
 	steps := d.trial.Steps[first:]
@@ -24,41 +29,26 @@ func (d *Draft) Clear(r *action.Reservation, jobs []*pool.Job, evict bool) []act
 
 	moves := make([]action.Move, len(steps))
 	for i, step := range steps {
-		m := d.record(step, false)
-		m.Purpose = r.Purpose
-		m.For = action.Pair{Rule: string(r.Purpose), Item: r.Slot.Machine, Group: r.For}
-		m.Motive = r.Motive
-		moves[i] = m
+		moves[i] = d.record(step, false)
+		moves[i].Serve(r)
 	}
 	return moves
 }
 
 // tryAll adds a pending move for each of some jobs, or for none.
 func (d *Draft) tryAll(jobs []*pool.Job, evict bool) bool {
-	if d.trial == nil {
-		choices := NewChoices(d.ix, nil)
-		d.trial = choices.NewTrial(choices.Problem)
-	}
 	for _, j := range jobs {
-		object := d.ix.Object(j)
-		d.trial.Choices.price(object)
-		if !d.Movable(j) || !d.tryToMoveAway(object, evict) {
-			d.trial.Revert()
+		if !d.Movable(j) || d.tryToMoveTo(j, anywhere) == nil && !(evict && d.tryToEvict(j)) {
+			if d.trial != nil {
+				d.trial.Revert()
+			}
 			return false
 		}
 	}
 	return true
 }
 
-// CouldMove reports whether Clear would find a place for a job.
-func (d *Draft) CouldMove(j *pool.Job) bool {
-	jobs := []*pool.Job{j}
-	could := d.mayFitElsewhere(jobs) && d.tryAll(jobs, false)
-	if could {
-		d.trial.Revert()
-	}
-	return could
-}
+func anywhere(*pool.Slot) bool { return true }
 
 // splitToFitBudgets cuts a bundle up, since one that is larger than a budget would never pass the gate.
 func (d *Draft) splitToFitBudgets(steps []Step) {
@@ -89,23 +79,35 @@ func (d *Draft) mayFitElsewhere(jobs []*pool.Job) bool {
 	return true
 }
 
-// tryToMoveAway adds a pending move to the best slot that has room and that no rule minds.
-func (d *Draft) tryToMoveAway(object int, evict bool) bool {
-	from := d.ix.Home(object)
-	request := d.ix.Jobs[object].Request(d.ix.Now)
+// tryToMoveTo adds a pending move to the best root slot that suits, has room, and that no rule minds. It returns that
+// slot, or nil.
+func (d *Draft) tryToMoveTo(j *pool.Job, suits func(*pool.Slot) bool) *pool.Slot {
+	if d.trial == nil {
+		choices := NewChoices(d.ix, nil)
+		d.trial = choices.NewTrial(choices.Problem)
+	}
+	object := d.ix.Object(j)
+	d.trial.Choices.price(object)
+	request := j.Request(d.ix.Now)
 	destinations := d.trial.Choices.Destinations
 	for _, to := range destinations.Candidates(object) {
 		if destinations.vacancies[to].Free().Cpus == 0 {
 			break // the full ones come last
 		}
-		if d.reserved[to] || !d.trial.vacancy(to).Free().Covers(request) || !destinations.Allows(object, to) {
+		root := d.ix.Roots[to]
+		if d.reserved[to] || !d.trial.vacancy(to).Free().Covers(request) || !suits(root) || !destinations.Allows(object, to) {
 			continue
 		}
-		if d.tryIfHarmless(groupcount.Move{Object: object, From: from, To: to}) {
-			return true
+		if d.tryIfHarmless(groupcount.Move{Object: object, From: d.ix.Home(object), To: to}) {
+			return root
 		}
 	}
-	return evict && d.tryIfHarmless(groupcount.Move{Object: object, From: from, To: d.ix.Nowhere()})
+	return nil
+}
+
+func (d *Draft) tryToEvict(j *pool.Job) bool {
+	object := d.ix.Object(j)
+	return d.tryIfHarmless(groupcount.Move{Object: object, From: d.ix.Home(object), To: d.ix.Nowhere()})
 }
 
 // roundingSlack is how much a score may grow by the rounding of sums alone.

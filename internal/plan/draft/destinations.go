@@ -50,7 +50,7 @@ func (c classes) of(object int) int {
 	return class
 }
 
-func newDestinations(ix *index.Index, mayMove func(object int) bool) *Destinations {
+func newDestinations(ix *index.Index, mayMove func(object int) bool, isOpen func(container int) bool) *Destinations {
 	d := &Destinations{
 		ix:         ix,
 		mayMove:    mayMove,
@@ -65,7 +65,7 @@ func newDestinations(ix *index.Index, mayMove func(object int) bool) *Destinatio
 	}
 	var slots []*classad.Ad
 	for container, root := range ix.Roots {
-		if !ix.WhyClosed(container).Applies() {
+		if isOpen(container) {
 			d.vacancies[container] = vacancyOf(ix, container)
 			d.open = append(d.open, container)
 			slots = append(slots, steer.Unguarded.Over(root.Ad))
@@ -77,14 +77,17 @@ func newDestinations(ix *index.Index, mayMove func(object int) bool) *Destinatio
 	return d
 }
 
-// vacancyOf also takes away the room of the jobs that the slot's ad is too old to show.
+// vacancyOf also takes away the room of the jobs that the slot's ad is too old to show, or that are on their way.
 func vacancyOf(ix *index.Index, container int) *match.Vacancy {
 	root := ix.Roots[container]
 	v := match.NewVacancy(root, steer.Unguarded, ix.Now)
 	v.Nodes = ix.Site.Startd
 	for _, object := range ix.Residents[container] {
 		j := ix.Jobs[object]
-		if j.Slot != nil {
+		if j.Root != root {
+			v.Reserve(j.Request(ix.Now).Rounded())
+		}
+		if j.Root != root || j.Slot != nil {
 			continue
 		}
 		startedSinceAd := !root.Heard.IsZero() && !j.Started.Before(root.Heard)

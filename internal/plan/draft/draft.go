@@ -65,6 +65,9 @@ func (d *Draft) Residents(root *pool.Slot) []*pool.Job {
 	return jobs
 }
 
+// Receives reports whether the draft moves a job to a root slot.
+func (d *Draft) Receives(root *pool.Slot) bool { return d.receiving[root.Index] }
+
 // Leavers returns the jobs that the draft moves off a root slot.
 func (d *Draft) Leavers(root *pool.Slot) (jobs []*pool.Job) {
 	for _, object := range d.ix.Residents[root.Index] {

@@ -2,6 +2,7 @@ package index
 
 import (
 	"slices"
+	"time"
 
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/pool"
@@ -26,7 +27,24 @@ func (ix *Index) surveyJobs() {
 }
 
 // WhyStays says why an object must not be moved.
-func (ix *Index) WhyStays(object int) reason.Reason {
+func (ix *Index) WhyStays(object int) reason.Reason { return ix.whyStays(object, ix.Now, nil) }
+
+// passing are the reasons to stay that time, or a drain, takes care of.
+var passing = []reason.Code{reason.AboutToEnd, reason.BeingMoved, reason.InRetirement, reason.SourceInMove, reason.LeftToDrain}
+
+// MovableFrom returns when an object may be moved at the earliest, or why it never may.
+func (ix *Index) MovableFrom(object int) (time.Time, reason.Reason) {
+	j := ix.Jobs[object]
+	times := []time.Time{ix.Now, ix.History.SparedUntil(j.ID, j.Started, &ix.Policy.Budget)}
+	if !ix.Policy.WaiveRetirement {
+		times = append(times, ix.Now.Add(j.RetirementLeft(ix.Now)))
+	}
+	from := slices.MaxFunc(times, time.Time.Compare)
+	return from, ix.whyStays(object, from, passing)
+}
+
+// whyStays goes by the cool-downs at some time, and passes over some reasons.
+func (ix *Index) whyStays(object int, at time.Time, waived []reason.Code) reason.Reason {
 	j := ix.Jobs[object]
 	switch {
 	case j.StandIn:
@@ -39,24 +57,26 @@ func (ix *Index) WhyStays(object int) reason.Reason {
 		return reason.Of(reason.JobOutsideRollout)
 	case j.SetAside():
 		return reason.Of(reason.SetAside)
-	case ix.Forecast.EndsWithin(j, ix.Policy.WaitTime):
+	case !slices.Contains(waived, reason.AboutToEnd) && ix.Forecast.EndsWithin(j, ix.Policy.WaitTime):
 		return reason.Of(reason.AboutToEnd)
 	case !j.Eval(ix.Policy.Movable, ix.Now).IsTrue():
 		return reason.Of(reason.NotOptedIn)
 	}
-	if why := ix.History.Spares(j.ID, ix.Now.Sub(j.Started), &ix.Policy.Budget, ix.Now); why.Applies() {
+	if _, isPromised := ix.Controls.Promises[j.ID]; isPromised && !slices.Contains(waived, reason.LeftToDrain) {
+		return reason.Of(reason.LeftToDrain)
+	}
+	spared := ix.History.Spares(j.ID, at.Sub(j.Started), &ix.Policy.Budget, at)
+	if spared.Applies() && !slices.Contains(waived, spared.Code) {
+		return spared
+	}
+	if why := ix.whyRestartIsUnsafe(j, waived); why.Applies() {
 		return why
 	}
-	if why := ix.whyRestartIsUnsafe(j); why.Applies() {
-		return why
-	}
-	return ix.whyCannotLeave(object)
+	return ix.whyCannotLeave(object, waived)
 }
 
-func (ix *Index) whyRestartIsUnsafe(j *pool.Job) reason.Reason {
-	if why := restart.Fragile(j, ix.Now); why.Applies() {
-		return why
-	}
+// HarmOfRestart says what a job's own rules, or its site's, would do to it after an eviction.
+func (ix *Index) HarmOfRestart(j *pool.Job) reason.Reason {
 	if daemon := ix.Site.UnreadFor(j.Schedd); daemon != "" {
 		return reason.Named(reason.PolicyUnknown, daemon)
 	}
@@ -64,11 +84,18 @@ func (ix *Index) whyRestartIsUnsafe(j *pool.Job) reason.Reason {
 	if end := ix.Forecast.ExpectedEnd(j); !end.IsZero() {
 		next.RunTime = end.Sub(j.Started)
 	}
-	if why := next.Harm(); why.Applies() {
+	return next.Harm()
+}
+
+func (ix *Index) whyRestartIsUnsafe(j *pool.Job, waived []reason.Code) reason.Reason {
+	if why := restart.Fragile(j, ix.Now); why.Applies() {
+		return why
+	}
+	if why := ix.HarmOfRestart(j); why.Applies() {
 		return why
 	}
 	switch {
-	case !ix.Policy.WaiveRetirement && j.RetirementLeft(ix.Now) > 0:
+	case !ix.Policy.WaiveRetirement && !slices.Contains(waived, reason.InRetirement) && j.RetirementLeft(ix.Now) > 0:
 		return reason.Of(reason.InRetirement)
 	case !ix.NoSteering && !steer.Steerable(j.Ad):
 		return reason.Of(reason.NotSteerable)
@@ -85,9 +112,9 @@ var asSource = map[reason.Code]reason.Code{
 	reason.Unguarded:      reason.SourceUnguarded,
 }
 
-func (ix *Index) whyCannotLeave(object int) reason.Reason {
+func (ix *Index) whyCannotLeave(object int, waived []reason.Code) reason.Reason {
 	home := ix.Home(object)
-	if code := ix.unusable[home]; code != "" {
+	if code := ix.unusable[home]; code != "" && !slices.Contains(waived, asSource[code]) {
 		return reason.Of(asSource[code])
 	}
 	for number, rule := range ix.Rules {

@@ -1,10 +1,12 @@
 package index
 
 import (
+	"slices"
 	"sync"
 
 	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/negotiator/match"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 )
@@ -33,7 +35,8 @@ func (ix *Index) surveyNegotiator() {
 
 // PlansForIdleJobs reports whether any feature that is on needs the Queue.
 func (ix *Index) PlansForIdleJobs() bool {
-	return ix.Policy.Admission.On || ix.Policy.Clears() || len(ix.Controls.Drains) > 0
+	inForce := func(d action.Drain) bool { return d.InForce(ix.Now) }
+	return ix.Policy.Admission.On || ix.Policy.Clears() || slices.ContainsFunc(ix.Controls.Drains, inForce)
 }
 
 func (ix *Index) whyNotCountedOn(root *pool.Slot) reason.Reason {

@@ -21,6 +21,7 @@ type slotFacts struct {
 	maintenance    []bool                 // by container: a drain is in force
 	troubles       []string               // by container: what the node's agent complains of
 	reserved       []bool                 // by container: an earlier cycle's reservation stands
+	promised       []bool                 // by container: a drain will move jobs there
 	distrusted     map[string]bool        // by host, in lower case
 	failing        func() map[string]bool // by host, in lower case
 	obeysGuards    map[string]bool        // by startd
@@ -66,13 +67,22 @@ func (ix *Index) surveySlots() {
 func (ix *Index) findMaintenance() {
 	drained := map[string]bool{}
 	for _, d := range ix.Controls.Drains {
-		for i := 0; d.InForce(ix.Now) && i < len(d.Nodes); i++ {
-			drained[classad.Fold(d.Nodes[i])] = true
+		if !d.InForce(ix.Now) {
+			continue
+		}
+		for _, node := range d.Nodes {
+			if d.Covers(node) {
+				drained[classad.Fold(node)] = true
+			}
 		}
 	}
 	ix.maintenance = make([]bool, len(ix.Roots)+1)
 	for container, root := range ix.Roots {
 		ix.maintenance[container] = drained[classad.Fold(root.Machine)]
+	}
+	ix.promised = make([]bool, len(ix.Roots)+1)
+	for _, promise := range ix.Controls.Promises {
+		ix.promised[ix.Container(ix.State.Slot(promise.Slot))] = true
 	}
 }
 
@@ -119,6 +129,8 @@ func (ix *Index) WhyClosed(container int) reason.Reason {
 		return reason.Of(reason.Reserved)
 	case ix.distrusted[classad.Fold(root.Machine)]:
 		return reason.Of(reason.Distrusted)
+	case ix.promised[container] && ix.unusable[container] == "":
+		return reason.Of(reason.PromisedToDrain)
 	}
 	return reason.Of(ix.unusable[container])
 }
@@ -128,7 +140,7 @@ func (ix *Index) Reservable(root *pool.Slot) bool {
 	return ix.unusable[root.Index] == "" && ix.troubles[root.Index] == "" && !ix.fails(root) && !ix.InMaintenance(root)
 }
 
-// InMaintenance reports whether a drain is in force on a root slot's node.
+// InMaintenance reports whether a drain has closed a root slot's node.
 func (ix *Index) InMaintenance(root *pool.Slot) bool { return ix.maintenance[ix.Container(root)] }
 
 // WhyUnguardable says why a guard on a root slot would have no effect, or is not ours to set.

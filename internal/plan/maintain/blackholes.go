@@ -2,7 +2,6 @@ package maintain
 
 import (
 	"slices"
-	"time"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan/action"
@@ -28,9 +27,9 @@ func (s *stage) fenceBlackHoles() {
 			s.Notes = append(s.Notes, reason.Named(reason.TooManyBlackHoles, s.roots[host][0].Machine))
 			return
 		}
-		before := len(s.Closures)
-		s.close(action.ForBlackHole, s.roots[host], closure)
-		if len(s.Closures) > before {
+		if startds, _ := s.guardable(s.roots[host]); len(startds) > 0 {
+			c := action.Closure{Purpose: action.ForBlackHole, Machine: s.roots[host][0].Machine, Startds: startds, Closure: closure}
+			s.Closures = append(s.Closures, c)
 			fenced = append(fenced, host)
 		}
 	}
@@ -41,7 +40,7 @@ func (s *stage) fenceBlackHoles() {
 	}
 	for _, hole := range failures.BlackHoles(s.ix.State) {
 		// A job's owner can write the time of its failure.
-		last := slices.MinFunc([]time.Time{hole.Last, s.ix.Now}, time.Time.Compare)
+		last := earliest(hole.Last, s.ix.Now)
 		fence(hole.Host, steer.Closure{Until: last.Add(policy.Time)})
 	}
 }

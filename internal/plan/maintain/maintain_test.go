@@ -2,6 +2,7 @@ package maintain_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,7 +36,7 @@ func oneJob(lines ...string) *Pool {
 func fate(p *maintain.Progress) string {
 	return Spell(p.Finishing, func(maintain.Job) string { return "ends" }) +
 		Spell(p.Moves, func(j maintain.Job) string { return fmt.Sprint("moves in ", j.MoveAt.Sub(Now), j.To) }) +
-		Spell(p.AtRisk, func(j maintain.Job) string { return "at risk: " + Code(j.Stays) })
+		Spell(p.AtRisk, func(j maintain.Job) string { return "at risk: " + Code(j.Stays) + j.To })
 }
 
 func TestWhatBecomesOfAJob(t *testing.T) {
@@ -56,11 +57,19 @@ func TestWhatBecomesOfAJob(t *testing.T) {
 			"BALANCER_QUOTA_EVICTION = true",
 			"at risk: not-opted-in",
 		},
-		"there is no room":               {oneJob(long).Run(4, "bob", "b"), 6 * hour, "", "at risk: nowhere-to-go"},
-		"its next checkpoint is awaited": {oneJob(long, saved(20*time.Minute)), 6 * hour, "", "moves in 5h20m0s"},
-		"it has just saved its work":     {oneJob(long, saved(time.Minute)), 6 * hour, "", "moves in 0sb"},
-		"a guess gives it its chance":    {oneJob(), 6 * hour, "", "moves in 5h20m0s"},
-		"until it must move":             {oneJob(), 40 * time.Minute, "", "moves in 0sb"},
+		"there is no room":                  {oneJob(long).Run(4, "bob", "b"), 6 * hour, "", "at risk: nowhere-to-go"},
+		"its next checkpoint is awaited":    {oneJob(long, saved(20*time.Minute)), 6 * hour, "", "moves in 5h33m0s"},
+		"it has just saved its work":        {oneJob(long, saved(time.Minute)), 6 * hour, "", "moves in 0sb"},
+		"a guess gives it its chance":       {oneJob(), 6 * hour, "", "moves in 5h33m0s"},
+		"until it must move":                {oneJob(), 25 * time.Minute, "", "moves in 0sb"},
+		"it would not be gone in time":      {oneJob(long, "JobMaxVacateTime = 60"), 90 * time.Second, "", "at risk: too-slow-to-leaveb"},
+		"it is too young for now":           {oneJob(long), 6 * hour, "BALANCER_MIN_JOB_AGE = 2h", "moves in 1h0m0s"},
+		"it is too young until then":        {oneJob(long), 6 * hour, "BALANCER_MIN_JOB_AGE = 7h", "at risk: too-young"},
+		"its retirement ends first":         {oneJob(long).Last(1, OnItsSlot("MaxJobRetirementTime = 7200")), 6 * hour, "", "moves in 1h0m0s"},
+		"it would end just too late":        {oneJob(declares(hour+9*time.Minute), "JobMaxVacateTime = 5"), 8 * time.Minute, "", "at risk: about-to-end"},
+		"no budget allows a move":           {oneJob(long), 6 * hour, "BALANCER_MAX_MOVES_PER_HOUR = 0", "at risk: beyond-budget"},
+		"waiting jobs would take the room":  {oneJob().Wait(1, "bob", 4), 6 * hour, "", "at risk: room-is-wanted"},
+		"but not before a move that is due": {oneJob(long).Wait(1, "bob", 4), 6 * hour, "", "moves in 0sb"},
 		"a later word is believed": {
 			oneJob("BalancerRunTime = 7200", long, OptOut),
 			6 * hour,
@@ -83,7 +92,7 @@ func TestWhatBecomesOfAJob(t *testing.T) {
 	} {
 		made := draining(c.pool, c.in, c.config).Plan(t)
 		Expect(t, name, fate(&made.Drains[0]), c.want)
-		Expect(t, name+": moved now", len(made.Moves) == 1, c.want == "moves in 0sb")
+		Expect(t, name+": moved now", len(made.Moves) == 1, strings.HasSuffix(c.want, "b"))
 	}
 }
 

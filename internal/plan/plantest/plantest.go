@@ -57,9 +57,10 @@ func (s Scenario) Plan(t testing.TB) *plan.Plan {
 	return made
 }
 
-// After returns the scenario of a later cycle, with the reservations that a plan made.
+// After returns the scenario of a later cycle, with the reservations that a plan made, and its drains.
 func (s Scenario) After(earlier *plan.Plan, later time.Duration) Scenario {
 	s.Controls.Reserved = earlier.Reserved
+	s.Controls.Drains = action.MergeDrains(s.Controls.Drains, earlier.Advanced, time.Time{})
 	s.Later = earlier.Now.Sub(pooltest.Now) + later
 	return s
 }

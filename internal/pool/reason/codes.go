@@ -42,8 +42,33 @@ const (
 	CountUnknown         Code = "count-unknown"    // Name: the rule
 	MayBeNamed           Code = "may-be-named"     // Name: the knob; Detail: the name in it
 	GroupUnwritable      Code = "group-unwritable" // Name: the rule
+	LeftToDrain          Code = "left-to-drain"
 	MovedAlready         Code = "moved-already"
 	InNoViolation        Code = "in-no-violation"
+)
+
+// Why a drain cannot promise to move a job, besides those.
+const (
+	BeyondBudget   Code = "beyond-budget"
+	NoWindowInTime Code = "no-window-in-time"
+	TooSlowToLeave Code = "too-slow-to-leave" // Count: its vacate time, in seconds
+	RoomIsWanted   Code = "room-is-wanted"
+	MovesStopped   Code = "moves-stopped"
+	AwaitsTurn     Code = "awaits-turn"
+)
+
+// Why a drain is behind.
+const (
+	JobsSlipped  Code = "jobs-slipped"   // Count
+	NodeNotBack  Code = "node-not-back"  // Name: the node; UnixTime: since when it is empty or gone
+	RollEndsLate Code = "roll-ends-late" // UnixTime
+)
+
+// Why an empty node is not opened again, besides why a slot cannot take a job.
+const (
+	NotRebooted    Code = "not-rebooted"
+	ConditionFails Code = "condition-fails"
+	RefusesAll     Code = "refuses-all"
 )
 
 // Why a slot cannot take a job.
@@ -56,6 +81,7 @@ const (
 	InTrouble        Code = "in-trouble" // Detail: what the node's agent says
 	Reserved         Code = "reserved"
 	InMaintenance    Code = "in-maintenance"
+	PromisedToDrain  Code = "promised-to-drain"
 	OutsideRollout   Code = "outside-rollout"
 	Distrusted       Code = "distrusted"
 	NotOffered       Code = "not-offered"
@@ -114,6 +140,7 @@ const (
 	RuleObserved     Code = "rule-observed" // Name: the rule
 	OnlyForObserved  Code = "only-for-observed-rule"
 	OverBudget       Code = "over-budget" // Name: the knob
+	YieldsToDrain    Code = "yields-to-drain"
 	LeaseNotRenewed  Code = "lease-not-renewed"
 	LeaseHeld        Code = "lease-held" // Name: the holder
 )
@@ -188,6 +215,7 @@ const (
 	WideJob       Code = "wide-job"
 	WideRoomKept  Code = "wide-room-kept"
 	Maintenance   Code = "maintenance"
+	HardDeadline  Code = "hard-deadline"
 )
 
 // What `why` says of one job, besides the codes above.

@@ -16,11 +16,15 @@ type Closure struct {
 	Overrunning []string `json:"overrunning,omitempty"`
 	// Backfill are the other jobs that should end in time.
 	Backfill []Filler `json:"backfill,omitempty"`
+	// Shut ends the backfill, so that a node that is empty stays so.
+	Shut bool `json:"shut,omitempty"`
+	// Leaving are the jobs that go back to the queue at their next checkpoint.
+	Leaving []string `json:"leaving,omitempty"`
 }
 
 func (c Closure) equal(other Closure) bool {
 	return c.By.Equal(other.By) && c.Until.Equal(other.Until) && slices.Equal(c.Overrunning, other.Overrunning) &&
-		slices.Equal(c.Backfill, other.Backfill)
+		slices.Equal(c.Backfill, other.Backfill) && c.Shut == other.Shut && slices.Equal(c.Leaving, other.Leaving)
 }
 
 var endsInTime = classad.MustParse(
@@ -28,18 +32,52 @@ var endsInTime = classad.MustParse(
 
 func (c Closure) expr(declared *classad.Expr) *classad.Expr {
 	admits := []*classad.Expr{closedTemplate.Fill(until(c.Until))}
-	if c.By.IsZero() {
+	if c.By.IsZero() || c.Shut {
 		return admits[0]
-	}
-	owners := make([]*classad.Expr, len(c.Overrunning))
-	for i, owner := range c.Overrunning {
-		owners[i] = classad.Literal(classad.StringValue(owner))
 	}
 	admits = append(admits, endsInTime.Fill(
 		classad.Attribute{Name: "Free", Expr: notBusy},
 		classad.Attribute{Name: "Declared", Expr: declared},
 		until(c.By),
-		classad.Attribute{Name: "Overrunning", Expr: classad.ListOf(owners...)},
+		classad.Attribute{Name: "Overrunning", Expr: listOf(c.Overrunning)},
 	))
 	return classad.Any(append(admits, backfillTerms(c.Backfill, declared)...)...)
+}
+
+func listOf(names []string) *classad.Expr {
+	list := make([]*classad.Expr, len(names))
+	for i, name := range names {
+		list[i] = classad.Literal(classad.StringValue(name))
+	}
+	return classad.ListOf(list...)
+}
+
+var leavingTemplate = classad.MustParse(`time() < Until && identicalMember(MY.GlobalJobId, Jobs) =?= true`)
+
+// leaves returns the value of LeavesAttr.
+func (g *Guard) leaves() *classad.Expr {
+	if g == nil {
+		return nothing
+	}
+	var terms []*classad.Expr
+	for _, c := range g.Closures {
+		if len(c.Leaving) > 0 {
+			terms = append(terms, leavingTemplate.Fill(until(c.Until), classad.Attribute{Name: "Jobs", Expr: listOf(c.Leaving)}))
+		}
+	}
+	if len(terms) == 0 {
+		return nothing
+	}
+	return classad.Any(terms...)
+}
+
+// shutUntil returns the value of ShutAttr.
+func (g *Guard) shutUntil() *classad.Expr {
+	var last int64
+	for i := 0; g != nil && i < len(g.Closures); i++ {
+		if c := &g.Closures[i]; c.Shut {
+			last = max(last, c.Until.Unix())
+		}
+	}
+	return classad.Literal(classad.IntValue(last))
 }

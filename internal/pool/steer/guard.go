@@ -170,57 +170,6 @@ var onSlotTemplate = classad.MustParse(`time() < Until && MY.Name =?= Slot`)
 
 func until(t time.Time) classad.Attribute { return pool.SetInt("Until", t.Unix()) }
 
-// Orders is all that a balancer sets on a startd.
-type Orders struct {
-	To                          pool.Startd
-	Guard, StopsReuse, Clearing *classad.Expr
-	By                          string
-}
-
-// Orders returns what puts the guard on a startd. by names the balancer.
-func (g *Guard) Orders(to pool.Startd, by string) Orders {
-	orders := Orders{To: to, Guard: g.Expr(), StopsReuse: g.stopsReuse(), Clearing: notClearing, By: by}
-	for i := 0; g != nil && i < len(g.Reservations); i++ {
-		orders.Clearing = g.Reservations[i].clearing(orders.Clearing)
-	}
-	return orders
-}
-
-var abandonedTemplate = classad.MustParse(
-	`MY.Activity =?= "Idle" && MY.EnteredCurrentActivity < Until && ` + IsAbandoned)
-
-// IsAbandoned is true of an idle claim for which no shadow is on its way.
-const IsAbandoned = `time() - MY.EnteredCurrentActivity >= 10`
-
-// Replacing returns the orders as they are sent in place of another guard. A claim that the other one has ended may
-// still have to go, and its schedd will not release it. But one that has only just gone idle may have been told to go
-// on, and its next start counted.
-func (o Orders) Replacing(now time.Time) Orders {
-	const onTheirWay = 30 * time.Second
-	o.StopsReuse = classad.Any(o.StopsReuse, abandonedTemplate.Fill(until(now.Add(onTheirWay))))
-	return o
-}
-
-// Removal returns the orders that leave nothing on a startd. It keeps the names of the attributes until it restarts.
-func Removal(to pool.Startd) Orders {
-	return Orders{To: to, Guard: nothing, StopsReuse: nothing, Clearing: nothing}
-}
-
-var nothing = classad.Literal(classad.Value{})
-
-// Attributes returns the orders as a slot's ad has them.
-func (o Orders) Attributes() []classad.Attribute {
-	attributes := []classad.Attribute{
-		{Name: GuardAttr, Expr: o.Guard},
-		{Name: StopsReuseAttr, Expr: o.StopsReuse},
-		{Name: ClearingAttr, Expr: o.Clearing},
-	}
-	if o.By != "" {
-		return append(attributes, pool.SetText(GuardByAttr, o.By))
-	}
-	return append(append(attributes, classad.Attribute{Name: GuardByAttr, Expr: nothing}), Mark{}.Attributes()...)
-}
-
 // Guarded reports whether a slot has exactly this guard. A slot that never had one has the empty one.
 func Guarded(slot *classad.Ad, guard *classad.Expr) bool {
 	return GuardOf(slot).String() == guard.String()

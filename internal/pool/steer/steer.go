@@ -121,6 +121,8 @@ var Attributes = []string{
 	UntilAttr,
 	GuardAttr,
 	GuardByAttr,
+	ShutAttr,
+	LeavesAttr,
 	LeaseByAttr,
 	LeaseUntilAttr,
 	LeaseBidAttr,
@@ -204,6 +206,7 @@ var (
 		pool.Set(GuardAttr, classad.BoolValue(true)),
 		pool.Set(LimitsAttr, classad.BoolValue(true)),
 		pool.SetInt(LentAttr, 0),
+		pool.SetInt(ShutAttr, 0),
 	)
 )
 

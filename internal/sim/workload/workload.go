@@ -42,6 +42,8 @@ type Class struct {
 	Ad      *classad.Ad
 	// Checkpoint is how often such a job saves its work, or 0.
 	Checkpoint time.Duration
+	// Lingers is how long it takes to obey a vacate, if that is more than a moment.
+	Lingers time.Duration
 	// MaxIdle, as in a submit file, keeps later jobs out of the queue while so many wait. 0 is no limit.
 	MaxIdle int
 	// Plain is true if it takes any slot that it fits.

@@ -8,6 +8,7 @@ import (
 
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/maintain"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool/census"
 	"condor-balancer/internal/pool/reason"
@@ -80,6 +81,7 @@ func (read Collector) Collect(out chan<- prometheus.Metric) {
 	e.moves(g, m.Totals)
 	if seen.Plan != nil {
 		e.plan(seen, g.Policy)
+		e.drains(seen.Plan.Drains)
 	}
 }
 
@@ -168,4 +170,22 @@ func (e emitter) plan(seen *status.Status, p *policy.Policy) {
 	e.gauge("empty_nodes", "Hosts that could run jobs and run none.", float64(usage.EmptyNodes))
 	e.gauge("cores", "Cores in the pool.", float64(usage.TotalCpus))
 	e.gauge("free_cores", "Cores that no job has.", float64(usage.FreeCpus))
+}
+
+func (e emitter) drains(drains []maintain.Progress) {
+	var behind, atRisk float64
+	nodes := map[action.NodeState]float64{}
+	for i := range drains {
+		d := &drains[i]
+		behind += float64(min(len(d.Behind), 1))
+		atRisk += float64(len(d.AtRisk))
+		for _, node := range d.Nodes {
+			nodes[d.Turns[node].State()]++
+		}
+	}
+	e.gauge("drains_behind", "Drains that have fallen behind what was ordered.", behind)
+	e.gauge("drain_jobs_at_risk", "Jobs that may still be running at a drain's deadline.", atRisk)
+	for _, state := range action.NodeStates {
+		e.gauge("drain_nodes", "The nodes of the drains in force, by state.", nodes[state], "state", string(state))
+	}
 }

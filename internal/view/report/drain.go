@@ -3,73 +3,163 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"condor-balancer/internal/act/gate"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/maintain"
 	"condor-balancer/internal/pool/reason"
-	"condor-balancer/internal/view/terminal"
 	"condor-balancer/internal/view/words"
 )
 
 // Drain is the output of drain.
 type Drain struct {
-	ID        string       `json:"id"`
-	Applied   bool         `json:"applied"`
-	Nodes     []string     `json:"nodes"`
-	By        time.Time    `json:"by"`
-	Until     time.Time    `json:"until"`
+	ID         string    `json:"id"`
+	Applied    bool      `json:"applied"`
+	Nodes      []string  `json:"nodes"`
+	By         time.Time `json:"by,omitzero"`
+	Until      time.Time `json:"until"`
+	MaxDown    int       `json:"maxDown,omitempty"`
+	ReopenWhen string    `json:"reopenWhen,omitempty"`
+	Evict      bool      `json:"evict"`
+	// Behind says how it has fallen behind what was ordered.
+	Behind []string `json:"behind"`
+
+	Schedule []DrainedNode `json:"schedule"`
+	// ExpectedEnd is when the last node should be empty, and IdleCoreHours what a roll leaves idle without backfill.
+	ExpectedEnd   time.Time `json:"expectedEnd,omitzero"`
+	EndIsGuess    bool      `json:"endIsGuess"`
+	IdleCoreHours float64   `json:"idleCoreHours,omitempty"`
+
 	Finishing []DrainedJob `json:"finishing"`
 	Moves     []DrainedJob `json:"moves"`
 	AtRisk    []DrainedJob `json:"atRisk"`
+	// Evictions are those of AtRisk that a hard deadline would vacate.
+	Evictions []Eviction   `json:"evictions"`
+	Needs     []BudgetNeed `json:"needs"`
 	Warnings  []string     `json:"warnings"`
 
-	All bool `json:"-"`
+	All      bool `json:"-"`
+	downtime time.Duration
 }
 
-// DrainedJob is a job on a node that is being drained.
-type DrainedJob struct {
-	Job         string    `json:"job"`
-	Owner       string    `json:"owner"`
-	Node        string    `json:"node"`
-	ExpectedEnd time.Time `json:"expectedEnd,omitzero"`
-	// LostCoreSeconds is what a restart would lose now.
-	LostCoreSeconds float64 `json:"lostCoreSeconds"`
-	// MoveBy is the latest that it is moved, and To is set if that is now.
-	MoveBy time.Time   `json:"moveBy,omitzero"`
-	To     string      `json:"to,omitempty"`
+// DrainedNode is one node's turn.
+type DrainedNode struct {
+	Node   string           `json:"node"`
+	State  action.NodeState `json:"state"`
+	Closes time.Time        `json:"closes,omitzero"`
+	Empty  time.Time        `json:"empty,omitzero"`
+	// Reason says why an empty node stays closed.
 	Reason string      `json:"reason,omitempty"`
 	Code   reason.Code `json:"code,omitempty"`
 }
 
+// DrainedJob is a job on a node that is being drained.
+type DrainedJob struct {
+	Job   string `json:"job"`
+	Owner string `json:"owner"`
+	Node  string `json:"node"`
+	// ExpectedEnd is left out if nothing tells.
+	ExpectedEnd time.Time `json:"expectedEnd,omitzero"`
+	// LostCoreSeconds is what a restart would lose now.
+	LostCoreSeconds float64 `json:"lostCoreSeconds"`
+	// MoveBy is the latest that it is moved, and To is set if that is now.
+	MoveBy       time.Time   `json:"moveBy,omitzero"`
+	To           string      `json:"to,omitempty"`
+	AtCheckpoint bool        `json:"atCheckpoint,omitempty"`
+	Reason       string      `json:"reason,omitempty"`
+	Code         reason.Code `json:"code,omitempty"`
+}
+
+// Eviction is a job that a hard deadline would vacate.
+type Eviction struct {
+	Job   string `json:"job"`
+	Owner string `json:"owner"`
+	Node  string `json:"node"`
+	// LostCoreSeconds is what it would lose then, and Harm what its own rules or the site's would do to it.
+	LostCoreSeconds float64     `json:"lostCoreSeconds"`
+	Harm            string      `json:"harm,omitempty"`
+	Code            reason.Code `json:"code,omitempty"`
+}
+
+// BudgetNeed is a budget that is in the way, and a value that would do.
+type BudgetNeed struct {
+	Knob   string `json:"knob"`
+	Value  int    `json:"value"`
+	Needed int    `json:"needed"`
+}
+
 // NewDrain reports a drain's progress, with its times in a zone.
 func NewDrain(p *maintain.Progress, refused []gate.Refusal, zone *time.Location) *Drain {
-	jobs := func(jobs []maintain.Job) []DrainedJob {
-		all := make([]DrainedJob, len(jobs))
-		for i, j := range jobs {
-			all[i] = DrainedJob{
-				Job: j.ID, Owner: j.Owner, Node: j.Machine, ExpectedEnd: j.End.In(zone), LostCoreSeconds: j.LostCoreSeconds,
-				MoveBy: j.MoveAt.In(zone), To: j.To, Reason: words.State(j.Stays), Code: j.Stays.Code,
-			}
-		}
-		return all
-	}
 	r := &Drain{
 		ID: p.ID, Nodes: p.Nodes, By: p.By.In(zone), Until: p.Until.In(zone),
-		Finishing: jobs(p.Finishing), Moves: jobs(p.Moves), AtRisk: jobs(p.AtRisk), Warnings: []string{},
+		MaxDown: p.MaxDown, ReopenWhen: p.ReopenWhen, Evict: p.Evict, Behind: words.Reasons(p.Behind),
+		ExpectedEnd: p.Ends.In(zone), EndIsGuess: p.IsGuess, downtime: p.Downtime,
+		Finishing: drainedJobs(p.Finishing, zone), Moves: drainedJobs(p.Moves, zone),
+		Schedule: []DrainedNode{}, Evictions: []Eviction{}, Needs: []BudgetNeed{}, Warnings: []string{},
 	}
-	slices.SortStableFunc(r.AtRisk, func(a, b DrainedJob) int { return cmp.Compare(a.Owner, b.Owner) })
-	for _, open := range p.Open {
-		r.Warn(open.Machine + " may go on taking any job, since it is " + words.State(open.Why))
+	if p.Rolls() {
+		r.IdleCoreHours = p.IdleCoreSeconds / time.Hour.Seconds()
 	}
+	for _, e := range p.Entries {
+		why := e.StaysClosed
+		r.Schedule = append(r.Schedule, DrainedNode{e.Node, e.State, e.Closes.In(zone), e.Empty.In(zone), words.State(why), why.Code})
+	}
+	byOwner := slices.SortedStableFunc(slices.Values(p.AtRisk), func(a, b maintain.Job) int { return cmp.Compare(a.Owner, b.Owner) })
+	r.AtRisk = drainedJobs(byOwner, zone)
+	for _, j := range byOwner {
+		if e := j.Eviction; e != nil {
+			r.Evictions = append(r.Evictions, Eviction{j.ID, j.Owner, j.Machine, e.LostCoreSeconds, words.State(e.Harm), e.Harm.Code})
+		}
+	}
+	for _, need := range p.Needs {
+		r.Needs = append(r.Needs, BudgetNeed(need))
+	}
+	r.warnOfNodes(p)
 	for _, refusal := range refused {
 		if refusal.Move.For.Group == p.ID {
 			r.Warn("some moves would have to wait: " + words.Reason(refusal.Reason))
 		}
 	}
 	return r
+}
+
+func drainedJobs(jobs []maintain.Job, zone *time.Location) []DrainedJob {
+	all := make([]DrainedJob, len(jobs))
+	for i, j := range jobs {
+		all[i] = DrainedJob{
+			Job: j.ID, Owner: j.Owner, Node: j.Machine, ExpectedEnd: j.End.In(zone), LostCoreSeconds: j.LostCoreSeconds,
+			MoveBy: j.MoveAt.In(zone), To: j.To, AtCheckpoint: j.AtCheckpoint,
+			Reason: words.State(j.Stays), Code: j.Stays.Code,
+		}
+	}
+	return all
+}
+
+func (r *Drain) warnOfNodes(p *maintain.Progress) {
+	for _, open := range p.Open {
+		if p.Rolls() && !p.Turns[open.Machine].IsDown() {
+			r.Warn(open.Machine + " gets no turn while it is " + words.State(open.Why) + "; --release leaves it out")
+		} else if open.Why.Code != reason.Offline {
+			r.Warn(open.Machine + " may go on taking any job, since it is " + words.State(open.Why))
+		}
+	}
+	if len(p.Forgetful) > 0 {
+		r.Warn("a restart would open " + words.Some(p.Forgetful) + " until the daemon's next cycle: install the output of " +
+			"`config condor --role execute` there, and let the user condor read the collector")
+	}
+	if p.Rolls() && p.Ends.After(p.Until) {
+		r.Warn("the roll expires before its last node should be empty; give a later --until")
+	}
+}
+
+// WarnOfStop says what it means for the drain that no action may be taken, if that applies.
+func (r *Drain) WarnOfStop(why reason.Reason) {
+	if why.Code == reason.Paused {
+		r.Warn(words.Reason(why) + "; closed nodes stay closed, and nothing else happens")
+	} else if why.Applies() {
+		r.Warn("it has no effect now: " + words.Reason(why))
+	}
 }
 
 // Warn adds a warning, once.
@@ -79,60 +169,15 @@ func (r *Drain) Warn(warning string) {
 	}
 }
 
-const shortTime = "Mon 01-02 15:04"
-
-// Print writes it as text.
-func (r *Drain) Print(p *terminal.Page) {
-	p.Line("Drain ", r.ID, " of ", words.Count(len(r.Nodes), "node"), ": ", strings.Join(r.Nodes, ", "))
-	p.Row("Empty by", words.Zoned(r.By))
-	p.Row("Open again", words.Zoned(r.Until))
-	p.Heading(words.Count(len(r.Finishing), "job"), " should end in time.")
-	if len(r.Moves) > 0 {
-		p.Heading("To be moved, if they have not ended (", strconv.Itoa(len(r.Moves)), ")")
-		p.Row("JOB", "OWNER", "FROM", "WHEN", "WOULD LOSE NOW")
-	}
-	terminal.Rows(p, r.All, r.Moves, func(_ int, j DrainedJob) {
-		when := "by " + j.MoveBy.Format(shortTime)
-		if j.To != "" {
-			when = "now, to " + j.To
-		}
-		p.Row(j.Job, j.Owner, j.Node, when, words.Work(j.LostCoreSeconds))
-	})
-	if len(r.AtRisk) > 0 {
-		p.Heading(
-			"At risk (",
-			strconv.Itoa(len(r.AtRisk)),
-			"): these may still be running, and the balancer never kills them",
-		)
-		p.Row("OWNER", "JOB", "NODE", "LIKELY END", "IT IS")
-	}
-	terminal.Rows(p, r.All, r.AtRisk, func(_ int, j DrainedJob) {
-		p.Row(j.Owner, j.Job, j.Node, j.ExpectedEnd.Format(shortTime), j.Reason)
-	})
-	p.List("Warnings", r.Warnings)
-	if !r.Applied {
-		p.Heading("This is a preview. Add --apply to order it.")
-	}
-}
-
-// Drains is the output of drain --list and --cancel.
+// Drains is the output of drain --list, --release and --cancel.
 type Drains struct {
 	Drains    []*Drain `json:"drains"`
 	Cancelled []string `json:"cancelled,omitempty"`
+	Released  []string `json:"released,omitempty"`
 }
 
-// Print writes it as text.
-func (r *Drains) Print(p *terminal.Page) {
-	for _, id := range r.Cancelled {
-		p.Line("Drain ", id, " is cancelled. Its nodes open in the daemon's next cycle.")
-	}
-	if len(r.Drains)+len(r.Cancelled) == 0 {
-		p.Line("No drain is in force.")
-	}
-	for i, d := range r.Drains {
-		if i > 0 {
-			p.Line()
-		}
-		d.Print(p)
-	}
+// EmptyNode is what drain --wait prints of each node.
+type EmptyNode struct {
+	Node  string    `json:"node"`
+	Empty time.Time `json:"empty"`
 }

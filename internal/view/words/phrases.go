@@ -53,8 +53,15 @@ var jobStates = map[reason.Code]string{
 	reason.CountUnknown:         "in a count of rule {name} that is unknown, since some of its ads are stale or missing",
 	reason.MayBeNamed:           "perhaps allowed there by {detail} in {name}; correct or remove that name",
 	reason.GroupUnwritable:      "in a group of rule {name} whose name cannot be written into a START expression",
+	reason.LeftToDrain:          "to be moved by a drain",
 	reason.MovedAlready:         "moved by this plan already",
 	reason.InNoViolation:        "in no violation",
+	reason.BeyondBudget:         "allowed to move, but the budgets run out before its turn",
+	reason.NoWindowInTime:       "allowed to move, but BALANCER_WINDOWS leaves no time for that",
+	reason.TooSlowToLeave:       "allowed to move, but may not be gone in time: it has {count} s to vacate",
+	reason.RoomIsWanted:         "allowed to move, but waiting jobs may take the room first",
+	reason.MovesStopped:         "allowed to move, but a pause, the breaker or a takeover stops all moves",
+	reason.AwaitsTurn:           "on a node whose turn has not come",
 }
 
 // slotStates each end the sentence "the slot is".
@@ -67,6 +74,7 @@ var slotStates = map[reason.Code]string{
 	reason.InTrouble:        "in trouble ({detail})",
 	reason.Reserved:         "reserved",
 	reason.InMaintenance:    "being emptied for maintenance",
+	reason.PromisedToDrain:  "promised to the moves of a drain",
 	reason.OutsideRollout:   "not one of BALANCER_ACT_ON_NODES",
 	reason.Distrusted:       "avoided after a failed move (BALANCER_COOL_DOWN)",
 	reason.NotOffered:       "hidden from the negotiator by NEGOTIATOR_SLOT_CONSTRAINT",
@@ -84,6 +92,9 @@ var slotStates = map[reason.Code]string{
 	reason.JobRequirements:  "ruled out by the job's Requirements",
 	reason.StartRefuses:     "closed to the job by START or Requirements",
 	reason.NoMatch:          "not a match for the job",
+	reason.NotRebooted:      "not rebooted yet",
+	reason.ConditionFails:   "rebooted, but --reopen-when does not hold",
+	reason.RefusesAll:       "refusing all jobs by its own START",
 }
 
 // clauses each stand by themselves.
@@ -120,8 +131,12 @@ var clauses = map[reason.Code]string{
 	reason.RuleObserved:     "rule {name} is only observed",
 	reason.OnlyForObserved:  "it only pays under a rule that is observed",
 	reason.OverBudget:       "it would exceed {name}",
+	reason.YieldsToDrain:    "a drain has promised that budget or room to its own moves",
 	reason.LeaseNotRenewed:  "the lease could not be renewed",
 	reason.LeaseHeld:        "balancer {name} holds the lease",
+
+	reason.NodeNotBack:  "{name} has not opened again since {time}, and keeps its place among the nodes that are down",
+	reason.RollEndsLate: "the last node should be empty only at {time}",
 
 	reason.NoJobAds:     "there are no job ads, so jobs are counted from their slots and none can be moved",
 	reason.ScheddSilent: "schedd {name} did not answer ({detail}), so its jobs are counted from their slots and stay put",

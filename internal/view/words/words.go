@@ -28,6 +28,8 @@ func Reason(r reason.Reason) string {
 		return are(int(r.Count), "slot ad") + " older than BALANCER_STALE_AFTER, and left alone"
 	case r.Code == reason.JobsWithoutNode:
 		return are(int(r.Count), "job") + " running on a node that has no slot ad"
+	case r.Code == reason.JobsSlipped:
+		return are(int(r.Count), "more job") + " at risk than when it was ordered"
 	case r.Code == reason.Paused:
 		r.Detail = cmp.Or(r.Detail, "by `condor-balancer pause`")
 	}
@@ -123,6 +125,8 @@ func Motive(m action.Motive) string {
 		return fmt.Sprintf("job %s of %s needs %s on one node, and none has room", m.Job, m.For, needs) + owed(m.Share)
 	case m.Code == reason.Maintenance:
 		return "its node must be empty by " + Moment(m.By) + ", and it should not end before then"
+	case m.Code == reason.HardDeadline:
+		return "its node had to be empty by " + Moment(m.By) + ", and the drain was ordered with --evict"
 	case m.Code == reason.MakesWay:
 		return "clears the way for another move: " + Violation(m.Violation)
 	}
@@ -156,7 +160,25 @@ func Closure(c action.Closure) string {
 	if c.Purpose == action.ForBlackHole {
 		return "jobs fail fast there that succeed elsewhere; it is tried again at " + Moment(c.Until)
 	}
-	return "it must be empty from " + Moment(c.By) + " until " + Moment(c.Until)
+	if c.Shut {
+		return "it is under maintenance, until " + Moment(c.Until) + " at the latest"
+	}
+	return "it is being emptied for maintenance, and takes only jobs that should end by " + Moment(c.By)
+}
+
+// Drain sums up an order.
+func Drain(d *action.Drain) string {
+	parts := []string{Some(d.Nodes)}
+	if d.Rolls() {
+		parts = append(parts, fmt.Sprint(d.MaxDown, " at a time"))
+	}
+	if !d.By.IsZero() {
+		parts = append(parts, "by "+Moment(d.By))
+	}
+	if d.Evict {
+		parts = append(parts, "evicting what still runs then")
+	}
+	return strings.Join(parts, ", ")
 }
 
 // outcomes has those whose name does not say what happened.

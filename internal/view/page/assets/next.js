@@ -67,14 +67,17 @@ const drainedColumns = [
   jobColumn,
   ownerColumn,
   ["Host", (job) => link("host", job.node)],
-  ["Likely end", (job) => moment(job.expectedEnd)],
+  ["Likely end", (job) => moment(job.expectedEnd) || "unknown"],
 ];
 
 const Drain = ({ drain }) => html`<article class="card drain">
-  <h4>Drain ${drain.id}: empty by ${moment(drain.by)}, open again at ${moment(drain.until)}</h4>
+  <h4>Drain ${drain.id}: ${drain.maxDown
+    ? `${drain.maxDown} at a time`
+    : `empty by ${moment(drain.by)}, open again at ${moment(drain.until)}`}</h4>
   <${LongList} lines=${drain.nodes.map((node) => link("host", node))} first=${5} />
-  <${Notes} lines=${drain.warnings.map(sentence)} />
-  <${Table} title="At risk" note="These may still be running at the deadline. The balancer never kills them."
+  <${Notes} lines=${[...drain.behind, ...drain.warnings].map(sentence)} />
+  <${Table} title="At risk"
+    note=${`These may still be running at the deadline. The balancer ${drain.evict ? "then vacates" : "never kills"} them.`}
     rows=${drain.atRisk} keyOf=${byJob} columns=${[...drainedColumns, ["It is", (job) => job.reason]]} />
   <${Table} title="To be moved" rows=${drain.moves} keyOf=${byJob}
     columns=${[...drainedColumns, ["When", (job) => (job.to ? `now, to ${job.to}` : `by ${moment(job.moveBy)}`)]]} />
