@@ -17,6 +17,7 @@ contents:
   - {src: packaging/systemd/condor.service.conf, dst: /usr/share/condor-balancer/}
   - {src: packaging/systemd/system.slice.conf, dst: /usr/share/condor-balancer/}
   - {src: packaging/prometheus/alerts.yml, dst: /usr/share/condor-balancer/}
+  - {src: packaging/grafana/dashboard.json, dst: /usr/share/condor-balancer/}
   - {src: examples, dst: /usr/share/condor-balancer/examples}
   - {src: build/man/*.gz, dst: /usr/share/man/man1/}
   - {src: build/completion.bash, dst: /usr/share/bash-completion/completions/condor-balancer}

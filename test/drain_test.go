@@ -130,8 +130,9 @@ func TestADrainThatIsLargerThanTheBudgetsDoesWhatItSaid(t *testing.T) {
 		p := startGridSite(t, poolSpec{
 			series: series,
 			layout: []string{"--node", "8:8192", "--node", "8:8192"},
-			policy: "BALANCER_MODE = act\nBALANCER_MAX_MOVES_PER_CYCLE = 2\nBALANCER_MAX_MOVES_PER_HOST = 4\nBALANCER_MOVE_TIMEOUT = 40",
-			site:   map[string]string{"schedd": "SYSTEM_PERIODIC_HOLD = Owner == \"di\" && JobStatus == 1 && JobRunCount > 0\n"},
+			policy: "BALANCER_MODE = act\nBALANCER_MAX_MOVES_PER_CYCLE = 2\n" +
+				"BALANCER_MAX_MOVES_PER_HOST = 4\nBALANCER_MOVE_TIMEOUT = 40",
+			site: map[string]string{"schedd": "SYSTEM_PERIODIC_HOLD = Owner == \"di\" && JobStatus == 1 && JobRunCount > 0\n"},
 		})
 		p.submit("cy", 7, optIn, aDay, startsOn(1))
 		p.submit("di", 1, aDay, onHost(1))

@@ -203,7 +203,7 @@ func (p *livePool) expectedShares(seed uint64) []negotiator.GroupShare {
 	p.succeed(p.balancer("snapshot", folder))
 	state := pool.NewState(must(snapshot.Read(folder)))
 	settings := must(pooltest.Settings(p.t, "BALANCER_RANK = none").In(state))
-	return explain.SharesOf(index.Input{Policy: settings.Policy, Ranks: settings.Ranks, State: state}).Groups
+	return explain.AccountOf(index.New(index.Input{Policy: settings.Policy, Ranks: settings.Ranks, State: state})).Groups
 }
 
 // widestJobs returns, by submitter, the most cores that one job takes. On a static slot that is all of the slot's.

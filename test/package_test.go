@@ -2,6 +2,8 @@ package test
 
 import (
 	"debug/elf"
+	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -101,7 +103,7 @@ func TestPackages(t *testing.T) {
 	}
 }
 
-func TestAlertRules(t *testing.T) {
+func TestTheAlertRulesAndTheDashboardReadMetricsThatExist(t *testing.T) {
 	t.Parallel()
 	needs(t, "promtool")
 	const rules = "../packaging/prometheus/alerts.yml"
@@ -110,7 +112,18 @@ func TestAlertRules(t *testing.T) {
 	d := p.daemon()
 	d.cycles(1)
 	_, metrics := d.get("/metrics")
-	for _, name := range regexp.MustCompile(`condor_balancer_\w+`).FindAllString(string(must(os.ReadFile(rules))), -1) {
+	dashboard := must(os.ReadFile("../packaging/grafana/dashboard.json"))
+	var queries strings.Builder
+	for _, query := range regexp.MustCompile(`"expr": ".*?[^\\]"`).FindAll(dashboard, -1) {
+		fmt.Fprintf(&queries, `{"record": "panel%d", %s},`, queries.Len(), query)
+	}
+	write(t, p.path("work", "panels.yml"), `{"groups": [{"name": "panels", "rules": [`+queries.String()+`]}]}`)
+	runIn(t, ".", "promtool", "check", "rules", p.path("work", "panels.yml"))
+	if !json.Valid(dashboard) || queries.Len() == 0 {
+		t.Error("the dashboard is not JSON with queries")
+	}
+	expressions := string(must(os.ReadFile(rules))) + queries.String()
+	for _, name := range regexp.MustCompile(`condor_balancer_\w+`).FindAllString(expressions, -1) {
 		if !strings.Contains(metrics, "\n"+name) {
 			t.Errorf("there is no metric %s", name)
 		}

@@ -36,7 +36,10 @@ type rollingPool struct {
 func (p *rollingPool) startScript(kernel string) *exec.Cmd {
 	write(p.t, p.path("work", "ssh"), "#!/bin/sh\necho \"${2#root@}\" >>"+p.path("work", "asked")+"\n")
 	write(p.t, p.path("work", "roll"), manualsRoll(p.t))
-	if err := errors.Join(os.Chmod(p.path("work", "ssh"), 0o755), os.Symlink(program, p.path("work", "condor-balancer"))); err != nil {
+	if err := errors.Join(
+		os.Chmod(p.path("work", "ssh"), 0o755),
+		os.Symlink(program, p.path("work", "condor-balancer")),
+	); err != nil {
 		p.t.Fatal(err)
 	}
 	path := strings.TrimSpace(p.admin("printenv", "PATH"))
@@ -148,7 +151,8 @@ func TestTheManualsScriptRollsAPool(t *testing.T) {
 		eventually(t, "all nodes run jobs again", func() bool { return len(p.running("")) == 6 })
 		p.checkNoFalseStart()
 		for node, closed := range p.closed {
-			const ranThen = `regexp("@%s$", RemoteHost ?: LastRemoteHost) && JobCurrentStartDate < %d && (JobStatus == 2 || CompletionDate > %d)`
+			const ranThen = `regexp("@%s$", RemoteHost ?: LastRemoteHost) && JobCurrentStartDate < %d && ` +
+				`(JobStatus == 2 || CompletionDate > %d)`
 			if count := p.count(fmt.Sprintf(ranThen, node, closed[1].Unix(), closed[0].Unix())); count > 0 {
 				t.Errorf("%d jobs ran on %s while it was closed", count, node)
 			}

@@ -14,13 +14,13 @@ import (
 
 func (a *app) adviseCommand() *cobra.Command {
 	var all, simulate bool
-	var trace string
+	var trace, finished string
 	command := &cobra.Command{
-		Use:   "advise [SNAPSHOT]",
+		Use:   "advise [SNAPSHOT | HISTORY]",
 		Short: "List what costs the pool most, and what to set; it needs no config, and changes nothing",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: does(func(ctx context.Context, arguments []string) error {
-			v, err := a.look(ctx, arguments, advise.Attributes)
+			v, err := a.lookBack(ctx, arguments, finished)
 			if err != nil {
 				return err
 			}
@@ -35,13 +35,15 @@ func (a *app) adviseCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&simulate, "simulate", false, "also replay the pool's history under a few settings, and recommend one")
 	flags.StringVar(&trace, "workload", "", "replay this `FILE` instead: a longer output of condor_history, or a trace")
+	flags.StringVar(&finished, "history", "", historyUsage)
 	flags.BoolVar(&all, "all", false, allUsage)
 	return command
 }
 
 // adviseAndSimulate prints the findings before the long part, except in JSON, which is one value.
 func (a *app) adviseAndSimulate(ctx context.Context, r *advice.Advice, v view, file string) error {
-	trace, err := workload.OfHistory(v.state.Ads.History)
+	trace := workload.OfHistory(v.state.Ads.History)
+	var err error
 	if file != "" {
 		trace, err = workload.ReadTrace(file)
 	}

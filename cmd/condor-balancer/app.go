@@ -142,25 +142,39 @@ func readPool(
 	settings *load.Settings,
 	arguments []string,
 	further ...*classad.Expr,
-) (v view, err error) {
-	defer announce("reading the pool")()
-	v.Settings = settings
-	v.live = len(arguments) == 0
-	var ads *pool.Ads
-	if v.live {
-		needs := plan.Needs(v.Policy, v.Ranks, further...)
-		ads, err = readLive(ctx, settings, needs, plan.HistoryNeeds(v.Policy))
-	} else {
-		ads, err = snapshot.Read(arguments[0])
-	}
+) (view, error) {
+	ads, err := readAds(ctx, settings, arguments, further...)
 	if err != nil {
-		return v, err
+		return view{}, err
 	}
+	return view{Settings: settings, live: len(arguments) == 0}.of(ads)
+}
+
+func readAds(
+	ctx context.Context,
+	settings *load.Settings,
+	arguments []string,
+	further ...*classad.Expr,
+) (*pool.Ads, error) {
+	defer announce("reading the pool")()
+	if len(arguments) > 0 {
+		return snapshot.Read(arguments[0])
+	}
+	return readLive(
+		ctx,
+		settings,
+		plan.Needs(settings.Policy, settings.Ranks, further...),
+		plan.HistoryNeeds(settings.Policy),
+	)
+}
+
+// of returns the view with a pool, and with the settings under that pool's policy.
+func (v view) of(ads *pool.Ads) (_ view, err error) {
 	for _, doubt := range ads.Misread {
 		warn(doubt)
 	}
 	v.state = pool.NewState(ads)
-	v.Settings, err = settings.In(v.state)
+	v.Settings, err = v.In(v.state)
 	return v, err
 }
 

@@ -59,19 +59,38 @@ func (a *app) drainCommand() *cobra.Command {
 func (d *draining) addFlags(flags *pflag.FlagSet) {
 	flags.Func("nodes", "the nodes' `NAMES`, such as node[01-03], between commas, spaces or lines", listFlag(&d.nodes))
 	flags.StringVar(&d.constraint, "constraint", "", "the nodes with a slot for which `EXPR` is true")
-	flags.StringVar(&d.by, "by", "", "the deadline, a `TIME` such as 6h, tomorrow 6am, friday 17:00 or 2027-01-08 09:00 UTC")
+	flags.StringVar(
+		&d.by,
+		"by",
+		"",
+		"the deadline, a `TIME` such as 6h, tomorrow 6am, friday 17:00 or 2027-01-08 09:00 UTC",
+	)
 	const untilUsage = "the `TIME` at which all nodes open again (default a day after the deadline, or 30 days for a roll)"
 	flags.StringVar(&d.until, "until", "", untilUsage)
 	flags.Func("max-down", "close no more than `N` nodes at once, or a share such as 10%", countFlag(&d.maxDown))
-	flags.Func("max-down-per-rack", "close no more than `N` nodes of a rack at once, or a share", countFlag(&d.maxDownPerRack))
+	flags.Func(
+		"max-down-per-rack",
+		"close no more than `N` nodes of a rack at once, or a share",
+		countFlag(&d.maxDownPerRack),
+	)
 	flags.StringVar(&d.rack, "rack", "Rack", "the `EXPR` that names a slot's rack")
 	flags.StringVar(&d.reopenWhen, "reopen-when", "", "open a node once it has rebooted, and `EXPR` is true of its slots")
 	flags.BoolVar(&d.evict, "evict", false, "vacate every job that still runs at the deadline, opted in or not")
 	flags.BoolVar(&d.apply, "apply", false, "order the drain")
-	flags.BoolVar(&d.wait, "wait", false, "print each node's name once it is empty: of this drain, the given ID or the only one")
+	flags.BoolVar(
+		&d.wait,
+		"wait",
+		false,
+		"print each node's name once it is empty: of this drain, the given ID or the only one",
+	)
 	flags.BoolVar(&d.list, "list", false, "show the drains in force")
 	flags.BoolVar(&d.release, "release", false, "open the given nodes, and leave the rest of their drain as it is")
-	flags.BoolVar(&d.cancel, "cancel", false, "cancel the drain with the given ID, those of the given nodes, or the only one")
+	flags.BoolVar(
+		&d.cancel,
+		"cancel",
+		false,
+		"cancel the drain with the given ID, those of the given nodes, or the only one",
+	)
 	flags.BoolVar(&d.all, "all", false, allUsage)
 }
 
@@ -92,7 +111,11 @@ func (d *draining) parseExpressions() (err error) {
 	for _, flag := range []struct {
 		name, text string
 		parsed     **classad.Expr
-	}{{"constraint", d.constraint, &d.selection}, {"reopen-when", d.reopenWhen, &d.condition}, {"rack", d.rack, &d.rackOf}} {
+	}{
+		{"constraint", d.constraint, &d.selection},
+		{"reopen-when", d.reopenWhen, &d.condition},
+		{"rack", d.rack, &d.rackOf},
+	} {
 		if flag.text == "" {
 			continue
 		}
@@ -117,7 +140,9 @@ func (d *draining) checkCall(command *cobra.Command, arguments []string) error {
 	case d.list || d.cancel || attaches:
 		return nil
 	case !d.namesNodes() || !d.orders():
-		return errors.New("give --nodes or --constraint, and --by or --max-down; or else --list, --wait, --release or --cancel")
+		return errors.New(
+			"give --nodes or --constraint, and --by or --max-down; or else --list, --wait, --release or --cancel",
+		)
 	case d.evict && d.by == "":
 		return errors.New("--evict needs a deadline; give --by")
 	case d.wait && !d.apply:

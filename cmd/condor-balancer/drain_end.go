@@ -70,7 +70,10 @@ func (d *draining) toCancel(state *pool.State, inForce []action.Drain, id string
 			continue
 		}
 		if others := slices.DeleteFunc(slices.Clone(drain.Nodes), isNamed); len(others) > 0 {
-			return nil, fmt.Errorf("drain %s has other nodes too; cancel it by its ID, or open only these with --release", drain.ID)
+			return nil, fmt.Errorf(
+				"drain %s has other nodes too; cancel it by its ID, or open only these with --release",
+				drain.ID,
+			)
 		}
 		drains = append(drains, drain)
 	}

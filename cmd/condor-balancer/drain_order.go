@@ -106,7 +106,11 @@ func checkOverlap(drain *action.Drain, others []action.Drain, now time.Time) err
 			continue
 		}
 		if i := slices.IndexFunc(drain.Nodes, func(node string) bool { return slices.Contains(other.Nodes, node) }); i >= 0 {
-			return fmt.Errorf("%s is in the roll %s; follow that with `drain --wait %[2]s`, or cancel it", drain.Nodes[i], other.ID)
+			return fmt.Errorf(
+				"%s is in the roll %s; follow that with `drain --wait %[2]s`, or cancel it",
+				drain.Nodes[i],
+				other.ID,
+			)
 		}
 	}
 	return nil

@@ -52,8 +52,8 @@ func (a *app) status(ctx context.Context, arguments []string) (*report.Status, e
 	if err != nil {
 		return nil, err
 	}
-	shares := explain.SharesOf(daemon.PlanInput(v.Settings, v.state, &gate.Gate{}))
-	return report.NewStatus(v.state.Ads, census.Of(v.state), shares), nil
+	account := explain.AccountFor(daemon.PlanInput(v.Settings, v.state, &gate.Gate{}))
+	return report.NewStatus(v.state.Ads, census.Of(v.state), account), nil
 }
 
 const allUsage = "list every row, however many"

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -12,100 +14,145 @@ import (
 
 	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/daemon/control"
-	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/policy"
-	"condor-balancer/internal/policy/load"
 	"condor-balancer/internal/view/advice"
 	"condor-balancer/internal/view/page"
+	"condor-balancer/internal/view/words"
 )
 
+type reporting struct {
+	*app
+	since, until, finished, html, csv string
+	all                               bool
+}
+
 func (a *app) reportCommand() *cobra.Command {
-	var since, html string
+	r := &reporting{app: a}
 	command := &cobra.Command{
-		Use:   "report [SNAPSHOT]",
-		Short: "Compare waits, use and violations before and after acting began, and show the price",
+		Use:   "report [SNAPSHOT | HISTORY]",
+		Short: "Show where the cores went in a period, and who got them, beside the period before",
 		Args:  cobra.MaximumNArgs(1),
 		PreRunE: func(*cobra.Command, []string) error {
-			_, err := parseSince(since, time.Now())
+			if r.csv == "-" && r.json {
+				return errors.New("--csv - and --json both print; give --csv a file")
+			}
+			_, _, err := r.period(time.Now())
 			return err
 		},
-		RunE: does(func(ctx context.Context, arguments []string) error {
-			r, err := a.gains(ctx, since, arguments)
-			if err != nil {
-				return err
-			}
-			return errors.Join(a.print(r), writePage(html, func(w io.Writer) error { return page.Gains(w, r) }))
-		}),
+		RunE: does(r.run),
 	}
-	command.Flags().StringVar(&since, "since", "7d", "how far back to go: a `TIME` such as 12h, 7d or 2027-01-08")
-	command.Flags().StringVar(&html, "html", "", htmlUsage)
+	flags := command.Flags()
+	flags.StringVar(
+		&r.since,
+		"since",
+		"",
+		"the period's start: a `TIME` such as 12h, 30d or 2027-01-01 (default 7d, or all of a history)",
+	)
+	flags.StringVar(&r.until, "until", "", "its end, a `TIME` in the past (default now)")
+	flags.StringVar(&r.finished, "history", "", historyUsage)
+	flags.StringVar(&r.html, "html", "", htmlUsage)
+	flags.StringVar(&r.csv, "csv", "", "also write the figures to this `FILE` as CSV, or with - only print that")
+	flags.BoolVar(&r.all, "all", false, allUsage)
 	return command
 }
 
-func parseSince(text string, now time.Time) (time.Time, error) {
+func pastTime(flag, text string, now time.Time) (time.Time, error) {
 	if span, ok := policy.ParseSpan(strings.TrimPrefix(text, "-")); ok && span > 0 {
 		return now.Add(-span), nil
 	}
-	since, err := policy.ParseTime(text, now.Local())
-	if err != nil || since.After(now) {
-		return since, fmt.Errorf(
-			"--since is %.60q; use a length such as 12h or 7d, or a past date such as 2027-01-08 09:00",
+	t, err := policy.ParseTime(text, now.Local())
+	if err != nil || t.After(time.Now()) && t.After(now) {
+		return t, fmt.Errorf(
+			"--%s is %.60q; use a length such as 12h or 7d, or a past date such as 2027-01-08 09:00",
+			flag,
 			text,
 		)
 	}
-	return since, nil
+	return t, nil
 }
 
-// gains goes by the daemon's record. Without one, the pool's own history still tells how long jobs have waited.
-func (a *app) gains(ctx context.Context, sinceText string, snapshot []string) (*advice.Gains, error) {
-	settings, err := a.load(len(snapshot) == 0)
+const usualPeriod = 7 * 24 * time.Hour
+
+func (r *reporting) period(now time.Time) (since, until time.Time, err error) {
+	if until = now; r.until != "" {
+		if until, err = pastTime("until", r.until, now); err != nil {
+			return since, until, err
+		}
+	}
+	if r.since == "" {
+		return until.Add(-usualPeriod), until, nil
+	}
+	if since, err = pastTime("since", r.since, now); err == nil && !since.Before(until) {
+		err = fmt.Errorf("--since is %s, which is not before the end, %s", words.Moment(since), words.Moment(until))
+	}
+	return since, until, err
+}
+
+func (r *reporting) run(ctx context.Context, arguments []string) error {
+	var gains *advice.Gains
+	var err error
+	if len(arguments) == 0 && r.finished == "" {
+		gains, err = r.fromRecord(ctx)
+	}
+	if gains == nil && err == nil {
+		gains, err = r.fromJobs(ctx, arguments)
+	}
+	if err != nil {
+		return err
+	}
+	gains.All = r.all
+	if r.csv == "-" {
+		err = gains.WriteCSV(os.Stdout)
+	} else {
+		err = errors.Join(r.print(gains), writePage(r.csv, gains.WriteCSV))
+	}
+	return errors.Join(err, writePage(r.html, func(w io.Writer) error { return page.Gains(w, gains) }))
+}
+
+// fromRecord returns nil if no daemon has kept one.
+func (r *reporting) fromRecord(ctx context.Context) (gains *advice.Gains, err error) {
+	settings, err := r.load(true)
 	if err != nil {
 		return nil, err
 	}
-	record := &usage.Record{}
-	var moves []action.Record
-	now := time.Now().Truncate(time.Second)
-	if len(snapshot) == 0 {
-		record, moves, err = readRecord(ctx, settings)
-		if err != nil {
-			return nil, err
-		}
-	}
-	unrecorded := record.Seen.IsZero()
-	if unrecorded {
-		v, err := readPool(ctx, settings, snapshot)
-		if err != nil {
-			return nil, err
-		}
-		if len(moves) > 0 {
-			record.ActingSince = moves[0].Began
-		}
-		record.Observe(usage.Look{State: v.state})
-		now = v.state.Now
-	}
-	since, err := parseSince(sinceText, now)
+	since, until, err := r.period(time.Now().Truncate(time.Second))
 	if err != nil {
 		return nil, err
 	}
-	r := advice.NewGains(record.Compare(moves, since, now))
-	if unrecorded {
-		r.Notes = append(
-			r.Notes,
-			"No daemon's record is at hand, so there are only the waits of the jobs in the queues and histories.",
-		)
-	}
-	return r, nil
-}
-
-func readRecord(ctx context.Context, settings *load.Settings) (*usage.Record, []action.Record, error) {
 	folder := settings.Policy.Service.StateDir
-	record, err := control.Client{Folder: folder}.Usage(ctx)
-	if errors.Is(err, control.ErrNoDaemon) {
-		record, err = usage.Load(folder)
+	if err := (control.Client{Folder: folder}).StoreUsage(ctx); err != nil && !errors.Is(err, control.ErrNoDaemon) {
+		return nil, err
 	}
-	if err != nil {
-		return nil, nil, err
+	record, err := usage.Load(folder, usage.PreviousSince(since, until))
+	if err != nil || record.Seen.IsZero() {
+		return nil, err
 	}
 	g, err := readGate(ctx, settings.Policy)
-	return record, g.History.Records, err
+	return advice.NewGains(record.Compare(g.History.Records, since, until)), err
+}
+
+// fromJobs gives what the queues and the histories can tell.
+func (r *reporting) fromJobs(ctx context.Context, arguments []string) (*advice.Gains, error) {
+	if len(arguments) == 0 && r.finished != "" {
+		arguments, r.finished = []string{r.finished}, ""
+	}
+	v, err := r.lookBack(ctx, arguments, r.finished)
+	if err != nil {
+		return nil, err
+	}
+	since, until, err := r.period(v.state.Now)
+	if err != nil {
+		return nil, err
+	}
+	if isHistory := len(v.state.Slots)+len(v.state.Jobs) == 0; isHistory && r.since == "" {
+		since = cmp.Or(usage.BeginningOf(v.state), since)
+	}
+	var record usage.Record
+	record.Observe(usage.Look{State: v.state, Groups: negotiator.ReadAccounts(v.state, v.Site).Groups()})
+	gains := advice.NewGains(record.Compare(nil, since, until))
+	gains.Notes = []string{
+		"No daemon's record is at hand, so this is what the jobs' ads tell: nothing of idle cores or of dues.",
+	}
+	return gains, nil
 }

@@ -211,6 +211,9 @@ func (s *simulation) scenarios(arguments []string, declared forecast.Declaration
 	if trace.Skipped > 0 {
 		s.note(fmt.Sprintf("%d jobs of the trace never ran on a slot, and are left out", trace.Skipped))
 	}
+	if trace.Stragglers > 0 {
+		s.note("left out, as submitted long before all others: " + words.Count(trace.Stragglers, "job"))
+	}
 	if trace.SharedGPUs > 0 {
 		s.note(words.Count(trace.SharedGPUs, "job") + " that asked for part of a GPU got a whole one")
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/pool"
@@ -27,6 +28,14 @@ const (
 	Stranded          Code = "stranded"
 	NeverRuns         Code = "never-runs"
 	EmptyNodes        Code = "empty-nodes"
+	UnhealthyNodes    Code = "unhealthy-nodes"
+	ForgottenDrains   Code = "forgotten-drains"
+	ClaimedIdle       Code = "claimed-idle"
+	UnusedGPUs        Code = "unused-gpus"
+	OverusedCores     Code = "overused-cores"
+	MemoryHolds       Code = "memory-holds"
+	GroupBelowDue     Code = "group-below-due"
+	QuotasExceedPool  Code = "quotas-exceed-pool"
 )
 
 // Finding is one thing that is wrong.
@@ -39,13 +48,17 @@ type Finding struct {
 	Covered Coverage
 
 	// The evidence is in the one of these that goes with the code.
-	Starving  []Starving
-	Piles     []Pile
-	Holes     []failures.BlackHole
-	Oversized []Oversized
-	Stranded  []StrandedRoom
-	NeverRun  []NeverRun
-	Empty     []EmptyNode
+	Starving   []Starving
+	Piles      []Pile
+	Holes      []failures.BlackHole
+	Oversized  []Oversized
+	Stranded   []StrandedRoom
+	NeverRun   []NeverRun
+	Empty      []EmptyNode
+	Stuck      []StuckNode
+	Misuses    []Misuse
+	Shortfalls []Shortfall
+	Excesses   []negotiator.Excess
 	// Free is what is scattered, or stranded, in all.
 	Free pool.Resources
 }
@@ -72,12 +85,15 @@ type Advice struct {
 	Findings []Finding // the most costly first
 	Gaps     []reason.Reason
 	Nodes    int
+	// LacksRetries is true if HTCondor is too old for retry_request_memory.
+	LacksRetries bool
 	// HasQueues is true if all schedds' jobs are known.
 	HasSlots, HasQueues, HasHistory bool
 }
 
 // Attributes names what is read of ads, besides what a plan reads.
-var Attributes = classad.MustParse(`{MemoryUsage, CpusUsage, TotalCpus, Rack, IS_GLIDEIN}`)
+var Attributes = classad.MustParse(`{MemoryUsage, CpusUsage, GPUsAverageUsage, JobLastStartDate, HoldReason, ` +
+	`TotalCpus, Rack, IS_GLIDEIN, EnteredCurrentActivity, ClientMachine}`)
 
 // examination is a pool, with the idle jobs that only lack a place.
 type examination struct {
@@ -116,6 +132,8 @@ func Examine(ix *index.Index) Advice {
 	findings := []Finding{}
 	for _, find := range []func() Finding{
 		e.wideJobsStarve, e.groupPilesUp, e.blackHoles, e.oversizedRequests, e.stranded, e.neverRuns, e.emptyNodes,
+		e.unhealthyNodes, e.forgottenDrains, e.idleClaims, e.unusedGPUs, e.overusedCores, e.memoryHolds,
+		e.groupsBelowDue, e.excessQuotas,
 	} {
 		if f := find(); f.Code != "" {
 			findings = append(findings, f)
@@ -123,8 +141,13 @@ func Examine(ix *index.Index) Advice {
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.CoreHours, a.CoreHours) })
 	ads := ix.State.Ads
+	version := ads.CollectorVersion
+	if version == "" && len(ix.Roots) > 0 {
+		version = pool.Version(ix.Roots[0].Ad)
+	}
 	return Advice{
-		Now: ix.Now, Findings: findings, Gaps: ix.Gaps(), Nodes: len(ix.State.Nodes),
+		LacksRetries: version != "" && classad.CompareVersions(version, "25.2") < 0,
+		Now:          ix.Now, Findings: findings, Gaps: ix.Gaps(), Nodes: len(ix.State.Nodes),
 		HasSlots: len(ix.Roots) > 0, HasQueues: ads.HasJobs && len(ads.Silent) == 0, HasHistory: len(ads.History) > 0,
 	}
 }
@@ -158,12 +181,12 @@ func (c *idleClass) longestWait(now time.Time) (longest time.Duration) {
 
 func inADay(cores pool.Cores) float64 { return 24 * float64(cores) }
 
+// usualCore stands in for a pool of which only the history is known.
+var usualCore = pool.Resources{Cpus: 1, Memory: 4096}
+
 // inCores prices memory and GPUs at the cores that go with them in this pool.
 func (e *examination) inCores(r pool.Resources) pool.Cores {
-	var total pool.Resources
-	for _, root := range e.Roots {
-		total = total.Plus(root.Total())
-	}
+	total := cmp.Or(e.queue.Total, usualCore)
 	r.Disk = 0
 	return pool.Cores(r.ShareOf(total)) * total.Cpus
 }

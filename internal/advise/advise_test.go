@@ -53,6 +53,26 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 		p.Node("c", 3, InRack("r2")).Node("d", 3, InRack("r2"))
 		return p.Run(3, "alice", "a").Run(onSecond, "alice", "b").Run(1, "bob", "c").Run(1, "bob", "d")
 	}
+	drained := func(since time.Duration) *Pool {
+		p := healthy().Node("c", 8, "Draining = true", `DrainReason = "fans"`, Ago("EnteredCurrentActivity", since))
+		p.Nodes[2].State = "Drained"
+		return p
+	}
+	claimed := func(since time.Duration) *Pool {
+		idle := OnItsSlot(`Activity = "Idle"`, "GlobalJobId = undefined", Ago("EnteredCurrentActivity", since))
+		return healthy().Run(1, "dave", "b").Last(1, idle).Last(1, Hide)
+	}
+	held := func(why string) *Pool {
+		return healthy().Wait(
+			3,
+			"carol",
+			1,
+			"JobStatus = 5",
+			"HoldReasonCode = 34",
+			`HoldReason = "`+why+`"`,
+			Ago("JobCurrentStartDate", time.Hour),
+		)
+	}
 	slow := pool.SetInt("JobCurrentStartDate", Now.Add(-time.Hour).Unix())
 	for name, c := range map[string]struct {
 		pool        *Pool
@@ -133,6 +153,28 @@ func TestEachFindingAndItsNearestMiss(t *testing.T) {
 			"empty-nodes",
 			"c runs nothing on its 8 cores d runs",
 		},
+		"an unhealthy node": {
+			healthy().Node("c", 8, "Healthy = false", "Start = Healthy && TARGET.RequestCpus > 0").Node("d", 8, "Start = false"),
+			"unhealthy-nodes", "c has 8 cores free, but this in its START is false: Healthy",
+		},
+		"a desktop in use": {pool: healthy().Node("c", 8, "KeyboardIdle = 3", "Start = KeyboardIdle > 900")},
+		"a forgotten drain": {
+			drained(24 * time.Hour), "forgotten-drains", `empty for 24 hours, with 8 cores; the reason given is "fans"`,
+		},
+		"a recent one":     {pool: drained(time.Hour)},
+		"an idle claim":    {claimed(time.Hour), "claimed-idle", "b: 1 cores are claimed by dave@site"},
+		"between two jobs": {pool: claimed(minute)},
+		"unused GPUs": {
+			healthy("RequestGPUs = 1", "GPUsAverageUsage = 0.0"), "unused-gpus", "4 of the 4 GPU jobs of alice use 0%",
+		},
+		"that are used":   {pool: healthy("RequestGPUs = 1", "GPUsAverageUsage = 0.6")},
+		"or not measured": {pool: healthy("RequestGPUs = 1")},
+		"overused cores":  {healthy("CpusUsage = 3.0"), "overused-cores", "ask for 1 and use 3 cores"},
+		"by a little":     {pool: healthy("CpusUsage = 1.3")},
+		"holds for memory": {
+			held("Job has gone over memory limit"), "memory-holds", "3 jobs of carol ran out of the 1024 MiB",
+		},
+		"or for disk":             {pool: held("Job has exceeded allocated disk")},
 		"one spare":               {pool: healthy().Node("c", 8)},
 		"that a job waits for":    {pool: healthy().Node("c", 8).Node("d", 8).Wait(1, "carol", 1)},
 		"that are someone else's": {pool: healthy().Node("c", 8, "IS_GLIDEIN = true").Node("d", 8, "TotalCpus = 64")},
@@ -161,4 +203,65 @@ func TestAnOwnersNameStaysOutOfTheConfig(t *testing.T) {
 	findings := examine(t, healthy().Node("c", 8).Run(6, "x=1,$(Y)", "c"), "")
 	Expect(t, "codes", codes(findings), "group-piles-up")
 	Expect(t, "config", findings[0].Config, "")
+}
+
+func TestAGroupIsBelowItsDueOnlyIfItIsPassedOver(t *testing.T) {
+	t.Parallel()
+	const groups = "GROUP_NAMES = lab art\nGROUP_ACCEPT_SURPLUS = true\nGROUP_QUOTA_lab = 8\nGROUP_QUOTA_art = "
+	full := func(artStarted time.Duration) *Pool {
+		p := new(Pool).Node("a", 8).Node("b", 8)
+		p.Run(8, "alice", "a", `AccountingGroup = "art.alice"`).Run(8, "alice", "b", `AccountingGroup = "art.alice"`)
+		p.Last(16, OnItsSlot(`AccountingGroup = "art.alice@site"`)).Last(16, Age(artStarted))
+		return p.Wait(2, "bob", 8, `AccountingGroup = "lab.bob"`)
+	}
+	findings := examine(t, full(time.Minute), groups+"8")
+	Expect(t, "overtaken", codes(findings), "group-below-due")
+	Expect(t, "its cost", findings[0].CoreHours, 8*24)
+	Expect(t, "its config", findings[0].Config, "BALANCER_CLEAR_FOR_WIDE_JOBS = true\n")
+	Expect(t, "behind older jobs", codes(examine(t, full(2*time.Hour), groups+"8")), "")
+	Expect(t, "with too many promises", codes(examine(t, full(2*time.Hour), groups+"12")), "quotas-exceed-pool")
+}
+
+func TestARequestFitsMostJobsAndTheRestRetry(t *testing.T) {
+	t.Parallel()
+	used := func(memory int, batch string) []classad.Attribute {
+		return []classad.Attribute{
+			pool.SetInt("RequestMemory", 51200),
+			pool.SetInt("MemoryUsage", memory),
+			pool.SetText("JobBatchName", batch),
+		}
+	}
+	for version, want := range map[string]string{
+		"25.14.1": "request_memory = 2304\n  retry_request_memory = 51200",
+		"23.9.6":  "request_memory = ifThenElse(NumHolds =?= undefined, 2304, 51200)",
+	} {
+		p := new(Pool).Node("a", 8, `CondorVersion = "$CondorVersion: `+version+` $"`).Run(1, "bob", "a")
+		p.Ended(
+			38,
+			"carol",
+			"a",
+			0,
+			time.Hour,
+			used(2000, "small")...).Ended(
+			2,
+			"carol",
+			"a",
+			0,
+			time.Hour,
+			used(40000, "small")...)
+		p.Ended(30, "carol", "a", 0, time.Hour, used(45000, "large")...)
+		requests := examine(t, p, "")[0].Requests
+		Expect(t, "batches", Spell(requests, func(r advice.Request) string { return r.Batch }), "small")
+		Expect(t, "reruns", requests[0].RerunShare, 0.05)
+		long := append(used(40000, "small"), pool.SetInt("JobCurrentStartDate", Now.Add(-time.Hour-time.Minute).Unix()))
+		careful := examine(
+			t,
+			p.Ended(1, "carol", "a", 0, time.Hour, long...).Ended(40, "carol", "a", 0, time.Hour, used(2000, "small")...),
+			"",
+		)
+		Expect(t, "reruns, if a large job is long", careful[0].Requests[0].RerunShare, 0)
+		if !strings.Contains(requests[0].Message, want) {
+			t.Errorf("on %s, the message is %q", version, requests[0].Message)
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"condor-balancer/internal/classad"
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/failures"
 )
@@ -52,7 +53,7 @@ func (e *examination) isUnneeded(node *pool.Node) (cores pool.Cores, unneeded bo
 		size := e.queue.Size(slot)
 		wants := func(class idleClass) bool { return class.Suits(slot) }
 		if size.IsZero() || slot.Free().Cpus < size.Cpus || len(e.Residents[slot.Index]) > 0 ||
-			own.Eval(isGlidein).IsTrue() || slices.ContainsFunc(e.waiting, wants) {
+			own.Eval(isGlidein).IsTrue() || explain.StateOf(e.Index, slot) != "" || slices.ContainsFunc(e.waiting, wants) {
 			return 0, false
 		}
 		cores += size.Cpus

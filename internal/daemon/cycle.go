@@ -43,6 +43,7 @@ func (d *Daemon) Cycle(ctx context.Context) error {
 }
 
 func (d *Daemon) cycle(ctx context.Context, c *lastCycle) error {
+	began := d.Uptime()
 	if err := d.Journal.Check(); err != nil {
 		return err
 	}
@@ -81,7 +82,7 @@ func (d *Daemon) cycle(ctx context.Context, c *lastCycle) error {
 		c.Decision.RefuseAll(why)
 	}
 	d.logCycle(&c.Status)
-	d.recorder.observe(state, made)
+	defer func() { d.recorder.observe(c, d.Uptime()-began) }()
 	if !mayAct {
 		return err
 	}

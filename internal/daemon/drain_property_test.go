@@ -52,7 +52,10 @@ func (d dice) pool() (s *workload.Scenario, drained []string) {
 	toDrain := 1 + d.IntN(3)
 	for i := range toDrain + 1 + d.IntN(4) {
 		size := Size(oneOf[pool.Cores](d, 4, 8, 16, 32))
-		s.Nodes = append(s.Nodes, workload.NewNode(fmt.Sprint("node", i), "rack", size, pool.SetInt("MachineMaxVacateTime", 3600)))
+		s.Nodes = append(
+			s.Nodes,
+			workload.NewNode(fmt.Sprint("node", i), "rack", size, pool.SetInt("MachineMaxVacateTime", 3600)),
+		)
 	}
 	for i, node := range s.Nodes {
 		left := int(node.Size.Cpus)
@@ -79,7 +82,11 @@ func (d dice) pool() (s *workload.Scenario, drained []string) {
 func (d dice) config() string {
 	config := "BALANCER_MODE = act\n"
 	if d.IntN(5) == 0 {
-		config = pooltest.Spread + "BALANCER_RULE_spread_LIMIT = 10\nBALANCER_RULE_spread_MODE = " + oneOf(d, "act", "observe") + "\n"
+		config = pooltest.Spread + "BALANCER_RULE_spread_LIMIT = 10\nBALANCER_RULE_spread_MODE = " + oneOf(
+			d,
+			"act",
+			"observe",
+		) + "\n"
 	}
 	for _, knob := range [][]string{
 		{"MAX_MOVES_PER_CYCLE", "10", "1", "3", "50"},
@@ -138,7 +145,13 @@ func drainAtRandom(t *testing.T, random dice) (promised, left int) {
 		Check(t, d.RunUntil(t.Context(), d.Uptime()+min(time.Minute, by.Sub(d.Now()))))
 		if now := &d.Daemon.Status().Plan.Drains[0]; len(now.Behind) > 0 {
 			slipped := slices.DeleteFunc(now.AtRisk, func(j maintain.Job) bool { return slices.Contains(drain.Warned, j.ID) })
-			t.Fatalf("after %v, and %v before the deadline, it is behind with %+v under\n%s", d.Uptime(), by.Sub(d.Now()), slipped[0], config)
+			t.Fatalf(
+				"after %v, and %v before the deadline, it is behind with %+v under\n%s",
+				d.Uptime(),
+				by.Sub(d.Now()),
+				slipped[0],
+				config,
+			)
 		}
 	}
 	for _, j := range d.Queue() {

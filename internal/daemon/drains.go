@@ -12,7 +12,8 @@ import (
 	"condor-balancer/internal/view/words"
 )
 
-// DrainBoard keeps the drains in the collector, where a balancer that takes over, or a startd that restarts, finds them.
+// DrainBoard keeps the drains in the collector, where a balancer that takes over, or a startd that restarts,
+// finds them.
 type DrainBoard interface {
 	Drains(ctx context.Context) ([]action.Drain, error)
 	PostDrain(ctx context.Context, d action.Drain) error
@@ -87,7 +88,10 @@ func (d *Daemon) shareDrains(ctx context.Context) error {
 		d.Log.Warn("cannot read the drains of other balancers", "error", err)
 		return nil
 	}
-	current := slices.DeleteFunc(slices.Clone(posted), func(drain action.Drain) bool { return !d.Now().Before(drain.Until) })
+	current := slices.DeleteFunc(
+		slices.Clone(posted),
+		func(drain action.Drain) bool { return !d.Now().Before(drain.Until) },
+	)
 	if err := d.storeDrains(current); err != nil || !d.keepsClosures() {
 		return err
 	}

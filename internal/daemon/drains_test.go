@@ -69,7 +69,13 @@ func TestAHardDeadlineWaitsForNoBudgetButForAPause(t *testing.T) {
 	s := PoolOf(32)
 	s.Place(workload.NewClass("alice", Size(1)), 32, 0, time.Hour, Forever)
 	r := NewRig(t, s, "BALANCER_MODE = act\nBALANCER_MAX_MOVES_PER_HOUR = 0", "")
-	drain := action.Drain{ID: "d", Nodes: []string{"node0"}, By: r.Now().Add(5 * time.Minute), Until: r.Now().Add(time.Hour), Evict: true}
+	drain := action.Drain{
+		ID:    "d",
+		Nodes: []string{"node0"},
+		By:    r.Now().Add(5 * time.Minute),
+		Until: r.Now().Add(time.Hour),
+		Evict: true,
+	}
 	Check(t, r.Daemon.Order(t.Context(), drain))
 	evictionsAfter := func(minutes, want int) {
 		t.Helper()

@@ -1,13 +1,13 @@
 package daemon
 
 import (
+	"maps"
 	"sync"
 	"time"
 
 	"condor-balancer/internal/act"
 	"condor-balancer/internal/advise/usage"
-	"condor-balancer/internal/plan"
-	"condor-balancer/internal/pool"
+	"condor-balancer/internal/plan/explain"
 )
 
 // recorder keeps what `report` shows.
@@ -18,6 +18,10 @@ type recorder struct {
 	on     bool
 	folder string // empty if nothing is stored
 	saved  time.Time
+
+	// The last account, and what the cycles must take before the next is made.
+	account *explain.Account
+	owed    time.Duration
 }
 
 // newRecorder leaves a file that it cannot read as it is, since a later release may have written it.
@@ -27,7 +31,7 @@ func newRecorder(b *act.Balancer) *recorder {
 	if folder == "" {
 		return r
 	}
-	stored, err := usage.Load(folder)
+	stored, err := usage.Load(folder, time.Time{})
 	if err != nil {
 		b.Log.Warn("nothing is recorded for `report` until this file is moved away", "error", err)
 		return r
@@ -42,19 +46,33 @@ func newRecorder(b *act.Balancer) *recorder {
 	return r
 }
 
-func (r *recorder) observe(state *pool.State, made *plan.Plan) {
+// An account that takes more than a twentieth of a cycle is made only every few cycles, but at least this often.
+const (
+	cyclesPerAccount = 20
+	longestOwed      = 30 * time.Second
+)
+
+// observe is told how long the cycle has taken so far.
+func (r *recorder) observe(c *lastCycle, took time.Duration) {
 	if !r.on {
 		return
 	}
-	violations, _ := made.Counts()
+	if r.owed -= took; r.owed <= 0 {
+		began := r.Uptime()
+		r.account = explain.AccountOf(c.index)
+		r.owed = min(cyclesPerAccount*(r.Uptime()-began), max(longestOwed, cyclesPerAccount*took))
+	}
+	violations, _ := c.Plan.Counts()
 	look := usage.Look{
-		State: state, Acting: !r.Shut().Applies(), Violations: violations, Interval: r.Policy().Service.Interval,
+		State: c.State, Groups: c.index.Accounts().Groups(), Account: r.account,
+		Acting: !r.Shut().Applies() && !c.Standby.Applies(), Violations: violations, Interval: r.Policy().Service.Interval,
 	}
 	for _, reservation := range r.Journal.Controls().Reservations {
 		look.IdleCores += reservation.Idle.Cpus
 	}
 	r.mutex.Lock()
 	r.record.Observe(look)
+	c.Account, c.Totals, c.Waiting = r.account, maps.Clone(r.record.Totals), r.record.WaitingByGroup(look.Groups)
 	r.mutex.Unlock()
 	if r.Now().Sub(r.saved).Abs() >= saveEvery {
 		r.save()
@@ -62,23 +80,31 @@ func (r *recorder) observe(state *pool.State, made *plan.Plan) {
 }
 
 func (r *recorder) save() {
+	r.saved = r.Now()
+	if err := r.store(); err != nil {
+		r.Log.Warn("cannot store the record for `report`", "error", err)
+	}
+}
+
+func (r *recorder) store() error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.folder == "" || r.record.Seen.IsZero() {
-		return
+		return nil
 	}
-	r.saved = r.Now()
-	if err := r.record.Save(r.folder); err != nil {
-		r.Log.Warn("cannot store the record for `report`", "error", err)
-	}
+	return r.record.Save(r.folder)
 }
 
 // RecordInMemory has a daemon with no state folder keep the record too. Call it before the first cycle.
 func (d *Daemon) RecordInMemory() { d.recorder.on = true }
 
-// Usage returns the record of the pool's use so far.
-func (d *Daemon) Usage() *usage.Record {
+// StoreUsage brings the stored record up to date.
+func (d *Daemon) StoreUsage() error { return d.recorder.store() }
+
+// Usage reports on a period.
+func (d *Daemon) Usage(since, until time.Time) usage.Comparison {
+	moves := d.Journal.History().Records
 	d.recorder.mutex.Lock()
 	defer d.recorder.mutex.Unlock()
-	return d.recorder.record.Clone()
+	return d.recorder.record.Compare(moves, since, until)
 }

@@ -153,6 +153,9 @@ func (a *Accounts) headroomIn(accountant *Accountant, byPayer []*Account, j *poo
 	return accountant.Headroom(byPayer[a.payerOf[j.Index]], a.weightOf(j))
 }
 
+// Groups returns the tree, with what each group uses. It must not be changed.
+func (a *Accounts) Groups() *Groups { return a.current.Groups }
+
 // Submitter returns whom a job is charged to. It must not be changed.
 func (a *Accounts) Submitter(j *pool.Job) *Submitter { return a.accounts[a.payerOf[j.Index]].Submitter }
 

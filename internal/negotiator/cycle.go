@@ -84,7 +84,7 @@ func (m *Matchmaker) Cycle() (started int) {
 	c := m.newCycle()
 	switch {
 	case c.offered == 0:
-	case !m.Groups.areConfigured():
+	case !m.Groups.AreConfigured():
 		c.listTurns()
 		c.negotiate(m.Groups.All[0], allowance{most: math.Inf(1)})
 	default:

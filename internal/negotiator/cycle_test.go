@@ -121,7 +121,7 @@ func TestWhatIsLeftOutIsNamedOnlyToASiteThatUsesIt(t *testing.T) {
 	} {
 		p := staticPool(1).Wait(1, "alice", 1)
 		p.Whole = true
-		Expect(t, config, Spell(explain.SharesOf(Scenario{Pool: p, Config: config}.Input(t)).Caveats, Code), want)
+		Expect(t, config, Spell(explain.AccountOf(index.New(Scenario{Pool: p, Config: config}.Input(t))).Caveats, Code), want)
 	}
 }
 
@@ -133,7 +133,7 @@ func TestHugeNumbersInTheConfigStillGiveShares(t *testing.T) {
 		"GROUP_QUOTA_DYNAMIC_a = 0.5\nGROUP_QUOTA_ROUND_ROBIN_RATE = 1\nSLOT_WEIGHT = Cpus * 1e9",
 	} {
 		p := staticPool(4).Wait(9, "alice", 1, inGroup("a", "alice")).Wait(9, "bob", 1, inGroup("b", "bob"))
-		shares := explain.SharesOf(Scenario{Pool: p, Config: groups + config}.Input(t))
+		shares := explain.AccountOf(index.New(Scenario{Pool: p, Config: groups + config}.Input(t)))
 		_, err := json.Marshal([]float64{1000 * shares.Groups[1].Quota, shares.Groups[1].Submitters[0].Submitter.Priority()})
 		Expect(t, config, err, nil)
 		Expect(t, config, Spell(shares.Caveats, Code), "")

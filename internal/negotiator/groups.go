@@ -194,5 +194,31 @@ const roundingSlack = 1e-6
 // wholeUnits drops the fraction of a group's limit, as the negotiator does.
 func wholeUnits(limit float64) float64 { return math.Floor(limit + roundingSlack) }
 
-// areConfigured is false if there is only the root.
-func (t *Groups) areConfigured() bool { return len(t.All) > 1 }
+// AreConfigured is false if there is only the root.
+func (t *Groups) AreConfigured() bool { return len(t.All) > 1 }
+
+// Excess is what a group's subgroups are promised together, where that is more than it has.
+type Excess struct {
+	Group    *Group
+	Promised float64
+}
+
+// Excesses passes over a fixed quota that is far beyond the pool, by which a site gives a group strict priority.
+func (t *Groups) Excesses() (all []Excess) {
+	const farBeyond, rounding = 100, 1.005
+	for _, g := range t.All {
+		var fixed, shares float64
+		for _, child := range g.Children {
+			if !child.isFixed {
+				shares += child.configured
+			} else if child.configured < farBeyond*t.All[0].Quota {
+				fixed += child.configured
+			}
+		}
+		// Shares divide what the fixed quotas leave, so only each kind by itself can be too much.
+		if promised := max(fixed, shares*g.Quota); g.Quota > 0 && promised > rounding*g.Quota {
+			all = append(all, Excess{g, promised})
+		}
+	}
+	return all
+}

@@ -114,4 +114,4 @@ func (l *Ledger) NeedsMoreRoom(running *pool.Job) bool {
 }
 
 // HasGroups is false where fair share between users is all that there is.
-func (l *Ledger) HasGroups() bool { return l.accounts.current.Groups.areConfigured() }
+func (l *Ledger) HasGroups() bool { return l.accounts.current.Groups.AreConfigured() }

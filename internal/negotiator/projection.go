@@ -146,6 +146,9 @@ func (p *Projection) StartOf(j *pool.Job) (start Start, started bool) {
 	return start, started
 }
 
+// Free returns what is left of one of the Queue's Roots.
+func (p *Projection) Free(root *pool.Slot) pool.Resources { return p.slotOf[root.Index].Free }
+
 // Submitter returns whom a job is charged to.
 func (p *Projection) Submitter(j *pool.Job) *Submitter {
 	return p.accounts[p.model.Accounts.payerOf[j.Index]].Submitter

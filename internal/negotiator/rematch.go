@@ -45,7 +45,7 @@ type groupAt struct {
 // getsBack reports whether a group that gives up so many jobs of some weight may start them all again. One that lives
 // on surplus may not, though the cores stand idle: they are set aside for other groups until its turns are over.
 func (a *Accounts) getsBack(g *Group, weight float64, jobs int) bool {
-	if !a.current.Groups.areConfigured() {
+	if !a.current.Groups.AreConfigured() {
 		return true
 	}
 	from := groupAt{g, max(g.Used-weight*float64(max(jobs, 1)), 0)}

@@ -14,6 +14,7 @@ import (
 
 	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/plan/index"
 	. "condor-balancer/internal/plan/plantest"
 	. "condor-balancer/internal/pool/pooltest"
 )
@@ -29,7 +30,7 @@ type recording struct {
 func sharesOf(t *testing.T, s Scenario) map[string]negotiator.GroupShare {
 	t.Helper()
 	byName := map[string]negotiator.GroupShare{}
-	for _, g := range explain.SharesOf(s.Input(t)).Groups {
+	for _, g := range explain.AccountOf(index.New(s.Input(t))).Groups {
 		byName[g.Name] = g
 	}
 	return byName

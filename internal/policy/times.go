@@ -9,14 +9,17 @@ import (
 	"time"
 )
 
-const timeForms = "use 6h, +2d, 17:00, 18:00 UTC, tomorrow 6am, friday 17:00, 2027-01-08 09:00 or 2027-01-08T09:00:00+01:00"
+const timeForms = "use 6h, +2d, 17:00, 18:00 UTC, tomorrow 6am, friday 17:00, " +
+	"2027-01-08 09:00 or 2027-01-08T09:00:00+01:00"
 
 var (
 	dayOfWeek = regexp.MustCompile(`^([a-z]*) ?(?:at )?(\d{1,2}:\d\d(?::\d\d)?)?$`)
 	dated     = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:[t ](\d{1,2}:\d\d(?::\d\d)?)(?:\.\d+)?)?$`)
 	halfDay   = regexp.MustCompile(`\b(1[0-2]|0?[1-9])(:\d\d)? ?([ap])m$`)
 	// A zone follows the time of day.
-	zoned = regexp.MustCompile(`(?i)^(.*(?::\d\d(?:\.\d+)?(?: ?[ap]m)?|\d ?[ap]m)) ?(z|[+-]\d\d:?\d\d|\b[a-z]{3,}[\w/+-]*)$`)
+	zoned = regexp.MustCompile(
+		`(?i)^(.*(?::\d\d(?:\.\d+)?(?: ?[ap]m)?|\d ?[ap]m)) ?(z|[+-]\d\d:?\d\d|\b[a-z]{3,}[\w/+-]*)$`,
+	)
 )
 
 // CountsFromNow reports whether a typed time means the same whatever other time it is given beside.
@@ -90,7 +93,10 @@ func parseZone(text string, now time.Time) (*time.Location, error) {
 	if zone, err := time.LoadLocation(text); err == nil && strings.Contains(text, "/") {
 		return zone, nil
 	}
-	return nil, fmt.Errorf("%.40q is not a clear time zone; use UTC, an offset such as +01:00, or a name such as Europe/Berlin", text)
+	return nil, fmt.Errorf(
+		"%.40q is not a clear time zone; use UTC, an offset such as +01:00, or a name such as Europe/Berlin",
+		text,
+	)
 }
 
 // nextSuch finds the first time after now with that time of day, on a day of that name.

@@ -39,17 +39,17 @@ func LooksAtTarget(ad *classad.Ad, e *classad.Expr) bool {
 }
 
 // RefusesAll reports whether a slot's START is false whatever the job, as on a node that fails its health check.
-func (s *Slot) RefusesAll(now time.Time) bool {
-	start := s.Ad.Lookup(AttrStart)
-	if start == nil {
-		return false
+func (s *Slot) RefusesAll(now time.Time) bool { return len(RefusingClauses(s.Ad, now)) > 0 }
+
+// RefusingClauses returns the clauses of a slot's START that are so.
+func RefusingClauses(slot *classad.Ad, now time.Time) []*classad.Expr {
+	start := slot.Lookup(AttrStart)
+	alone := classad.Context{My: slot, Now: now}
+	if start == nil || alone.Eval(start).IsTrue() {
+		return nil
 	}
-	alone := classad.Context{My: s.Ad, Now: now}
-	if alone.Eval(start).IsTrue() {
-		return false
-	}
-	return slices.ContainsFunc(Clauses(s.Ad, start), func(clause *classad.Expr) bool {
+	return slices.DeleteFunc(Clauses(slot, start), func(clause *classad.Expr) bool {
 		holds, known := alone.Eval(clause).Bool()
-		return known && !holds && !LooksAtTarget(s.Ad, clause)
+		return !known || holds || LooksAtTarget(slot, clause)
 	})
 }

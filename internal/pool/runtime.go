@@ -82,7 +82,8 @@ var HistoryAttributes = []string{
 	"JobCurrentStartDate", "CompletionDate", "EnteredCurrentStatus", "RemoteWallClockTime",
 	"QDate", "NumShadowStarts", "JobUniverse", "AccountingGroup", "RequestMemory", "RequestGPUs",
 	"JobPrio", "ConcurrencyLimits",
-	"MemoryUsage", "ResidentSetSize", "CpusUsage",
+	"MemoryUsage", "ResidentSetSize", "CpusUsage", "GPUsAverageUsage", "RemoteUserCpu", "RemoteSysCpu",
+	"CpusProvisioned", "MemoryProvisioned", "LastVacateTime", "VacateReasonCode",
 	"LastRemoteHost", "ExitCode", "ExitBySignal", "JobSuccessExitCode",
 	"CommittedTime", "SuccessCheckpointExitCode", "SuccessCheckpointExitSignal",
 }
@@ -91,10 +92,11 @@ var HistoryAttributes = []string{
 const stepsPerFinishedJob = 200
 
 func readFinished(history []*classad.Ad, now time.Time) []*Job {
+	history = WithoutRepeats(history)
 	jobs := make([]*Job, len(history))
 	InParallel(len(jobs), func(from, to int) {
 		for i := from; i < to; i++ {
-			jobs[i] = NewJob(new(history[i].Metered(classad.NewMeter(stepsPerFinishedJob))), now)
+			jobs[i] = NewJob(AsFinished(new(history[i].Metered(classad.NewMeter(stepsPerFinishedJob))), now), now)
 		}
 	})
 	return jobs

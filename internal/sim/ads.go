@@ -16,7 +16,7 @@ var (
 		"Cpus", "Memory", "Disk", "GPUs",
 		"GlobalJobId", "RemoteOwner", "JobStart",
 		steer.GuardAttr, steer.GuardByAttr, steer.ClearingAttr, "Child"+steer.EndAttr,
-		steer.ShutAttr, "DaemonStartTime",
+		steer.ShutAttr, steer.DrainedAttr, "DaemonStartTime",
 	)
 	jobLayout = classad.Template(
 		"MyType", "GlobalJobId", "ClusterId", "ProcId", "JobStatus", "QDate", "EnteredCurrentStatus",
@@ -109,7 +109,7 @@ func rootAd(n *node, free pool.Resources, guard, ends *classad.Expr) *classad.Ad
 		integer(free.Cpus), integer(free.Memory), integer(free.Disk), integer(free.GPUs),
 		undefined, undefined, undefined,
 		cmp.Or(guard, yes), cmp.Or(n.guardBy, undefined), cmp.Or(n.clearing, undefined), cmp.Or(ends, undefined),
-		cmp.Or(n.shutUntil, undefined), integer(n.booted),
+		cmp.Or(n.shutUntil, undefined), cmp.Or(n.drainedUntil, undefined), integer(n.booted),
 	).Over(n.base)
 }
 
@@ -162,7 +162,7 @@ func (p *Pool) claimAd(c *claim) *classad.Ad {
 		integer(c.Size.Cpus), integer(c.Size.Memory), integer(c.Size.Disk), integer(c.Size.GPUs),
 		id, owner, started,
 		cmp.Or(n.guard, yes), cmp.Or(n.guardBy, undefined), undefined, undefined,
-		cmp.Or(n.shutUntil, undefined), integer(n.booted),
+		cmp.Or(n.shutUntil, undefined), cmp.Or(n.drainedUntil, undefined), integer(n.booted),
 	).Over(n.base)
 	return c.ad
 }

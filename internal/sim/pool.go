@@ -53,12 +53,12 @@ type node struct {
 	nextID  int
 	items   negotiator.Items
 
-	guard     *classad.Expr // nil while it is true
-	guardBy   *classad.Expr
-	clearing  *classad.Expr
-	shutUntil *classad.Expr
-	isHeld    bool // by a drain that does not end by itself
-	booted    moment
+	guard                   *classad.Expr // nil while it is true
+	guardBy                 *classad.Expr
+	clearing                *classad.Expr
+	shutUntil, drainedUntil *classad.Expr
+	isHeld                  bool // by a drain that does not end by itself
+	booted                  moment
 
 	ad *classad.Ad // nil once it is out of date
 }

@@ -36,7 +36,7 @@ func (p *Pool) HasWaitingJobs() bool {
 	return false
 }
 
-// Reboot restarts a machine's startds, which evicts their jobs. They keep their guards, as they do through the collector.
+// Reboot restarts a machine's startds, which evicts their jobs. They keep their guards, as real ones do.
 func (p *Pool) Reboot(host string) {
 	for _, n := range p.nodes {
 		if n.slot.Machine == host {

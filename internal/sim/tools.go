@@ -133,6 +133,7 @@ func (p *Pool) obey(orders steer.Orders) {
 		n.guardBy = word(orders.By)
 		n.clearing = orders.Clearing
 		n.shutUntil = orders.ShutUntil
+		n.drainedUntil = orders.DrainedUntil
 		n.ad = nil
 		p.matchmaker.Changed(n.offer)
 		for _, c := range n.claims {

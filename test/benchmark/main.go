@@ -1,6 +1,6 @@
 // Benchmark runs condor-balancer and a peer on the same data, and prints the tables of docs/performance.md.
 //
-//	go run ./test/benchmark [FLAGS] [plan] [load] [odd] [match] [week] [solver] [scale] [gpus] [starts] [rolls]
+//	go run ./test/benchmark [FLAGS] [TABLE...]
 package main
 
 import (
@@ -21,6 +21,7 @@ type settings struct {
 	folder        string
 	traces        string
 	slots         string
+	history       string
 }
 
 func main() {
@@ -39,6 +40,7 @@ func main() {
 	flag.StringVar(&s.profile, "profile", "", "write a CPU profile to this file")
 	flag.StringVar(&s.folder, "keep", "", "write the generated data to this folder, and leave it there")
 	flag.StringVar(&s.traces, "traces", "", "the folder with the traces for gpus, or with those for starts and rolls")
+	flag.StringVar(&s.history, "history", "", "the finished jobs for requests")
 	flag.Parse()
 	if err := run(context.Background(), s, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "benchmark:", err)
@@ -48,19 +50,21 @@ func main() {
 
 func run(ctx context.Context, s settings, names []string) (err error) {
 	tables := map[string]func(context.Context, settings) error{
-		"solver": solverTable,
-		"scale":  scaleTable,
-		"load":   loadTable,
-		"odd":    oddTable,
-		"match":  matchTable,
-		"plan":   planTable,
-		"week":   weekTable,
-		"starts": startsTable,
-		"rolls":  rollsTable,
-		"gpus":   gpuTable,
+		"solver":   solverTable,
+		"scale":    scaleTable,
+		"load":     loadTable,
+		"odd":      oddTable,
+		"match":    matchTable,
+		"plan":     planTable,
+		"week":     weekTable,
+		"starts":   startsTable,
+		"rolls":    rollsTable,
+		"gpus":     gpuTable,
+		"record":   recordTable,
+		"requests": requestsTable,
 	}
 	if len(names) == 0 {
-		names = []string{"plan", "load", "odd", "match", "week", "solver", "scale"}
+		names = []string{"plan", "load", "odd", "match", "week", "solver", "scale", "record"}
 	}
 	if s.folder == "" {
 		s.folder, err = os.MkdirTemp("", "benchmark-")

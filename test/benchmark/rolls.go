@@ -33,11 +33,17 @@ type roll struct {
 
 // rollsTable patches each trace's pool with condor_drain and with drain --max-down, under the same jobs and ranks.
 func rollsTable(ctx context.Context, s settings) error {
-	config, err := load.Source{Text: "BALANCER_MODE = act\nBALANCER_RANK = none\nBALANCER_INTERVAL = 5m", Simulated: true}.Load()
+	config, err := load.Source{
+		Text:      "BALANCER_MODE = act\nBALANCER_RANK = none\nBALANCER_INTERVAL = 5m",
+		Simulated: true,
+	}.Load()
 	if err != nil {
 		return err
 	}
-	fmt.Println("| Trace | Rolls | Idle, `condor_drain` | Idle, ours | Ratio | While jobs wait | Hours, `condor_drain` | Hours, ours | Ours ends later |")
+	fmt.Println(
+		"| Trace | Rolls | Idle, `condor_drain` | Idle, ours | Ratio | While jobs wait | " +
+			"Hours, `condor_drain` | Hours, ours | Ours ends later |",
+	)
 	fmt.Println("|---|---|---|---|---|---|---|---|---|")
 	for _, t := range traces {
 		var stock, ours roll
@@ -129,7 +135,12 @@ func rollByHand(scenario *workload.Scenario, config *load.Settings, begins time.
 	return r
 }
 
-func rollByUs(ctx context.Context, scenario *workload.Scenario, config *load.Settings, begins time.Duration) (r roll, err error) {
+func rollByUs(
+	ctx context.Context,
+	scenario *workload.Scenario,
+	config *load.Settings,
+	begins time.Duration,
+) (r roll, err error) {
 	d := sim.NewDriver(scenario, sim.Balanced("", config), hclog.NewNullLogger())
 	d.Advance(begins)
 	drain := action.Drain{ID: "roll", Until: d.Now().Add(1000 * 24 * time.Hour)}

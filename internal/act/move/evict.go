@@ -39,7 +39,10 @@ func (m *Mover) evict(ctx context.Context, schedd string, evictions []action.Mov
 	for _, e := range evictions {
 		if m.guards.Reserved(&e) {
 			until := now.Add(e.VacateTime + m.Policy().MoveTimeout)
-			records = append(records, action.Record{Move: e, Stage: action.Vacating, Tool: jobTool, Began: now, Vacated: now, Until: until})
+			records = append(
+				records,
+				action.Record{Move: e, Stage: action.Vacating, Tool: jobTool, Began: now, Vacated: now, Until: until},
+			)
 			runs = append(runs, e.Job)
 		}
 	}

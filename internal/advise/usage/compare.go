@@ -2,37 +2,69 @@ package usage
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"condor-balancer/internal/plan/action"
 )
 
-// Comparison is the time before the balancer acted, beside the time since.
+// Comparison is a period beside the one before it, and the part of it in which the balancer acted beside the rest.
 type Comparison struct {
-	Since, Until time.Time
+	Period, Previous Span
 	// ActingSince is zero if it never has.
 	ActingSince   time.Time
 	Before, After Period
 	// WaitSaved supposes that the jobs would have gone on waiting as they did before.
 	WaitSaved []WaitSaved
+	Timeline  Timeline
+	Headlines []Headline
+	// ByTheDay is true if some of the accounts are.
+	ByTheDay bool
 }
 
-// Compare goes from some time until now.
-func (r *Record) Compare(moves []action.Record, since, now time.Time) Comparison {
-	before, after := r.sum(since, moves)
-	c := Comparison{
-		Since: since, Until: now, ActingSince: r.ActingSince,
-		Before: newPeriod(&before), After: newPeriod(&after),
+// PreviousSince returns when the period before another begins.
+func PreviousSince(since, until time.Time) time.Time {
+	return since.Truncate(time.Hour).Add(-until.Sub(since).Round(time.Hour))
+}
+
+// Compare takes each hour that begins before until, from that of since on.
+func (r *Record) Compare(moves []action.Record, since, until time.Time) Comparison {
+	previousSince := PreviousSince(since, until)
+	hours := r.between(since, until.Add(time.Nanosecond))
+	if until.Equal(until.Truncate(time.Hour)) && until.Before(r.Seen) {
+		hours = r.between(since, until)
 	}
+	c := Comparison{
+		ActingSince: r.ActingSince,
+		Timeline:    newTimeline(hours),
+		ByTheDay:    !r.isOfJobsAlone && r.Seen.Sub(previousSince) > ByTheHour+day,
+	}
+	c.Period = newSpan(hours, since, until)
+	c.Previous = newSpan(r.between(previousSince, since.Truncate(time.Hour)), previousSince, since)
+	c.Before = newPeriod(slices.DeleteFunc(slices.Clone(hours), func(h *Hour) bool { return h.Acting }))
+	c.After = newPeriod(slices.DeleteFunc(slices.Clone(hours), func(h *Hour) bool { return !h.Acting }))
+	c.After.addMoves(moves, since, until)
+	c.Period.addMoves(moves, since, until)
+	c.Previous.addMoves(moves, previousSince, since)
 	for width, was := range c.Before.Waits {
 		if is := c.After.Waits[width]; min(was.Jobs, is.Jobs) >= FewestToCompare {
 			c.WaitSaved = append(c.WaitSaved, WaitSaved{was.Width, (was.Mean - is.Mean) * float64(is.Jobs) / hour})
 		}
 	}
+	c.Headlines = headlinesOf(&c.Period)
 	return c
 }
 
-// Period is what was measured before the balancer acted, or after. A figure that nobody saw is null.
+func (r *Record) between(since, before time.Time) (hours []*Hour) {
+	for i := range r.Hours {
+		if h := &r.Hours[i]; !h.Start.Before(since.Truncate(time.Hour)) && h.Start.Before(before) {
+			hours = append(hours, h)
+		}
+	}
+	return hours
+}
+
+// Period is what was measured of the whole pool in some hours. A figure that nobody saw is null.
 type Period struct {
 	HoursSeen     float64                `json:"hoursSeen"`
 	Waits         []WidthWait            `json:"waits"`
@@ -45,11 +77,10 @@ type Period struct {
 	IdleCoreHours float64                `json:"idleCoreHours"`
 }
 
-// WidthWait is how long the jobs of one width waited for their first start, in seconds.
+// WidthWait is for the jobs of one width.
 type WidthWait struct {
 	Width string `json:"width"`
-	Wait
-	Mean float64 `json:"mean"`
+	Waited
 }
 
 // WaitSaved is negative where jobs now wait longer.
@@ -63,19 +94,38 @@ const FewestToCompare = 20
 
 const hour = float64(time.Hour / time.Second)
 
-func newPeriod(sum *period) Period {
+// lastLooked returns the hour with the last look. It is an empty one if there is none.
+func lastLooked(hours []*Hour) *Hour {
+	last := &Hour{}
+	for _, h := range hours {
+		if h.Looked.After(last.Looked) {
+			last = h
+		}
+	}
+	return last
+}
+
+func newPeriod(hours []*Hour) Period {
+	var sum Hour
+	for _, h := range hours {
+		sum.Seconds += h.Seconds
+		sum.CoreSeconds += h.CoreSeconds
+		sum.UsedCoreSeconds += h.UsedCoreSeconds
+		sum.IdleCoreSeconds += h.IdleCoreSeconds
+		sum.ViolationSeconds += h.ViolationSeconds
+		sum.BrokenSeconds += h.BrokenSeconds
+		for width := range Widths {
+			sum.Waits[width].merge(h.Waits[width])
+		}
+	}
 	p := Period{
-		HoursSeen: sum.Seconds / hour, Outcomes: map[action.Outcome]int{},
-		LostCoreHours: sum.LostCoreSeconds / hour, IdleCoreHours: sum.IdleCoreSeconds / hour,
+		HoursSeen:     sum.Seconds / hour,
+		Outcomes:      map[action.Outcome]int{},
+		IdleCoreHours: sum.IdleCoreSeconds / hour,
 	}
-	for outcome, count := range sum.Outcomes {
-		p.Outcomes[cmp.Or(outcome, UnderWay)] = count
-		p.Moves += count
-	}
+	waiting := lastLooked(hours).Waiting
 	for width, name := range Widths {
-		w := &sum.Waits[width]
-		wait := Wait{Jobs: w.Jobs(), Median: w.Quantile(0.5), P95: w.Quantile(0.95)}
-		p.Waits = append(p.Waits, WidthWait{name, wait, w.Seconds / float64(max(wait.Jobs, 1))})
+		p.Waits = append(p.Waits, WidthWait{name, newWaited(sum.Waits[width], waiting[width])})
 	}
 	if sum.Seconds > 0 {
 		p.Use = new(sum.UsedCoreSeconds / max(sum.CoreSeconds, 1))
@@ -87,3 +137,15 @@ func newPeriod(sum *period) Period {
 
 // UnderWay is the outcome of a move that has none yet.
 const UnderWay action.Outcome = "under-way"
+
+func (p *Period) addMoves(moves []action.Record, since, until time.Time) {
+	for i := range moves {
+		if m := &moves[i]; !m.Began.Before(since) && !m.Began.After(until) {
+			p.Moves++
+			p.Outcomes[cmp.Or(m.Outcome, UnderWay)]++
+			if !m.Vacated.IsZero() {
+				p.LostCoreHours += m.LostCoreSeconds / hour
+			}
+		}
+	}
+}

@@ -1,24 +1,21 @@
-// Package usage keeps, hour by hour, how a pool was used, so that the time before the balancer acted can be compared
-// with the time after. docs/operations.md defines the format.
+// Package usage keeps, hour by hour, what a pool's cores did and who got them. docs/report.md defines the format.
 package usage
 
 import (
 	"cmp"
 	"maps"
-	"path/filepath"
 	"slices"
+	"sort"
 	"time"
 
+	"condor-balancer/internal/negotiator"
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/census"
-	"condor-balancer/internal/statefile"
+	"condor-balancer/internal/pool/history"
 )
 
-// FileName is the record's name in the state folder.
-const FileName = "usage.json"
-
 // Version is the format that this release writes, and the newest that it reads.
-const Version = 1
+const Version = 2
 
 // Kept is how much the record holds. Hours are counted for that, and not dated, so that no wrong clock can empty it.
 const Kept = 180 * 24 * time.Hour
@@ -33,10 +30,20 @@ type Record struct {
 	Counted map[string]int64 `json:"counted,omitempty"`
 	// Doubted is the time of a look that was left out, since the clock seemed wrong.
 	Doubted time.Time `json:"doubted,omitzero"`
-	Hours   []Hour    `json:"hours"`
+	// Jobs says how far each recent job's time is counted, by a checksum of its id.
+	Jobs  map[uint32]Counted `json:"jobs,omitempty"`
+	Hours []Hour             `json:"hours"`
+
+	// Totals has what each of the negotiator's groups has had since this process started.
+	Totals map[string]Sums `json:"-"`
+	// unsaved are the days whose accounts have changed.
+	unsaved map[time.Time]bool
+	// isOfJobsAlone is true for one that no daemon has kept.
+	isOfJobsAlone bool
 }
 
-// Hour is what was seen in one hour, or in the part of it before or after ActingSince. Its sums are over seconds.
+// Hour is what was seen in one hour, or in the part of it in which the balancer could act, or could not.
+// Its sums are over seconds.
 type Hour struct {
 	Start  time.Time `json:"start"`
 	Acting bool      `json:"acting,omitempty"`
@@ -49,12 +56,24 @@ type Hour struct {
 	ViolationSeconds float64 `json:"violationSeconds,omitempty"`
 	BrokenSeconds    float64 `json:"brokenSeconds,omitempty"`
 
+	Cores map[explain.Cause]float64 `json:"cores,omitempty"`
+	GPUs  map[explain.Cause]float64 `json:"gpus,omitempty"`
+
 	Waits [len(Widths)]Waits `json:"waits"`
+	// Waiting has the waits so far of the jobs that had never started at the hour's last look, which was at Looked.
+	Waiting [len(Widths)]Waits `json:"waiting,omitzero"`
+	Looked  time.Time          `json:"looked,omitzero"`
+
+	// Accounts are stored apart, by the day.
+	Accounts map[Who]Account `json:"-"`
 }
 
 // Look is the pool in one cycle.
 type Look struct {
-	State      *pool.State
+	State  *pool.State
+	Groups *negotiator.Groups
+	// Account may be that of an earlier cycle. Without one, only what the jobs' ads tell is recorded, all of it.
+	Account    *explain.Account
 	Acting     bool
 	Violations int
 	IdleCores  pool.Cores
@@ -65,23 +84,51 @@ type Look struct {
 // lateBy is how long after a start its ad may first show it.
 const lateBy = 10 * time.Minute
 
+// observation is the work on one look.
+type observation struct {
+	*Record
+	Look
+	now time.Time
+	// watched is true if the time since the last look was short.
+	watched bool
+	who     map[string]Who // by submitter
+}
+
 // Observe adds the time since the last look, and the waits of the jobs that have started. At the first look those are
 // all that the queues and the histories tell of.
 func (r *Record) Observe(look Look) {
-	now := look.State.Now
-	r.Version = Version
-	if !r.believes(now) {
+	o := &observation{Record: r, Look: look, now: look.State.Now, who: map[string]Who{}}
+	r.Version, r.isOfJobsAlone = Version, look.Account == nil
+	if !r.believes(o.now) {
 		return
 	}
 	if look.Acting && r.ActingSince.IsZero() {
-		r.ActingSince = now
+		r.ActingSince = o.now
 	}
-	if passed := now.Sub(r.Seen); passed > 0 && passed <= 3*look.Interval+lateBy {
-		r.hourOf(r.Seen).addTime(look, passed.Seconds())
+	passed := o.now.Sub(r.Seen)
+	o.watched = passed > 0 && passed <= 3*look.Interval+lateBy
+	o.countRuns()
+	o.countStarts()
+	o.countWaiting()
+	if o.watched {
+		o.addTime(o.hourOf(r.Seen), passed.Seconds())
 	}
-	r.countStarts(look.State)
-	r.Seen = now
-	r.Hours = r.Hours[max(len(r.Hours)-int(Kept/time.Hour)-1, 0):]
+	r.Seen = o.now
+	r.trim()
+}
+
+func (r *Record) trim() {
+	const most = int(Kept/time.Hour) + 1
+	hours := 0
+	for i := len(r.Hours) - 1; i >= 0; i-- {
+		if i+1 == len(r.Hours) || !r.Hours[i].Start.Equal(r.Hours[i+1].Start) {
+			hours++
+		}
+		if hours > most {
+			r.Hours = r.Hours[i+1:]
+			return
+		}
+	}
 }
 
 // longestAbsence is the longest time between two looks that is believed at once.
@@ -98,79 +145,123 @@ func (r *Record) believes(now time.Time) bool {
 	return believed
 }
 
-func (h *Hour) addTime(look Look, seconds float64) {
-	use := census.Of(look.State)
+func (o *observation) addTime(h *Hour, seconds float64) {
 	h.Seconds += seconds
-	h.CoreSeconds += seconds * float64(use.TotalCpus)
-	for _, j := range look.State.Jobs {
+	for _, j := range o.State.Jobs {
 		if j.Root != nil {
-			h.UsedCoreSeconds += seconds * float64(j.Size(look.State.Now).Cpus)
+			h.UsedCoreSeconds += seconds * float64(j.Size(o.now).Cpus)
 		}
 	}
-	h.IdleCoreSeconds += seconds * float64(look.IdleCores)
-	h.ViolationSeconds += seconds * float64(look.Violations)
-	h.BrokenSeconds += seconds * float64(min(look.Violations, 1))
+	h.IdleCoreSeconds += seconds * float64(o.IdleCores)
+	h.ViolationSeconds += seconds * float64(o.Violations)
+	h.BrokenSeconds += seconds * float64(min(o.Violations, 1))
+	if o.Account == nil {
+		return
+	}
+	for _, use := range o.Account.Cores {
+		h.CoreSeconds += seconds * use.Amount
+		addTo(&h.Cores, use.Cause, seconds*use.Amount)
+	}
+	for _, use := range o.Account.GPUs {
+		addTo(&h.GPUs, use.Cause, seconds*use.Amount)
+	}
+	for _, g := range o.Account.Groups {
+		for _, s := range g.Submitters {
+			o.charge(h, o.whoIs(s.Name), Account{Sums: Sums{Used: seconds * s.Used, Due: seconds * s.Due}})
+		}
+	}
+}
+
+func addTo[K comparable](amounts *map[K]float64, key K, amount float64) {
+	if *amounts == nil {
+		*amounts = map[K]float64{}
+	}
+	(*amounts)[key] += amount
 }
 
 // countStarts takes only a job's first start, since a later one may be our own doing.
-func (r *Record) countStarts(state *pool.State) {
-	now := state.Now
-	from := slices.MaxFunc([]time.Time{r.Seen.Add(-lateBy), now.Add(-Kept)}, time.Time.Compare)
-	if r.Counted == nil {
-		r.Counted = map[string]int64{}
+func (o *observation) countStarts() {
+	from := latest(o.Seen.Add(-lateBy), o.now.Add(-Kept))
+	if o.Counted == nil {
+		o.Counted = map[string]int64{}
 	}
-	for _, j := range slices.Concat(state.Jobs, state.Finished()) {
-		_, counted := r.Counted[j.ID]
-		if counted || j.StandIn || j.Starts > 1 || !j.Started.After(from) || j.Started.After(now) || !j.WantsSlot(now) {
+	for _, j := range slices.Concat(o.State.Jobs, o.State.Finished()) {
+		if j.StandIn || j.Starts > 1 || !j.Started.After(from) || j.Started.After(o.now) || !j.WantsSlot(o.now) {
 			continue
 		}
-		if submitted := j.Submitted(now); !submitted.IsZero() {
-			r.Counted[j.ID] = j.Started.Unix()
-			r.hourOf(j.Started).Waits[WidthOf(j.Cores(now))].add(max(j.Started.Sub(submitted), 0))
+		_, counted := o.Counted[j.ID]
+		if submitted := j.Submitted(o.now); !submitted.IsZero() && (!counted || o.Account == nil) {
+			o.Counted[j.ID] = j.Started.Unix()
+			wait := waitOf(j.Started.Sub(submitted))
+			h := o.hourOf(j.Started)
+			h.Waits[WidthOf(j.Cores(o.now))].merge(wait)
+			o.charge(h, o.whoRuns(j), Account{Waits: wait})
 		}
 	}
-	maps.DeleteFunc(r.Counted, func(_ string, started int64) bool { return started <= now.Add(-lateBy).Unix() })
+	maps.DeleteFunc(o.Counted, func(_ string, started int64) bool { return started <= o.now.Add(-lateBy).Unix() })
 }
 
-func (r *Record) hourOf(t time.Time) *Hour {
-	wanted := Hour{Start: t.Truncate(time.Hour).UTC(), Acting: !r.ActingSince.IsZero() && !t.Before(r.ActingSince)}
-	order := func(h Hour) int64 {
+// countWaiting replaces what the hour's last look found.
+func (o *observation) countWaiting() {
+	h := o.hourAt(o.now, o.Acting)
+	h.Looked = o.now.UTC()
+	h.Waiting = [len(Widths)]Waits{}
+	waiting := map[Who]Waits{}
+	for _, j := range o.State.Jobs {
+		if j.Status != pool.Idle || j.Starts > 0 || !j.WantsSlot(o.now) {
+			continue
+		}
+		wait := o.now.Sub(cmp.Or(j.Submitted(o.now), o.now))
+		h.Waiting[WidthOf(j.Cores(o.now))].add(wait)
+		who := o.whoRuns(j)
+		waits := waiting[who]
+		waits.add(wait)
+		waiting[who] = waits
+	}
+	for who, account := range h.Accounts {
+		account.Waiting = Waits{}
+		h.Accounts[who] = account
+	}
+	for who, waits := range waiting {
+		o.charge(h, who, Account{Waiting: waits})
+	}
+}
+
+func latest(times ...time.Time) time.Time   { return slices.MaxFunc(times, time.Time.Compare) }
+func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
+
+// hourOf takes the balancer to have acted only in the time that it has watched itself do so.
+func (o *observation) hourOf(t time.Time) *Hour {
+	isSinceActing := !o.ActingSince.IsZero() && !t.Before(o.ActingSince)
+	return o.hourAt(t, o.Acting && isSinceActing)
+}
+
+// hourAt is good until the next call.
+func (r *Record) hourAt(t time.Time, acting bool) *Hour {
+	wanted := Hour{Start: t.Truncate(time.Hour).UTC(), Acting: acting}
+	order := func(h *Hour) int64 {
 		if h.Acting {
 			return h.Start.Unix() + 1
 		}
 		return h.Start.Unix()
 	}
-	i, found := slices.BinarySearchFunc(r.Hours, wanted, func(a, b Hour) int { return cmp.Compare(order(a), order(b)) })
-	if !found {
+	i := sort.Search(len(r.Hours), func(i int) bool { return order(&r.Hours[i]) >= order(&wanted) })
+	if i == len(r.Hours) || order(&r.Hours[i]) != order(&wanted) {
 		r.Hours = slices.Insert(r.Hours, i, wanted)
 	}
 	return &r.Hours[i]
 }
 
-// Clone returns a copy that later looks leave as it is.
-func (r *Record) Clone() *Record {
-	c := *r
-	c.Counted = maps.Clone(r.Counted)
-	c.Hours = slices.Clone(r.Hours)
-	for i := range c.Hours {
-		for width := range c.Hours[i].Waits {
-			c.Hours[i].Waits[width].Counts = maps.Clone(c.Hours[i].Waits[width].Counts)
+// BeginningOf returns when a pool's history begins, without its stragglers. It is zero if no job has run.
+func BeginningOf(state *pool.State) time.Time {
+	var runs []pool.RunSpan
+	for _, j := range state.Finished() {
+		if run := j.LastRun(state.Now); run.Length() > 0 {
+			runs = append(runs, pool.RunSpan{From: cmp.Or(j.EarlierRuns(state.Now).From, run.From), To: run.To})
 		}
 	}
-	return &c
-}
-
-// Versions is for package statefile.
-func (r *Record) Versions() (stored, newest int) { return r.Version, Version }
-
-// Load reads the record in a state folder. It is empty if no daemon has stored one.
-func Load(folder string) (*Record, error) {
-	r := &Record{}
-	if _, err := statefile.Load(filepath.Join(folder, FileName), r); err != nil {
-		return nil, err
+	if len(runs) == 0 {
+		return time.Time{}
 	}
-	return r, nil
+	return latest(history.Beginning(runs), state.Now.Add(-Kept))
 }
-
-// Save stores the record in a state folder.
-func (r *Record) Save(folder string) error { return statefile.Save(filepath.Join(folder, FileName), r) }

@@ -15,7 +15,6 @@ import (
 	"syscall"
 	"time"
 
-	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/view/admin"
@@ -118,7 +117,8 @@ func (c Client) Ask(ctx context.Context, q explain.Question) (*report.Answer, er
 	})
 }
 
-// Usage returns the daemon's record of the pool's use.
-func (c Client) Usage(ctx context.Context) (*usage.Record, error) {
-	return ask[*usage.Record](ctx, c, "usage", nil)
+// StoreUsage calls the daemon's StoreUsage.
+func (c Client) StoreUsage(ctx context.Context) error {
+	_, err := ask[nothing](ctx, c, "usage", nil)
+	return err
 }

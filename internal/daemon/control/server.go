@@ -16,7 +16,6 @@ import (
 	"sync"
 	"time"
 
-	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/daemon"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/explain"
@@ -38,7 +37,7 @@ type (
 	nothing struct{}
 	peerKey struct{}
 	answer  interface {
-		nothing | Ledger | *admin.Undo | *report.Answer | *usage.Record
+		nothing | Ledger | *admin.Undo | *report.Answer
 	}
 )
 
@@ -176,7 +175,7 @@ func routes(d *daemon.Daemon) http.Handler {
 		g := d.Gate()
 		return Ledger{g.History.Records, g.History.Events, g.Controls}, nil
 	}))
-	mux.Handle("POST /usage", restricted(func(*http.Request) (*usage.Record, error) { return d.Usage(), nil }))
+	mux.Handle("POST /usage", restricted(func(*http.Request) (nothing, error) { return nothing{}, d.StoreUsage() }))
 	mux.Handle("POST /ask", handle(func(r *http.Request) (*report.Answer, error) {
 		value := r.FormValue
 		answer, err := d.Ask(explain.Question{

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/klauspost/compress/gzhttp"
 
@@ -92,7 +93,8 @@ func (s Source) worth(p page.Source, query url.Values) (*page.Worth, error) {
 	if err != nil || days < 1 || days > longestReport {
 		return nil, errors.New("there is no report for that number of days")
 	}
-	return page.NewWorth(p, s.Daemon().Usage(), days), nil
+	now := p.Gate.Now
+	return page.NewWorth(s.Daemon().Usage(now.Add(-24*time.Hour*time.Duration(days)), now)), nil
 }
 
 func data[T any](s Source, read func(page.Source) T) http.HandlerFunc {

@@ -19,15 +19,13 @@ type Shares struct {
 	Caveats []reason.Reason
 }
 
-// SharesOf goes by the guards that the pool has now, and makes no plan.
-func SharesOf(in index.Input) Shares {
-	shares, _ := pool.Bounded(in.State, func() (Shares, error) { // which cannot fail
-		ix := index.New(in)
-		model := ix.Negotiator(nil, nil)
-		settled := model.Now().Settle()
-		return Shares{model.Now().Shares(settled), caveats(ix, settled)}, nil
-	})
-	return shares
+// AccountFor is for a pool for which no plan is made.
+func AccountFor(in index.Input) *Account {
+	account, _ := pool.Bounded(
+		in.State,
+		func() (*Account, error) { return AccountOf(index.New(in)), nil },
+	) // which cannot fail
+	return account
 }
 
 func caveats(ix *index.Index, settled *negotiator.Projection) []reason.Reason {

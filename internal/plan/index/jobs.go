@@ -30,7 +30,13 @@ func (ix *Index) surveyJobs() {
 func (ix *Index) WhyStays(object int) reason.Reason { return ix.whyStays(object, ix.Now, nil) }
 
 // passing are the reasons to stay that time, or a drain, takes care of.
-var passing = []reason.Code{reason.AboutToEnd, reason.BeingMoved, reason.InRetirement, reason.SourceInMove, reason.LeftToDrain}
+var passing = []reason.Code{
+	reason.AboutToEnd,
+	reason.BeingMoved,
+	reason.InRetirement,
+	reason.SourceInMove,
+	reason.LeftToDrain,
+}
 
 // MovableFrom returns when an object may be moved at the earliest, or why it never may.
 func (ix *Index) MovableFrom(object int) (time.Time, reason.Reason) {

@@ -28,7 +28,12 @@ func (s *stage) fenceBlackHoles() {
 			return
 		}
 		if startds, _ := s.guardable(s.roots[host]); len(startds) > 0 {
-			c := action.Closure{Purpose: action.ForBlackHole, Machine: s.roots[host][0].Machine, Startds: startds, Closure: closure}
+			c := action.Closure{
+				Purpose: action.ForBlackHole,
+				Machine: s.roots[host][0].Machine,
+				Startds: startds,
+				Closure: closure,
+			}
 			s.Closures = append(s.Closures, c)
 			fenced = append(fenced, host)
 		}

@@ -123,7 +123,8 @@ func (s *stage) waitingJobsWant(root *pool.Slot) bool {
 	wanted, isKnown := s.isWanted[root]
 	if !isKnown {
 		classes := s.waitingClasses()
-		wanted = len(classes) > maxClassesAsked || slices.ContainsFunc(classes, func(c *match.Class) bool { return c.Suits(root) })
+		wanted = len(classes) > maxClassesAsked ||
+			slices.ContainsFunc(classes, func(c *match.Class) bool { return c.Suits(root) })
 		s.isWanted[root] = wanted
 	}
 	return wanted

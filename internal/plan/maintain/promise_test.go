@@ -67,7 +67,10 @@ func TestEachPieceOfRoomIsPromisedOnce(t *testing.T) {
 	p := new(Pool).Node("a", 8).Node("b", 4).Node("c", 4).Run(8, "alice", "a").Run(2, "bob", "b").Run(4, "bob", "c")
 	s := draining(p, 6*hour, "")
 	Expect(t, "to one drain", fates(s.Plan(t)), "0 end, 2 move; 6 nowhere-to-go")
-	s.Controls.Drains = append(s.Controls.Drains, action.Drain{ID: "e", Nodes: []string{"c"}, By: Now.Add(7 * hour), Until: Now.Add(9 * hour)})
+	s.Controls.Drains = append(
+		s.Controls.Drains,
+		action.Drain{ID: "e", Nodes: []string{"c"}, By: Now.Add(7 * hour), Until: Now.Add(9 * hour)},
+	)
 	Expect(t, "to the next", len(s.Plan(t).Drains[1].Moves), 0)
 }
 
@@ -100,7 +103,12 @@ func TestADrainIsBehindOnceAPromiseCannotBeKept(t *testing.T) {
 	s = s.After(s.Plan(t), time.Minute)
 	Expect(t, "as ordered", len(s.Plan(t).Drains[0].Behind), 0)
 	p.Run(3, "bob", "b")
-	Expect(t, "with the room taken", fmt.Sprint(s.Plan(t).Drains[0].Behind), fmt.Sprint([]reason.Reason{reason.Counted(reason.JobsSlipped, 1)}))
+	Expect(
+		t,
+		"with the room taken",
+		fmt.Sprint(s.Plan(t).Drains[0].Behind),
+		fmt.Sprint([]reason.Reason{reason.Counted(reason.JobsSlipped, 1)}),
+	)
 }
 
 func TestARepairGivesWayToAPromise(t *testing.T) {
@@ -138,7 +146,12 @@ func TestAHardDeadlineVacatesWhatIsLeft(t *testing.T) {
 
 func TestAJobLeavesAtItsLastCheckpointInTime(t *testing.T) {
 	t.Parallel()
-	hourly := []string{declares(100 * hour), "SuccessCheckpointExitCode = 85", "CommittedTime = 3000", "CheckpointNumber = 0"}
+	hourly := []string{
+		declares(100 * hour),
+		"SuccessCheckpointExitCode = 85",
+		"CommittedTime = 3000",
+		"CheckpointNumber = 0",
+	}
 	for name, c := range map[string]struct {
 		version string
 		in      time.Duration

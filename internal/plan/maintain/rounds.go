@@ -72,7 +72,12 @@ func (r rounds) pastMoves(history *action.History) (past []booking) {
 		if !m.Charged() || r.now.Sub(m.Began) >= day+r.length {
 			continue
 		}
-		b := booking{round: min(r.of(m.Began), 0), from: classad.Fold(m.From.Machine), to: classad.Fold(m.To.Machine), isBegun: true}
+		b := booking{
+			round:   min(r.of(m.Began), 0),
+			from:    classad.Fold(m.From.Machine),
+			to:      classad.Fold(m.To.Machine),
+			isBegun: true,
+		}
 		b.lostCoreHours = m.LostCoreSeconds / time.Hour.Seconds()
 		if m.Purpose == action.ForDrain {
 			b.drain = m.For.Group

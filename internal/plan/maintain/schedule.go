@@ -70,7 +70,10 @@ func (d *drain) schedule() Schedule {
 	if d.Rolls() {
 		d.scheduleTheRest(&s, down)
 	}
-	slices.SortStableFunc(s.Entries, func(a, b Entry) int { return cmp.Or(a.Closes.Compare(b.Closes), a.Empty.Compare(b.Empty)) })
+	slices.SortStableFunc(
+		s.Entries,
+		func(a, b Entry) int { return cmp.Or(a.Closes.Compare(b.Closes), a.Empty.Compare(b.Empty)) },
+	)
 	return s
 }
 
@@ -78,7 +81,8 @@ func (s *Schedule) add(entry Entry, h *host, idleCoreSeconds float64) {
 	s.Entries = append(s.Entries, entry)
 	s.Ends = latest(s.Ends, entry.Empty)
 	s.IdleCoreSeconds += idleCoreSeconds
-	s.IsGuess = s.IsGuess || slices.ContainsFunc(h.jobs, func(r *resident) bool { return r.End.IsZero() && r.MoveAt.IsZero() })
+	s.IsGuess = s.IsGuess ||
+		slices.ContainsFunc(h.jobs, func(r *resident) bool { return r.End.IsZero() && r.MoveAt.IsZero() })
 }
 
 // cutShort returns when a node is empty, given a hard deadline.

@@ -31,6 +31,7 @@ type row struct {
 	node  int32
 
 	counts, free, inUse, running, partitionable, stranded, refusing bool
+	claimed, idle, draining                                         bool
 }
 
 // New starts with no slots.
@@ -90,6 +91,9 @@ func (c *Census) rowOf(slot *pool.Slot) row {
 		running:       slot.Running(),
 		partitionable: slot.Kind == pool.Partitionable,
 		inUse:         slot.Claimed(),
+		claimed:       slot.Claimed() || slot.Kind == pool.Dynamic,
+		idle:          !slot.Claimed() || slot.In("Idle"),
+		draining:      slot.Draining,
 	}
 	if slot.Kind != pool.Dynamic {
 		// A parent knows of its children even when their ads are missing.
@@ -148,6 +152,7 @@ func (c *Census) Usage() Usage {
 		listed[r.node] = listed[r.node].Plus(r.size)
 		stated[r.node] = stated[r.node].Plus(r.total)
 		inUse[r.node] = inUse[r.node] || r.inUse
+		u.Idle.add(r)
 		if r.free {
 			freeCpus[r.node] += r.size.Cpus
 			u.addFree(r, room)
@@ -161,6 +166,20 @@ func (c *Census) Usage() Usage {
 		u.Room = append(u.Room, Room{width, room[width]})
 	}
 	return u
+}
+
+func (i *Idle) add(r row) {
+	switch {
+	case !r.idle:
+	case r.claimed:
+		i.Claimed = i.Claimed.Plus(r.size)
+	case r.draining:
+		i.Draining = i.Draining.Plus(r.size)
+	case r.refusing || !r.free:
+		i.Refusing = i.Refusing.Plus(r.size)
+	default:
+		i.Open = i.Open.Plus(r.size)
+	}
 }
 
 func (u *Usage) addTotal(size pool.Resources) {

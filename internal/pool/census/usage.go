@@ -31,10 +31,15 @@ type Usage struct {
 	StrandedGPUs pool.GPUs `json:"strandedGpus"`
 	Room         []Room    `json:"room"`
 
+	Idle Idle `json:"-"`
+
 	RunningJobs int `json:"runningJobs"`
 	IdleJobs    int `json:"idleJobs"`
 	HeldJobs    int `json:"heldJobs"`
 }
+
+// Idle is what runs no job, by the state of its slot.
+type Idle struct{ Claimed, Draining, Refusing, Open pool.Resources }
 
 // Room is how many jobs of one width could start now, going by the cores that are of use.
 type Room struct {

@@ -14,6 +14,22 @@ import (
 // The holds that a node can cause: the job could not be executed, or its files could not be opened or transferred.
 var nodeHolds = []int{6, 7, 8, 12, 13, 14, 35}
 
+// The VacateReasonCodes of a node that could not start a job: its starter, container or scratch folder failed, or it
+// is broken.
+var nodeRequeues = []int{1002, 1003, 1007, 1020, 1021, 1024, 1031, 1036}
+
+func wasFailedByItsNode(j *pool.Job, now time.Time) bool {
+	v := pool.ViewOf(j.Ad, now)
+	if j.Status == pool.Held {
+		return slices.Contains(nodeHolds, v.Count(pool.AttrHoldCode))
+	}
+	if code := v.Count(pool.AttrVacateCode); code != 0 {
+		return slices.Contains(nodeRequeues, code)
+	}
+	// An older HTCondor gives no reason. NumJobStarts lags, but not by two.
+	return j.Ad.Lookup(pool.AttrJobStarts) != nil && j.Starts >= v.Count(pool.AttrJobStarts)+2
+}
+
 // endedRun is a run that is over, by itself or by a fault.
 type endedRun struct {
 	host, owner string
@@ -68,7 +84,7 @@ func endedRuns(s *pool.State) (runs []endedRun) {
 	}
 	for _, j := range s.Jobs {
 		ranBefore := j.Starts > 0 && (j.Status == pool.Idle || j.Status == pool.Held)
-		if ranBefore && (j.Failed(s.Now) || slices.Contains(nodeHolds, pool.ViewOf(j.Ad, s.Now).Count(pool.AttrHoldCode))) {
+		if ranBefore && (j.Failed(s.Now) || wasFailedByItsNode(j, s.Now)) {
 			add(j, true)
 		}
 	}

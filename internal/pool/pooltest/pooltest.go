@@ -2,6 +2,7 @@
 package pooltest
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -33,6 +34,8 @@ type Node struct {
 	Lines []string
 	// Static gives it one static slot instead, which must run no job.
 	Static bool
+	// State is that of its root slot, if not Unclaimed.
+	State string
 }
 
 // Job is idle if it has no Host. Its id is schedd#N.0#1, counting from 1.
@@ -218,7 +221,16 @@ Requirements = true && (%s)`, j.ID, i+1, j.Owner, since, j.Cores, 1024*j.Cores, 
 	}
 	for _, n := range p.Nodes {
 		kind := fmt.Sprint("PartitionableSlot = ", !n.Static)
-		slotText.WriteString(slot(n, "slot1", n.Cores-used[n.Name], kind, `State = "Unclaimed"`, `Activity = "Idle"`))
+		slotText.WriteString(
+			slot(
+				n,
+				"slot1",
+				n.Cores-used[n.Name],
+				kind,
+				fmt.Sprintf("State = %q", cmp.Or(n.State, "Unclaimed")),
+				`Activity = "Idle"`,
+			),
+		)
 	}
 	return slotText.String(), jobText.String()
 }

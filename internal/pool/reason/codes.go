@@ -125,6 +125,7 @@ const (
 	AdmissionsPerCycle Code = "admissions-per-cycle"
 	GroupAtLimit       Code = "group-at-limit" // Name: the rule
 	Held               Code = "held"
+	AwaitsAdmission    Code = "awaits-admission"
 )
 
 // Why a planned move waits.

@@ -10,6 +10,7 @@ import (
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/explain"
+	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/plan/plantest"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/anonymize"
@@ -110,7 +111,7 @@ GROUP_SORT_EXPR = ifThenElse(AccountingGroup == "krakens", 1, 2)
 			t.Fatal(err)
 		}
 		var expected []float64
-		for _, g := range explain.SharesOf(plantest.Scenario{Ads: read}.Input(t)).Groups {
+		for _, g := range explain.AccountOf(index.New(plantest.Scenario{Ads: read}.Input(t))).Groups {
 			for _, s := range g.Submitters {
 				expected = append(expected, s.Expected)
 			}

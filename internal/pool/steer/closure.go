@@ -71,11 +71,14 @@ func (g *Guard) leaves() *classad.Expr {
 	return classad.Any(terms...)
 }
 
-// shutUntil returns the value of ShutAttr.
-func (g *Guard) shutUntil() *classad.Expr {
+func isShut(c Closure) bool    { return c.Shut }
+func isOfDrain(c Closure) bool { return c.Shut || !c.By.IsZero() }
+
+// closedUntil returns when the last closure of some kind expires, or 0.
+func (g *Guard) closedUntil(isOfKind func(Closure) bool) *classad.Expr {
 	var last int64
 	for i := 0; g != nil && i < len(g.Closures); i++ {
-		if c := &g.Closures[i]; c.Shut {
+		if c := g.Closures[i]; isOfKind(c) {
 			last = max(last, c.Until.Unix())
 		}
 	}

@@ -9,17 +9,17 @@ import (
 
 // Orders is all that a balancer sets on a startd.
 type Orders struct {
-	To                          pool.Startd
-	Guard, StopsReuse, Clearing *classad.Expr
-	ShutUntil, Leaves           *classad.Expr
-	By                          string
+	To                              pool.Startd
+	Guard, StopsReuse, Clearing     *classad.Expr
+	ShutUntil, DrainedUntil, Leaves *classad.Expr
+	By                              string
 }
 
 // Orders returns what puts the guard on a startd. by names the balancer.
 func (g *Guard) Orders(to pool.Startd, by string) Orders {
 	orders := Orders{
 		To: to, By: by, Guard: g.Expr(), StopsReuse: g.stopsReuse(), Clearing: notClearing,
-		ShutUntil: g.shutUntil(), Leaves: g.leaves(),
+		ShutUntil: g.closedUntil(isShut), DrainedUntil: g.closedUntil(isOfDrain), Leaves: g.leaves(),
 	}
 	for i := 0; g != nil && i < len(g.Reservations); i++ {
 		orders.Clearing = g.Reservations[i].clearing(orders.Clearing)
@@ -45,9 +45,17 @@ func (o Orders) Replacing(now time.Time) Orders {
 // Removal returns the orders that leave nothing on a slot's startd. That keeps the names of the attributes until it
 // restarts.
 func Removal(root *pool.Slot, now time.Time) Orders {
-	orders := Orders{To: root.Startd, Guard: nothing, StopsReuse: nothing, Clearing: nothing, ShutUntil: nothing, Leaves: nothing}
+	orders := Orders{
+		To:           root.Startd,
+		Guard:        nothing,
+		StopsReuse:   nothing,
+		Clearing:     nothing,
+		ShutUntil:    nothing,
+		DrainedUntil: nothing,
+		Leaves:       nothing,
+	}
 	if WasShutAtStart(root.Ad, now) {
-		orders.ShutUntil = new(Guard).shutUntil()
+		orders.ShutUntil = classad.Literal(classad.IntValue(0))
 	}
 	return orders
 }
@@ -74,6 +82,7 @@ func (o Orders) Attributes() []classad.Attribute {
 		{Name: StopsReuseAttr, Expr: o.StopsReuse},
 		{Name: ClearingAttr, Expr: o.Clearing},
 		{Name: ShutAttr, Expr: o.ShutUntil},
+		{Name: DrainedAttr, Expr: o.DrainedUntil},
 		{Name: LeavesAttr, Expr: o.Leaves},
 	}
 	if o.By != "" {

@@ -37,11 +37,27 @@ const ShutClause = `TARGET.Owner =?= undefined || MY.BalancerShutUntil =!= undef
 
 var (
 	shutClause                           = classad.MustParse(ShutClause)
-	shutAttr, shutAtStartAttr, askedAttr = classad.NameOf(ShutAttr), classad.NameOf(ShutAtStartAttr), classad.NameOf(AskedAttr)
+	shutAttr, shutAtStartAttr, askedAttr = classad.NameOf(
+		ShutAttr,
+	), classad.NameOf(
+		ShutAtStartAttr,
+	), classad.NameOf(
+		AskedAttr,
+	)
 )
 
 // IsShut reports whether a slot has a guard that lets no job start.
 func IsShut(slot *classad.Ad, now time.Time) bool { return Moment(slot, shutAttr).After(now) }
+
+// DrainedAttr is until when a drain has a slot closed, with or without backfill, or 0.
+const DrainedAttr = "BalancerDrainedUntil"
+
+var drainedAttr = classad.NameOf(DrainedAttr)
+
+// IsDrained reports whether a drain of ours has a slot closed.
+func IsDrained(slot *classad.Ad, now time.Time) bool {
+	return Moment(slot, drainedAttr).After(now) || IsShutSinceStart(slot, now)
+}
 
 // IsShutSinceStart reports whether a slot has been closed since its startd started, and has had no guard yet.
 func IsShutSinceStart(slot *classad.Ad, now time.Time) bool {

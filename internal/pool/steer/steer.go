@@ -122,6 +122,8 @@ var Attributes = []string{
 	GuardAttr,
 	GuardByAttr,
 	ShutAttr,
+	DrainedAttr,
+	ClearingAttr,
 	LeavesAttr,
 	LeaseByAttr,
 	LeaseUntilAttr,

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/history"
 )
 
 // Pod is a row of the list of pods in Alibaba's GPU trace.
@@ -103,7 +104,7 @@ func parsePods(input io.Reader, path string) (pods []Pod, err error) {
 
 // ReadPods reads every pod, even those that never ran.
 func ReadPods(path string) (pods []Pod, err error) {
-	err = readText(path, func(input *bufio.Reader) error {
+	err = history.ReadText(path, func(input *bufio.Reader) error {
 		pods, err = parsePods(input, path)
 		return err
 	})
@@ -129,7 +130,7 @@ func IsCSV(path string) bool {
 
 // ReadNodeList returns the nodes of such a file.
 func ReadNodeList(path string) (nodes []Node, err error) {
-	err = readText(path, func(input *bufio.Reader) error {
+	err = history.ReadText(path, func(input *bufio.Reader) error {
 		return readRows(input, path, func(r *row, _ int) {
 			nodes = append(nodes, NewNode(r.text("sn"), "", r.size("gpu")))
 		})

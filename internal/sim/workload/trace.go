@@ -6,17 +6,13 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
-	"condor-balancer/internal/pool/snapshot"
+	"condor-balancer/internal/pool/history"
 )
 
 // Trace is recorded work: the output of condor_history, the Standard Workload Format, or Alibaba's list of pods.
@@ -25,6 +21,8 @@ type Trace struct {
 	logged  []loggedJob
 	// Skipped counts the jobs that never ran, and so have no run time.
 	Skipped int
+	// Stragglers counts the few that were submitted long before all others, and are left out.
+	Stragglers int
 	// SharedGPUs counts the jobs that asked for part of a GPU, and get a whole one.
 	SharedGPUs int
 }
@@ -54,43 +52,35 @@ const maxRows = 3_000_000
 
 var errTooManyRows = fmt.Errorf("there are more than %d lines", maxRows)
 
-// readText gives read the text of a file, which may be compressed with gzip or zstd.
-func readText(path string, read func(*bufio.Reader) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+// ReadTrace tells a file's format by its start. A history may be several files.
+func ReadTrace(path string) (t *Trace, err error) {
+	t = &Trace{}
+	var jobs []*classad.Ad
+	if history.IsOneFile(path) {
+		err = history.ReadText(path, func(input *bufio.Reader) (err error) {
+			switch head, _ := input.Peek(256); {
+			case looksLikeSWF.Match(head):
+				return t.readSWF(input, path)
+			case !history.IsTable(input) && (looksLikePods.Match(head) || IsCSV(path)):
+				return t.readPods(input, path)
+			}
+			jobs, err = history.ReadFrom(input, path)
+			return err
+		})
+	} else {
+		jobs, err = history.Read(path)
 	}
-	defer file.Close()
-	return new(snapshot.Expander).Expand(bufio.NewReader(file), path, func(saved *bufio.Reader) error {
-		return read(bufio.NewReader(transform.NewReader(saved, unicode.BOMOverride(transform.Nop))))
-	})
-}
-
-// ReadTrace tells a file's format by its start.
-func ReadTrace(path string) (*Trace, error) {
-	t := &Trace{}
-	err := readText(path, func(input *bufio.Reader) error {
-		switch head, _ := input.Peek(256); {
-		case looksLikeSWF.Match(head):
-			return t.readSWF(input, path)
-		case looksLikePods.Match(head) || IsCSV(path):
-			return t.readPods(input, path)
-		}
-		ads, err := classad.ReadAll(input, path)
-		return cmp.Or(err, t.addHistory(ads, path))
-	})
-	if err == nil && t.Jobs() == 0 {
-		err = fmt.Errorf("%s:1: there is no job in it that has run", path)
+	if t.addHistory(jobs); err == nil && t.Jobs() == 0 {
+		err = fmt.Errorf("%s:1: there is no job in it that has run, with its times", path)
 	}
 	return t, err
 }
 
-// OfHistory returns the trace of a pool's finished jobs. It leaves out those that were recorded without their QDate.
-func OfHistory(history []*classad.Ad) (*Trace, error) {
+// OfHistory returns the trace of a pool's finished jobs.
+func OfHistory(jobs []*classad.Ad) *Trace {
 	t := &Trace{}
-	return t, t.addHistory(slices.DeleteFunc(slices.Clone(history), func(ad *classad.Ad) bool {
-		return pool.NewJob(ad, Epoch).Submitted(Epoch).IsZero()
-	}), "the history")
+	t.addHistory(jobs)
+	return t
 }
 
 // Jobs counts those that can be replayed.
@@ -106,19 +96,28 @@ var (
 		pool.Set("LastRemoteHost", classad.Value{}), pool.Set("CompletionDate", classad.Value{}))
 )
 
-func (t *Trace) addHistory(ads []*classad.Ad, path string) error {
-	for _, ad := range ads {
-		j := pool.NewJob(ad, Epoch)
-		switch {
-		case j.Submitted(Epoch).IsZero():
-			return fmt.Errorf("%s:%d: this ad has no QDate; give the output of `condor_history -long`", path, ad.Line())
-		case pool.Seconds(j.Eval(runtimeOf, Epoch)) == 0 || !j.WantsSlot(Epoch):
+// addHistory takes a job that was recorded without its QDate to have started at once.
+func (t *Trace) addHistory(ads []*classad.Ad) {
+	var spans []pool.RunSpan // from the submission
+	for _, ad := range pool.WithoutRepeats(ads) {
+		j := pool.NewJob(pool.AsFinished(ad, Epoch), Epoch)
+		submitted := cmp.Or(j.Submitted(Epoch), j.Started)
+		runtime := pool.Seconds(j.Eval(runtimeOf, Epoch))
+		if submitted.IsZero() || runtime == 0 || !j.WantsSlot(Epoch) {
 			t.Skipped++
-		default:
-			t.history = append(t.history, ad)
+			continue
 		}
+		if j.Submitted(Epoch).IsZero() {
+			j.Ad = j.Ad.With(pool.SetInt("QDate", submitted.Unix()))
+		}
+		t.history = append(t.history, j.Ad)
+		spans = append(spans, pool.RunSpan{From: submitted, To: cmp.Or(j.Started, submitted).Add(runtime)})
 	}
-	return nil
+	begins := history.Beginning(spans)
+	t.history = slices.DeleteFunc(t.history, func(ad *classad.Ad) bool {
+		return pool.ViewOf(ad, Epoch).Moment(pool.AttrSubmitted).Before(begins)
+	})
+	t.Stragglers = len(spans) - len(t.history)
 }
 
 // Replay adds a trace, with its first submission at the start. Any seed but 1 shakes it. A scenario without a length
@@ -165,9 +164,9 @@ func shake(tasks []Task, span time.Duration, seed uint64) {
 	}
 }
 
-func (s *Scenario) tasksOfHistory(history []*classad.Ad, declared *classad.Expr) (tasks []Task) {
+func (s *Scenario) tasksOfHistory(jobs []*classad.Ad, declared *classad.Expr) (tasks []Task) {
 	classes := s.newClasses(declared)
-	for _, ad := range history {
+	for _, ad := range jobs {
 		j := pool.NewJob(forgotten.Over(ad), s.Start)
 		class := classes.of(j)
 		// Generated nodes have none of the attributes that a site's jobs ask for.

@@ -41,13 +41,17 @@ func New(found advise.Advice) *Advice {
 			r.Unknown = append(r.Unknown, words.Reason(gap))
 		}
 	}
+	isHistoryAlone := found.HasHistory && !found.HasSlots && !found.HasQueues
+	if isHistoryAlone {
+		r.Unknown = []string{"the nodes and the queues, since there is only a history"}
+	}
 	if !found.HasHistory {
 		r.Unknown = append(r.Unknown,
 			"finished jobs, since there is no history; black holes and oversized requests show only there")
 	}
 	switch {
 	case len(r.Findings) > 0:
-	case !found.HasSlots:
+	case !found.HasSlots && !isHistoryAlone:
 		r.Verdict = "There are no slots, so no job can run and nothing can be judged. Do the startds reach the collector?"
 	case len(r.Unknown) > 0:
 		r.Verdict = "Nothing was found in what could be looked at, which is not the whole pool."
@@ -112,12 +116,20 @@ func (r *Advice) finding(p *terminal.Page, number int, f *Finding) {
 		p.Line("   ", f.Remedy)
 	}
 	printConfig(p, f.Config)
+	for i := 0; i < len(f.Requests) && (i == 0 || r.All); i++ {
+		p.Line("   To send to ", f.Requests[i].Owner, ":")
+		printIndented(p, f.Requests[i].Message)
+	}
 }
 
 func printConfig(p *terminal.Page, text string) {
 	if text != "" {
 		p.Line("   Set in balancer.conf:")
 	}
+	printIndented(p, text)
+}
+
+func printIndented(p *terminal.Page, text string) {
 	for line := range strings.Lines(text) {
 		p.Line("     ", strings.TrimSuffix(line, "\n"))
 	}

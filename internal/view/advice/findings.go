@@ -1,12 +1,13 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"condor-balancer/internal/advise"
+	"condor-balancer/internal/negotiator"
 	"condor-balancer/internal/pool/failures"
 	"condor-balancer/internal/view/blockers"
 	"condor-balancer/internal/view/words"
@@ -23,6 +24,8 @@ type Finding struct {
 	// Config is for balancer.conf, and Remedy is what must be done elsewhere. Either may be empty.
 	Config string `json:"config"`
 	Remedy string `json:"remedy"`
+	// Requests go with oversized-requests.
+	Requests []Request `json:"requests,omitempty"`
 }
 
 var coverages = map[advise.Coverage]string{
@@ -40,13 +43,29 @@ func newFinding(found *advise.Finding, all *advise.Advice) Finding {
 	case advise.BlackHole:
 		f.holes(found.Holes)
 	case advise.OversizedRequests:
-		f.oversized(found.Oversized)
+		f.oversized(found.Oversized, all.LacksRetries)
 	case advise.Stranded:
 		f.stranded(found)
 	case advise.NeverRuns:
 		f.neverRun(found.NeverRun)
 	case advise.EmptyNodes:
 		f.empty(found.Empty, all)
+	case advise.UnhealthyNodes:
+		f.unhealthy(found.Stuck)
+	case advise.ForgottenDrains:
+		f.forgotten(found.Stuck)
+	case advise.ClaimedIdle:
+		f.idleClaims(found.Stuck)
+	case advise.UnusedGPUs:
+		f.unusedGPUs(found.Misuses)
+	case advise.OverusedCores:
+		f.overusedCores(found.Misuses)
+	case advise.MemoryHolds:
+		f.memoryHolds(found.Misuses)
+	case advise.GroupBelowDue:
+		f.shortfalls(found.Shortfalls)
+	case advise.QuotasExceedPool:
+		f.excesses(found.Excesses)
 	}
 	return f
 }
@@ -95,28 +114,6 @@ func (f *Finding) holes(holes []failures.BlackHole) {
 	f.Remedy = "Read the StarterLog there: a full disk or a missing mount is the usual cause."
 }
 
-func (f *Finding) oversized(all []advise.Oversized) {
-	var owners []string
-	for _, o := range all {
-		if !slices.Contains(owners, o.Owner) {
-			owners = append(owners, o.Owner)
-		}
-		var parts []string
-		if o.Fits.Memory != o.Request.Memory {
-			parts = append(parts, fmt.Sprintf("none of %d finished jobs used more than %g MiB; request_memory = %g would fit",
-				o.MemoryKnown, o.Most.Memory, o.Fits.Memory))
-		}
-		if o.Fits.Cpus != o.Request.Cpus {
-			parts = append(parts, fmt.Sprintf("none of %d finished jobs averaged more than %.2g cores; "+
-				"request_cpus = %g would fit, but slow any part that runs in parallel", o.CoresKnown, o.Most.Cpus, o.Fits.Cpus))
-		}
-		f.add(fmt.Sprintf("%s asks for %s, and %s", o.Owner, o.Request, strings.Join(parts, "; and ")))
-	}
-	f.Summary = "Far more is asked for than is used, by " + words.Some(owners)
-	f.Cost = "kept from others, with memory priced at the cores that go with it"
-	f.Remedy = "Tell the owners what would fit."
-}
-
 func (f *Finding) stranded(found *advise.Finding) {
 	for _, s := range found.Stranded {
 		f.add(fmt.Sprintf("%s has %s free, but is short of %s: all that it has left is %s",
@@ -152,4 +149,94 @@ func (f *Finding) empty(nodes []advise.EmptyNode, all *advise.Advice) {
 	f.Cost = "switched on for nothing"
 	f.Remedy = "HTCondor can switch them off with HIBERNATE, and wake them with condor_rooster. " +
 		"Our rank fills busy nodes first, so that they stay empty."
+}
+
+func namesOf[T any](items []T, nameOf func(T) string) string {
+	var names []string
+	for _, item := range items {
+		if name := nameOf(item); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return words.Some(names)
+}
+
+func nodeName(n advise.StuckNode) string { return n.Name }
+
+func (f *Finding) unhealthy(nodes []advise.StuckNode) {
+	for _, n := range nodes {
+		f.add(fmt.Sprintf("%s has %g cores free, but this in its START is false: %s", n.Name, n.Cores, n.Why))
+	}
+	f.Summary = "No job can start on " + namesOf(nodes, nodeName)
+	f.Cost = "on nodes that refuse all jobs"
+	f.Remedy = "Find out what has set that, such as a health check, and mend the node. It then opens by itself."
+}
+
+func (f *Finding) forgotten(nodes []advise.StuckNode) {
+	for _, n := range nodes {
+		f.add(
+			fmt.Sprintf(
+				"%s has been drained and empty for %s, with %g cores; the reason given is %q",
+				n.Name,
+				words.Span(n.For),
+				n.Cores,
+				n.Why,
+			),
+		)
+	}
+	f.Summary = "Drained, and perhaps forgotten: " + namesOf(nodes, nodeName)
+	f.Cost = "on nodes that are drained"
+	f.Remedy = "Ask whoever drained a node. If its maintenance is over, `condor_drain -cancel NODE` opens it."
+}
+
+func (f *Finding) idleClaims(nodes []advise.StuckNode) {
+	for _, n := range nodes {
+		from := cmp.Or(n.Schedd, "an unknown schedd")
+		f.add(
+			fmt.Sprintf(
+				"%s: %g cores are claimed by %s from %s, and have had no job for %s",
+				n.Name,
+				n.Cores,
+				n.Why,
+				from,
+				words.Span(n.For),
+			),
+		)
+	}
+	f.Summary = "Claims stand idle on " + namesOf(nodes, nodeName)
+	f.Cost = "claimed, with no job"
+	f.Remedy = "Read that schedd's log, and look for keep_claim_idle or a parallel job that gathers slots. " +
+		"A CLAIM_WORKLIFE on the nodes ends such claims. Do not use condor_vacate on a node: it evicts its running jobs too."
+}
+
+func (f *Finding) shortfalls(all []advise.Shortfall) {
+	for _, s := range all {
+		f.add(fmt.Sprintf("%s uses %s and is due %s. Its jobs of %g cores or more have waited for up to %s, "+
+			"while groups beyond their due have started %g cores",
+			s.Group, words.Share(s.Used), words.Share(s.Due), s.Cores, words.Span(s.Waited), s.Overtaken))
+	}
+	f.Summary = "Passed over while below their due: " + namesOf(all, func(s advise.Shortfall) string { return s.Group })
+	f.Cost = "that are due, and go to others"
+	f.Remedy = cmp.Or(f.Remedy, "`condor-balancer why --group NAME` says what its jobs wait for.")
+}
+
+func (f *Finding) excesses(all []negotiator.Excess) {
+	for _, e := range all {
+		parent := "the pool"
+		if e.Group.Parent != nil {
+			parent = "group " + e.Group.Name
+		}
+		f.add(
+			fmt.Sprintf(
+				"%s has %s, and the quotas within it come to %s",
+				parent,
+				words.Share(e.Group.Quota),
+				words.Share(e.Promised),
+			),
+		)
+	}
+	f.Summary = "The quotas promise more than there is"
+	f.Cost = "that are promised, and do not exist"
+	f.Remedy = "Shares are scaled down alike, but fixed quotas go to whoever is served first. " +
+		"`condor-balancer status` shows what each group is really due: set GROUP_QUOTA to what you mean."
 }

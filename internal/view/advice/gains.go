@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"condor-balancer/internal/advise/usage"
@@ -18,12 +19,20 @@ type Gains struct {
 	Since       time.Time  `json:"since"`
 	Until       time.Time  `json:"until"`
 	ActingSince *time.Time `json:"actingSince"`
-	Measured    struct {
+	// Headlines are what matters most in the Period. Previous is the one before it.
+	Headlines []Headline `json:"headlines"`
+	Period    usage.Span `json:"period"`
+	Previous  usage.Span `json:"previous"`
+	// Measured sets the time in which the balancer did not act beside that in which it did.
+	Measured struct {
 		Before usage.Period `json:"before"`
 		After  usage.Period `json:"after"`
 	} `json:"measured"`
 	Estimated Estimates `json:"estimated"`
 	Notes     []string  `json:"notes"`
+
+	Timeline usage.Timeline `json:"-"`
+	All      bool           `json:"-"`
 }
 
 // Estimates suppose that the jobs would have gone on waiting as they did before.
@@ -33,16 +42,28 @@ type Estimates struct {
 
 // NewGains words a comparison.
 func NewGains(c usage.Comparison) *Gains {
-	r := &Gains{Since: c.Since.UTC(), Until: c.Until.UTC(), Notes: []string{}}
+	r := &Gains{
+		Since: c.Period.Since, Until: c.Period.Until, Period: c.Period, Previous: c.Previous, Timeline: c.Timeline,
+		Headlines: []Headline{}, Notes: []string{},
+	}
+	for i := range c.Headlines {
+		r.Headlines = append(r.Headlines, newHeadline(&c.Headlines[i], &c.Period))
+	}
+	if c.ByTheDay {
+		r.Notes = append(
+			r.Notes,
+			"Beyond "+words.Span(usage.ByTheHour)+" ago, the figures of groups and users go by whole days in UTC.",
+		)
+	}
 	r.Estimated = Estimates{terminal.NonNil(c.WaitSaved)}
 	r.Measured.Before = c.Before
 	r.Measured.After = c.After
 	if c.ActingSince.IsZero() {
-		r.Notes = append(r.Notes, "The balancer has not acted, so there is nothing to compare with yet.")
+		r.Notes = append(r.Notes, "The balancer has not acted.")
 		return r
 	}
 	r.ActingSince = new(c.ActingSince.UTC())
-	if c.ActingSince.Before(c.Since) {
+	if c.ActingSince.Before(r.Since) && c.Before.HoursSeen == 0 {
 		r.Notes = append(r.Notes, "The balancer began to act before this period. Give a longer --since to compare.")
 	}
 	return r
@@ -66,10 +87,19 @@ type Row struct {
 
 const unseen = "-"
 
-// Rows words the measured figures.
-func (r *Gains) Rows() (rows []Row) {
+// Rows words the figures of the time without the balancer, and with it.
+func (r *Gains) Rows() []Row { return poolRows(&r.Measured.Before, &r.Measured.After) }
+
+func percent(share *float64) string {
+	if share == nil {
+		return unseen
+	}
+	return fmt.Sprintf("%.0f%%", 100**share)
+}
+
+func poolRows(before, after *usage.Period) (rows []Row) {
 	add := func(name string, figure func(*usage.Period) string) {
-		rows = append(rows, Row{name, figure(&r.Measured.Before), figure(&r.Measured.After)})
+		rows = append(rows, Row{name, figure(before), figure(after)})
 	}
 	share := func(f *float64, scale float64) string {
 		if f == nil {
@@ -80,20 +110,23 @@ func (r *Gains) Rows() (rows []Row) {
 	add("Hours watched", func(p *usage.Period) string { return fmt.Sprintf("%.1f", p.HoursSeen) })
 	add("Use of cores, %", func(p *usage.Period) string { return share(p.Use, 100) })
 	for width, name := range usage.Widths {
-		wait := func(p *usage.Period, seconds float64) string {
-			if p.Waits[width].Jobs == 0 {
-				return unseen
-			}
-			return words.Span(time.Duration(seconds) * time.Second)
-		}
 		add("Jobs started, "+name, func(p *usage.Period) string { return strconv.Itoa(p.Waits[width].Jobs) })
-		add("  half waited at most", func(p *usage.Period) string { return wait(p, p.Waits[width].Median) })
-		add("  95% waited at most", func(p *usage.Period) string { return wait(p, p.Waits[width].P95) })
+		add("  still waiting", func(p *usage.Period) string { return strconv.Itoa(p.Waits[width].Waiting) })
+		add(
+			"  half waited at most",
+			func(p *usage.Period) string { return waitText(p.Waits[width].Waited, p.Waits[width].Median) },
+		)
+		add(
+			"  95% waited at most",
+			func(p *usage.Period) string { return waitText(p.Waits[width].Waited, p.Waits[width].P95) },
+		)
 	}
 	add("Violations, on average", func(p *usage.Period) string { return share(p.Violations, 1) })
 	add("Time with a violation, %", func(p *usage.Period) string { return share(p.InViolation, 100) })
 	add("Moves", func(p *usage.Period) string { return strconv.Itoa(p.Moves) })
-	for _, outcome := range slices.Sorted(maps.Keys(r.Measured.After.Outcomes)) {
+	outcomes := slices.AppendSeq(slices.Collect(maps.Keys(before.Outcomes)), maps.Keys(after.Outcomes))
+	slices.Sort(outcomes)
+	for _, outcome := range slices.Compact(outcomes) {
 		name := words.Outcome(outcome)
 		if outcome == usage.UnderWay {
 			name = words.Outcome("")
@@ -103,6 +136,18 @@ func (r *Gains) Rows() (rows []Row) {
 	add("Core-hours lost to moves", func(p *usage.Period) string { return fmt.Sprintf("%.1f", p.LostCoreHours) })
 	add("Core-hours idle to make room", func(p *usage.Period) string { return fmt.Sprintf("%.1f", p.IdleCoreHours) })
 	return rows
+}
+
+// waitText says so where the jobs that still wait may make a wait longer yet.
+func waitText(w usage.Waited, seconds float64) string {
+	switch text := span(seconds); {
+	case w.Jobs+w.Waiting == 0:
+		return unseen
+	case w.Waiting > 0:
+		return text + " so far"
+	default:
+		return text
+	}
 }
 
 // Guesses words the estimates.
@@ -130,11 +175,19 @@ func (r *Gains) Guesses() (sentences []string) {
 // Print writes it as text.
 func (r *Gains) Print(p *terminal.Page) {
 	p.Line(r.Title())
-	p.Heading("Measured")
-	p.Row("", "BEFORE ACTING", "SINCE")
-	for _, row := range r.Rows() {
-		p.Row(row.Name, row.Before, row.After)
+	if len(r.Headlines) > 0 {
+		p.Heading("What matters most")
 	}
-	p.List("Estimated", r.Guesses())
+	for i, h := range r.Headlines {
+		p.Line("  ", strconv.Itoa(i+1), ". ", h.Text)
+	}
+	for _, table := range r.Tables() {
+		p.Heading(table.Title)
+		p.Row(strings.Split(strings.ToUpper(strings.Join(table.Columns, "\n")), "\n")...)
+		terminal.Rows(p, r.All, table.Rows, func(_ int, row []string) { p.Row(row...) })
+	}
+	if r.ActingSince != nil {
+		p.List("Estimated", r.Guesses())
+	}
 	p.List("Notes", r.Notes)
 }

@@ -83,6 +83,9 @@ func (read Collector) Collect(out chan<- prometheus.Metric) {
 		e.plan(seen, g.Policy)
 		e.drains(seen.Plan.Drains)
 	}
+	if seen.Account != nil {
+		e.account(seen)
+	}
 }
 
 func (e emitter) moves(g *gate.Gate, totals action.Totals) {

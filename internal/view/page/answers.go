@@ -2,7 +2,6 @@ package page
 
 import (
 	"slices"
-	"time"
 
 	"condor-balancer/internal/advise"
 	"condor-balancer/internal/advise/usage"
@@ -43,10 +42,9 @@ type Worth struct {
 	Notes   []string     `json:"notes"`
 }
 
-// NewWorth gives the answer of the command report, for some days up to now.
-func NewWorth(s Source, record *usage.Record, days int) *Worth {
-	now := s.Gate.Now
-	r := advice.NewGains(record.Compare(s.Gate.History.Records, now.Add(-24*time.Hour*time.Duration(days)), now))
+// NewWorth gives the answer of the command report.
+func NewWorth(c usage.Comparison) *Worth {
+	r := advice.NewGains(c)
 	return &Worth{r.Title(), r.Rows(), r.Guesses(), r.Notes}
 }
 

@@ -6,6 +6,8 @@ import (
 
 	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/sim/outcome"
+	"condor-balancer/internal/view/advice"
+	"condor-balancer/internal/view/terminal"
 )
 
 type measure struct {
@@ -62,6 +64,44 @@ func comparisonCharts(policies []outcome.Result) (charts []chart) {
 			c.Lines = append(c.Lines, line{p.Name, each(p.Outcomes[0].Timeline, m.value)})
 		}
 		charts = append(charts, c)
+	}
+	return charts
+}
+
+type reportCharts struct {
+	Causes []chart `json:"causes"`
+	// Groups have what each got, and then any due.
+	Groups []chart `json:"groups"`
+}
+
+// mostGroupCharts keeps a page short. The table has the rest.
+const mostGroupCharts = 12
+
+func chartOf(title string, t *usage.Timeline, lines ...[]float64) chart {
+	c := chart{Title: terminal.Plain(title)}
+	for _, start := range t.Starts {
+		c.Times = append(c.Times, float64(start.Unix()))
+	}
+	for _, values := range lines {
+		if values != nil {
+			c.Lines = append(c.Lines, line{Values: values})
+		}
+	}
+	return c
+}
+
+func causeCharts(r *advice.Gains) []chart {
+	charts := []chart{}
+	for _, use := range r.Period.CoreUse {
+		charts = append(charts, chartOf(string(use.Cause), &r.Timeline, r.Timeline.Causes[use.Cause]))
+	}
+	return charts
+}
+
+func groupCharts(r *advice.Gains) []chart {
+	charts := []chart{}
+	for _, g := range r.Period.Groups[:min(len(r.Period.Groups), mostGroupCharts)] {
+		charts = append(charts, chartOf(g.Name, &r.Timeline, r.Timeline.Groups[g.Name], r.Timeline.Dues[g.Name]))
 	}
 	return charts
 }

@@ -59,6 +59,8 @@ type document struct {
 	Saved     *saved     `json:"saved,omitempty"`
 	// Comparison is all that a simulation's page has.
 	Comparison []chart `json:"comparison,omitempty"`
+	// Report is all that a report's page has.
+	Report *reportCharts `json:"report,omitempty"`
 }
 
 // Live writes the page that a daemon serves.
@@ -82,4 +84,9 @@ func Simulation(w io.Writer, r *advice.Simulation) error {
 }
 
 // Gains writes the page of a report.
-func Gains(w io.Writer, r *advice.Gains) error { return templates.ExecuteTemplate(w, "gains", r) }
+func Gains(w io.Writer, r *advice.Gains) error {
+	return templates.ExecuteTemplate(w, "gains", struct {
+		*advice.Gains
+		Data document
+	}{r, document{Report: &reportCharts{causeCharts(r), groupCharts(r)}}})
+}

@@ -103,13 +103,22 @@ func NewDrain(p *maintain.Progress, refused []gate.Refusal, zone *time.Location)
 	}
 	for _, e := range p.Entries {
 		why := e.StaysClosed
-		r.Schedule = append(r.Schedule, DrainedNode{e.Node, e.State, e.Closes.In(zone), e.Empty.In(zone), words.State(why), why.Code})
+		r.Schedule = append(
+			r.Schedule,
+			DrainedNode{e.Node, e.State, e.Closes.In(zone), e.Empty.In(zone), words.State(why), why.Code},
+		)
 	}
-	byOwner := slices.SortedStableFunc(slices.Values(p.AtRisk), func(a, b maintain.Job) int { return cmp.Compare(a.Owner, b.Owner) })
+	byOwner := slices.SortedStableFunc(
+		slices.Values(p.AtRisk),
+		func(a, b maintain.Job) int { return cmp.Compare(a.Owner, b.Owner) },
+	)
 	r.AtRisk = drainedJobs(byOwner, zone)
 	for _, j := range byOwner {
 		if e := j.Eviction; e != nil {
-			r.Evictions = append(r.Evictions, Eviction{j.ID, j.Owner, j.Machine, e.LostCoreSeconds, words.State(e.Harm), e.Harm.Code})
+			r.Evictions = append(
+				r.Evictions,
+				Eviction{j.ID, j.Owner, j.Machine, e.LostCoreSeconds, words.State(e.Harm), e.Harm.Code},
+			)
 		}
 	}
 	for _, need := range p.Needs {

@@ -128,7 +128,11 @@ func (r *Drain) printEvictions(p *terminal.Page) {
 	if len(r.Evictions) == 0 {
 		return
 	}
-	p.Heading("To be vacated at the deadline (", strconv.Itoa(len(r.Evictions)), "), with any other job that still runs then")
+	p.Heading(
+		"To be vacated at the deadline (",
+		strconv.Itoa(len(r.Evictions)),
+		"), with any other job that still runs then",
+	)
 	p.Row("OWNER", "JOBS", "WOULD LOSE")
 	var harmed []string
 	jobs, lost := 0, 0.0

@@ -17,6 +17,9 @@ type Status struct {
 	Time time.Time `json:"time"`
 	census.Usage
 	SilentSchedds []pool.Silence `json:"silentSchedds"`
+	// CoreUse and GPUUse give each core and GPU one cause, the worst first.
+	CoreUse []CoreUse `json:"coreUse"`
+	GPUUse  []GPUUse  `json:"gpuUse"`
 	// Groups has each before its subgroups. It is empty for a dump of slots alone.
 	Groups []Group `json:"groups"`
 	// Notes say what the groups' figures take no account of.
@@ -26,18 +29,25 @@ type Status struct {
 }
 
 // NewStatus reports a pool's use and fragmentation, and how it is shared.
-func NewStatus(ads *pool.Ads, usage census.Usage, shares explain.Shares) *Status {
+func NewStatus(ads *pool.Ads, usage census.Usage, account *explain.Account) *Status {
 	r := NewSlotStatus(usage, ads.Now())
 	r.SilentSchedds = terminal.NonNil(ads.Silent)
 	r.hasJobs = ads.HasJobs
-	r.Groups = newGroups(shares.Groups)
-	r.Notes = words.Reasons(shares.Caveats)
+	r.Groups = newGroups(account.Groups)
+	r.Notes = words.Reasons(account.Caveats)
+	r.CoreUse, r.GPUUse = []CoreUse{}, []GPUUse{}
+	r.addUses(account)
 	return r
 }
 
 // NewSlotStatus reports on a dump of slots alone.
 func NewSlotStatus(usage census.Usage, now time.Time) *Status {
-	return &Status{Time: now.UTC(), Usage: usage, SilentSchedds: []pool.Silence{}, Groups: []Group{}, Notes: []string{}}
+	r := &Status{
+		Time: now.UTC(), Usage: usage, SilentSchedds: []pool.Silence{}, Groups: []Group{}, Notes: []string{},
+		CoreUse: []CoreUse{}, GPUUse: []GPUUse{},
+	}
+	r.addUses(explain.AccountOfSlots(usage))
+	return r
 }
 
 // Print writes it as text.
@@ -75,6 +85,7 @@ func (r *Status) Print(p *terminal.Page) {
 	resource("Cores", float64(r.TotalCpus), float64(r.FreeCpus))
 	resource("Memory (MiB)", float64(r.TotalMemory), float64(r.FreeMemory))
 	resource("GPUs", float64(r.TotalGPUs), float64(r.FreeGPUs))
+	r.printUses(p)
 	p.Heading(
 		"Fragmentation: ",
 		words.Number(r.ScatteredCpus),

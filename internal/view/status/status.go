@@ -7,6 +7,7 @@ import (
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/advise/usage"
 	"condor-balancer/internal/plan"
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
 )
@@ -24,6 +25,10 @@ type Status struct {
 	Decision gate.Decision
 	Standby  reason.Reason
 	Timeline []usage.Point
+	// Account may be some cycles older, or nil. Totals and Waiting are by group.
+	Account *explain.Account
+	Totals  map[string]usage.Sums
+	Waiting map[string]usage.Waits
 }
 
 // Failures counts the calls to startds and schedds that have failed.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -20,14 +21,31 @@ type Report interface{ Print(*Page) }
 // Write prints a report.
 func Write(w io.Writer, r Report, asJSON bool) error {
 	if asJSON {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(r)
+		text, err := json.MarshalIndent(r, "", "  ")
+		if err == nil {
+			_, err = w.Write(append(escapedJSON(text), '\n'))
+		}
+		return err
 	}
 	output := bufio.NewWriter(w)
 	p := &Page{output, tabwriter.NewWriter(output, 0, 0, 2, ' ', 0)}
 	r.Print(p)
 	return errors.Join(p.table.Flush(), output.Flush())
+}
+
+// escapedJSON has the same meaning, and no character that a terminal would obey. The encoder sees to those of ASCII.
+func escapedJSON(text []byte) []byte {
+	escaped := make([]byte, 0, len(text))
+	for _, r := range string(text) {
+		if r < unicode.MaxASCII || unicode.IsGraphic(r) {
+			escaped = utf8.AppendRune(escaped, r)
+			continue
+		}
+		for _, half := range utf16.AppendRune(nil, r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, half)
+		}
+	}
+	return escaped
 }
 
 // Page is the only way to print text, so that nothing from an ad can move the cursor or forge a line.

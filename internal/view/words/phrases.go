@@ -116,6 +116,7 @@ var clauses = map[reason.Code]string{
 	reason.KeptForOlderWork:   "the backlog's room is kept for larger work that has waited longer",
 	reason.AdmissionsPerCycle: "this cycle has admitted BALANCER_MAX_ADMISSIONS_PER_CYCLE jobs",
 	reason.GroupAtLimit:       "its group is at the limit of rule {name} everywhere",
+	reason.AwaitsAdmission:    "it waits for admission",
 	reason.Held:               "it is held, and is considered once it is released",
 
 	reason.ObserveMode: "BALANCER_MODE is observe",

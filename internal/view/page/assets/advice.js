@@ -23,6 +23,9 @@ const Finding = ({ finding }) => html`<article class="card">
   <p>Cost: ${count(Math.round(finding.coreHours), "core-hour")} a day ${finding.cost}.</p>
   <${LongList} lines=${finding.evidence} first=${5} />
   ${finding.remedy && html`<p>${finding.remedy}</p>`}
+  ${finding.requests?.slice(0, 5).map(
+    ({ owner, message }) => html`<details><summary>To send to ${owner}</summary><pre>${message}</pre></details>`,
+  )}
   ${finding.config && html`<${Config} text=${finding.config} />`}
 </article>`;
 

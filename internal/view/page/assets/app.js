@@ -74,6 +74,8 @@ function App() {
 const root = document.getElementById("app");
 if (embedded.comparison) {
   preact.render(html`<${Comparison} charts=${embedded.comparison} />`, root);
+} else if (embedded.report) {
+  preact.render(html`<${ReportCharts} ...${embedded.report} />`, root);
 } else {
   preact.render(html`<${App} />`, root);
   if (isLive) keepFresh();

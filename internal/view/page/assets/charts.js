@@ -1,8 +1,9 @@
 // Charts, drawn by uPlot. A canvas has no style sheet, so its colours are read at each drawing.
 const colourOf = (name) => () => getComputedStyle(document.body).getPropertyValue(name);
 const chartHeight = 130;
-const minutesBetweenTicks = [1, 2, 5, 10, 15, 30, 60, 120, 240, 360, 720, 1440];
-const utcClock = (_, times) => times.map((time) => new Date(time * 1000).toISOString().slice(11, 16));
+const minutesBetweenTicks = [1, 2, 5, 10, 15, 30, 60, 120, 240, 360, 720, 1440, 2880, 10080, 20160, 43200, 86400];
+const utcTick = (time, apart) => new Date(time * 1000).toISOString().slice(...(apart < 86400 ? [11, 16] : [5, 10]));
+const utcClock = (_, times, __, ___, apart) => times.map((time) => utcTick(time, apart));
 
 function Chart({ title, times, values, baseline, top, inHours }) {
   const box = useRef();
@@ -31,7 +32,7 @@ function Chart({ title, times, values, baseline, top, inHours }) {
         series: [
           {},
           ...(baseline ? [{ fill: colourOf("--shade"), width: 0, points: { show: false } }] : []),
-          { stroke: colourOf("--f3"), width: 2, points: { show: false } },
+          { stroke: colourOf("--f3"), width: 2, points: { show: times.length < 3 } },
         ],
       },
       data,
@@ -77,3 +78,16 @@ const Comparison = ({ charts }) => html`
     )}
     </div>`,
   )}`;
+
+const ChartGrid = ({ title, note, charts }) =>
+  charts.length > 0 &&
+  html`
+  <h2>${title} <small>${note}</small></h2>
+  <div class="charts">${charts.map(
+    ({ title, times, lines }) => html`<${Chart} title=${title} times=${times} values=${lines[0].values} baseline=${lines[1]} />`,
+  )}
+  </div>`;
+
+const ReportCharts = ({ causes, groups }) => html`
+  <${ChartGrid} title="Cores, by cause" note="UTC" charts=${causes} />
+  <${ChartGrid} title="Cores, by group" note="UTC; any grey area is the group's due" charts=${groups} />`;
