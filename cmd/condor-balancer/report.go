@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,8 +144,14 @@ func (r *reporting) fromJobs(ctx context.Context, arguments []string) (*advice.G
 	if err != nil {
 		return nil, err
 	}
-	if isHistory := len(v.state.Slots)+len(v.state.Jobs) == 0; isHistory && r.since == "" {
-		since = cmp.Or(usage.BeginningOf(v.state), since)
+	if isHistory := len(v.state.Slots)+len(v.state.Jobs) == 0; isHistory && len(arguments) > 0 {
+		begins := usage.BeginningOf(v.state)
+		if begins.IsZero() {
+			return nil, fmt.Errorf("%s:1: no job in it tells when it ran; that takes RemoteWallClockTime and a date", arguments[0])
+		}
+		if r.since == "" && begins.Before(until) {
+			since = begins
+		}
 	}
 	var record usage.Record
 	record.Observe(usage.Look{State: v.state, Groups: negotiator.ReadAccounts(v.state, v.Site).Groups()})

@@ -68,6 +68,9 @@ func TestEachFormOfAHistoryGivesTheSameJobs(t *testing.T) {
 func TestABadHistoryIsNamedWithItsLine(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
+		"Owner,QDate\nada,1700000000000\n":    `/jobs:2: QDate is "1700000000000"`,
+		"QDate,Request Cpus\n1,2\n":           "/jobs:1: a column is named",
+		"Owner,QDate\rada,1\r":                "/jobs:1: the lines end in carriage returns",
 		"":                                    "/jobs:1: there is no job in it",
 		"Owner,QDate\nada,1\nbo\n":            "/jobs:3: this line has 1 values, and the header 2",
 		"Owner,QDate\nada,2027-01-01\n":       `/jobs:2: QDate is "2027-01-01"`,

@@ -21,6 +21,9 @@ const (
 	longestHeader = 4096
 )
 
+// tooLarge is more than any request, and less than any recent time in milliseconds.
+const tooLarge = 1e11
+
 var (
 	headerWord = regexp.MustCompile(`[A-Za-z_]\w*`)
 	word       = regexp.MustCompile(`\S+`)
@@ -131,6 +134,23 @@ func cutAt(line string, words [][]int, otherwise []string) (cells []string) {
 	return cells
 }
 
+func (t *table) readHeader(cells []string, line int) error {
+	t.header = cells
+	for _, name := range cells {
+		meant := strings.NewReplacer(" ", "", "_", "").Replace(name)
+		switch {
+		case strings.Contains(name, "\r"):
+			return fmt.Errorf("%s:%d: the lines end in carriage returns alone; save it with line feeds", t.file, line)
+		case meant != name && (numeric.MatchString(meant) || textual.MatchString(meant)):
+			return fmt.Errorf("%s:%d: a column is named %q; use the attribute's name, %s", t.file, line, name, meant)
+		case !classad.IsIdentifier(name) || meaningless.MatchString(name):
+			name = ""
+		}
+		t.columns = append(t.columns, column{name, numeric.MatchString(name), textual.MatchString(name)})
+	}
+	return nil
+}
+
 func (t *table) add(cells []string, line int) error {
 	for i := range cells {
 		cells[i] = strings.TrimSpace(cells[i])
@@ -139,14 +159,7 @@ func (t *table) add(cells []string, line int) error {
 	case strings.Join(cells, "") == "" || slices.Equal(cells, t.header):
 		return nil
 	case t.header == nil:
-		t.header = cells
-		for _, name := range cells {
-			if !classad.IsIdentifier(name) || meaningless.MatchString(name) {
-				name = ""
-			}
-			t.columns = append(t.columns, column{name, numeric.MatchString(name), textual.MatchString(name)})
-		}
-		return nil
+		return t.readHeader(cells, line)
 	case len(cells) != len(t.columns):
 		return fmt.Errorf("%s:%d: this line has %d values, and the header %d; if values have spaces, use -af:ht",
 			t.file, line, len(cells), len(t.columns))
@@ -160,7 +173,7 @@ func (t *table) add(cells []string, line int) error {
 		}
 		value := c.parse(cells[i])
 		if value == nil {
-			return fmt.Errorf("%s:%d: %s is %.40q; use a number, and for a time the Unix time", t.file, line, c.name, cells[i])
+			return fmt.Errorf("%s:%d: %s is %.40q; use a number, and for a time Unix seconds", t.file, line, c.name, cells[i])
 		}
 		attributes = append(attributes, classad.Attribute{Name: c.name, Expr: value})
 	}
@@ -173,6 +186,8 @@ func (c column) parse(cell string) *classad.Expr {
 	number, err := strconv.ParseFloat(cell, 64)
 	switch isNumber := err == nil && math.Abs(number) < 1e18; {
 	case c.isTextual:
+	case c.isNumeric && number > tooLarge:
+		return nil
 	case isNumber && number == math.Trunc(number):
 		return classad.Literal(classad.IntValue(int64(number)))
 	case isNumber:
