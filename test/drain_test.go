@@ -177,7 +177,7 @@ func TestAJobLeavesADrainedNodeAtACheckpoint(t *testing.T) {
 	p.submit("cy", 1, p.checkpointer("never"), startsOn(1), "+AllowPreemption = false")
 	p.settle(6)
 	p.daemon().cycles(1)
-	ask[report.Drain](p, "drain", "--nodes", "node1", "--max-down", "1", "--apply")
+	ask[report.Drain](p, "drain", "--nodes", "node1", "--by", "25s", "--apply")
 	const leftAtCheckpoint = "VacateReasonCode =?= 1025"
 	eventually(t, "a job has left", func() bool { return p.count(leftAtCheckpoint) > 0 })
 	before := p.checkpoints("node1")

@@ -182,5 +182,5 @@ func TestANodeThatHasRestartedOpensWhenItsDrainEnds(t *testing.T) {
 		t.Fatalf("after the release of node1, these run: %v", running)
 	}
 	p.succeed(p.balancer("undo"))
-	p.settle(12)
+	eventually(t, "all nodes run jobs", func() bool { return total(p.running("")) == 12 })
 }
