@@ -178,14 +178,15 @@ func TestAJobLeavesADrainedNodeAtACheckpoint(t *testing.T) {
 	p.settle(6)
 	p.daemon().cycles(1)
 	ask[report.Drain](p, "drain", "--nodes", "node1", "--by", "25s", "--apply")
-	const leftAtCheckpoint = "VacateReasonCode =?= 1025"
-	eventually(t, "a job has left", func() bool { return p.count(leftAtCheckpoint) > 0 })
+	eventually(t, "the job has left at a checkpoint", func() bool {
+		return p.count("VacateReasonCode =?= 1025 && ClusterId == "+leaver) > 0
+	})
 	before := p.checkpoints("node1")
 	p.touch("room")
 	eventually(t, "it runs on the other node", func() bool {
 		return p.running("cy")["node2.test"] == 1 && p.checkpoints("node1") > before+2
 	})
-	if p.count(leftAtCheckpoint+" && ClusterId == "+leaver) != 1 || p.running("cy")["node1.test"] != 1 {
+	if p.count("NumShadowStarts > 1") != 1 || p.running("cy")["node1.test"] != 1 {
 		t.Errorf("the one that has opted out has left too: %v", p.jobs())
 	}
 	if history := ask[report.History](p, "history"); history.Stopped != "" || len(history.Moves) > 0 {
