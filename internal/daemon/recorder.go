@@ -46,9 +46,9 @@ func newRecorder(b *act.Balancer) *recorder {
 	return r
 }
 
-// An account that takes more than a twentieth of a cycle is made only every few cycles, but at least this often.
+// An account that takes more than a fortieth of a cycle is made only every few cycles, but at least this often.
 const (
-	cyclesPerAccount = 20
+	cyclesPerAccount = 40
 	longestOwed      = 30 * time.Second
 )
 

@@ -48,11 +48,35 @@ type storedHour struct {
 }
 
 type storedAccount struct {
-	Group   string  `json:"group"`
-	User    string  `json:"user"`
-	Sums    []int64 `json:"sums"` // without the zeros at the end
-	Waits   Waits   `json:"waits,omitzero"`
-	Waiting Waits   `json:"waiting,omitzero"`
+	Group   string      `json:"group"`
+	User    string      `json:"user"`
+	Sums    []int64     `json:"sums"` // without the zeros at the end
+	Waits   storedWaits `json:"waits,omitempty"`
+	Waiting storedWaits `json:"waiting,omitempty"`
+}
+
+// storedWaits has their seconds, and then each step with its count. That is quicker to read than an object.
+type storedWaits []int
+
+func newStoredWaits(w Waits) (stored storedWaits) {
+	if len(w.Counts) > 0 {
+		stored = storedWaits{int(w.Seconds)}
+	}
+	for _, step := range slices.Sorted(maps.Keys(w.Counts)) {
+		stored = append(stored, step, w.Counts[step])
+	}
+	return stored
+}
+
+func (s storedWaits) waits() Waits {
+	if len(s) == 0 {
+		return Waits{}
+	}
+	w := Waits{Seconds: float64(s[0]), Counts: make(map[int]int, len(s)/2)}
+	for i := 1; i+1 < len(s); i += 2 {
+		w.Counts[s[i]] = s[i+1]
+	}
+	return w
 }
 
 func (r *Record) touch(hour time.Time) {
@@ -110,7 +134,7 @@ func loadDay(path string, hours []Hour) error {
 			h.Accounts = make(map[Who]Account, len(s.Accounts))
 		}
 		for _, a := range s.Accounts {
-			account := Account{Waits: a.Waits, Waiting: a.Waiting}
+			account := Account{Waits: a.Waits.waits(), Waiting: a.Waiting.waits()}
 			fields := account.fields()
 			for i := range min(len(a.Sums), len(fields)) {
 				*fields[i] = float64(a.Sums[i])
@@ -177,7 +201,8 @@ func newStoredDay(hours []Hour) *storedDay {
 			for len(sums) > 0 && sums[len(sums)-1] == 0 {
 				sums = sums[:len(sums)-1]
 			}
-			h.Accounts = append(h.Accounts, storedAccount{who.Group, who.User, sums, account.Waits, account.Waiting})
+			waits, waiting := newStoredWaits(account.Waits), newStoredWaits(account.Waiting)
+			h.Accounts = append(h.Accounts, storedAccount{who.Group, who.User, sums, waits, waiting})
 		}
 		if len(h.Accounts) > 0 {
 			stored.Hours = append(stored.Hours, h)
