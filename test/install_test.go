@@ -173,5 +173,6 @@ func TestInstallation(t *testing.T) {
 	if *longInstall {
 		t.Run("services", liveWithTheServices)
 		t.Run("upgrade", upgradeFromTheFirstRelease)
+		t.Run("upgrade-in-a-drain", upgradeFromTheLastRelease)
 	}
 }

@@ -32,6 +32,24 @@ func (s *stepper) Press(ctx context.Context, _ string) error {
 	return s.RunUntil(ctx, s.Uptime()+time.Minute)
 }
 
+// serveSimulated serves the page of a pool that has had one cycle.
+func serveSimulated(t testing.TB, scenario *workload.Scenario, config string, paused bool) (*stepper, string) {
+	t.Helper()
+	pool := &stepper{Driver: sim.NewDriver(scenario, sim.Balanced("", pooltest.Settings(t, config)), hclog.NewNullLogger())}
+	pool.Daemon.RecordInMemory()
+	if paused {
+		daemontest.Check(t, pool.Daemon.Pause(""))
+	}
+	daemontest.Check(t, pool.Press(t.Context(), ""))
+	always := func() bool { return true }
+	address, stop, err := web.Serve(t.Context(), "127.0.0.1:0", web.Source{
+		Daemon: func() *daemon.Daemon { return pool.Daemon }, Alive: always, ConfigOK: always, Demo: pool,
+	})
+	daemontest.Check(t, err)
+	t.Cleanup(stop)
+	return pool, address
+}
+
 // BenchmarkLargePage has 10,000 nodes and 100,000 jobs, of which so many end that a refresh changes every rack.
 func BenchmarkLargePage(b *testing.B) {
 	const nodes = 10_000
@@ -45,15 +63,7 @@ func BenchmarkLargePage(b *testing.B) {
 			scenario.Place(classes[(node+7*i)%len(classes)], 2, node, 0, time.Duration(1+(node+i)%20)*time.Minute)
 		}
 	}
-	settings := pooltest.Settings(b, repairOnly+"BALANCER_MODE = observe")
-	pool := &stepper{Driver: sim.NewDriver(scenario, sim.Balanced("", settings), hclog.NewNullLogger())}
-	daemontest.Check(b, pool.Press(b.Context(), ""))
-	always := func() bool { return true }
-	address, stop, err := web.Serve(b.Context(), "127.0.0.1:0", web.Source{
-		Daemon: func() *daemon.Daemon { return pool.Daemon }, Alive: always, ConfigOK: always, Demo: pool,
-	})
-	daemontest.Check(b, err)
-	defer stop()
+	_, address := serveSimulated(b, scenario, repairOnly+"BALANCER_MODE = observe", false)
 
 	page := newBrowser(b)
 	report := func(unit, script string) { b.ReportMetric(must(strconv.ParseFloat(page.value(script), 64)), unit) }

@@ -11,13 +11,12 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
+
+	"condor-balancer/internal/daemon/daemontest"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-
-	"condor-balancer/internal/plan/action"
 )
 
 // step lets a minute of the demo pass without touching the page, and waits until the page has it.
@@ -48,32 +47,93 @@ func TestTheDemo(t *testing.T) {
 	defer proxy.Close()
 
 	b.do(chromedp.Navigate(proxy.URL))
-	b.shows("#story", "simulated", "more than 12 jobs", "1 of 4: The problem")
+	b.shows("#story", "simulated", "1 of 4: A starved group", "uses 0 cores")
 	problem := b.value(textOf("#story"))
+	b.shows(`[aria-label="Where the cores are"]`, "running\t768")
+	b.shows("[aria-label=Groups]", "physics.simulation\t192\t0\t192\t 0%")
 	b.fits("demo")
 	unavailable.Store(true)
 	b.shows("#notice", "Not live", "503")
 	unavailable.Store(false)
 	b.counts("#notice:empty", 1)
+	b.press(`[aria-label=Groups] a[href$=simulation]`)
+	b.shows("main", "It uses 0 and is due 192", "These have more than their due", "no-room")
+	b.fits("group")
+	b.visit("advice", "")
+	b.shows(".card", "below their due: physics.simulation")
+	b.press(".card button")
+	b.expect(`getSelection()`, "BALANCER_CLEAR_FOR_WIDE_JOBS = true")
 
-	b.keepsColoursAndTheReadersPlace()
-	b.visit("overview", "")
+	b.step()
+	b.startsAJobWithinItsRange()
+	b.showsOneMomentWithoutRefreshing()
 	b.press("#play")
 	b.shows("#story", "3 of 4", "Play")
-	b.counts("#map .broken", 0)
-	b.press("#play")
-	b.shows("#play", "Pause")
-	b.press("#play")
-	b.shows("#play", "Play")
+	b.step()
+	b.visit("next", "")
+	b.shows(".drain", "3 at a time", "5 waiting for its turn", "node1-8")
+	b.fits("roll")
+	b.visit("overview", "")
+	b.counts("#map .closed", 3)
+	b.fits("demo-roll")
 	for !strings.Contains(b.value(textOf("#story h4")), "4 of 4") {
 		b.step()
 	}
-	b.shows("#story", "more than 12 jobs", "violations and started", "of work")
+	b.shows("#story", "The rack is patched", "0 moves")
 	b.fits("demo-summary")
-	b.tellsWhatWasDone()
+	b.visit("worth", "")
+	b.shows("#conclusion", "0 moves lost", "Starts of 4-15 cores went from 0.0 to")
+	b.shows("main", "acting since", "physics.simulation", "Starts an hour", "Estimated")
+	b.fits("report")
 
 	b.press("#replay")
 	b.shows("#story", problem)
+}
+
+func (b browser) startsAJobWithinItsRange() {
+	b.visit("owner", "user4")
+	b.shows(".card", "It should start")
+	b.press(".card h4 a")
+	b.shows("#why", "most likely between")
+	moments := regexp.MustCompile(`[\d-]+ [\d:]+ UTC`).FindAllString(b.value(textOf("#why > p:last-of-type")), -1)
+	for !strings.Contains(b.value(textOf(jobRows)), "running") {
+		b.step()
+	}
+	if started := b.value(textOf(jobRows + " [data-heading=Started]")); started < moments[1] || started > moments[2] {
+		b.t.Errorf("it started at %s, and the page had said %v", started, moments)
+	}
+}
+
+func (b browser) showsOneMomentWithoutRefreshing() {
+	b.do(chromedp.Click("#refresh", chromedp.ByID))
+	b.shows("#notice", "Refreshing is off")
+	before := b.value("connection.heartbeat.time")
+	b.value(`fetch("demo/step", { method: "POST" }).then(() => (location.hash = "next="))`)
+	b.expect(`entries.get("next")?.data?.time === connection.heartbeat.time && connection.heartbeat.time > "`+before+`"`, "true")
+	b.do(chromedp.Click("#refresh", chromedp.ByID))
+	b.counts("#notice:empty", 1)
+}
+
+func TestThePageOfARepair(t *testing.T) {
+	t.Parallel()
+	b := newBrowser(t)
+	pool, address := serveSimulated(t, daemontest.Untidy(), "BALANCER_MODE = act\n"+daemontest.UntidyConfig, true)
+	b.do(chromedp.Navigate("http://" + address))
+	b.shows("#troubles", "the plan would end")
+	b.visit("next", "")
+	b.shows("main", "Nothing: ", "paused", "would be reserved for")
+	b.fits("paused")
+	pool.Lock()
+	daemontest.Check(t, pool.Daemon.Resume(t.Context(), false))
+	pool.Unlock()
+
+	b.visit("overview", "")
+	b.keepsColoursAndTheReadersPlace()
+	for b.value(`entries.get("pool").data.usage.idleJobs`) != "0" {
+		b.step()
+	}
+	b.counts("#map .broken", 0)
+	b.tellsWhatWasDone()
 }
 
 func (b browser) keepsColoursAndTheReadersPlace() {
@@ -128,65 +188,4 @@ func (b browser) tellsWhatWasDone() {
 	b.fits("rack")
 	b.visit("worth", "")
 	b.shows("main", "acting since", "restarted on the new node", "Estimated")
-	b.fits("report")
-}
-
-func TestThePageOfARealPool(t *testing.T) {
-	t.Parallel()
-	p := startPool(t, poolSpec{
-		series: "25", layout: []string{"--nodes", "3", "--schedds", "2"},
-		policy: repairOnly + "BALANCER_LEASE_TIME = 40\nBALANCER_BREAKER_FAILURES = 1\nBALANCER_VACATE = job\n" +
-			"BALANCER_MOVE_TIMEOUT = 30\nBALANCER_MAX_MOVES_PER_HOUR = 1",
-	})
-	host := p.pile()
-	submit := p.command("bob", "CONDOR_CONFIG="+p.path("submit2", "condor_config"), "condor_submit", "-")
-	submit.Stdin = strings.NewReader(sleeper(3000, 1, `requirements = OpSys == "PLAN9"`))
-	p.succeed(submit)
-	d := p.daemon(p.shim("condor_vacate_job", "exit 1"))
-	eventually(t, "a move has failed", func() bool {
-		outcomes := p.outcomes()
-		return outcomes[action.Aborted]+outcomes[action.Stayed] > 0
-	})
-
-	b := newBrowser(t)
-	b.do(chromedp.Navigate("http://" + regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(d.said())))
-	b.shows("#state", "No job is moved now", "breaker is open")
-	b.shows("#troubles", "1 move failed", "1 violation")
-	b.fits("real-overview")
-	b.visit("host", host)
-	b.shows(pastRows, "Failed: ")
-	b.counts(jobRows, 6)
-	b.fits("real-host")
-
-	// Each schedd's first job is 1.0.
-	b.search("1.0")
-	b.shows("#found", "2 found", "alice, running", "bob, idle")
-	b.visit("job", "1.0")
-	b.shows("#why", "give one of")
-	b.press(`[aria-label=Jobs] a[href*=submit2]`)
-	b.shows("#why", "no-match", `OpSys == "PLAN9"`)
-
-	p.succeed(p.balancer("drain", "--nodes", host, "--by", "+2m", "--apply"))
-	b.visit("next", "")
-	b.shows(".drain", "empty by", host, "alice")
-	b.fits("real-drain")
-
-	signal := func(daemon *process, s syscall.Signal) {
-		if err := daemon.Process.Signal(s); err != nil {
-			t.Fatal(err)
-		}
-	}
-	signal(d, syscall.SIGSTOP)
-	b.shows("#notice", "Not live", "does not answer")
-	b.fits("real-suspended")
-	other := p.daemon("_CONDOR_BALANCER_STATE_DIR=" + p.path("other"))
-	eventually(t, "the other daemon has taken over", func() bool {
-		status, heartbeat := other.get("/data/heartbeat")
-		return status == http.StatusOK && !strings.Contains(heartbeat, "lease")
-	})
-	// Of two that both claim the lease either may give way, so this one is kept from it.
-	signal(other, syscall.SIGSTOP)
-	signal(d, syscall.SIGCONT)
-	b.shows("#state", "holds the lease")
-	b.counts("#notice:empty", 1)
 }

@@ -34,6 +34,10 @@ func runIn(t testing.TB, folder string, arguments ...string) string {
 	return string(output)
 }
 
+func version() string {
+	return strings.TrimSpace(string(must(os.ReadFile("../cmd/condor-balancer/VERSION"))))
+}
+
 // The packages are unpacked, never installed, so their scripts do not run.
 func TestPackages(t *testing.T) {
 	needs(t, "dpkg-deb", "rpm2cpio", "cpio", "systemd-analyze", "git")
@@ -58,6 +62,9 @@ func TestPackages(t *testing.T) {
 		plan := runIn(t, out, binary+"/condor-balancer", "plan", "--config", examples+"balancer.conf", examples+"pool")
 		if !strings.Contains(plan, "Moves (3)") {
 			t.Errorf("%s: %s", binary, plan)
+		}
+		if said := runIn(t, out, binary+"/condor-balancer", "--version"); !strings.Contains(said, version()) {
+			t.Errorf("%s: %s", binary, said)
 		}
 	}
 	binary := must(elf.Open(out + "/rpm/usr/bin/condor-balancer"))

@@ -45,6 +45,9 @@ func TestSavedPages(t *testing.T) {
 	b.marksHostsTruly()
 	b.explainsWaitingJobs()
 	b.explainsASimulation()
+	b.givesNoAllClearForUnadmittedJobs()
+	b.wordsWorkAsTheCommandsDo()
+	b.showsAReport()
 }
 
 func (b browser) keepsTextAsText() {
@@ -79,9 +82,14 @@ func (b browser) findsAndListsEverything() {
 		{"ALICE2", "Owner alice2"},
 		{"mid", "Host mid"},
 	} {
-		b.search(c[0])
-		b.shows("#found", "found. Enter")
-		b.do(chromedp.KeyEvent(kb.Enter))
+		// Enter comes in the same instant as the text, while the results of another search are shown.
+		b.search("node1")
+		b.value(fmt.Sprintf(`(() => {
+			const field = document.querySelector("#search");
+			field.value = %q;
+			field.dispatchEvent(new Event("input"));
+			field.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+		})()`, c[0]))
 		b.shows("h2", c[1])
 	}
 	b.counts(jobRows, 28)
@@ -91,6 +99,13 @@ func (b browser) findsAndListsEverything() {
 	b.shows("[aria-label=Jobs]", "Showing 50 of 260")
 	b.press("[aria-label=Jobs] button")
 	b.counts(jobRows, 260)
+	b.do(chromedp.Focus(jobRows+":nth-child(200) a", chromedp.ByQuery))
+	place := b.value(`"at " + scrollY + "."`)
+	b.do(chromedp.KeyEvent(kb.Enter))
+	b.shows("h2", "#200.0")
+	b.value("history.back()")
+	b.counts(jobRows, 260)
+	b.expect(`"at " + scrollY + "."`, place)
 	b.expect(textOf("main")+`.includes("alice2")`, "false")
 	b.visit("next", "")
 	b.shows("main", "In all, these would lose", "Showing 50 of 2")
@@ -124,7 +139,10 @@ BALANCER_RULE_everywhere_LIMIT = 1
 `
 	here := pooltest.InRack("here")
 	p := new(pooltest.Pool).Node("both", 8, here).Node("bare", 8, pooltest.InRack("there")).Run(5, "alice", "both")
-	b.open(p.Node("drained", 8, here, "Draining = true").Node("asleep", 8, here, "Offline = true"), rules)
+	p.Node("sick", 8, here, "Start = false").Node("hidden", 8, here).Node("silent", 8, here, pooltest.Ago("LastHeardFrom", time.Hour))
+	b.open(p.Node("drained", 8, here, "Draining = true").Node("asleep", 8, here, "Offline = true"), rules+`NEGOTIATOR_SLOT_CONSTRAINT = Machine != "hidden"`)
+	b.counts(cellOf("sick")+".ails, "+cellOf("hidden")+".ails, "+cellOf("silent")+".ails", 3)
+	b.shows("#troubles", "No job can start on 3 hosts")
 	b.counts(cellOf("drained")+".closed.f0, "+cellOf("asleep")+".closed.f0, "+cellOf("bare")+".broken", 3)
 	b.expect(fmt.Sprintf("document.querySelector(%q).title", cellOf("both")), "breaks rules spread and few")
 	for _, colouring := range []string{"owner", "violation", "use"} {
@@ -167,9 +185,41 @@ func (b browser) explainsASimulation() {
 	folder := b.t.TempDir()
 	runIn(b.t, folder, program, "simulate", "--config=/dev/null", "--nodes=20", "--days=1", "--seeds=2", "--html=out.html")
 	b.do(chromedp.Navigate("file://" + folder + "/out.html"))
-	b.shows("table", "Total cost")
+	b.shows("table", "Total cost", "Jobs started", "Jobs finished an hour", "Never started")
+	b.shows("#verdict", "Shortest wait for wide jobs: ")
 	b.shows(".terms dt", "Wide job", "±", "stock", "depth-first", "defrag", "atlas", "balancer")
 	const figures, policies = 4, 5
 	b.counts("figure canvas", figures*policies)
 	b.fits("simulation")
+
+	// One job has all of the only node for good, and another waits for it.
+	write(b.t, folder+"/two.swf", "1 0 0 900000 32 -1 -1 32 -1 -1 1 1 -1 -1 -1 -1 -1 -1\n2 60 0 60 1 -1 -1 1 -1 -1 1 1 -1 -1 -1 -1 -1 -1\n")
+	runIn(b.t, folder, program, "simulate", "--config=/dev/null", "--nodes=1", "--days=1", "--seeds=1", "--policy=stock", "--workload=two.swf", "--html=two.html")
+	b.do(chromedp.Navigate("file://" + folder + "/two.html"))
+	b.shows("table", "Median wait, 1-3 cores, min\tover 1439", "Never started, 1-3 cores\t1", "Median wait, 4-15 cores, min\t-")
+}
+
+func (b browser) givesNoAllClearForUnadmittedJobs() {
+	p := new(pooltest.Pool).Node("a", 4).Run(2, "alice", "a").Wait(3, "bob", 4, pooltest.Gated)
+	b.open(p, "BALANCER_ADMISSION = true")
+	b.visit("advice", "")
+	b.shows("main", "what would keep 3 jobs waiting, once admitted", "not the whole pool")
+}
+
+func (b browser) wordsWorkAsTheCommandsDo() {
+	for _, coreSeconds := range []float64{1, 119, 121, 3599, 3600, 7000, 9e6} {
+		b.expect(fmt.Sprintf(`"[" + work(%g) + "]"`, coreSeconds), "["+words.Work(coreSeconds)+"]")
+	}
+}
+
+func (b browser) showsAReport() {
+	folder := b.t.TempDir()
+	write(b.t, folder+"/jobs.csv", "Owner,AccountingGroup,RequestCpus,QDate,RemoteWallClockTime\n"+
+		"ada,lab.ada,2,1700000000,36000\n<img src=x>,art.bo,1,1700010000,7200\n")
+	runIn(b.t, folder, program, "report", "--config=/dev/null", "--html=out.html", "jobs.csv")
+	b.do(chromedp.Navigate("file://" + folder + "/out.html"))
+	b.shows("main", "Jobs ran for 22.0 core-hours", "lab\t20.0")
+	b.counts("figure canvas", 2)
+	b.counts("img", 0)
+	b.fits("saved-report")
 }

@@ -15,7 +15,7 @@ import (
 func demoCommand() *cobra.Command {
 	var address string
 	command := &cobra.Command{
-		Use: "demo", Short: "Watch the daemon repair a simulated pool, in a browser", Args: cobra.NoArgs,
+		Use: "demo", Short: "Watch the daemon run a simulated pool, in a browser", Args: cobra.NoArgs,
 		RunE: does(func(ctx context.Context, _ []string) error {
 			if err := runDemo(ctx, address); !errors.Is(err, context.Canceled) {
 				return err
@@ -27,8 +27,8 @@ func demoCommand() *cobra.Command {
 	return command
 }
 
-// demoMinute is how long a simulated minute takes.
-const demoMinute = 2 * time.Second
+// demoStep is how long each step of the demo is shown.
+const demoStep = time.Second
 
 func runDemo(ctx context.Context, address string) error {
 	player, err := demo.NewPlayer(ctx)
@@ -44,7 +44,7 @@ func runDemo(ctx context.Context, address string) error {
 	}
 	defer stop()
 	fmt.Printf("Open http://%s/ and press Play. Ctrl-C ends it. No real pool is touched.\n", listening)
-	for tick := time.Tick(demoMinute); err == nil; {
+	for tick := time.Tick(demoStep); err == nil; {
 		select {
 		case <-ctx.Done():
 			err = ctx.Err()

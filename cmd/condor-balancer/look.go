@@ -78,6 +78,7 @@ func (a *app) planCommand() *cobra.Command {
 			r := report.NewPlan(made, v.Policy, seen.Decision.Refused)
 			r.All = all
 			return errors.Join(a.print(r), writePage(html, func(w io.Writer) error {
+				seen.SawAccount(explain.AccountOf(ix))
 				return page.Saved(w, page.Source{Status: seen, Index: ix, Gate: g})
 			}))
 		}),

@@ -2,13 +2,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"os/signal"
-	"runtime/debug"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -19,7 +21,10 @@ import (
 	"condor-balancer/internal/view/terminal"
 )
 
-// version is set when a package is built.
+//go:embed VERSION
+var released string
+
+// version is set for a package that is given one of its own.
 var version string
 
 func main() { os.Exit(run()) }
@@ -113,11 +118,4 @@ func newRoot() *cobra.Command {
 	return root
 }
 
-func release() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "" {
-		return info.Main.Version
-	} else if version == "" {
-		return "unknown"
-	}
-	return version
-}
+func release() string { return cmp.Or(version, strings.TrimSpace(released)) }

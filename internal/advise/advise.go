@@ -85,6 +85,8 @@ type Advice struct {
 	Findings []Finding // the most costly first
 	Gaps     []reason.Reason
 	Nodes    int
+	// Unadmitted jobs wait for admission, so nothing tells what else would keep them waiting.
+	Unadmitted int
 	// LacksRetries is true if HTCondor is too old for retry_request_memory.
 	LacksRetries bool
 	// HasQueues is true if all schedds' jobs are known.
@@ -120,10 +122,13 @@ func Of(in index.Input) Advice {
 func Examine(ix *index.Index) Advice {
 	e := &examination{Index: ix, queue: ix.Queue()}
 	e.idle = e.idleClasses()
+	unadmitted := 0
 	for _, class := range e.idle {
 		if class.Runnable && ix.Accounts().Headroom(class.jobs[0]).Jobs > 0 {
 			awaitsAdmission := func(j *pool.Job) bool { return steer.AwaitsAdmission(j.Ad, ix.Now) }
+			unadmitted += len(class.jobs)
 			class.jobs = slices.DeleteFunc(slices.Clone(class.jobs), awaitsAdmission)
+			unadmitted -= len(class.jobs)
 			if len(class.jobs) > 0 {
 				e.waiting = append(e.waiting, class)
 			}
@@ -147,7 +152,7 @@ func Examine(ix *index.Index) Advice {
 	}
 	return Advice{
 		LacksRetries: version != "" && classad.CompareVersions(version, "25.2") < 0,
-		Now:          ix.Now, Findings: findings, Gaps: ix.Gaps(), Nodes: len(ix.State.Nodes),
+		Now:          ix.Now, Findings: findings, Gaps: ix.Gaps(), Nodes: len(ix.State.Nodes), Unadmitted: unadmitted,
 		HasSlots: len(ix.Roots) > 0, HasQueues: ads.HasJobs && len(ads.Silent) == 0, HasHistory: len(ads.History) > 0,
 	}
 }

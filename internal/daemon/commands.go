@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"condor-balancer/internal/advise"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/plan/index"
@@ -43,23 +44,27 @@ func (d *Daemon) Resume(ctx context.Context, freshBudgets bool) error {
 	return err
 }
 
-// Consult lets read look at the last plan, if there is one, and at the index that it was made from. Any user may ask,
-// so only one does at a time.
-func (d *Daemon) Consult(read func(*status.Status, *index.Index)) {
-	d.asking.Lock()
-	defer d.asking.Unlock()
-	if last := d.last.Load(); last.Plan != nil {
-		read(&last.Status, last.index)
-	}
+// Picture returns the last plan, and the index that it was made from. Both are nil before the first.
+func (d *Daemon) Picture() (*status.Status, *index.Index) {
+	last := d.last.Load()
+	return &last.Status, last.index
 }
 
-// Ask answers a question as of the last cycle.
-func (d *Daemon) Ask(q explain.Question) (answer *report.Answer, err error) {
-	err = errors.New("the daemon has not read the pool yet")
-	d.Consult(func(seen *status.Status, ix *index.Index) {
-		var found explain.Answer
-		found, err = explain.NewAsker(ix, seen.Plan, d.Journal.History()).Ask(q)
-		answer = report.NewAnswer(found, seen.Decision.Refused)
-	})
-	return answer, err
+// Advice examines the last cycle's pool, once. It keeps no question waiting, and no cycle.
+func (d *Daemon) Advice() advise.Advice {
+	d.advising.Lock()
+	defer d.advising.Unlock()
+	return d.last.Load().advice()
+}
+
+// Ask answers a question as of the last cycle. Any user may ask, so only one does at a time.
+func (d *Daemon) Ask(q explain.Question) (*report.Answer, error) {
+	d.asking.Lock()
+	defer d.asking.Unlock()
+	seen, ix := d.Picture()
+	if ix == nil {
+		return nil, errors.New("the daemon has not read the pool yet")
+	}
+	found, err := explain.NewAsker(ix, seen.Plan, d.Journal.History()).Ask(q)
+	return report.NewAnswer(found, seen.Decision.Refused), err
 }

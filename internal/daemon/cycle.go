@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"condor-balancer/internal/act/admission"
 	"condor-balancer/internal/act/gate"
+	"condor-balancer/internal/advise"
 	"condor-balancer/internal/htcondor/tools"
 	"condor-balancer/internal/plan"
 	"condor-balancer/internal/plan/index"
@@ -21,7 +23,8 @@ import (
 // lastCycle is never changed once it is published.
 type lastCycle struct {
 	status.Status
-	index *index.Index // that the plan was made from
+	index  *index.Index // that the plan was made from
+	advice func() advise.Advice
 }
 
 // Cycle reads the pool, plans, and begins the moves that the gate admits.
@@ -72,6 +75,8 @@ func (d *Daemon) cycle(ctx context.Context, c *lastCycle) error {
 	}
 	c.Saw(state, made)
 	c.index = ix
+	// Matching fills an index's caches, and questions are asked of this one meanwhile.
+	c.advice = sync.OnceValue(func() advise.Advice { return advise.Examine(index.New(ix.Input)) })
 
 	d.lease.Observe(state)
 	err = errors.Join(d.checkClock(), d.lease.Renew(ctx))

@@ -43,8 +43,8 @@ type Daemon struct {
 	settings atomic.Pointer[load.Settings]
 	last     atomic.Pointer[lastCycle]
 
-	asking, posting sync.Mutex
-	recorder        *recorder
+	asking, advising, posting sync.Mutex
+	recorder                  *recorder
 
 	// work lets one cycle, poll or undo at a time use the parts below.
 	work    sync.Mutex

@@ -62,9 +62,10 @@ func (r *recorder) observe(c *lastCycle, took time.Duration) {
 		r.account = explain.AccountOf(c.index)
 		r.owed = min(cyclesPerAccount*(r.Uptime()-began), max(longestOwed, cyclesPerAccount*took))
 	}
+	c.SawAccount(r.account)
 	violations, _ := c.Plan.Counts()
 	look := usage.Look{
-		State: c.State, Groups: c.index.Accounts().Groups(), Account: r.account,
+		State: c.State, Groups: c.index.Accounts().Groups(), Account: r.account, Moves: r.Journal.History().Records,
 		Acting: !r.Shut().Applies() && !c.Standby.Applies(), Violations: violations, Interval: r.Policy().Service.Interval,
 	}
 	for _, reservation := range r.Journal.Controls().Reservations {
@@ -72,7 +73,7 @@ func (r *recorder) observe(c *lastCycle, took time.Duration) {
 	}
 	r.mutex.Lock()
 	r.record.Observe(look)
-	c.Account, c.Totals, c.Waiting = r.account, maps.Clone(r.record.Totals), r.record.WaitingByGroup(look.Groups)
+	c.Totals, c.Waiting = maps.Clone(r.record.Totals), r.record.WaitingByGroup(look.Groups)
 	r.mutex.Unlock()
 	if r.Now().Sub(r.saved).Abs() >= saveEvery {
 		r.save()

@@ -131,6 +131,7 @@ func (p *Pool) outcome() outcome.Outcome {
 	for _, j := range p.jobs {
 		if j.starts == 0 && j.queue.isRunnable() {
 			m.wait(j, seconds(p.Uptime()-j.Submit))
+			o.NeverStarted[widthOf(j.Class.Request)]++
 		} else if j.starts == 0 {
 			o.Unrunnable++
 		}

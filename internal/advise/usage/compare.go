@@ -1,7 +1,6 @@
 package usage
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -43,6 +42,7 @@ func (r *Record) Compare(moves []action.Record, since, until time.Time) Comparis
 	c.Previous = newSpan(r.between(previousSince, since.Truncate(time.Hour)), previousSince, since)
 	c.Before = newPeriod(slices.DeleteFunc(slices.Clone(hours), func(h *Hour) bool { return h.Acting }))
 	c.After = newPeriod(slices.DeleteFunc(slices.Clone(hours), func(h *Hour) bool { return !h.Acting }))
+	moves = slices.DeleteFunc(slices.Clone(moves), func(m action.Record) bool { return !m.Began.After(r.MovesUntil) })
 	c.After.addMoves(moves, since, until)
 	c.Period.addMoves(moves, since, until)
 	c.Previous.addMoves(moves, previousSince, since)
@@ -75,6 +75,14 @@ type Period struct {
 	Outcomes      map[action.Outcome]int `json:"outcomes"`
 	LostCoreHours float64                `json:"lostCoreHours"`
 	IdleCoreHours float64                `json:"idleCoreHours"`
+}
+
+// StartsAnHour is nil if no time was watched.
+func (p *Period) StartsAnHour(width int) *float64 {
+	if p.HoursSeen == 0 {
+		return nil
+	}
+	return new(float64(p.Waits[width].Jobs) / p.HoursSeen)
 }
 
 // WidthWait is for the jobs of one width.
@@ -123,6 +131,9 @@ func newPeriod(hours []*Hour) Period {
 		Outcomes:      map[action.Outcome]int{},
 		IdleCoreHours: sum.IdleCoreSeconds / hour,
 	}
+	for _, h := range hours {
+		p.addMovesOf(h)
+	}
 	waiting := lastLooked(hours).Waiting
 	for width, name := range Widths {
 		p.Waits = append(p.Waits, WidthWait{name, newWaited(sum.Waits[width], waiting[width])})
@@ -139,13 +150,19 @@ func newPeriod(hours []*Hour) Period {
 const UnderWay action.Outcome = "under-way"
 
 func (p *Period) addMoves(moves []action.Record, since, until time.Time) {
+	var recent Hour
 	for i := range moves {
 		if m := &moves[i]; !m.Began.Before(since) && !m.Began.After(until) {
-			p.Moves++
-			p.Outcomes[cmp.Or(m.Outcome, UnderWay)]++
-			if !m.Vacated.IsZero() {
-				p.LostCoreHours += m.LostCoreSeconds / hour
-			}
+			recent.addMove(m)
 		}
 	}
+	p.addMovesOf(&recent)
+}
+
+func (p *Period) addMovesOf(h *Hour) {
+	for outcome, count := range h.Outcomes {
+		p.Moves += count
+		p.Outcomes[outcome] += count
+	}
+	p.LostCoreHours += h.LostCoreSeconds / hour
 }

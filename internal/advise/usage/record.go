@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/negotiator"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/history"
@@ -31,8 +32,10 @@ type Record struct {
 	// Doubted is the time of a look that was left out, since the clock seemed wrong.
 	Doubted time.Time `json:"doubted,omitzero"`
 	// Jobs says how far each recent job's time is counted, by a checksum of its id.
-	Jobs  map[uint32]Counted `json:"jobs,omitempty"`
-	Hours []Hour             `json:"hours"`
+	Jobs map[uint32]Counted `json:"jobs,omitempty"`
+	// MovesUntil is when the last move began that the hours have.
+	MovesUntil time.Time `json:"movesUntil,omitzero"`
+	Hours      []Hour    `json:"hours"`
 
 	// Totals has what each of the negotiator's groups has had since this process started.
 	Totals map[string]Sums `json:"-"`
@@ -56,6 +59,10 @@ type Hour struct {
 	ViolationSeconds float64 `json:"violationSeconds,omitempty"`
 	BrokenSeconds    float64 `json:"brokenSeconds,omitempty"`
 
+	// Outcomes counts the moves that began in it, since the journal forgets those.
+	Outcomes        map[action.Outcome]int `json:"outcomes,omitempty"`
+	LostCoreSeconds float64                `json:"lostCoreSeconds,omitempty"`
+
 	Cores map[explain.Cause]float64 `json:"cores,omitempty"`
 	GPUs  map[explain.Cause]float64 `json:"gpus,omitempty"`
 
@@ -74,6 +81,7 @@ type Look struct {
 	Groups *negotiator.Groups
 	// Account may be that of an earlier cycle. Without one, only what the jobs' ads tell is recorded, all of it.
 	Account    *explain.Account
+	Moves      []action.Record
 	Acting     bool
 	Violations int
 	IdleCores  pool.Cores
@@ -110,6 +118,7 @@ func (r *Record) Observe(look Look) {
 	o.countRuns()
 	o.countStarts()
 	o.countWaiting()
+	o.countMoves()
 	if o.watched {
 		o.addTime(o.hourOf(r.Seen), passed.Seconds())
 	}
@@ -224,6 +233,31 @@ func (o *observation) countWaiting() {
 	}
 	for who, waits := range waiting {
 		o.charge(h, who, Account{Waiting: waits})
+	}
+}
+
+// countMoves takes those whose outcomes are settled, up to the first that is not.
+func (o *observation) countMoves() {
+	until := o.now.Add(-time.Hour)
+	if open := slices.IndexFunc(o.Moves, func(m action.Record) bool { return m.InFlight() }); open >= 0 {
+		until = earliest(until, o.Moves[open].Began)
+	}
+	from := o.MovesUntil
+	for i := range o.Moves {
+		if m := &o.Moves[i]; m.Began.After(from) && m.Began.Before(until) {
+			o.hourAt(m.Began, true).addMove(m)
+			o.MovesUntil = latest(o.MovesUntil, m.Began)
+		}
+	}
+}
+
+func (h *Hour) addMove(m *action.Record) {
+	if h.Outcomes == nil {
+		h.Outcomes = map[action.Outcome]int{}
+	}
+	h.Outcomes[cmp.Or(m.Outcome, UnderWay)]++
+	if !m.Vacated.IsZero() {
+		h.LostCoreSeconds += m.LostCoreSeconds
 	}
 }
 

@@ -265,3 +265,16 @@ func TestOldAccountsGoByTheDayAndKeepTheirSums(t *testing.T) {
 	c := stored.Compare(nil, Now.Add(-24*time.Hour), Now.Add(24*time.Hour))
 	Expect(t, "art", fmt.Sprint(c.Period.Groups[0].CoreHours, c.ByTheDay, len(stored.Hours[0].Accounts)), "24 true 0")
 }
+
+func TestAMoveStillCountsOnceTheJournalHasForgottenIt(t *testing.T) {
+	t.Parallel()
+	moves := []action.Record{Past(1, "a", "b", action.Landed, 3*time.Hour), Past(2, "a", "b", action.Landed, time.Minute)}
+	var r usage.Record
+	for minute, journal := range [][]action.Record{moves, moves, moves[1:]} {
+		l := look(t, new(Pool).Node("a", 8), time.Duration(minute)*time.Minute, true)
+		l.Moves = journal
+		r.Observe(l)
+		after := r.Compare(journal, Now.Add(-24*time.Hour), Now.Add(time.Hour)).After
+		Expect(t, "moves, and the core-hours that they lost", fmt.Sprint(after.Moves, after.LostCoreHours), "2 2")
+	}
+}

@@ -12,12 +12,9 @@ import (
 
 	"github.com/klauspost/compress/gzhttp"
 
-	"condor-balancer/internal/advise"
-	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/view/advice"
 	"condor-balancer/internal/view/page"
 	"condor-balancer/internal/view/report"
-	"condor-balancer/internal/view/status"
 )
 
 // pageRoutes name users and their jobs, so on loopback they refuse a site that has pointed its own name there.
@@ -27,14 +24,14 @@ func (s Source) pageRoutes(private bool) http.Handler {
 	mux.HandleFunc("GET /data/heartbeat", func(w http.ResponseWriter, _ *http.Request) { send(w, s.heartbeat()) })
 	mux.Handle("GET /data/pool", data(s, page.NewPool))
 	mux.Handle("GET /data/next", data(s, page.NewNext))
-	adviceOf := func(p page.Source) *advice.Advice { return advice.New(advise.Examine(p.Index)) }
+	adviceOf := func(page.Source) *advice.Advice { return advice.New(s.Daemon().Advice()) }
 	mux.Handle("GET /data/advice", data(s, adviceOf))
 	mux.Handle("GET /data/worth", answer(s, s.worth))
 	mux.Handle("GET /data/rows", answer(s, func(p page.Source, query url.Values) (*page.Rows, error) {
 		return page.NewRows(p, page.Kind(query.Get("kind")), query.Get("name")), nil
 	}))
-	mux.Handle("GET /data/why", answer(s, func(p page.Source, query url.Values) (*report.Answer, error) {
-		return page.Why(p, page.Kind(query.Get("kind")), query.Get("name"))
+	mux.Handle("GET /data/why", answer(s, func(_ page.Source, query url.Values) (*report.Answer, error) {
+		return s.Daemon().Ask(page.Question(page.Kind(query.Get("kind")), query.Get("name")))
 	}))
 	return gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := (&url.URL{Host: r.Host}).Hostname()
@@ -67,17 +64,15 @@ func (s Source) heartbeat() *page.Heartbeat {
 	return heartbeat
 }
 
-func (s Source) consult(read func(page.Source)) {
+func (s Source) picture() page.Source {
 	d := s.Daemon()
-	d.Consult(func(seen *status.Status, ix *index.Index) { read(page.Source{Status: seen, Index: ix, Gate: d.Gate()}) })
+	seen, ix := d.Picture()
+	return page.Source{Status: seen, Index: ix, Gate: d.Gate()}
 }
 
 func (s Source) page(w http.ResponseWriter, _ *http.Request) {
 	var text bytes.Buffer
-	var err error
-	heartbeat := s.heartbeat()
-	s.consult(func(p page.Source) { err = page.Live(&text, heartbeat, p) })
-	if err != nil {
+	if err := page.Live(&text, s.heartbeat(), s.picture()); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
@@ -104,9 +99,7 @@ func data[T any](s Source, read func(page.Source) T) http.HandlerFunc {
 // answer says that there is no such thing if read fails.
 func answer[T any](s Source, read func(page.Source, url.Values) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var result T
-		var err error
-		s.consult(func(p page.Source) { result, err = read(p, r.URL.Query()) })
+		result, err := read(s.picture(), r.URL.Query())
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusNotFound)
 			return

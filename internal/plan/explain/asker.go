@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"sync"
+	"time"
 
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/forecast"
@@ -18,6 +19,9 @@ import (
 
 // Asker answers questions about one plan. It is for one goroutine.
 type Asker struct {
+	// SkipsStarts leaves out when a blocked job should start, which takes longest to tell.
+	SkipsStarts bool
+
 	ix      *index.Index
 	plan    *plan.Plan
 	history *action.History
@@ -29,12 +33,14 @@ type Asker struct {
 	caveats      func() []reason.Reason
 	futures      []*negotiator.Future
 	remaining    map[*pool.Job]forecast.Remaining
+	leaving      func() map[string]time.Duration // when each job that is moved should be gone, by GlobalJobId
 	waits        func() map[string]reason.Reason // for admission, by GlobalJobId
 }
 
 // NewAsker takes the index that the plan was made from. history may be newer.
 func NewAsker(ix *index.Index, p *plan.Plan, history *action.History) *Asker {
 	a := &Asker{ix: ix, plan: p, history: history, remaining: map[*pool.Job]forecast.Remaining{}}
+	a.leaving = sync.OnceValue(a.findLeaving)
 	a.waits = sync.OnceValue(a.admissionWaits)
 	a.model = sync.OnceValue(func() *negotiator.Model { return ix.Negotiator(a.plannedHolds(), a.isKeptWaiting) })
 	a.now = sync.OnceValue(func() *negotiator.Projection { return a.model().Now() })
@@ -59,9 +65,11 @@ func (a *Asker) isKeptWaiting(j *pool.Job) bool {
 	return steer.AwaitsAdmission(j.Ad, a.ix.Now) || a.ix.Policy.Mode == policy.Act && a.waits()[j.ID].Applies()
 }
 
-// plannedHolds has none unless the plan is carried out.
+// acts reports whether the plan is carried out.
+func (a *Asker) acts() bool { return a.ix.Policy.Mode == policy.Act && !a.ix.Controls.Paused }
+
 func (a *Asker) plannedHolds() (holds []negotiator.Hold) {
-	if a.ix.Policy.Mode != policy.Act {
+	if !a.acts() {
 		return nil
 	}
 	declared := a.ix.Policy.RunTimeFromSlot

@@ -20,7 +20,8 @@ import (
 type Explanation struct {
 	Job, Owner string
 	History    []action.Record
-	// Running and Queued are both nil for a job that only the journal knows.
+	// One of these is set, or none for a job that only the journal knows.
+	Moving  *action.Record
 	Running *Running
 	Queued  *Queued
 	// OnNode is set if the question named one.
@@ -81,9 +82,14 @@ func (a *Asker) Job(id string) (Explanation, error) {
 			e.History = append(e.History, r)
 		}
 	}
-	if ix.Object(j) == groupcount.None {
+	// The journal may be newer than the ads, which then do not show where a move has got to.
+	last := len(e.History) - 1
+	switch {
+	case last >= 0 && (e.History[last].InFlight() || ix.InFlight(j) || !e.History[last].Began.Before(ix.Now)):
+		e.Moving = &e.History[last]
+	case ix.Object(j) == groupcount.None:
 		e.Queued = a.queued(j)
-	} else {
+	default:
 		e.Running = running(j, ix, p)
 	}
 	return e, nil

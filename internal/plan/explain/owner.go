@@ -10,6 +10,7 @@ import (
 	"condor-balancer/internal/negotiator/match"
 	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
 )
 
 // Owner is what a plan and the journal say of one user's jobs.
@@ -60,12 +61,16 @@ func (a *Asker) kinds(isMeant func(*pool.Job) bool) (largest []Kind, others int)
 	type likeness struct {
 		class          *match.Class // nil for a job that is held, or that its schedd runs itself
 		isHeld, starts bool
+		heldFor        string
 	}
 	var kinds [][]*pool.Job
 	numbers := map[likeness]int{}
 	for _, j := range a.ix.State.Jobs {
 		_, starts := a.settled().StartOf(j)
-		like := likeness{a.model().Class(j), j.Status == pool.Held, starts}
+		like := likeness{a.model().Class(j), j.Status == pool.Held, starts, ""}
+		if like.isHeld {
+			like.heldFor = steer.Text(j.Ad, "HoldReason")
+		}
 		waits := like.class != nil || like.isHeld || j.Status == pool.Idle && negotiator.RunsAtSchedd(j, a.ix.Now)
 		if !waits || !isMeant(j) {
 			continue

@@ -33,7 +33,7 @@ func (a *Asker) expectedStart(j *pool.Job, blockers []Blocker) *Start {
 		return a.startAfter([]time.Duration{time.Duration(max(b.Cycle-1, 0)) * negotiator.CycleTime}, 0)
 	}
 	class := a.model().Class(j)
-	if class == nil || !class.SuitsSome() {
+	if class == nil || !class.SuitsSome() || a.SkipsStarts {
 		return nil
 	}
 	var waits []time.Duration
@@ -48,7 +48,11 @@ func (a *Asker) expectedStart(j *pool.Job, blockers []Blocker) *Start {
 	if class.Delay.Applies() {
 		least = time.Unix(class.Delay.UnixTime, 0).Sub(a.ix.Now)
 	}
-	return a.startAfter(waits, least)
+	start := a.startAfter(waits, least)
+	if !class.Delay.Applies() {
+		a.allowForClearing(j, start)
+	}
+	return start
 }
 
 // startAfter takes the waits until the cycle that matches a job. None can be shorter than least.
@@ -67,6 +71,12 @@ func (a *Asker) future(number int) *negotiator.Future {
 	if number == len(a.futures) {
 		random := rand.New(rand.NewPCG(uint64(number), 0))
 		a.futures = append(a.futures, a.model().Future(func(j *pool.Job) time.Duration {
+			if wait, isMoved := a.leaving()[j.ID]; isMoved {
+				return wait
+			}
+			if a.isLeaving(j) {
+				return 0
+			}
 			share := (float64(number)+0.5)/futures/2 + random.Float64()/2
 			return a.timeLeft(j).Quantile(share)
 		}))

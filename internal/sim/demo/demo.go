@@ -1,4 +1,4 @@
-// Package demo is a small simulated pool in a bad way, for the real daemon to repair.
+// Package demo is a small simulated pool that is always full, for the real daemon to run.
 package demo
 
 import (
@@ -9,51 +9,53 @@ import (
 	"condor-balancer/internal/sim/workload"
 )
 
-// Config has budgets that let a visitor see the repair through.
-const Config = `BALANCER_RULES = spread
-BALANCER_RULE_spread_SCOPE = Machine
-BALANCER_RULE_spread_PARTITION = Owner
-BALANCER_RULE_spread_LIMIT = 12
-BALANCER_CLEAR_FOR_WIDE_JOBS = true
-BALANCER_WIDE_MAX_NODES = 3
-BALANCER_ADMISSION = true
-BALANCER_QUOTAS = physics
-BALANCER_QUOTA_physics_MIN_CPUS = 64
-BALANCER_QUOTA_physics_USERS = *
-BALANCER_MAX_MOVES_PER_CYCLE = 20
-BALANCER_MAX_MOVES_IN_FLIGHT = 60
-BALANCER_MAX_MOVES_PER_HOST = 30
-BALANCER_MAX_MOVES_PER_GROUP = 1000
-BALANCER_MAX_MOVES_PER_HOUR = 1000
+// siteConfig is all that the pool has at first.
+const siteConfig = `GROUP_NAMES = biology, physics, physics.analysis, physics.simulation
+GROUP_QUOTA_DYNAMIC_biology = 0.5
+GROUP_QUOTA_DYNAMIC_physics = 0.5
+GROUP_QUOTA_DYNAMIC_physics.analysis = 0.5
+GROUP_QUOTA_DYNAMIC_physics.simulation = 0.5
+GROUP_ACCEPT_SURPLUS = true
 `
 
-// Scenario has 300 nodes with none empty, one owner piled up on every eighth, and whole-node jobs waiting.
-func Scenario() *workload.Scenario {
-	s := workload.NewPool(300, false)
-	random := workload.Random(1)
+// advisedConfig is what Play adds.
+const advisedConfig = "BALANCER_MODE = act\nBALANCER_CLEAR_FOR_WIDE_JOBS = true\n"
+
+const (
+	starvedGroup = "physics.simulation"
+	racks        = 6
+	hostsInARack = 8
+	hostCores    = 16
+	// lasts is for how long jobs keep coming.
+	lasts = 48 * time.Hour
+)
+
+func hostName(rack, host int) string { return fmt.Sprintf("node%d-%d", rack, host) }
+
+// scenario has one-core jobs on every core, and a backlog in each group. Those of the starved one need eight cores.
+func scenario() *workload.Scenario {
+	s := &workload.Scenario{Start: workload.Epoch, Length: lasts}
 	cores := func(n pool.Cores) pool.Resources { return pool.Resources{Cpus: n, Memory: 2048 * pool.MiB(n)} }
-	var classes []*workload.Class
-	for owner := range 6 {
-		classes = append(
-			classes,
-			workload.NewClass(fmt.Sprint("user", owner+1), cores(1), workload.OptIn).Checkpointing(10*time.Minute),
-		)
+	for i := range racks * hostsInARack {
+		rack := 1 + i/hostsInARack
+		s.Nodes = append(s.Nodes, workload.NewNode(hostName(rack, 1+i%hostsInARack), fmt.Sprint("rack", rack), cores(hostCores)))
 	}
-	minutes := func(least, spread int) time.Duration { return time.Duration(least+random.IntN(spread)) * time.Minute }
-	for node := range s.Nodes {
-		first := random.IntN(len(classes))
-		counts := []int{2 + random.IntN(9), random.IntN(9), random.IntN(9)}
-		if random.IntN(8) == 0 {
-			counts[0] = 14 + random.IntN(3)
-		}
-		for i, count := range counts {
-			s.Place(classes[(first+i)%len(classes)], count, node, minutes(5, 200), minutes(600, 2000))
-		}
+	classOf := func(group, owner string, width pool.Cores) *workload.Class {
+		attributes := append(workload.Declaring(time.Hour), pool.SetText("AccountingGroup", group+"."+owner))
+		class := workload.NewClass(owner, cores(width), attributes...)
+		class.MaxIdle = int(160 / width)
+		return class
 	}
-	s.Add(workload.NewClass("user7", cores(32)), 16, 0, 20*time.Hour)
-	s.Add(workload.NewClass("user8", cores(32), pool.SetText("AccountingGroup", "physics.user8")), 2, 0, 20*time.Hour)
-	for at := 2 * time.Hour; at < 30*24*time.Hour; at += 20 * time.Minute {
-		s.Add(classes[random.IntN(len(classes))], 80, at, minutes(600, 2000))
+	narrow := []*workload.Class{classOf("biology", "user1", 1), classOf("biology", "user2", 1), classOf("physics.analysis", "user3", 1)}
+	random := workload.Random(1)
+	runTime := func() time.Duration { return time.Duration(30+random.IntN(30)) * time.Minute }
+	for core := range len(s.Nodes) * hostCores {
+		s.Place(narrow[core%len(narrow)], 1, core/hostCores, time.Duration(random.IntN(30))*time.Minute, runTime())
+	}
+	for _, class := range append(narrow, classOf(starvedGroup, "user4", 8)) {
+		for range int(lasts.Hours()*float64(len(s.Nodes))*hostCores/2) / int(class.Request.Cpus) {
+			s.Add(class, 1, 0, runTime())
+		}
 	}
 	return s
 }

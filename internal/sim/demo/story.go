@@ -11,62 +11,39 @@ type chapter int
 
 const (
 	problem chapter = iota + 1
-	repair
-	clearing
+	sharing
+	patching
 	summary
 )
 
 // Story tells the reader what they see, from the daemon's own figures.
 func (p *Player) Story() *page.Story {
-	now := p.now()
 	s := &page.Story{
-		Setting: fmt.Sprintf("This pool is simulated, and the balancer is the real one. Its rule, called spread: "+
-			"no owner may run more than %g jobs on one host.", p.settings.Policy.Rules[0].LimitOf("", "")),
-		Chapter: int(p.chapter), Chapters: int(summary), Minute: p.minute, Playing: p.playing,
+		Setting: fmt.Sprintf("This pool of %d hosts is simulated, and the balancer is the real one.", racks*hostsInARack),
+		Chapter: int(p.chapter), Chapters: int(summary), Playing: p.playing,
+		Minute: int((p.driver.Uptime() - watched).Minutes()),
 	}
+	used, due := p.starvedShare()
+	share := fmt.Sprintf("%s uses %.0f cores and is due %.0f.", starvedGroup, used, due)
 	switch p.chapter {
 	case problem:
-		s.Title = "The problem"
-		s.Text = fmt.Sprintf(
-			"On %d hosts, ringed in the map, one owner runs too many jobs. And %d jobs that each need a whole "+
-				"host cannot start: %.0f%% of the cores are free, but no host is empty. Select a ringed host, or see under Next "+
-				"what the balancer would do. Then press Play.",
-			now.Violations,
-			now.WideIdle,
-			100*(1-now.Use),
-		)
-	case repair:
-		s.Title = "Repairing the rule"
-		s.Text = fmt.Sprintf(
-			"Jobs whose owners have opted in are restarted on other hosts: those that lose least, and only as "+
-				"many in a minute as the budget allows. Of %d violations, %d are left.",
-			p.start.Violations,
-			now.Violations,
-		)
-	case clearing:
-		s.Title = "Making room"
-		s.Text = fmt.Sprintf("The rule holds. A few hosts at a time, dotted in the map, are reserved and cleared for the "+
-			"jobs that need a whole one. Of those %d jobs, %d still wait.", p.start.WideIdle, now.WideIdle)
+		s.Title = "A starved group"
+		s.Text = "The pool is full, and " + share + " Its jobs need eight cores, but cores come free one at a time, " +
+			"and go to the other groups. Advice has the line that mends this. Play sets it, and lets the balancer act."
+	case sharing:
+		s.Title = "Giving it its share"
+		s.Text = "A few hosts at a time, dotted in the map, take no new small jobs until a wide one fits. That room is " +
+			"then kept for the next. No job is evicted. Now " + share
+	case patching:
+		s.Title = "Patching a rack"
+		s.Text = fmt.Sprintf("The group has its share. Now rack1 gets a new kernel, by drain --max-down %d. Each host is "+
+			"closed, rebooted once it is empty, and opened again. Next shows each host's turn. Of %d, %d are done.",
+			maxDown, hostsInARack, p.patched())
 	case summary:
 		s.Title = "What it gained, and what it cost"
-		s.Text = p.summary
+		after := p.Daemon().Usage(p.driver.Now().Add(-lasts), p.driver.Now()).After
+		s.Text = fmt.Sprintf("The rack is patched, and %s While the balancer acted, %.0f%% of the cores were in use, and it "+
+			"made %s. Report has each group's figures.", share, 100**after.Use, words.Count(after.Moves, "move"))
 	}
 	return s
-}
-
-func (p *Player) sumUp() string {
-	moved, lost := 0, 0.0
-	records := p.driver.Journal.History().Records
-	for i := range records {
-		if !records[i].Vacated.IsZero() {
-			moved++
-			lost += records[i].LostCoreSeconds
-		}
-	}
-	return fmt.Sprintf("In %d minutes the balancer ended %d violations and started %d whole-host jobs. The use of cores "+
-		"went from %.0f%% to %.0f%%. For that it restarted %s, which lost %s of work. "+
-		"History lists each move with its reason, and "+
-		"Report the cores that stood idle.",
-		p.minute, p.start.Violations, p.start.WideIdle, 100*p.start.Use, 100*p.now().Use,
-		words.Count(moved, "job"), words.Work(lost))
 }

@@ -15,6 +15,8 @@ type Outcome struct {
 	Failed int `json:"failed"`
 	// Unrunnable jobs fit no node, and are in no wait.
 	Unrunnable int `json:"unrunnable"`
+	// NeverStarted were still waiting at the end, by width. They are in Waits with their waits so far.
+	NeverStarted [len(usage.Widths)]int `json:"neverStarted"`
 	// Use is the share of core time that went into work which was kept.
 	Use           float64                       `json:"use"`
 	Waits         [len(usage.Widths)]usage.Wait `json:"waits"`
@@ -27,6 +29,14 @@ type Outcome struct {
 	IdleCoreHours float64                       `json:"idleCoreHours"` // on nodes that were draining or reserved
 	Groups        []GroupHours                  `json:"groups"`
 	Timeline      []usage.Point                 `json:"timeline,omitempty"`
+}
+
+// Started counts the jobs that started.
+func (o *Outcome) Started() (jobs int) {
+	for width, waits := range o.Waits {
+		jobs += waits.Jobs - o.NeverStarted[width]
+	}
+	return jobs
 }
 
 // GroupHours is what an accounting group's own jobs were due, and what they got.

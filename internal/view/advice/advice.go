@@ -41,6 +41,9 @@ func New(found advise.Advice) *Advice {
 			r.Unknown = append(r.Unknown, words.Reason(gap))
 		}
 	}
+	if found.Unadmitted > 0 {
+		r.Unknown = append(r.Unknown, "what would keep "+words.Count(found.Unadmitted, "job")+" waiting, once admitted")
+	}
 	isHistoryAlone := found.HasHistory && !found.HasSlots && !found.HasQueues
 	if isHistoryAlone {
 		r.Unknown = []string{"the nodes and the queues, since there is only a history"}

@@ -88,7 +88,7 @@ type Row struct {
 const unseen = "-"
 
 // Rows words the figures of the time without the balancer, and with it.
-func (r *Gains) Rows() []Row { return poolRows(&r.Measured.Before, &r.Measured.After) }
+func (r *Gains) Rows() []Row { return poolRows(&r.Measured.Before, &r.Measured.After, true) }
 
 func percent(share *float64) string {
 	if share == nil {
@@ -97,7 +97,8 @@ func percent(share *float64) string {
 	return fmt.Sprintf("%.0f%%", 100**share)
 }
 
-func poolRows(before, after *usage.Period) (rows []Row) {
+// poolRows gives the starts by the hour if the periods differ in length.
+func poolRows(before, after *usage.Period, byTheHour bool) (rows []Row) {
 	add := func(name string, figure func(*usage.Period) string) {
 		rows = append(rows, Row{name, figure(before), figure(after)})
 	}
@@ -110,7 +111,11 @@ func poolRows(before, after *usage.Period) (rows []Row) {
 	add("Hours watched", func(p *usage.Period) string { return fmt.Sprintf("%.1f", p.HoursSeen) })
 	add("Use of cores, %", func(p *usage.Period) string { return share(p.Use, 100) })
 	for width, name := range usage.Widths {
-		add("Jobs started, "+name, func(p *usage.Period) string { return strconv.Itoa(p.Waits[width].Jobs) })
+		if byTheHour {
+			add("Starts an hour, "+name, func(p *usage.Period) string { return share(p.StartsAnHour(width), 1) })
+		} else {
+			add("Jobs started, "+name, func(p *usage.Period) string { return strconv.Itoa(p.Waits[width].Jobs) })
+		}
 		add("  still waiting", func(p *usage.Period) string { return strconv.Itoa(p.Waits[width].Waiting) })
 		add(
 			"  half waited at most",
@@ -150,6 +155,27 @@ func waitText(w usage.Waited, seconds float64) string {
 	}
 }
 
+// Conclusion sets what acting has cost beside what has changed since. It is empty if the balancer has not acted.
+func (r *Gains) Conclusion() string {
+	before, after := &r.Measured.Before, &r.Measured.After
+	if after.Use == nil {
+		return ""
+	}
+	cost := fmt.Sprintf("In %s of acting, %s lost %s, and %s stood idle to make room.", span(3600*after.HoursSeen),
+		words.Count(after.Moves, "move"), words.Work(3600*after.LostCoreHours), words.Work(3600*after.IdleCoreHours))
+	if before.Use == nil {
+		return cost + " The period has no time without the balancer to set that beside."
+	}
+	changes := []string{fmt.Sprintf("Use went from %s to %s.", percent(before.Use), percent(after.Use))}
+	for width, name := range usage.Widths {
+		if was, is := before.Waits[width].Waited, after.Waits[width].Waited; min(was.Jobs+was.Waiting, is.Jobs+is.Waiting) > 0 {
+			changes = append(changes, fmt.Sprintf("Starts of %s went from %.1f to %.1f an hour.",
+				name, *before.StartsAnHour(width), *after.StartsAnHour(width)))
+		}
+	}
+	return cost + " " + strings.Join(changes, " ")
+}
+
 // Guesses words the estimates.
 func (r *Gains) Guesses() (sentences []string) {
 	for _, saved := range r.Estimated.WaitSaved {
@@ -175,6 +201,9 @@ func (r *Gains) Guesses() (sentences []string) {
 // Print writes it as text.
 func (r *Gains) Print(p *terminal.Page) {
 	p.Line(r.Title())
+	if conclusion := r.Conclusion(); conclusion != "" {
+		p.Line(conclusion)
+	}
 	if len(r.Headlines) > 0 {
 		p.Heading("What matters most")
 	}

@@ -1,8 +1,11 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"condor-balancer/internal/advise/usage"
@@ -14,12 +17,14 @@ import (
 
 // Simulation is the output of simulate.
 type Simulation struct {
-	Workload string           `json:"workload"`
-	Nodes    int              `json:"nodes"`
-	Cores    float64          `json:"cores"`
-	Jobs     int              `json:"jobs"` // with the first seed
-	Hours    float64          `json:"hours"`
-	Seeds    int              `json:"seeds"`
+	Workload string  `json:"workload"`
+	Nodes    int     `json:"nodes"`
+	Cores    float64 `json:"cores"`
+	Jobs     int     `json:"jobs"` // with the first seed
+	Hours    float64 `json:"hours"`
+	Seeds    int     `json:"seeds"`
+	// Verdict says which policy did best. It is empty if there is only one.
+	Verdict  string           `json:"verdict"`
 	Widths   []string         `json:"widths"`
 	Figures  []Figure         `json:"figures"`
 	Policies []outcome.Result `json:"policies"`
@@ -60,12 +65,18 @@ func (r *Simulation) Summarize() {
 	}
 	minutes := time.Minute.Seconds()
 	add("Use of cores, %", 1, func(o *outcome.Outcome) float64 { return 100 * o.Use })
+	add("Jobs started", 0, func(o *outcome.Outcome) float64 { return float64(o.Started()) })
+	add("Jobs finished an hour", 1, func(o *outcome.Outcome) float64 { return float64(o.Finished) / r.Hours })
 	for i, width := range usage.Widths {
 		add("Median wait, "+width+", min", 0, func(o *outcome.Outcome) float64 { return o.Waits[i].Median / minutes })
+		r.qualifyWait(0.5, i)
 		add("95th-percentile wait, "+width+", min", 0, func(o *outcome.Outcome) float64 { return o.Waits[i].P95 / minutes })
+		r.qualifyWait(0.95, i)
+		add("Never started, "+width, 0, func(o *outcome.Outcome) float64 { return float64(o.NeverStarted[i]) })
 	}
-	wideWait := func(o *outcome.Outcome) float64 { return o.WideWait.P95 / minutes }
-	add("95th-percentile wait, all wide jobs, min", 0, wideWait)
+	add("95th-percentile wait, all wide jobs, min", 0, func(o *outcome.Outcome) float64 { return o.WideWait.P95 / minutes })
+	r.qualifyWait(0.95, 1, 2)
+	r.Verdict = r.verdict()
 	add("Empty nodes", 1, func(o *outcome.Outcome) float64 { return o.EmptyNodes })
 	add("Stranded GPUs", 1, func(o *outcome.Outcome) float64 { return o.StrandedGPUs })
 	add("Time in violation, %", 0, func(o *outcome.Outcome) float64 { return 100 * o.InViolation })
@@ -96,6 +107,57 @@ func (r *Simulation) Summarize() {
 	}
 }
 
+// qualifyWait marks the last figure, a quantile of some widths' waits, where there is no such job, or where so many
+// never started that it would have grown.
+func (r *Simulation) qualifyWait(quantile float64, widths ...int) {
+	for i := range r.Policies {
+		var jobs, never int
+		for _, o := range r.Policies[i].Outcomes {
+			for _, width := range widths {
+				jobs += o.Waits[width].Jobs
+				never += o.NeverStarted[width]
+			}
+		}
+		if value := &r.Figures[len(r.Figures)-1].Values[i]; jobs == 0 {
+			value.Text = unseen
+		} else if float64(never) > (1-quantile)*float64(jobs) {
+			value.Text = "over " + value.Text
+		}
+	}
+}
+
+// best names the policies that come within a hundredth of the lowest figure, or returns "" if all do.
+func (r *Simulation) best(figure func(*outcome.Outcome) float64) string {
+	means := make([]float64, len(r.Policies))
+	for i := range r.Policies {
+		means[i], _ = r.Policies[i].Mean(figure)
+	}
+	var names []string
+	for i, mean := range means {
+		if lowest := slices.Min(means); mean-lowest <= math.Abs(lowest)/100 {
+			names = append(names, r.Policies[i].Name)
+		}
+	}
+	if len(names) == len(means) {
+		return ""
+	}
+	return strings.Join(names, ", ")
+}
+
+func (r *Simulation) verdict() string {
+	if len(r.Policies) < 2 {
+		return ""
+	}
+	var sentences []string
+	judge := func(title string, figure func(*outcome.Outcome) float64) {
+		sentences = append(sentences, title+": "+cmp.Or(r.best(figure), "all alike")+".")
+	}
+	judge("Shortest wait for wide jobs", func(o *outcome.Outcome) float64 { return o.WideWait.P95 })
+	judge("For narrow ones", func(o *outcome.Outcome) float64 { return o.Waits[0].P95 })
+	judge("Most work done", func(o *outcome.Outcome) float64 { return -o.Use })
+	return strings.Join(sentences, " ")
+}
+
 // Title says what was simulated.
 func (r *Simulation) Title() string {
 	return fmt.Sprintf(
@@ -124,6 +186,9 @@ func (r *Simulation) Print(p *terminal.Page) {
 			cells = append(cells, v.Text)
 		}
 		p.Row(cells...)
+	}
+	if r.Verdict != "" {
+		p.Heading(r.Verdict)
 	}
 	p.List("Notes", r.Notes)
 }

@@ -80,9 +80,9 @@ func unusedText(resource string, ofAll *float64, user string, ofUser *float64) s
 
 // Table is a part of a report, in words.
 type Table struct {
-	Title   string
-	Columns []string
-	Rows    [][]string
+	Title   string     `json:"title"`
+	Columns []string   `json:"columns"`
+	Rows    [][]string `json:"rows"`
 }
 
 // Tables returns those that have anything in them.
@@ -92,7 +92,7 @@ func (r *Gains) Tables() []Table {
 		causeTable("Where the GPUs were", "GPU-hours", r.Period.GPUUse, r.Previous.GPUUse),
 		partyTable("Group", r.Period.Groups, r.Previous.Groups),
 		partyTable("User", r.Period.Users, r.Previous.Users),
-		rowTable("The pool", "The period before", "This period", poolRows(&r.Previous.Period, &r.Period.Period)),
+		rowTable("The pool", "The period before", "This period", poolRows(&r.Previous.Period, &r.Period.Period, false)),
 	}
 	if r.ActingSince != nil {
 		tables = append(tables, rowTable("Measured without the balancer, and with it", "Not acting", "Acting", r.Rows()))

@@ -8,7 +8,8 @@ type Definition struct{ Name, Meaning string }
 var simulationTerms = []Definition{
 	{"Wide job", "One that asks for four cores or more."},
 	{"Wait", "From a job's submission to its first start. Half of the jobs wait less than the median, and 95% less " +
-		"than the 95th percentile."},
+		"than the 95th percentile. A job that never started counts with its wait until the end, and where that " +
+		"decides a figure, it says \"over\"."},
 	{"±", "The standard deviation over the seeds. Each seed draws, or shakes, the workload anew."},
 	{"Stranded GPUs", "Those that are free, but have no core or no memory beside them, on average."},
 	{"Core-hours lost", "Work that evicted jobs had to do again."},

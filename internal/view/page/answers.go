@@ -11,41 +11,34 @@ import (
 	"condor-balancer/internal/view/report"
 )
 
-func (s Source) asker() *explain.Asker { return explain.NewAsker(s.Index, s.Plan, s.Gate.History) }
-
-func question(kind Kind, name string) explain.Question {
+// Question returns what the command why is asked about a subject.
+func Question(kind Kind, name string) explain.Question {
 	switch kind {
 	case Host:
 		return explain.Question{Node: name}
 	case Owner:
 		return explain.Question{Owner: name}
+	case Group:
+		return explain.Question{Group: name}
 	case Job, Rack, History:
 	}
 	return explain.Question{Job: name}
 }
 
-// Why gives the answer of the command why.
-func Why(s Source, kind Kind, name string) (*report.Answer, error) {
-	return s.answer(s.asker(), kind, name)
-}
-
-func (s Source) answer(asker *explain.Asker, kind Kind, name string) (*report.Answer, error) {
-	answer, err := asker.Ask(question(kind, name))
-	return report.NewAnswer(answer, s.Decision.Refused), err
-}
-
 // Worth is the data of the view of what was gained.
 type Worth struct {
-	Title   string       `json:"title"`
-	Rows    []advice.Row `json:"rows"`
-	Guesses []string     `json:"guesses"`
-	Notes   []string     `json:"notes"`
+	Title      string            `json:"title"`
+	Conclusion string            `json:"conclusion"`
+	Headlines  []advice.Headline `json:"headlines"`
+	Tables     []advice.Table    `json:"tables"`
+	Guesses    []string          `json:"guesses"`
+	Notes      []string          `json:"notes"`
 }
 
 // NewWorth gives the answer of the command report.
 func NewWorth(c usage.Comparison) *Worth {
 	r := advice.NewGains(c)
-	return &Worth{r.Title(), r.Rows(), r.Guesses(), r.Notes}
+	return &Worth{r.Title(), r.Conclusion(), r.Headlines, r.Tables(), r.Guesses(), r.Notes}
 }
 
 // saved is what a page in a file cannot ask a daemon for.
@@ -54,6 +47,8 @@ type saved struct {
 	Advice  *advice.Advice `json:"advice"`
 	Rows    *Rows          `json:"rows"`
 	Answers []savedAnswer  `json:"answers"`
+	// LacksStarts is true if the answers do not say when a job should start.
+	LacksStarts bool `json:"lacksStarts"`
 }
 
 type savedAnswer struct {
@@ -65,12 +60,18 @@ type savedAnswer struct {
 // answerWork bounds the answers of each kind, times the jobs and nodes that each has to look at.
 const answerWork = 500_000
 
+// mostJobsWithStarts is the longest queue that a saved page plays forward.
+const mostJobsWithStarts = 2000
+
 func newSaved(s Source) *saved {
 	all := &saved{
 		Next: NewNext(s), Advice: advice.New(advise.Examine(s.Index)),
 		Rows: s.rows(s.filter(History, "")), Answers: []savedAnswer{},
 	}
-	var hosts, owners, jobs []string
+	var hosts, owners, groups, jobs []string
+	for _, g := range s.Account.Groups {
+		groups = append(groups, g.Name)
+	}
 	for i := range s.Plan.Moves {
 		jobs = append(jobs, s.Plan.Moves[i].Job.ID)
 	}
@@ -87,17 +88,20 @@ func newSaved(s Source) *saved {
 	for _, o := range s.owners() {
 		owners = append(owners, o.Name)
 	}
-	asker := s.asker()
+	asker := explain.NewAsker(s.Index, s.Plan, s.Gate.History)
+	all.LacksStarts = len(s.State.Jobs) > mostJobsWithStarts
+	asker.SkipsStarts = all.LacksStarts
 	most := answerWork / (len(s.State.Jobs) + len(s.State.Nodes) + 1)
 	save := func(kind Kind, names []string) {
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(names[:min(len(names), most)]))) {
-			if answer, err := s.answer(asker, kind, name); err == nil {
-				all.Answers = append(all.Answers, savedAnswer{kind, name, answer})
+			if answer, err := asker.Ask(Question(kind, name)); err == nil {
+				all.Answers = append(all.Answers, savedAnswer{kind, name, report.NewAnswer(answer, s.Decision.Refused)})
 			}
 		}
 	}
 	save(Host, hosts)
 	save(Owner, owners)
+	save(Group, groups)
 	save(Job, jobs)
 	return all
 }

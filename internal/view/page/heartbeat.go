@@ -19,9 +19,11 @@ type Heartbeat struct {
 	Time    time.Time   `json:"time"`
 	Mode    policy.Mode `json:"mode"`
 	// Stale says why the pool may have changed since Time, and Stopped why no job is moved in act mode.
-	Stale   string   `json:"stale"`
-	Stopped string   `json:"stopped"`
-	Alarms  []string `json:"alarms"`
+	Stale   string `json:"stale"`
+	Stopped string `json:"stopped"`
+	// Acts is false if nothing of the plan is carried out.
+	Acts   bool     `json:"acts"`
+	Alarms []string `json:"alarms"`
 	// FailedMoves counts those of the last 24 hours.
 	FailedMoves int      `json:"failedMoves"`
 	Budgets     []budget `json:"budgets"`
@@ -37,6 +39,7 @@ type budget struct {
 // NewHeartbeat sums up a balancer that has made a plan.
 func NewHeartbeat(seen *status.Status, g *gate.Gate) *Heartbeat {
 	p := &Heartbeat{Time: seen.Plan.Now.UTC(), Mode: g.Policy.Mode, Alarms: words.Reasons(g.Controls.Alarms)}
+	p.Acts = !cmp.Or(seen.Standby, g.Shut()).Applies()
 	if g.Policy.Mode == policy.Act {
 		p.Stopped = words.Reason(cmp.Or(seen.Standby, g.Stopped()))
 	}

@@ -14,17 +14,19 @@ import (
 
 // Next is the data of the view of what will happen.
 type Next struct {
-	Time            time.Time           `json:"time"`
-	Moves           []report.Move       `json:"moves"`
-	LostCoreSeconds float64             `json:"lostCoreSeconds"`
-	Reservations    []reservation       `json:"reservations"`
-	Drains          []*report.Drain     `json:"drains"`
-	ClosedNodes     []report.ClosedNode `json:"closedNodes"`
-	Quotas          []report.Quota      `json:"quotas"`
-	Backlog         *report.Backlog     `json:"backlog"`
-	Queue           []queueRow          `json:"queue"`
-	Notes           []string            `json:"notes"`
-	Assumed         []string            `json:"assumed"`
+	Time            time.Time       `json:"time"`
+	Moves           []report.Move   `json:"moves"`
+	LostCoreSeconds float64         `json:"lostCoreSeconds"`
+	Reservations    []reservation   `json:"reservations"`
+	Drains          []*report.Drain `json:"drains"`
+	// ClosedNodes are closed now, and ToClose only in the plan.
+	ClosedNodes []report.ClosedNode `json:"closedNodes"`
+	ToClose     []report.ClosedNode `json:"toClose"`
+	Quotas      []report.Quota      `json:"quotas"`
+	Backlog     *report.Backlog     `json:"backlog"`
+	Queue       []queueRow          `json:"queue"`
+	Notes       []string            `json:"notes"`
+	Assumed     []string            `json:"assumed"`
 }
 
 // reservation has the timeline of its slot.
@@ -57,8 +59,20 @@ func NewNext(s Source) *Next {
 	r := report.NewPlan(s.Plan, s.Index.Policy, s.Decision.Refused)
 	n := &Next{
 		Time: r.Time, Moves: r.Moves, LostCoreSeconds: r.LostCoreSeconds, Reservations: []reservation{},
-		Drains: []*report.Drain{}, ClosedNodes: r.ClosedNodes, Quotas: r.Quotas, Backlog: r.Backlog,
+		Drains: []*report.Drain{}, ClosedNodes: []report.ClosedNode{}, ToClose: []report.ClosedNode{},
+		Quotas: r.Quotas, Backlog: r.Backlog,
 		Queue: s.queue(r.Waiting), Notes: r.Notes, Assumed: r.Assumed,
+	}
+	isClosed := map[string]bool{}
+	for _, c := range s.Gate.Controls.Closures {
+		isClosed[c.Machine] = true
+	}
+	for _, node := range r.ClosedNodes {
+		if isClosed[node.Machine] {
+			n.ClosedNodes = append(n.ClosedNodes, node)
+		} else {
+			n.ToClose = append(n.ToClose, node)
+		}
 	}
 	moves := map[string]bool{}
 	for i := range r.Moves {

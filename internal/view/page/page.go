@@ -20,8 +20,8 @@ var (
 	style  = joined("libraries/uPlot.min.css", "page.css")
 	script = joined(
 		"libraries/uPlot.iife.min.js", "libraries/preact.umd.js", "libraries/hooks.umd.js", "libraries/htm.umd.js",
-		"words.js", "data.js", "parts.js", "tables.js", "charts.js", "map.js", "search.js",
-		"overview.js", "next.js", "advice.js", "subjects.js", "demo.js", "app.js",
+		"words.js", "data.js", "visits.js", "parts.js", "tables.js", "charts.js", "map.js", "search.js",
+		"groups.js", "overview.js", "drains.js", "next.js", "advice.js", "subjects.js", "demo.js", "app.js",
 	)
 
 	templates = template.Must(template.New("page").Funcs(template.FuncMap{

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"condor-balancer/internal/act/gate"
 	"condor-balancer/internal/classad"
 	"condor-balancer/internal/groupcount"
 	"condor-balancer/internal/plan/action"
+	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/plan/index"
 	"condor-balancer/internal/policy"
 	"condor-balancer/internal/pool"
@@ -36,8 +38,10 @@ type Pool struct {
 	Warnings        []string `json:"warnings"`
 	PlannedMoves    int      `json:"plannedMoves"`
 	LostCoreSeconds float64  `json:"lostCoreSeconds"`
-	JobsAtRisk      int      `json:"jobsAtRisk"`
-	Charts          []chart  `json:"charts"`
+	// DrainTroubles are what the drains need a person for.
+	DrainTroubles []string `json:"drainTroubles"`
+	division
+	Charts []chart `json:"charts"`
 }
 
 type rack struct {
@@ -53,7 +57,9 @@ type host struct {
 	// Owner has the most cores there.
 	Owner string `json:"owner,omitempty"`
 	// Closed says why it takes no new jobs.
-	Closed      string   `json:"closed,omitempty"`
+	Closed string `json:"closed,omitempty"`
+	// Ails is true if it is closed by no drain, and not by us.
+	Ails        bool     `json:"ails,omitempty"`
 	BrokenRules []string `json:"brokenRules,omitempty"`
 	ReservedFor []string `json:"reservedFor,omitempty"`
 }
@@ -78,12 +84,13 @@ func NewPool(s Source) *Pool {
 		Usage: census.Of(s.State), Racks: s.racks(), Owners: s.owners(), Violations: violations(r),
 		Warnings:     append([]string{}, slices.Concat(r.Unknown, r.Prerequisites, r.Warnings)...),
 		PlannedMoves: len(r.Moves), LostCoreSeconds: r.LostCoreSeconds, Charts: poolCharts(s.Timeline),
+		DrainTroubles: []string{}, division: s.division(),
 	}
 	for _, u := range r.Unlisted {
 		p.Warnings = append(p.Warnings, words.Unlisted(u))
 	}
 	for i := range s.Plan.Drains {
-		p.JobsAtRisk += len(s.Plan.Drains[i].AtRisk)
+		p.DrainTroubles = append(p.DrainTroubles, report.NewDrain(&s.Plan.Drains[i], nil, time.UTC).Troubles()...)
 	}
 	return p
 }
@@ -170,7 +177,7 @@ func (s Source) racks() []rack {
 // host counts only jobs' cores as used on a closed slot, which has none free either.
 func (s Source) host(node *pool.Node) *host {
 	h := &host{Name: node.Name}
-	var closed reason.Reason
+	var closed string
 	var largest owner
 	cores := map[string]pool.Cores{}
 	isOpen := false
@@ -190,8 +197,8 @@ func (s Source) host(node *pool.Node) *host {
 			}
 		}
 		h.Cores += slot.Total().Cpus
-		if why := slot.Closed(); why.Applies() && why.Code != reason.DynamicSlot {
-			closed = why
+		if why, ails := s.whyClosed(slot); why != "" {
+			closed, h.Ails = why, ails
 			h.Used += ofJobs
 		} else {
 			isOpen = true
@@ -199,10 +206,22 @@ func (s Source) host(node *pool.Node) *host {
 		}
 	}
 	h.Owner = largest.Name
-	if !isOpen && closed.Applies() {
-		h.Closed = "it is " + words.State(closed)
+	if h.Ails = h.Ails && !isOpen; !isOpen {
+		h.Closed = closed
 	}
 	return h
+}
+
+// whyClosed is empty for a slot that takes jobs, or that only we have closed.
+func (s Source) whyClosed(root *pool.Slot) (why string, ails bool) {
+	closed := s.Index.Queue().Closed(root)
+	switch state := explain.StateOf(s.Index, root); {
+	case closed.Applies() && closed.Code != reason.DynamicSlot:
+		return "it is " + words.State(closed), state != explain.CauseDraining && !root.Offline
+	case state == explain.CauseNodeRefuses && !root.Claimed():
+		return "its START refuses all jobs", true
+	}
+	return "", false
 }
 
 // markBrokenRules marks the hosts with the jobs that are too many.

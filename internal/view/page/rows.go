@@ -19,6 +19,7 @@ const (
 	Host    Kind = "host"
 	Rack    Kind = "rack"
 	Owner   Kind = "owner"
+	Group   Kind = "group"
 	Job     Kind = "job"
 	History Kind = "history"
 )
@@ -57,7 +58,7 @@ func (s Source) filter(kind Kind, name string) concerns {
 		return func(job, _, _, _ string) bool { return isNamed(job, name) }
 	case History:
 		return func(_, _, _, _ string) bool { return true }
-	case Host, Rack:
+	case Host, Rack, Group:
 	}
 	hosts := map[string]bool{}
 	for _, node := range s.State.Nodes {

@@ -15,6 +15,8 @@ type Behind struct {
 	Nodes  []string `json:"nodes"`
 	Groups []string `json:"groups"`
 	Limits []string `json:"limits"`
+
+	text string
 }
 
 // CoreUse is the cores that have one cause.
@@ -30,7 +32,7 @@ type GPUUse struct {
 }
 
 func newBehind(u *explain.Use) Behind {
-	b := Behind{u.Cause, terminal.NonNil(u.Nodes), terminal.NonNil(u.Groups), []string{}}
+	b := Behind{u.Cause, terminal.NonNil(u.Nodes), terminal.NonNil(u.Groups), []string{}, words.CauseInFull(u)}
 	for _, limit := range u.Limits {
 		b.Limits = append(b.Limits, words.Limit(limit))
 	}
@@ -62,15 +64,5 @@ func (r *Status) printUses(p *terminal.Page) {
 }
 
 func (b *Behind) print(p *terminal.Page, amount, total float64) {
-	text := words.Cause(b.Cause)
-	switch {
-	case len(b.Limits) > 0:
-		text += ": " + words.Some(b.Limits)
-	case b.Cause.IsLoss() && len(b.Nodes) > 0:
-		text += ": " + words.Some(b.Nodes)
-	}
-	if len(b.Groups) > 0 {
-		text += " (jobs of " + words.Some(b.Groups) + ")"
-	}
-	p.Row(words.Number(amount), fmt.Sprintf("%.0f%%", 100*amount/total), string(b.Cause), text)
+	p.Row(words.Number(amount), fmt.Sprintf("%.0f%%", 100*amount/total), string(b.Cause), b.text)
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -160,6 +161,25 @@ func (r *Drain) warnOfNodes(p *maintain.Progress) {
 	if p.Rolls() && p.Ends.After(p.Until) {
 		r.Warn("the roll expires before its last node should be empty; give a later --until")
 	}
+}
+
+// Troubles sums up what a person should see to.
+func (r *Drain) Troubles() (troubles []string) {
+	for _, why := range r.Behind {
+		troubles = append(troubles, "Drain "+r.ID+" is behind: "+why)
+	}
+	var owners []string
+	for _, j := range r.AtRisk {
+		owners = append(owners, j.Owner)
+	}
+	if len(owners) > 0 {
+		troubles = append(troubles, fmt.Sprintf("%s of %s may still be running at the deadline of drain %s",
+			words.Count(len(r.AtRisk), "job"), words.Some(slices.Compact(owners)), r.ID))
+	}
+	for _, need := range r.Needs {
+		troubles = append(troubles, fmt.Sprintf("%s is %d, and drain %s needs %d", need.Knob, need.Value, r.ID, need.Needed))
+	}
+	return troubles
 }
 
 // WarnOfStop says what it means for the drain that no action may be taken, if that applies.

@@ -58,7 +58,8 @@ func newGroup(g negotiator.GroupShare) Group {
 	return Group{newShare(g.Share), rounded(g.Quota), surplus}
 }
 
-func newGroups(shares []negotiator.GroupShare) []Group {
+// NewGroups has each group before those within it.
+func NewGroups(shares []negotiator.GroupShare) []Group {
 	groups := make([]Group, len(shares))
 	for i, g := range shares {
 		groups[i] = newGroup(g)
@@ -94,8 +95,8 @@ type WhyGroup struct {
 
 func newWhyGroup(g *explain.Group) *WhyGroup {
 	r := &WhyGroup{
-		Group: newGroup(g.GroupShare), Subgroups: newGroups(g.Subgroups), Submitters: []Submitter{},
-		Holders: newGroups(g.Holders), Waiting: waitingKinds(g.Kinds), OtherJobs: g.Others, Notes: words.Reasons(g.Caveats),
+		Group: newGroup(g.GroupShare), Subgroups: NewGroups(g.Subgroups), Submitters: []Submitter{},
+		Holders: NewGroups(g.Holders), Waiting: waitingKinds(g.Kinds), OtherJobs: g.Others, Notes: words.Reasons(g.Caveats),
 	}
 	for _, s := range g.Submitters {
 		submitter := Submitter{Share: newShare(s.Share), Priority: rounded(s.Submitter.Priority()), Floor: s.Submitter.Floor}

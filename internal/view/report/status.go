@@ -33,7 +33,7 @@ func NewStatus(ads *pool.Ads, usage census.Usage, account *explain.Account) *Sta
 	r := NewSlotStatus(usage, ads.Now())
 	r.SilentSchedds = terminal.NonNil(ads.Silent)
 	r.hasJobs = ads.HasJobs
-	r.Groups = newGroups(account.Groups)
+	r.Groups = NewGroups(account.Groups)
 	r.Notes = words.Reasons(account.Caveats)
 	r.CoreUse, r.GPUUse = []CoreUse{}, []GPUUse{}
 	r.addUses(account)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"condor-balancer/internal/act/gate"
+	"condor-balancer/internal/plan/action"
 	"condor-balancer/internal/plan/explain"
 	"condor-balancer/internal/pool"
 	"condor-balancer/internal/pool/reason"
@@ -79,6 +80,8 @@ func NewWhy(e explain.Explanation, refused []gate.Refusal) *Why {
 		r.Node = newJobOnNode(e.OnNode)
 	}
 	switch {
+	case e.Moving != nil:
+		r.addMoving(e.Moving)
 	case e.Running != nil:
 		r.addRunning(e.Running)
 	case e.Queued != nil:
@@ -97,6 +100,15 @@ func NewWhy(e explain.Explanation, refused []gate.Refusal) *Why {
 func (r *Why) add(code reason.Code, sentence string) {
 	r.Codes = append(r.Codes, code)
 	r.Reasons = append(r.Reasons, sentence)
+}
+
+func (r *Why) addMoving(m *action.Record) {
+	route := fmt.Sprintf("from %s to %s: %s.", m.From.Machine, cmp.Or(m.To.Machine, "the queue"), words.Motive(m.Motive))
+	if m.InFlight() {
+		r.add(reason.InMove, "It is being moved "+route)
+	} else {
+		r.add(reason.InMove, "Its move has just ended ("+words.Outcome(m.Outcome)+"). That was "+route)
+	}
 }
 
 func (r *Why) addRunning(job *explain.Running) {

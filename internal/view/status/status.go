@@ -26,9 +26,10 @@ type Status struct {
 	Standby  reason.Reason
 	Timeline []usage.Point
 	// Account may be some cycles older, or nil. Totals and Waiting are by group.
-	Account *explain.Account
-	Totals  map[string]usage.Sums
-	Waiting map[string]usage.Waits
+	Account   *explain.Account
+	Divisions []Division
+	Totals    map[string]usage.Sums
+	Waiting   map[string]usage.Waits
 }
 
 // Failures counts the calls to startds and schedds that have failed.
@@ -44,4 +45,26 @@ func (s *Status) Saw(state *pool.State, made *plan.Plan) {
 	s.Timeline = s.Timeline[max(len(s.Timeline)+1-timelinePoints, 0):]
 	violations, _ := made.Counts()
 	s.Timeline = append(s.Timeline, usage.PointOf(state, violations))
+}
+
+// Division is how the cores were divided at one time: by cause, and among the groups.
+type Division struct {
+	Time      time.Time
+	Causes    map[explain.Cause]float64
+	Used, Due map[string]float64
+}
+
+// SawAccount notes the account of the last plan's pool, as Saw does that.
+func (s *Status) SawAccount(account *explain.Account) {
+	s.Account = account
+	d := Division{s.Plan.Now, map[explain.Cause]float64{}, map[string]float64{}, map[string]float64{}}
+	for _, use := range account.Cores {
+		d.Causes[use.Cause] = use.Amount
+	}
+	for _, g := range account.Groups {
+		if g.Used+g.Due > 0 {
+			d.Used[g.Name], d.Due[g.Name] = g.Used, g.Due
+		}
+	}
+	s.Divisions = append(s.Divisions[max(len(s.Divisions)+1-timelinePoints, 0):], d)
 }

@@ -48,3 +48,22 @@ var limits = map[reason.Code]string{
 func Limit(r reason.Reason) string {
 	return strings.TrimSpace(fill(cmp.Or(limits[r.Code], string(r.Code)), r))
 }
+
+// CauseInFull words a cause, with the limits or the nodes behind it, and the groups.
+func CauseInFull(u *explain.Use) string {
+	text := Cause(u.Cause)
+	var limits []string
+	for _, limit := range u.Limits {
+		limits = append(limits, Limit(limit))
+	}
+	switch {
+	case len(limits) > 0:
+		text += ": " + Some(limits)
+	case u.Cause.IsLoss() && len(u.Nodes) > 0:
+		text += ": " + Some(u.Nodes)
+	}
+	if len(u.Groups) > 0 {
+		text += " (jobs of " + Some(u.Groups) + ")"
+	}
+	return text
+}

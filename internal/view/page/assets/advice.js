@@ -53,15 +53,12 @@ function Worth({ name }) {
       (choice) => html`
       <a href=${addressOf("worth", choice)} aria-current=${choice === days}>${count(Number(choice), "day")}</a>`,
     )}</p>
-    <${Shown} entry=${useData("worth", { days })}>${({ title, rows, guesses, notes }) => html`
-      <p>${title}.</p>
+    <${Shown} entry=${useData("worth", { days })}>${({ title, conclusion, headlines, tables, guesses, notes }) => html`
+      <p id="conclusion">${conclusion}</p>
+      <ol>${headlines.map((headline) => html`<li>${headline.text}</li>`)}</ol>
+      <p class="faint">${title}.</p>
       <${Notes} lines=${notes} />
-      <h3>Measured</h3>
-      <table class="figures">
-        <tr><td></td><th scope="col">Before acting</th><th scope="col">Since</th></tr>
-        ${rows.map((row) => html`<tr><th scope="row">${row.name}</th><td>${row.before}</td><td>${row.after}</td></tr>`)}
-      </table>
-      <h3>Estimated</h3>
-      ${guesses.map((guess) => html`<p>${guess}</p>`)}`}
+      ${tables.map((table) => html`<${Figures} key=${table.title} ...${table} />`)}
+      ${conclusion && html`<h3>Estimated</h3>${guesses.map((guess) => html`<p>${guess}</p>`)}`}`}
     <//>`;
 }

@@ -16,6 +16,7 @@ const views = new Map(
     host: Host,
     rack: Rack,
     owner: Owner,
+    group: Group,
     job: Job,
   }),
 );
@@ -36,23 +37,12 @@ function RefreshSwitch() {
 
 function App() {
   const [, setDrawings] = useState(0);
-  const [place, setPlace] = useState(placeOf(location.hash));
+  const place = usePlace();
   const pool = useData("pool").data;
   const { heartbeat } = connection;
   const notLive = whyNotLive();
   const View = views.get(place.kind) ?? Overview;
-  const hasMoved = useRef(false);
   connection.redraw = () => setDrawings((drawings) => drawings + 1);
-  useLayoutEffect(() => addEventListener("hashchange", () => setPlace(placeOf(location.hash))), []);
-  useLayoutEffect(() => {
-    const heading = document.querySelector("main h2");
-    document.title = `${heading.textContent} - condor-balancer`;
-    if (hasMoved.current) {
-      scrollTo(0, 0);
-      heading.focus();
-    }
-    hasMoved.current = true;
-  }, [place]);
   return html`
     <div id="notice" role="alert">${notLive && `Not live. ${sentence(notLive)} This is the pool at ${moment(heartbeat.time)}.`}</div>
     <header>

@@ -55,15 +55,15 @@ function Chart({ title, times, values, baseline, top, inHours }) {
   return html`<figure><figcaption>${title}</figcaption><div ref=${box} role="img" aria-label=${inWords}></div></figure>`;
 }
 
+const ChartsOverTime = ({ charts }) => html`<div class="charts">${charts.map(
+  ({ title, times, lines }) => html`<${Chart} key=${title} title=${title} times=${times} values=${lines[0].values} baseline=${lines[1]} />`,
+)}</div>`;
+
 const PoolCharts = ({ charts }) =>
   charts.length > 0 &&
   html`
   <h3>Over time <small>UTC</small></h3>
-  <div class="charts">${charts.map(
-    ({ title, times, lines }) => html`
-    <${Chart} key=${title} title=${title} times=${times} values=${lines[0].values} />`,
-  )}
-  </div>`;
+  <${ChartsOverTime} charts=${charts} />`;
 
 // Each policy has a chart of its own, since two that do the same would hide one another.
 const Comparison = ({ charts }) => html`
@@ -83,10 +83,7 @@ const ChartGrid = ({ title, note, charts }) =>
   charts.length > 0 &&
   html`
   <h2>${title} <small>${note}</small></h2>
-  <div class="charts">${charts.map(
-    ({ title, times, lines }) => html`<${Chart} title=${title} times=${times} values=${lines[0].values} baseline=${lines[1]} />`,
-  )}
-  </div>`;
+  <${ChartsOverTime} charts=${charts} />`;
 
 const ReportCharts = ({ causes, groups }) => html`
   <${ChartGrid} title="Cores, by cause" note="UTC" charts=${causes} />

@@ -9,6 +9,9 @@ const dataTimeout = 30000;
 
 const connection = { heartbeat: embedded.heartbeat, lost: "", frozen: false, redraw: () => {} };
 
+const acts = () => connection.heartbeat.acts;
+const makesMoves = () => acts() && !connection.heartbeat.stopped;
+
 // An entry is what one address last gave: its data, or why there is none, or why it is old.
 const entries = new Map([["pool", { data: embedded.pool, version: embedded.heartbeat?.version, readers: 0 }]]);
 
@@ -59,6 +62,7 @@ async function keepFresh() {
   setTimeout(keepFresh, heartbeatEvery);
 }
 
+const isLoading = () => [...entries.values()].some((entry) => entry.loading);
 const failedLoad = () => [...entries.values()].find((entry) => entry.readers > 0 && entry.failure)?.failure;
 
 // This must agree with Source.filter in rows.go.

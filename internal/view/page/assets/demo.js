@@ -10,7 +10,7 @@ const Story = ({ story }) => html`<aside id="story" aria-label="The demo">
   <p role="status">${story.text}</p>
   <p class="choices">
     <button id="play" onClick=${() => press(story.playing ? "pause" : "play")}>${story.playing ? "Pause" : "Play"}</button>
-    <button id="step" onClick=${() => press("step")}>One minute on</button>
+    <button id="step" onClick=${() => press("step")}>One step on</button>
     <button id="replay" onClick=${() => press("replay")}>Replay</button>
     <small>Minute ${story.minute}</small>
   </p>

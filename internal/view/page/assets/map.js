@@ -45,8 +45,9 @@ const colourings = {
 
 const marks = [
   { mark: "broken", meaning: "breaks a rule", applies: (host) => host.brokenRules },
-  { mark: "reserved", meaning: "reserved by the plan", applies: (host) => host.reservedFor },
-  { mark: "closed", meaning: "closed to new jobs", applies: (host) => host.closed },
+  { mark: "reserved", meaning: "reserved in the plan", applies: (host) => host.reservedFor },
+  { mark: "closed", meaning: "closed to new jobs", applies: (host) => host.closed && !host.ails },
+  { mark: "ails", meaning: "sick, silent or hidden", applies: (host) => host.ails },
 ];
 
 const hostFacts = (host) =>
@@ -54,7 +55,7 @@ const hostFacts = (host) =>
     `${number(host.used)} of ${count(host.cores, "core")} used, by ${count(host.jobs, "job")}`,
     host.closed && `closed to new jobs: ${host.closed}`,
     host.brokenRules && `breaks ${host.brokenRules.length > 1 ? "rules" : "rule"} ${host.brokenRules.join(" and ")}`,
-    host.reservedFor && `reserved for ${host.reservedFor.join(" and ")}`,
+    host.reservedFor && `${acts() ? "reserved" : "would be reserved"} for ${host.reservedFor.join(" and ")}`,
   ].filter(Boolean);
 
 // A refresh redraws only the cells that have changed, and a few at a time, so that typing is not held up.

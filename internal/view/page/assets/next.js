@@ -43,7 +43,7 @@ function Timeline({ reservation, now }) {
 function Reservation({ reservation, now }) {
   const { machine, size, unused, idle, freeAt, mayBackfill } = reservation;
   return html`<article class="card reservation">
-    <h4>${link("host", machine)} is reserved for ${reservation.for}</h4>
+    <h4>${link("host", machine)} ${acts() ? "is" : "would be"} reserved for ${reservation.for}</h4>
     <p>${sentence(reservation.reason)}</p>
     <p>Of ${count(size.cpus, "reserved core")}, ${number(size.cpus - unused.cpus)} are used by ${reservation.for},
       ${" "}${number(idle.cpus)} stand free and ${number(unused.cpus - idle.cpus)} have yet to be cleared.
@@ -58,31 +58,14 @@ function Reservations({ reservations, now }) {
   return (
     shown.length > 0 &&
     html`
-    <h3>Reserved hosts <small>${number(reservations.length)}</small></h3>
+    <h3>${acts() ? "Reserved hosts" : "Hosts that would be reserved"} <small>${number(reservations.length)}</small></h3>
     ${shown.map((r) => html`<${Reservation} key=${r.machine + r.for + r.profile} reservation=${r} now=${now} />`)}${offer}`
   );
 }
 
-const drainedColumns = [
-  jobColumn,
-  ownerColumn,
-  ["Host", (job) => link("host", job.node)],
-  ["Likely end", (job) => moment(job.expectedEnd) || "unknown"],
-];
-
-const Drain = ({ drain }) => html`<article class="card drain">
-  <h4>Drain ${drain.id}: ${drain.maxDown
-    ? `${drain.maxDown} at a time`
-    : `empty by ${moment(drain.by)}, open again at ${moment(drain.until)}`}</h4>
-  <${LongList} lines=${drain.nodes.map((node) => link("host", node))} first=${5} />
-  <${Notes} lines=${[...drain.behind, ...drain.warnings].map(sentence)} />
-  <${Table} title="At risk"
-    note=${`These may still be running at the deadline. The balancer ${drain.evict ? "then vacates" : "never kills"} them.`}
-    rows=${drain.atRisk} keyOf=${byJob} columns=${[...drainedColumns, ["It is", (job) => job.reason]]} />
-  <${Table} title="To be moved" rows=${drain.moves} keyOf=${byJob}
-    columns=${[...drainedColumns, ["When", (job) => (job.to ? `now, to ${job.to}` : `by ${moment(job.moveBy)}`)]]} />
-  <${Table} title="Should end in time" rows=${drain.finishing} keyOf=${byJob} columns=${drainedColumns} />
-</article>`;
+const ClosedNodes = ({ title, nodes }) =>
+  html`<${Table} title=${title} rows=${nodes} keyOf=${(node) => node.machine + node.reason}
+    columns=${[["Host", (node) => link("host", node.machine)], ["Why", (node) => node.reason]]} />`;
 
 const Quotas = ({ quotas }) =>
   html`<${Table} title="Quotas" rows=${quotas} keyOf=${(quota) => quota.group} columns=${[
@@ -119,17 +102,14 @@ const Budgets = ({ budgets }) => html`
 
 const Next = ({ heartbeat }) => html`
   <h2 tabindex="-1">What will happen next?</h2>
-  ${heartbeat.mode !== "act" && html`<p>Nothing, in ${heartbeat.mode} mode. This is what the balancer would do in act mode.</p>`}
+  ${!acts() && html`<p>Nothing: ${heartbeat.stopped || `this is ${heartbeat.mode} mode`}. This is what the balancer would do otherwise.</p>`}
   <${Shown} entry=${useData("next")}>${(next) => html`
     <${Notes} lines=${next.notes.map(sentence)} />
     <div>${next.drains.map((drain) => html`<${Drain} key=${drain.id} drain=${drain} />`)}</div>
     <${PlannedMoves} moves=${next.moves} empty="None." />
     <${Reservations} reservations=${next.reservations} now=${next.time} />
-    <${Table} title="Closed to new jobs" rows=${next.closedNodes} keyOf=${(node) => node.machine + node.reason}
-      columns=${[
-        ["Host", (node) => link("host", node.machine)],
-        ["Why", (node) => node.reason],
-      ]} />
+    <${ClosedNodes} title="Closed to new jobs" nodes=${next.closedNodes} />
+    <${ClosedNodes} title=${acts() ? "About to be closed" : "Would be closed"} nodes=${next.toClose} />
     <${Quotas} quotas=${next.quotas} />
     <${Queue} queue=${next.queue} backlog=${next.backlog} />
     <${Budgets} budgets=${heartbeat.budgets} />

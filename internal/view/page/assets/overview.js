@@ -1,14 +1,16 @@
 // Is anything wrong?
 function troublesOf(heartbeat, pool) {
   const unfixed = pool.violations.filter((violation) => violation.unfixed).length;
+  const ailing = pool.racks.flatMap((rack) => rack.hosts.filter((host) => host.ails));
   const see = (kind, text) => html`<a href=${addressOf(kind, "")}>${text}</a>`;
   return [
     ...heartbeat.alarms.map((alarm) => html`<strong class="failed">Alarm:</strong> ${alarm}.`),
     heartbeat.failedMoves > 0 && see("history", `${count(heartbeat.failedMoves, "move")} failed in the last 24 hours.`),
-    pool.jobsAtRisk > 0 && see("next", `${count(pool.jobsAtRisk, "job")} may still be running at a drain's deadline.`),
+    ...pool.drainTroubles.map((trouble) => see("next", sentence(trouble))),
+    ailing.length > 0 && html`No job can start on ${count(ailing.length, "host")}, such as ${link("host", ailing[0].name)}: ${ailing[0].closed}.`,
     pool.violations.length > 0 &&
       html`Your rules have ${count(pool.violations.length, "violation")},
-      ${" "}of which the plan ends ${number(pool.violations.length - unfixed)}.`,
+      ${" "}of which the plan ${makesMoves() ? "ends" : "would end"} ${number(pool.violations.length - unfixed)}.`,
     ...pool.warnings.map(sentence),
   ].filter(Boolean);
 }
@@ -25,16 +27,20 @@ function Overview({ heartbeat, pool }) {
       <p>No rule is broken, and there is no alarm. <a href=${addressOf("advice", "")}>Advice</a> looks further.</p>`
     }
     </div>
+    <${Causes} causes=${pool.causes} charts=${pool.causeCharts} />
+    <${Groups} title="Groups" groups=${pool.groups.filter((group) => group.quota + group.wanted > 0)} />
+    <${ChartsOverTime} charts=${pool.groupCharts} />
+    ${pool.groupCharts.length > 0 && html`<p class="legend">The line is what a group uses, and the grey area its due. Times are in UTC.</p>`}
+    <${HostMap} racks=${pool.racks} owners=${pool.owners} />
     <dl class="tiles">
       <${Tile} name="Violations" value=${number(pool.violations.length)} />
-      <${Tile} name="Planned moves" value=${html`<a href=${addressOf("next", "")}>${number(pool.plannedMoves)}</a>`} />
-      <${Tile} name="Core-hours they lose" value=${number(pool.lostCoreSeconds / 3600)} />
-      <${Tile} name="Free cores" value=${number(usage.freeCpus)} of=${usage.totalCpus} />
+      <${Tile} name=${makesMoves() ? "Planned moves" : "Moves that it would make"}
+        value=${html`<a href=${addressOf("next", "")}>${number(pool.plannedMoves)}</a>`} />
+      <${Tile} name="They would lose" value=${html`<small>${work(pool.lostCoreSeconds)}</small>`} />
       <${Tile} name="Empty nodes" value=${number(usage.emptyNodes)} of=${usage.nodes} />
       <${Tile} name="Running jobs" value=${number(usage.runningJobs)} />
       <${Tile} name="Idle jobs" value=${number(usage.idleJobs)} />
     </dl>
-    <${HostMap} racks=${pool.racks} owners=${pool.owners} />
     <${PoolCharts} charts=${pool.charts} />
     <${Violations} violations=${pool.violations} pool=${pool} />`;
 }

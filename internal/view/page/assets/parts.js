@@ -16,9 +16,13 @@ function Shown({ entry, children }) {
 const firstRows = 50;
 const moreRows = 500;
 
-// useFirst returns the first of some rows, and the line that offers the rest.
-function useFirst(rows, first = firstRows) {
-  const [limit, setLimit] = useState(first);
+// useFirst returns the first of some rows, and the line that offers the rest. A list with a name is remembered.
+function useFirst(rows, first = firstRows, name = "") {
+  const [limit, show] = useState(visit.limits.get(name) ?? first);
+  const setLimit = (chosen) => {
+    if (name) visit.limits.set(name, chosen);
+    show(chosen);
+  };
   const rest = rows.length - limit;
   // The button stays once it was used, so that it keeps the focus.
   const offer =
@@ -39,7 +43,7 @@ function LongList({ lines, first }) {
 
 // A column is [heading, cell of a row]. Rows keep their elements by their key, and with them any selected text.
 function Table({ title, note, rows, columns, keyOf, empty }) {
-  const [shown, offer] = useFirst(rows);
+  const [shown, offer] = useFirst(rows, firstRows, title);
   if (rows.length === 0 && !empty) return null;
   return html`
     <section aria-label=${title}>
@@ -61,3 +65,15 @@ function Table({ title, note, rows, columns, keyOf, empty }) {
       ${offer}
     </section>`;
 }
+
+// Figures is a table whose rows each begin with their name.
+const Figures = ({ title, columns, rows }) => {
+  const [shown, offer] = useFirst(rows, firstRows, title);
+  return html`
+    <h3>${title}</h3>
+    <div class="scroll" tabindex="0" role="region" aria-label=${title}><table class="figures">
+      <tr>${columns.map((column) => (column ? html`<th scope="col">${column}</th>` : html`<td></td>`))}</tr>
+      ${shown.map(([name, ...cells]) => html`<tr><th scope="row">${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`)}
+    </table></div>
+    ${offer}`;
+};

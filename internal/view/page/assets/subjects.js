@@ -62,16 +62,25 @@ const Waiting = ({ why: { blockers, expectedStart, expectedStartRange: range } }
     expectedStart &&
     html`<p>It should start around ${moment(expectedStart)}, and most likely between
     ${" "}${moment(range.earliest)} and ${moment(range.latest)}.</p>`
+  }
+  ${
+    !expectedStart &&
+    blockers.length > 0 &&
+    embedded.saved?.lacksStarts &&
+    html`<p class="faint">For a pool this large, only <code>condor-balancer why</code> says when a job should start.</p>`
   }`;
 
-const WhyOwner = ({ why }) => html`
-  <p id="facts">${count(why.running, "job")} running on ${count(why.cores, "core")}, ${number(why.idle)} idle and ${number(why.held)} held.</p>
+const WaitingKinds = ({ why }) => html`
   <div>${why.waiting.map(
     (kind) => html`
     <article class="card" key=${kind.job}><h4>${count(kind.count, "job")} like ${link("job", kind.job)}</h4><${Waiting} why=${kind} /></article>`,
   )}
   </div>
-  ${why.otherJobs > 0 && html`<p>${count(why.otherJobs, "job")} of other kinds wait too. Select one below to see why.</p>`}`;
+  ${why.otherJobs > 0 && html`<p>${count(why.otherJobs, "job")} of other kinds wait too.</p>`}`;
+
+const WhyOwner = ({ why }) => html`
+  <p id="facts">${count(why.running, "job")} running on ${count(why.cores, "core")}, ${number(why.idle)} idle and ${number(why.held)} held.</p>
+  <${WaitingKinds} why=${why} />`;
 
 const Owner = ({ name, pool }) => html`
   <h2 tabindex="-1">Owner ${name}</h2>

@@ -66,6 +66,6 @@ function Violations({ violations, pool }) {
     ["Group", (v) => (owners.has(v.group) ? link("owner", v.group) : v.group)],
     ["Has", (v) => number(v.count)],
     ["Wanted", (v) => v.wanted],
-    ["The plan", (v) => (v.unfixed ? `does not end it: ${v.unfixed}` : "ends it")],
+    ["The plan", (v) => (v.unfixed ? `does not end it: ${v.unfixed}` : makesMoves() ? "ends it" : "would end it")],
   ]} />`;
 }

@@ -9,11 +9,14 @@ const moment = (time) => (time ? `${new Date(time).toISOString().slice(0, 19).re
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
 const sum = (rows, amountOf) => rows.reduce((total, row) => total + amountOf(row), 0);
 
+// This must agree with words.Work, which the commands use.
 function work(coreSeconds) {
-  if (coreSeconds >= 7200) return count(coreSeconds / 3600, "core-hour");
-  if (coreSeconds >= 120) return count(Math.round(coreSeconds / 60), "core-minute");
-  return count(Math.round(coreSeconds), "core-second");
+  if (coreSeconds < 120) return `${coreSeconds.toFixed(0)} core-seconds`;
+  if (coreSeconds < 3600) return `${(coreSeconds / 60).toFixed(0)} core-minutes`;
+  return `${(coreSeconds / 3600).toFixed(1)} core-hours`;
 }
+
+const percent = (part, whole) => `${Math.round((100 * part) / whole)}%`;
 
 const addressOf = (kind, name) => `#${new URLSearchParams({ [kind]: name })}`;
 
