@@ -170,7 +170,7 @@ func (b browser) explainsWaitingJobs() {
 	b.shows("#why", append(why.Reasons, why.Blockers[0].Text, why.Blockers[0].Remedy, words.Moment(*why.ExpectedStart))...)
 	b.fits("job")
 	b.visit("next", "")
-	b.shows(".reservation", "a is reserved for bob", "5 stand free and 3 have yet", "should be free at", "of carol")
+	b.shows(".reservation", "a would be reserved for bob", "5 stand free and 3 have yet", "should be free at", "of carol")
 	b.counts(".timeline .runs", 3)
 	b.fits("timeline")
 

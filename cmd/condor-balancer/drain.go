@@ -40,7 +40,7 @@ func (a *app) drainCommand() *cobra.Command {
 		Short: "Empty nodes by a deadline, or a few at a time, with the least work lost",
 		Long: "Empty nodes by a deadline, or a few at a time. Meanwhile they take only jobs that should end in time.\n" +
 			"Jobs that have opted in are moved if they would outlast a deadline. The others are listed, and not killed\n" +
-			"without --evict. A new drain is only shown, unless you give --apply.",
+			"without --evict. A new drain is only shown, unless you give --apply; --cancel and --release act at once.",
 		Example: "  condor-balancer drain --constraint 'Rack == \"r7\"' --by 'friday 17:00' --until 'saturday 09:00'\n" +
 			"  condor-balancer drain --constraint true --max-down 10% --apply --wait\n" +
 			"  condor-balancer drain --list\n  condor-balancer drain --release node3\n  condor-balancer drain --cancel ID",

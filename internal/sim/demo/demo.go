@@ -43,7 +43,7 @@ func scenario() *workload.Scenario {
 	classOf := func(group, owner string, width pool.Cores) *workload.Class {
 		attributes := append(workload.Declaring(time.Hour), pool.SetText("AccountingGroup", group+"."+owner))
 		class := workload.NewClass(owner, cores(width), attributes...)
-		class.MaxIdle = int(160 / width)
+		class.MaxIdle = int(256 / width)
 		return class
 	}
 	narrow := []*workload.Class{classOf("biology", "user1", 1), classOf("biology", "user2", 1), classOf("physics.analysis", "user3", 1)}

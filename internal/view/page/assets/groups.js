@@ -34,8 +34,17 @@ const Groups = ({ title, groups }) =>
   html`<${Table} title=${title} rows=${groups} keyOf=${(group) => group.name}
     columns=${[["Group", inTree], ["Quota", (group) => number(group.quota)], ...shareColumns]} />`;
 
+// A group's own figures leave out those within it, but its quota does not.
+function withSubgroups(groups) {
+  return groups.map((group) => {
+    const family = groups.filter(({ name }) => name === group.name || name.startsWith(`${group.name}.`));
+    const total = (figure) => sum(family, (member) => member[figure]);
+    return { ...group, used: total("used"), due: total("due"), wanted: total("wanted") };
+  });
+}
+
 const WhyGroup = ({ why, charts }) => html`
-  <p id="facts">It uses ${number(why.used)} and is due ${number(why.due)}, in slot weight. Its quota is ${number(why.quota)}.
+  <p id="facts">Its own jobs use ${number(why.used)} and are due ${number(why.due)}, in slot weight. Its quota is ${number(why.quota)}.
     ${" "}Once the free cores are given out, it should use ${number(why.expected)}.</p>
   <${Notes} lines=${why.notes.map(sentence)} />
   <${ChartsOverTime} charts=${charts} />

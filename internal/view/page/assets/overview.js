@@ -28,7 +28,7 @@ function Overview({ heartbeat, pool }) {
     }
     </div>
     <${Causes} causes=${pool.causes} charts=${pool.causeCharts} />
-    <${Groups} title="Groups" groups=${pool.groups.filter((group) => group.quota + group.wanted > 0)} />
+    <${Groups} title="Groups" groups=${withSubgroups(pool.groups).filter((group) => group.quota + group.wanted > 0)} />
     <${ChartsOverTime} charts=${pool.groupCharts} />
     ${pool.groupCharts.length > 0 && html`<p class="legend">The line is what a group uses, and the grey area its due. Times are in UTC.</p>`}
     <${HostMap} racks=${pool.racks} owners=${pool.owners} />
