@@ -113,12 +113,14 @@ func (b browser) search(text string) {
 	b.expect(`document.querySelector("#search").value`, text)
 }
 
-func (b browser) wide() { b.do(chromedp.EmulateViewport(1280, 800), emulation.SetEmulatedMedia()) }
-
-func (b browser) narrowAndDark() {
-	dark := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}
-	b.do(chromedp.EmulateViewport(390, 800), emulation.SetEmulatedMedia().WithFeatures(dark))
+func (b browser) look(width int64, scheme string) {
+	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+	b.do(chromedp.EmulateViewport(width, 800), emulation.SetEmulatedMedia().WithFeatures(features))
 }
+
+func (b browser) wide() { b.look(1280, "light") }
+
+func (b browser) narrowAndDark() { b.look(390, "dark") }
 
 // clipped lists what is wider than its box. Only a table of figures may scroll, and a chart is resized a frame later.
 const clipped = `"[" + [document.documentElement,
@@ -128,13 +130,14 @@ const clipped = `"[" + [document.documentElement,
 // fits checks the present view at both widths and in both colour schemes.
 func (b browser) fits(view string) {
 	b.t.Helper()
-	b.narrowAndDark()
-	b.expect(`getComputedStyle(document.body).backgroundColor`, "rgb(18, 23, 28)")
-	b.expect(clipped, "[]")
-	b.picture(view + "-narrow")
-	b.wide()
-	b.expect(clipped, "[]")
-	b.picture(view)
+	for _, width := range []int64{390, 1280} {
+		for _, scheme := range [][2]string{{"dark", "rgb(18, 23, 28)"}, {"light", "rgb(255, 255, 255)"}} {
+			b.look(width, scheme[0])
+			b.expect(`getComputedStyle(document.body).backgroundColor`, scheme[1])
+			b.expect(clipped, "[]")
+			b.picture(fmt.Sprintf("%s-%d-%s", view, width, scheme[0]))
+		}
+	}
 }
 
 func (b browser) picture(name string) {

@@ -50,7 +50,7 @@ func TestTheDemo(t *testing.T) {
 	b.shows("#story", "simulated", "1 of 4: A starved group", "uses 0 cores")
 	problem := b.value(textOf("#story"))
 	b.shows(`[aria-label="Where the cores are"]`, "running\t768")
-	b.shows("[aria-label=Groups]", "physics.simulation\t192\t0\t192\t", "physics\t384\t2")
+	b.shows("[aria-label=Groups]", "physics.simulation\t192\t0\t192\t", "physics\t384\t3")
 	b.fits("demo")
 	unavailable.Store(true)
 	b.shows("#notice", "Not live", "503")
