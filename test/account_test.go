@@ -101,7 +101,14 @@ func TestTheReportAgreesWithTheHistoryAcrossARestart(t *testing.T) {
 		d.cycles(2)
 
 		want := map[string]float64{}
-		ran := p.admin("condor_history", "-constraint", "JobStatus == 4", "-af", "AcctGroup", "RequestCpus * RemoteWallClockTime")
+		ran := p.admin(
+			"condor_history",
+			"-constraint",
+			"JobStatus == 4",
+			"-af",
+			"AcctGroup",
+			"RequestCpus * RemoteWallClockTime",
+		)
 		for line := range strings.Lines(ran) {
 			fields := strings.Fields(line)
 			want[fields[0]] += must(strconv.ParseFloat(fields[1], 64)) / 3600

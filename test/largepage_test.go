@@ -35,7 +35,9 @@ func (s *stepper) Press(ctx context.Context, _ string) error {
 // serveSimulated serves the page of a pool that has had one cycle.
 func serveSimulated(t testing.TB, scenario *workload.Scenario, config string, paused bool) (*stepper, string) {
 	t.Helper()
-	pool := &stepper{Driver: sim.NewDriver(scenario, sim.Balanced("", pooltest.Settings(t, config)), hclog.NewNullLogger())}
+	pool := &stepper{
+		Driver: sim.NewDriver(scenario, sim.Balanced("", pooltest.Settings(t, config)), hclog.NewNullLogger()),
+	}
 	pool.Daemon.RecordInMemory()
 	if paused {
 		daemontest.Check(t, pool.Daemon.Pause(""))

@@ -51,6 +51,7 @@ func TestTheDemo(t *testing.T) {
 	problem := b.value(textOf("#story"))
 	b.shows(`[aria-label="Where the cores are"]`, "running\t768")
 	b.shows("[aria-label=Groups]", "physics.simulation\t192\t0\t192\t", "physics\t384\t3")
+	b.shows("#troubles", "physics.simulation uses 0, under half of its due")
 	b.fits("demo")
 	unavailable.Store(true)
 	b.shows("#notice", "Not live", "503")
@@ -72,6 +73,7 @@ func TestTheDemo(t *testing.T) {
 	b.step()
 	b.visit("next", "")
 	b.shows(".drain", "3 at a time", "5 waiting for its turn", "node1-8")
+	b.counts(".drain .notes", 0)
 	b.fits("roll")
 	b.visit("overview", "")
 	b.counts("#map .closed", 3)
@@ -109,7 +111,10 @@ func (b browser) showsOneMomentWithoutRefreshing() {
 	b.shows("#notice", "Refreshing is off")
 	before := b.value("connection.heartbeat.time")
 	b.value(`fetch("demo/step", { method: "POST" }).then(() => (location.hash = "next="))`)
-	b.expect(`entries.get("next")?.data?.time === connection.heartbeat.time && connection.heartbeat.time > "`+before+`"`, "true")
+	b.expect(
+		`entries.get("next")?.data?.time === connection.heartbeat.time && connection.heartbeat.time > "`+before+`"`,
+		"true",
+	)
 	b.do(chromedp.Click("#refresh", chromedp.ByID))
 	b.counts("#notice:empty", 1)
 }

@@ -139,8 +139,25 @@ BALANCER_RULE_everywhere_LIMIT = 1
 `
 	here := pooltest.InRack("here")
 	p := new(pooltest.Pool).Node("both", 8, here).Node("bare", 8, pooltest.InRack("there")).Run(5, "alice", "both")
-	p.Node("sick", 8, here, "Start = false").Node("hidden", 8, here).Node("silent", 8, here, pooltest.Ago("LastHeardFrom", time.Hour))
-	b.open(p.Node("drained", 8, here, "Draining = true").Node("asleep", 8, here, "Offline = true"), rules+`NEGOTIATOR_SLOT_CONSTRAINT = Machine != "hidden"`)
+	p.Node(
+		"sick",
+		8,
+		here,
+		"Start = false",
+	).Node(
+		"hidden",
+		8,
+		here,
+	).Node(
+		"silent",
+		8,
+		here,
+		pooltest.Ago("LastHeardFrom", time.Hour),
+	)
+	b.open(
+		p.Node("drained", 8, here, "Draining = true").Node("asleep", 8, here, "Offline = true"),
+		rules+`NEGOTIATOR_SLOT_CONSTRAINT = Machine != "hidden"`,
+	)
 	b.counts(cellOf("sick")+".ails, "+cellOf("hidden")+".ails, "+cellOf("silent")+".ails", 3)
 	b.shows("#troubles", "No job can start on 3 hosts")
 	b.counts(cellOf("drained")+".closed.f0, "+cellOf("asleep")+".closed.f0, "+cellOf("bare")+".broken", 3)
@@ -168,6 +185,7 @@ func (b browser) explainsWaitingJobs() {
 	}
 	b.visit("job", why.Job)
 	b.shows("#why", append(why.Reasons, why.Blockers[0].Text, why.Blockers[0].Remedy, words.Moment(*why.ExpectedStart))...)
+	b.shows("#why", "a would be reserved for it")
 	b.fits("job")
 	b.visit("next", "")
 	b.shows(".reservation", "a would be reserved for bob", "5 stand free and 3 have yet", "should be free at", "of carol")
@@ -193,10 +211,31 @@ func (b browser) explainsASimulation() {
 	b.fits("simulation")
 
 	// One job has all of the only node for good, and another waits for it.
-	write(b.t, folder+"/two.swf", "1 0 0 900000 32 -1 -1 32 -1 -1 1 1 -1 -1 -1 -1 -1 -1\n2 60 0 60 1 -1 -1 1 -1 -1 1 1 -1 -1 -1 -1 -1 -1\n")
-	runIn(b.t, folder, program, "simulate", "--config=/dev/null", "--nodes=1", "--days=1", "--seeds=1", "--policy=stock", "--workload=two.swf", "--html=two.html")
+	write(
+		b.t,
+		folder+"/two.swf",
+		"1 0 0 900000 32 -1 -1 32 -1 -1 1 1 -1 -1 -1 -1 -1 -1\n2 60 0 60 1 -1 -1 1 -1 -1 1 1 -1 -1 -1 -1 -1 -1\n",
+	)
+	runIn(
+		b.t,
+		folder,
+		program,
+		"simulate",
+		"--config=/dev/null",
+		"--nodes=1",
+		"--days=1",
+		"--seeds=1",
+		"--policy=stock",
+		"--workload=two.swf",
+		"--html=two.html",
+	)
 	b.do(chromedp.Navigate("file://" + folder + "/two.html"))
-	b.shows("table", "Median wait, 1-3 cores, min\tover 1439", "Never started, 1-3 cores\t1", "Median wait, 4-15 cores, min\t-")
+	b.shows(
+		"table",
+		"Median wait, 1-3 cores, min\tover 1439",
+		"Never started, 1-3 cores\t1",
+		"Median wait, 4-15 cores, min\t-",
+	)
 }
 
 func (b browser) givesNoAllClearForUnadmittedJobs() {
@@ -218,7 +257,7 @@ func (b browser) showsAReport() {
 		"ada,lab.ada,2,1700000000,36000\n<img src=x>,art.bo,1,1700010000,7200\n")
 	runIn(b.t, folder, program, "report", "--config=/dev/null", "--html=out.html", "jobs.csv")
 	b.do(chromedp.Navigate("file://" + folder + "/out.html"))
-	b.shows("main", "Jobs ran for 22.0 core-hours", "lab\t20.0")
+	b.shows("main", "Jobs ran for 22.0 core-hours", "lab\t20.0\t-\t-\t-\t-\t0\t0\t-")
 	b.counts("figure canvas", 2)
 	b.counts("img", 0)
 	b.fits("saved-report")

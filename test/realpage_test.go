@@ -87,13 +87,28 @@ func TestThePageFollowsADrainThatGoesWrong(t *testing.T) {
 	})
 	script := p.path("work", "lingers")
 	write(t, script, fmt.Sprintf("trap '' TERM\nuntil [ -e %s ]; do sleep 1; done\n", p.path("work", "leave")))
-	write(t, p.path("work", "once"), fmt.Sprintf("[ $1 = node1.test ] || exit 1\ntrap '. %s; exit' TERM\nsleep 3000 & wait\n", script))
-	p.submit("alice", 3, optIn, aDay, startsOn(1), "executable = /bin/sh", "arguments = "+p.path("work", "once")+" $$(Machine)")
+	write(
+		t,
+		p.path("work", "once"),
+		fmt.Sprintf("[ $1 = node1.test ] || exit 1\ntrap '. %s; exit' TERM\nsleep 3000 & wait\n", script),
+	)
+	p.submit(
+		"alice",
+		3,
+		optIn,
+		aDay,
+		startsOn(1),
+		"executable = /bin/sh",
+		"arguments = "+p.path("work", "once")+" $$(Machine)",
+	)
 	p.settle(3)
 	for _, why := range []string{"first reason", "second reason"} {
 		p.admin("condor_hold", "-reason", why, p.submit("bob", 1, `requirements = OpSys == "PLAN9"`))
 	}
-	breaksOnDemand := p.shim("condor_status", fmt.Sprintf(`[ -e %s ] && exit 1; exec $tool "$@"`, p.path("work", "broken")))
+	breaksOnDemand := p.shim(
+		"condor_status",
+		fmt.Sprintf(`[ -e %s ] && exit 1; exec $tool "$@"`, p.path("work", "broken")),
+	)
 	d := p.daemon(breaksOnDemand)
 	d.cycles(2)
 	b := newBrowser(t)

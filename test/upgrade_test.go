@@ -104,7 +104,9 @@ func upgradeFromTheLastRelease(t *testing.T) {
 	s.run("systemctl restart condor-balancer")
 	s.run("{ " + starts + "; " + stored + "; " + firstStarts + "; } >before")
 
-	s.run("dpkg -i new/*.deb; condor-balancer config check; condor-balancer setup --apply\n" + onNode2 + "condor-balancer setup --apply")
+	s.run(
+		"dpkg -i new/*.deb; condor-balancer config check; condor-balancer setup --apply\n" + onNode2 + "condor-balancer setup --apply",
+	)
 	s.await("condor-balancer doctor")
 	s.expectUpgraded()
 	s.expect("condor-balancer drain --list", "node2.test")

@@ -147,7 +147,10 @@ func (r *reporting) fromJobs(ctx context.Context, arguments []string) (*advice.G
 	if isHistory := len(v.state.Slots)+len(v.state.Jobs) == 0; isHistory && len(arguments) > 0 {
 		begins := usage.BeginningOf(v.state)
 		if begins.IsZero() {
-			return nil, fmt.Errorf("%s:1: no job in it tells when it ran; that takes RemoteWallClockTime and a date", arguments[0])
+			return nil, fmt.Errorf(
+				"%s:1: no job in it tells when it ran; that takes RemoteWallClockTime and a date",
+				arguments[0],
+			)
 		}
 		if r.since == "" && begins.Before(until) {
 			since = begins

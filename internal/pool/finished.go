@@ -42,7 +42,10 @@ func AsFinished(ad *classad.Ad, now time.Time) *classad.Ad {
 		started = ended.Add(-ran)
 		more = append(more, SetInt("JobCurrentStartDate", started.Unix()))
 	case ended.IsZero() && !cmp.Or(started, submitted).IsZero():
-		started = cmp.Or(started, submitted)
+		if started.IsZero() { // its wait is unknown, and not 0
+			started = submitted
+			more = append(more, Set("QDate", classad.Value{}))
+		}
 		more = append(more, SetInt("JobCurrentStartDate", started.Unix()), SetInt("CompletionDate", started.Add(ran).Unix()))
 	}
 	if len(more) == 0 {

@@ -75,6 +75,9 @@ type Period struct {
 	Outcomes      map[action.Outcome]int `json:"outcomes"`
 	LostCoreHours float64                `json:"lostCoreHours"`
 	IdleCoreHours float64                `json:"idleCoreHours"`
+
+	// startsSeen leaves out those of the hours that nobody watched.
+	startsSeen [len(Widths)]int
 }
 
 // StartsAnHour is nil if no time was watched.
@@ -82,7 +85,7 @@ func (p *Period) StartsAnHour(width int) *float64 {
 	if p.HoursSeen == 0 {
 		return nil
 	}
-	return new(float64(p.Waits[width].Jobs) / p.HoursSeen)
+	return new(float64(p.startsSeen[width]) / p.HoursSeen)
 }
 
 // WidthWait is for the jobs of one width.
@@ -133,6 +136,9 @@ func newPeriod(hours []*Hour) Period {
 	}
 	for _, h := range hours {
 		p.addMovesOf(h)
+		for width := 0; width < len(Widths) && h.Seconds > 0; width++ {
+			p.startsSeen[width] += h.Waits[width].Jobs()
+		}
 	}
 	waiting := lastLooked(hours).Waiting
 	for width, name := range Widths {

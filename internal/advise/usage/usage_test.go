@@ -68,6 +68,7 @@ func TestBeforeAndAfterAreKeptApart(t *testing.T) {
 	}
 	Expect(t, "before", spell(gains.Measured.Before), "1 0.25 3 2 0 3600 0 0 0")
 	Expect(t, "after, less the gap", spell(gains.Measured.After), "2 0.875 0 0 1 90 1 1 2")
+	Expect(t, "starts an hour before, which came before any look", *gains.Measured.Before.StartsAnHour(0), 0)
 	median := gains.Measured.Before.Waits[0].Median
 	Expect(t, "the median is within a tenth", median > 3240 && median < 3960, true)
 	Expect(t, "estimates from so few jobs", len(gains.Estimated.WaitSaved), 0)

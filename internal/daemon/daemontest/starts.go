@@ -58,7 +58,13 @@ func (s Starts) Check(t testing.TB) {
 			}
 		}
 	}
-	t.Logf("in range: %d of %d answers for wide jobs, %d of %d for narrow ones", held[true], asked[true], held[false], asked[false])
+	t.Logf(
+		"in range: %d of %d answers for wide jobs, %d of %d for narrow ones",
+		held[true],
+		asked[true],
+		held[false],
+		asked[false],
+	)
 	if asked[true] == 0 || 5*held[true] < 4*asked[true] || 5*held[false] < 4*asked[false] {
 		t.Fail()
 	}

@@ -51,8 +51,10 @@ type Queued struct {
 	Admitted     bool
 	Waits        reason.Reason // for admission
 	Reservations []action.Reservation
-	Blockers     []Blocker
-	Start        *Start // nil if it cannot be told
+	// Acts is false if those are only planned.
+	Acts     bool
+	Blockers []Blocker
+	Start    *Start // nil if it cannot be told
 	// Caveats are what the blockers and the start take no account of.
 	Caveats []reason.Reason
 }
@@ -140,7 +142,7 @@ func running(j *pool.Job, ix *index.Index, p *plan.Plan) *Running {
 
 func (a *Asker) queued(j *pool.Job) *Queued {
 	ix, p := a.ix, a.plan
-	q := &Queued{Status: j.Status, SetAside: j.SetAside()}
+	q := &Queued{Status: j.Status, SetAside: j.SetAside(), Acts: a.acts()}
 	if j.Status == pool.Idle {
 		q.KeptOut = keptOut(j, ix)
 		q.Caveats = a.caveats()

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"condor-balancer/internal/classad"
 	"condor-balancer/internal/pool"
+	"condor-balancer/internal/pool/steer"
 	"condor-balancer/internal/sim/workload"
 )
 
@@ -30,6 +32,11 @@ const (
 	lasts = 48 * time.Hour
 )
 
+// staysClosed is what our execute config gives a node, so that a drain lasts through its reboot.
+var staysClosed = []classad.Attribute{
+	{Name: "Start", Expr: classad.MustParse(steer.ShutClause)}, pool.Set(steer.AskedAttr, classad.BoolValue(true)),
+}
+
 func hostName(rack, host int) string { return fmt.Sprintf("node%d-%d", rack, host) }
 
 // scenario has one-core jobs on every core, and a backlog in each group. Those of the starved one need eight cores.
@@ -38,7 +45,8 @@ func scenario() *workload.Scenario {
 	cores := func(n pool.Cores) pool.Resources { return pool.Resources{Cpus: n, Memory: 2048 * pool.MiB(n)} }
 	for i := range racks * hostsInARack {
 		rack := 1 + i/hostsInARack
-		s.Nodes = append(s.Nodes, workload.NewNode(hostName(rack, 1+i%hostsInARack), fmt.Sprint("rack", rack), cores(hostCores)))
+		name := hostName(rack, 1+i%hostsInARack)
+		s.Nodes = append(s.Nodes, workload.NewNode(name, fmt.Sprint("rack", rack), cores(hostCores), staysClosed...))
 	}
 	classOf := func(group, owner string, width pool.Cores) *workload.Class {
 		attributes := append(workload.Declaring(time.Hour), pool.SetText("AccountingGroup", group+"."+owner))
@@ -46,7 +54,11 @@ func scenario() *workload.Scenario {
 		class.MaxIdle = int(256 / width)
 		return class
 	}
-	narrow := []*workload.Class{classOf("biology", "user1", 1), classOf("biology", "user2", 1), classOf("physics.analysis", "user3", 1)}
+	narrow := []*workload.Class{
+		classOf("biology", "user1", 1),
+		classOf("biology", "user2", 1),
+		classOf("physics.analysis", "user3", 1),
+	}
 	random := workload.Random(1)
 	runTime := func() time.Duration { return time.Duration(30+random.IntN(30)) * time.Minute }
 	for core := range len(s.Nodes) * hostCores {

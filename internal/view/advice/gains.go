@@ -168,7 +168,10 @@ func (r *Gains) Conclusion() string {
 	}
 	changes := []string{fmt.Sprintf("Use went from %s to %s.", percent(before.Use), percent(after.Use))}
 	for width, name := range usage.Widths {
-		if was, is := before.Waits[width].Waited, after.Waits[width].Waited; min(was.Jobs+was.Waiting, is.Jobs+is.Waiting) > 0 {
+		if was, is := before.Waits[width].Waited, after.Waits[width].Waited; min(
+			was.Jobs+was.Waiting,
+			is.Jobs+is.Waiting,
+		) > 0 {
 			changes = append(changes, fmt.Sprintf("Starts of %s went from %.1f to %.1f an hour.",
 				name, *before.StartsAnHour(width), *after.StartsAnHour(width)))
 		}

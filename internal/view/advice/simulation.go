@@ -74,7 +74,11 @@ func (r *Simulation) Summarize() {
 		r.qualifyWait(0.95, i)
 		add("Never started, "+width, 0, func(o *outcome.Outcome) float64 { return float64(o.NeverStarted[i]) })
 	}
-	add("95th-percentile wait, all wide jobs, min", 0, func(o *outcome.Outcome) float64 { return o.WideWait.P95 / minutes })
+	add(
+		"95th-percentile wait, all wide jobs, min",
+		0,
+		func(o *outcome.Outcome) float64 { return o.WideWait.P95 / minutes },
+	)
 	r.qualifyWait(0.95, 1, 2)
 	r.Verdict = r.verdict()
 	add("Empty nodes", 1, func(o *outcome.Outcome) float64 { return o.EmptyNodes })

@@ -156,9 +156,13 @@ func (r *Why) addQueued(job *explain.Queued) {
 	if job.Admitted {
 		r.add(reason.Admitted, "It is admitted to matchmaking.")
 	}
+	is := "would be"
+	if job.Acts {
+		is = "is"
+	}
 	for _, kept := range job.Reservations {
-		r.add(kept.Motive.Code, fmt.Sprintf("%s is reserved for it, and %g of %g cores there are free: %s.",
-			kept.Slot.Machine, kept.Idle.Cpus, kept.Unused.Cpus, words.Motive(kept.Motive)))
+		r.add(kept.Motive.Code, fmt.Sprintf("%s %s reserved for it, and %g of %g cores there are free: %s.",
+			kept.Slot.Machine, is, kept.Idle.Cpus, kept.Unused.Cpus, words.Motive(kept.Motive)))
 	}
 }
 

@@ -62,7 +62,9 @@ func CauseInFull(u *explain.Use) string {
 	case u.Cause.IsLoss() && len(u.Nodes) > 0:
 		text += ": " + Some(u.Nodes)
 	}
-	if len(u.Groups) > 0 {
+	if len(u.Groups) > 0 && u.Cause == explain.CauseRunning {
+		text += " of " + Some(u.Groups)
+	} else if len(u.Groups) > 0 {
 		text += " (jobs of " + Some(u.Groups) + ")"
 	}
 	return text

@@ -28,11 +28,14 @@ const shareColumns = [
   ["Wants", (share) => number(share.wanted)],
 ];
 
-const inTree = ({ name }) => html`<span style=${{ marginLeft: `${name.split(".").length - 1}rem` }}>${link("group", name)}</span>`;
+function inTree({ name }, groups) {
+  const depth = groups.filter((other) => name.startsWith(`${other.name}.`)).length;
+  return html`<span style=${{ marginLeft: `${depth}rem` }}>${link("group", name)}</span>`;
+}
 
 const Groups = ({ title, groups }) =>
   html`<${Table} title=${title} rows=${groups} keyOf=${(group) => group.name}
-    columns=${[["Group", inTree], ["Quota", (group) => number(group.quota)], ...shareColumns]} />`;
+    columns=${[["Group", (group) => inTree(group, groups)], ["Quota", (group) => number(group.quota)], ...shareColumns]} />`;
 
 // A group's own figures leave out those within it, but its quota does not.
 function withSubgroups(groups) {

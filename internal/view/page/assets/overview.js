@@ -8,6 +8,10 @@ function troublesOf(heartbeat, pool) {
     heartbeat.failedMoves > 0 && see("history", `${count(heartbeat.failedMoves, "move")} failed in the last 24 hours.`),
     ...pool.drainTroubles.map((trouble) => see("next", sentence(trouble))),
     ailing.length > 0 && html`No job can start on ${count(ailing.length, "host")}, such as ${link("host", ailing[0].name)}: ${ailing[0].closed}.`,
+    ...pool.groups
+      .filter((group) => group.due >= 1 && group.used < group.due / 2)
+      .slice(0, 3)
+      .map((group) => html`Group ${link("group", group.name)} uses ${number(group.used)}, under half of its due of ${number(group.due)}.`),
     pool.violations.length > 0 &&
       html`Your rules have ${count(pool.violations.length, "violation")},
       ${" "}of which the plan ${makesMoves() ? "ends" : "would end"} ${number(pool.violations.length - unfixed)}.`,
