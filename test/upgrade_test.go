@@ -97,16 +97,16 @@ func upgradeFromTheLastRelease(t *testing.T) {
 	s.submit(1, `requirements = Machine == "node2.test"`, "+MaxRuntime = 86400")
 	// A stop stores the run times and the record.
 	const (
-		starts      = "condor_q -allusers -af:j JobStatus NumShadowStarts"
-		stored      = `cd /var/lib/condor-balancer; grep -o '"runs":\[[^]]*' runtimes.json; grep -o '"actingSince":"[^"]*' usage.json; cd - >/dev/null`
+		starts = "condor_q -allusers -af:j JobStatus NumShadowStarts"
+		stored = `grep -o '"runs":\[[^]]*' /var/lib/condor-balancer/runtimes.json; ` +
+			`grep -o '"actingSince":"[^"]*' /var/lib/condor-balancer/usage.json`
 		firstStarts = `condor-balancer report --json | grep -A60 '"measured"' | grep -m1 '"jobs"'`
 	)
 	s.run("systemctl restart condor-balancer")
 	s.run("{ " + starts + "; " + stored + "; " + firstStarts + "; } >before")
 
-	s.run(
-		"dpkg -i new/*.deb; condor-balancer config check; condor-balancer setup --apply\n" + onNode2 + "condor-balancer setup --apply",
-	)
+	s.run("dpkg -i new/*.deb; condor-balancer config check; condor-balancer setup --apply")
+	s.run(onNode2 + "condor-balancer setup --apply")
 	s.await("condor-balancer doctor")
 	s.expectUpgraded()
 	s.expect("condor-balancer drain --list", "node2.test")
