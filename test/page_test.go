@@ -48,6 +48,7 @@ func TestSavedPages(t *testing.T) {
 	b.givesNoAllClearForUnadmittedJobs()
 	b.wordsWorkAsTheCommandsDo()
 	b.showsAReport()
+	b.savesALongQueueWithoutPlayingItForward()
 }
 
 func (b browser) keepsTextAsText() {
@@ -261,4 +262,10 @@ func (b browser) showsAReport() {
 	b.counts("figure canvas", 2)
 	b.counts("img", 0)
 	b.fits("saved-report")
+}
+
+func (b browser) savesALongQueueWithoutPlayingItForward() {
+	b.open(new(pooltest.Pool).Node("a", 2).Run(2, "alice", "a").Wait(2500, "bob", 1), "")
+	b.visit("owner", "bob")
+	b.shows(".card", "2,500 jobs like", "no-room", "only condor-balancer why says when")
 }
