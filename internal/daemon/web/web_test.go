@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -113,4 +114,23 @@ func TestTheTimelineTellsBackfillFromWhatRanBefore(t *testing.T) {
 	if !slices.Equal(backfills, []bool{true, false}) {
 		t.Errorf("of carol's job, which ends first, and alice's, these backfill: %v", backfills)
 	}
+}
+
+// This is for the race detector: only questions take turns.
+func TestViewsAreReadSideBySide(t *testing.T) {
+	t.Parallel()
+	scenario := Pile(false)
+	scenario.Add(workload.NewClass("bob", Size(8)), 4, 0, time.Hour)
+	r := NewRig(t, scenario, "BALANCER_CLEAR_FOR_WIDE_JOBS = true", "")
+	r.Daemon.RecordInMemory()
+	r.Advance(time.Minute)
+	Check(t, r.Daemon.Cycle(t.Context()))
+	s := serve(t, r, true)
+	var readers sync.WaitGroup
+	for _, route := range []string{"/", "/data/pool", "/data/next", "/data/advice", "/data/why?kind=owner&name=bob"} {
+		for range 3 {
+			readers.Go(func() { s.expect(http.MethodGet, "localhost", route, http.StatusOK) })
+		}
+	}
+	readers.Wait()
 }
