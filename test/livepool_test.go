@@ -110,6 +110,7 @@ func startPool(t testing.TB, spec poolSpec) *livePool {
 	} else {
 		p.admin("condor_qusers", "-add", "balancer@test")
 	}
+	p.awaitOpenSlots()
 	return p
 }
 

@@ -54,6 +54,15 @@ func (p *livePool) install() {
 		const isBehind = `member(MyType, {"Machine", "Scheduler", "Negotiator"}) && BalancerConfig =?= undefined`
 		return p.admin("condor_status", "-any", "-constraint", isBehind, "-af", "Name") == ""
 	})
+	p.awaitOpenSlots()
+}
+
+// awaitOpenSlots waits for the ads that follow each startd's question to the collector. Those before refuse all jobs.
+func (p *livePool) awaitOpenSlots() {
+	p.t.Helper()
+	eventually(p.t, "every startd knows that it is not drained", func() bool {
+		return p.countSlots("BalancerLoadedAt =!= undefined && BalancerAsked =!= true && JobStarts =?= 0") == 0
+	})
 }
 
 func (p *livePool) reconfigure() {
