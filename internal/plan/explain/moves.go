@@ -65,11 +65,8 @@ func (a *Asker) allowForClearing(j *pool.Job, start *Start) {
 			turn++
 		}
 	}
-	if cleared := ix.Now.Add(
-		a.timeForMoves(turn*len(moves)/len(nodes)) + negotiator.CycleTime,
-	); cleared.Before(
-		start.Expected,
-	) {
+	cleared := ix.Now.Add(a.timeForMoves(turn*len(moves)/len(nodes)) + negotiator.CycleTime)
+	if cleared.Before(start.Expected) {
 		start.Expected = cleared
 	}
 }

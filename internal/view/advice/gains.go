@@ -78,17 +78,7 @@ func (r *Gains) Title() string {
 	return title
 }
 
-// Row is one measured figure, in words.
-type Row struct {
-	Name   string `json:"name"`
-	Before string `json:"before"`
-	After  string `json:"after"`
-}
-
 const unseen = "-"
-
-// Rows words the figures of the time without the balancer, and with it.
-func (r *Gains) Rows() []Row { return poolRows(&r.Measured.Before, &r.Measured.After, true) }
 
 func percent(share *float64) string {
 	if share == nil {
@@ -98,9 +88,9 @@ func percent(share *float64) string {
 }
 
 // poolRows gives the starts by the hour if the periods differ in length.
-func poolRows(before, after *usage.Period, byTheHour bool) (rows []Row) {
+func poolRows(before, after *usage.Period, byTheHour bool) (rows [][]string) {
 	add := func(name string, figure func(*usage.Period) string) {
-		rows = append(rows, Row{name, figure(before), figure(after)})
+		rows = append(rows, []string{name, figure(before), figure(after)})
 	}
 	share := func(f *float64, scale float64) string {
 		if f == nil {

@@ -92,20 +92,18 @@ func (r *Gains) Tables() []Table {
 		causeTable("Where the GPUs were", "GPU-hours", r.Period.GPUUse, r.Previous.GPUUse),
 		partyTable("Group", r.Period.Groups, r.Previous.Groups),
 		partyTable("User", r.Period.Users, r.Previous.Users),
-		rowTable("The pool", "The period before", "This period", poolRows(&r.Previous.Period, &r.Period.Period, false)),
+		{
+			Title: "The pool", Columns: []string{"", "The period before", "This period"},
+			Rows: poolRows(&r.Previous.Period, &r.Period.Period, false),
+		},
 	}
 	if r.ActingSince != nil {
-		tables = append(tables, rowTable("Measured without the balancer, and with it", "Not acting", "Acting", r.Rows()))
+		tables = append(tables, Table{
+			Title: "Measured without the balancer, and with it", Columns: []string{"", "Not acting", "Acting"},
+			Rows: poolRows(&r.Measured.Before, &r.Measured.After, true),
+		})
 	}
 	return slices.DeleteFunc(tables, func(t Table) bool { return len(t.Rows) == 0 })
-}
-
-func rowTable(title, before, after string, rows []Row) Table {
-	t := Table{Title: title, Columns: []string{"", before, after}}
-	for _, row := range rows {
-		t.Rows = append(t.Rows, []string{row.Name, row.Before, row.After})
-	}
-	return t
 }
 
 func causeTable(title, unit string, uses, previous []usage.CauseHours) Table {
